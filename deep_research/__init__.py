@@ -2,14 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from deep_research.core import moved
-
 if TYPE_CHECKING:
     from deep_research.service import ReportService
 
 __all__ = ["ReportService"]
-
-moved.install()
 
 
 def __getattr__(name: str) -> object:

@@ -151,7 +151,7 @@ class Install:
 
     def sweeper(self, queue=None):
         queue = queue or self.queue
-        return Sweeper(queue.board, queue.settings, queue.worker, queue.runner.tokens)
+        return Sweeper(queue.dispatcher, queue.settings, queue.worker, queue.runner.tokens)
 
     def step(self):
         """Run the next step that has a message. False if there is none."""

@@ -14,7 +14,7 @@ from deep_research.core.settings import Settings, read_env_file, variable
 from deep_research.frontends.cli.commands import app
 from deep_research.frontends.mcp.living import LivingTools
 from deep_research.frontends.mcp.tools import Tools
-from deep_research.jobs.presence import PROXY_VARIABLES
+from deep_research.jobs.worker_status import PROXY_VARIABLES
 from deep_research.providers.catalog import provider_variables
 
 ROOT = Path(__file__).parent.parent

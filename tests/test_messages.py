@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from deep_research.core.options import Depth, Options, SectionInput, parse
-from deep_research.core.problems import problem_message
 from deep_research.core.records import Status
 from deep_research.core.settings import Settings
+from deep_research.core.validation_messages import problem_message
 from deep_research.errors import InputError
 from deep_research.messages import VERBATIM, Message, catalogue, verbatim
 

@@ -5,7 +5,7 @@ import codecs
 import pytest
 
 from deep_research.core.settings import Settings
-from deep_research.providers.pages.files import read_file
+from deep_research.providers.files.discovery import read_file
 
 ENCODINGS = {
     "utf-8": lambda text: text.encode(),

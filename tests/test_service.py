@@ -307,8 +307,8 @@ def test_repeated_feedback_is_planned_once(install, service, draft, world):
 
 def test_without_a_wait_a_quick_failure_is_in_the_report(install, service, world, monkeypatch):
     world.hook = lambda call: error(402, "Insufficient Balance")
-    offer = service._board.queue.offer
-    monkeypatch.setattr(service._board.queue, "offer", lambda *a: (offer(*a), install.drain()))
+    offer = service._dispatcher.queue.offer
+    monkeypatch.setattr(service._dispatcher.queue, "offer", lambda *a: (offer(*a), install.drain()))
     assert "Insufficient Balance" in service.create_report_plan(TOPIC, wait_seconds=0).error
 
 

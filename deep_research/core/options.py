@@ -14,7 +14,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from deep_research.core.problems import field_name, problem_message
+from deep_research.core.validation_messages import field_name, problem_message
 from deep_research.errors import InputError
 from deep_research.messages import Message
 

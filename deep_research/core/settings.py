@@ -16,8 +16,8 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError,
 
 from deep_research.core.locales import locate, path_text
 from deep_research.core.options import Name, Options, Provider, parse
-from deep_research.core.places import Place, listed, place_of
-from deep_research.core.problems import problem_message
+from deep_research.core.setting_origins import SettingOrigin, listed, place_of
+from deep_research.core.validation_messages import problem_message
 from deep_research.errors import ConfigError, InputError
 from deep_research.messages import Message, verbatim, wording_for
 
@@ -57,7 +57,7 @@ class Settings(BaseModel):
     ui_language: Literal["en", "zh", "zh-TW"] | None = None
     _variables: dict[str, str] = PrivateAttr(default_factory=dict)
     _given: Mapping[str, str] | None = None
-    _places: tuple[Place, ...] = ()
+    _places: tuple[SettingOrigin, ...] = ()
 
     @field_validator("private_hosts", mode="before")
     @classmethod
@@ -122,7 +122,7 @@ class Settings(BaseModel):
 
     def where(self, *names: str) -> Message:
         """The place in which setting or correcting these variables takes effect."""
-        places = self._places or (Place(ENVIRONMENT, {}),)
+        places = self._places or (SettingOrigin(ENVIRONMENT, {}),)
         return listed({name: _where(name, places) for name in names})
 
     @property
@@ -282,26 +282,28 @@ def _encoding(data: bytes) -> str:
     return "utf-8"
 
 
-def _above_the_data_folder(given: Mapping[str, str] | None) -> tuple[Place, ...]:
+def _above_the_data_folder(given: Mapping[str, str] | None) -> tuple[SettingOrigin, ...]:
     values = dict(os.environ if given is None else given)
-    environment = Place(Message("place_starter") if HANDED_DOWN in values else ENVIRONMENT, values)
+    environment = SettingOrigin(
+        Message("place_starter") if HANDED_DOWN in values else ENVIRONMENT, values
+    )
     in_checkout = given is None and (CHECKOUT / "pyproject.toml").is_file()
     return (environment, _anchored(CHECKOUT / ".env")) if in_checkout else (environment,)
 
 
-def _layered(places: Sequence[Place]) -> dict[str, str]:
+def _layered(places: Sequence[SettingOrigin]) -> dict[str, str]:
     layered = {name: value for place in reversed(places) for name, value in place.values.items()}
     return {name: value.strip() for name, value in layered.items() if value.strip()}
 
 
-def _where(name: str, places: Sequence[Place]) -> Message:
+def _where(name: str, places: Sequence[SettingOrigin]) -> Message:
     if handed_down := json.loads(places[0].values.get(HANDED_DOWN, "{}")).get(name):
         return Message.from_json(handed_down)
     # The data folder's own file can't move the folder.
     return place_of(name, places[:-1] or places if name == variable("data_dir") else places)
 
 
-def _anchored(path: Path) -> Place:
+def _anchored(path: Path) -> SettingOrigin:
     """A file's relative folders start at the file, since each process may start somewhere else."""
     values = read_env_file(path)
     if folder := values.get(variable("data_dir")):
@@ -309,7 +311,7 @@ def _anchored(path: Path) -> Place:
     if folders := values.get(variable("docs_dirs")):
         found = (str(_folder(part, "docs_dirs", path)) for part in _folder_list(folders))
         values[variable("docs_dirs")] = os.pathsep.join(found)
-    return Place(verbatim(path_text(path)), values)
+    return SettingOrigin(verbatim(path_text(path)), values)
 
 
 def _folder_list(text: str) -> list[str]:

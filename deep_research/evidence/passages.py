@@ -10,15 +10,14 @@ from functools import lru_cache
 from itertools import chain, islice, pairwise
 from typing import Self
 
-from deep_research.evidence.cutting import cut
 from deep_research.evidence.document import Document
-from deep_research.evidence.sentences import split_sentences
-from deep_research.evidence.splitting import (
+from deep_research.evidence.passage_splitting import (
     MAX_PASSAGE_TOKENS,
     PASSAGE_TOKENS,
     Passage,
     split_passages,
 )
+from deep_research.evidence.sentences import split_sentences
 from deep_research.evidence.terms import (
     GAP,
     is_character,
@@ -29,6 +28,7 @@ from deep_research.evidence.terms import (
     tokens,
 )
 from deep_research.evidence.text import count_tokens
+from deep_research.evidence.text_splitting import cut
 
 __all__ = ["MAX_PASSAGE_TOKENS", "PASSAGE_TOKENS", "Passage", "PassageIndex", "split_passages"]
 

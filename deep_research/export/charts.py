@@ -16,7 +16,7 @@ from deep_research.evidence.claims.figures import find_figures, narrowed, withou
 from deep_research.evidence.text import WIDE
 from deep_research.messages import Message
 from deep_research.prose.atoms import plain
-from deep_research.prose.stored import FLAGGED, Stored
+from deep_research.prose.stored import FLAGGED, StoredText
 from deep_research.prose.structure import Block, Entry, Items, Quote, Table
 
 KINDS = ("line", "bar")
@@ -103,7 +103,7 @@ def chart_warnings(section: Section) -> tuple[Message, ...]:
     if section.awaits_check or "<!--" not in (text := section.text or ""):
         return ()
     warnings = []
-    for table in _tables(Stored(text, section.claims).blocks):
+    for table in _tables(StoredText(text, section.claims).blocks):
         marked = [row for row in table.entries if row.claim and row.claim.verdict in FLAGGED]
         if not table.chart or charts_under(table, marked):
             continue

@@ -20,7 +20,6 @@ from deep_research.evidence.reading.docx_cited import ADDED
 from deep_research.evidence.text import clean
 from deep_research.export import word_parts as word
 from deep_research.export.columns import fit_to_paper, is_short
-from deep_research.export.copies import USUAL, Copy
 from deep_research.export.layout import (
     Block,
     Citation,
@@ -37,6 +36,7 @@ from deep_research.export.layout import (
     Text,
     lay_out,
 )
+from deep_research.export.options import USUAL, ExportOptions
 from deep_research.export.quotes import quotation_of
 from deep_research.export.word_frame import empty_document
 
@@ -44,12 +44,16 @@ _MAX_PROPERTY = 255
 _MAX_HEADER = 80
 
 
-def render_docx(report: Report, passages: Mapping[int, SavedPassage], copy: Copy = USUAL) -> bytes:
+def render_docx(
+    report: Report, passages: Mapping[int, SavedPassage], copy: ExportOptions = USUAL
+) -> bytes:
     return _Writer(lay_out(report, passages, copy), passages, copy).write()
 
 
 class _Writer:
-    def __init__(self, layout: Layout, passages: Mapping[int, SavedPassage], copy: Copy) -> None:
+    def __init__(
+        self, layout: Layout, passages: Mapping[int, SavedPassage], copy: ExportOptions
+    ) -> None:
         self._layout, self._passages, self._copy = layout, passages, copy
         self._document, self._styles = empty_document(layout, copy.template)
         self._numbering: Any = self._document.part.numbering_part.element

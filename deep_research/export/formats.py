@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import InputError
-from deep_research.export.copies import GB_T, USUAL, Copy
+from deep_research.export.options import GB_T, USUAL, ExportOptions
 from deep_research.export.references import render_bib
 from deep_research.messages import Message
 
@@ -17,7 +17,7 @@ def render_export(
     passages: Mapping[int, SavedPassage],
     format: str,
     warnings: Sequence[str] = (),
-    copy: Copy = USUAL,
+    copy: ExportOptions = USUAL,
 ) -> bytes:
     """A whole file. An unfinished report gives what is written, and says so except in `bib`."""
     _check(format, copy)
@@ -45,7 +45,7 @@ def render_export(
     return render_bib(report, passages, copy).encode()
 
 
-def _check(format: str, copy: Copy) -> None:
+def _check(format: str, copy: ExportOptions) -> None:
     if format not in FORMATS:
         raise InputError(Message("export_unknown_format", names=FORMATS))
     if copy.style not in (None, GB_T):

@@ -8,12 +8,14 @@ from deep_research.core import templates
 from deep_research.core.records import Report, SavedPassage, Section
 from deep_research.export.charts import Chart, draw
 from deep_research.export.columns import fit_columns
-from deep_research.export.copies import USUAL, Copy
 from deep_research.export.layout import Layout, lay_out
+from deep_research.export.options import USUAL, ExportOptions
 from deep_research.export.quotes import quotation_of
 
 
-def render_html(report: Report, passages: Mapping[int, SavedPassage], copy: Copy = USUAL) -> str:
+def render_html(
+    report: Report, passages: Mapping[int, SavedPassage], copy: ExportOptions = USUAL
+) -> str:
     """One self-contained, printable page."""
     layout = lay_out(report, passages, copy)
     article = _article(layout, passages, draw, title=True)

@@ -9,13 +9,13 @@ from typing import Literal
 from deep_research.core.records import Claim, ClaimVerdict, Report, SavedPassage, Section
 from deep_research.evidence.text import one_line
 from deep_research.export.charts import Chart, charts_under
-from deep_research.export.copies import USUAL, Copy
 from deep_research.export.formulas import Script, formula
 from deep_research.export.labels import Labels, labels_for
+from deep_research.export.options import USUAL, ExportOptions
 from deep_research.export.references import Reference, references_of
 from deep_research.export.sources import Source, number_sources, page_spans
 from deep_research.messages import Message, wording_for
-from deep_research.prose import Stored
+from deep_research.prose import StoredText
 from deep_research.prose import structure as tree
 from deep_research.prose.atoms import Atom
 
@@ -160,7 +160,7 @@ class Layout:
 def lay_out(
     report: Report,
     passages: Mapping[int, SavedPassage],
-    copy: Copy = USUAL,
+    copy: ExportOptions = USUAL,
     only: Sequence[Section] = (),
 ) -> Layout:
     labels = labels_for(report.language)
@@ -200,7 +200,7 @@ def lay_out(
 
 
 class _Reader:
-    def __init__(self, sources: Sequence[Source], language: str, copy: Copy) -> None:
+    def __init__(self, sources: Sequence[Source], language: str, copy: ExportOptions) -> None:
         self._sources, self._language, self._copy = sources, language, copy
         self._labels = labels_for(language)
         self._flags, self._tables, self._figures = self._labels.flags, count(1), count(1)
@@ -211,7 +211,7 @@ class _Reader:
 
     def part(self, section: Section) -> Part:
         self._section_id, self._heading = section.id, one_line(section.title)
-        blocks = self._blocks(Stored(section.text or "", section.claims).blocks)
+        blocks = self._blocks(StoredText(section.text or "", section.claims).blocks)
         return Part(f"section-{section.id}", one_line(section.title), blocks)
 
     def _blocks(self, blocks: Sequence[tree.Block]) -> list[Block]:
@@ -328,7 +328,7 @@ class _Reader:
             yield self.citations.setdefault(anchor, citation)
 
 
-def _raised_place(source: Source, claim: Claim, ids: Sequence[int], copy: Copy) -> str:
+def _raised_place(source: Source, claim: Claim, ids: Sequence[int], copy: ExportOptions) -> str:
     """Bare numbers, as GB/T 7714 has them, in that style and in Chinese."""
     cited = source.cited(claim, ids)
     if copy.style or source.language.lower().startswith("zh"):

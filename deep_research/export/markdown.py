@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from deep_research.core import templates
 from deep_research.core.records import Claim, Report, SavedPassage, Section
-from deep_research.export.copies import USUAL, Copy
 from deep_research.export.labels import Labels, labels_for
+from deep_research.export.options import USUAL, ExportOptions
 from deep_research.export.references import Reference, references_of
 from deep_research.export.sources import Source, number_sources, page_spans
 from deep_research.prose.escaping import escape_heading, escape_label, escape_markdown
@@ -21,7 +21,7 @@ _RAISED = str.maketrans("0123456789–,", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻˒")
 def render_markdown(
     report: Report,
     passages: Mapping[int, SavedPassage],
-    copy: Copy = USUAL,
+    copy: ExportOptions = USUAL,
     *,
     standalone: bool = False,
 ) -> str:
@@ -54,7 +54,7 @@ def _render(
     sources: Sequence[Source],
     text: Callable[[Section, Sequence[Source], Labels], str],
     notes: Sequence[str],
-    copy: Copy,
+    copy: ExportOptions,
 ) -> str:
     labels = labels_for(report.language)
     return templates.render(

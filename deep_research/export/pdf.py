@@ -13,8 +13,8 @@ from deep_research.errors import ConfigError, InputError
 from deep_research.evidence.text import HAN
 from deep_research.export.charts import Chart, draw
 from deep_research.export.columns import LONGEST_WORD, fit_columns, fit_to_paper, is_short
-from deep_research.export.copies import USUAL, Copy
 from deep_research.export.layout import Layout, Table, lay_out
+from deep_research.export.options import USUAL, ExportOptions
 from deep_research.messages import Message
 
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ _TRADITIONAL = ("Noto Sans CJK TC", "Source Han Sans TC", "Microsoft JhengHei", 
 _OLDER = ("Noto Sans SC", "Hiragino Sans GB", "Heiti SC", "SimHei", "SimSun", "WenQuanYi Micro Hei")
 
 
-def render_pdf(report: Report, passages: Mapping[int, SavedPassage], copy: Copy = USUAL) -> bytes:
+def render_pdf(
+    report: Report, passages: Mapping[int, SavedPassage], copy: ExportOptions = USUAL
+) -> bytes:
     try:
         import typst
     except ImportError as error:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from deep_research.core.records import Paper, Report, SavedPassage
 from deep_research.evidence.text import one_line
-from deep_research.export.copies import GB_T, Copy, Imprint
+from deep_research.export.options import GB_T, ExportOptions, SourceDetails
 from deep_research.export.sources import Source, first_authors, number_sources, page_spans
 
 _TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -34,7 +34,9 @@ class Reference:
     tail: str = ""
 
 
-def references_of(report: Report, sources: Sequence[Source], copy: Copy) -> list[Reference]:
+def references_of(
+    report: Report, sources: Sequence[Source], copy: ExportOptions
+) -> list[Reference]:
     if copy.style == GB_T:
         return [_standard(source, _imprint(report, source, copy)) for source in sources]
     return [
@@ -45,7 +47,7 @@ def references_of(report: Report, sources: Sequence[Source], copy: Copy) -> list
     ]
 
 
-def render_bib(report: Report, passages: Mapping[int, SavedPassage], copy: Copy) -> str:
+def render_bib(report: Report, passages: Mapping[int, SavedPassage], copy: ExportOptions) -> str:
     """`@misc` and `@article` entries, which BibTeX and biblatex both know."""
     lines = [f"% {one_line(report.title or report.topic).replace('@', ' ')}"]
     for source in number_sources(report, passages):
@@ -89,7 +91,7 @@ def _paper_fields(paper: Paper) -> dict[str, str]:
     return fields
 
 
-def _standard(source: Source, known: Imprint) -> Reference:
+def _standard(source: Source, known: SourceDetails) -> Reference:
     """Only an index says that a source is a journal's article. Any other is EB/OL or Z."""
     url, paper = source.web_address, source.paper
     pages = ",".join(_pages(source)).replace("–", "-")
@@ -120,13 +122,13 @@ def _initialled(name: Sequence[str]) -> str:
     return " ".join([name[0].upper(), *filter(str.isupper, name[1])]) if name[1:] else name[0]
 
 
-def _imprint(report: Report, source: Source, copy: Copy) -> Imprint:
+def _imprint(report: Report, source: Source, copy: ExportOptions) -> SourceDetails:
     if not source.passages[0].text:  # It could not be read, so it has no date of access.
-        return Imprint("", "")
-    return copy.imprints.get(source.url, Imprint("", report.date))
+        return SourceDetails("", "")
+    return copy.imprints.get(source.url, SourceDetails("", report.date))
 
 
-def _authors(source: Source, known: Imprint) -> Sequence[Sequence[str]]:
+def _authors(source: Source, known: SourceDetails) -> Sequence[Sequence[str]]:
     """As `Paper` has them."""
     if source.paper and source.paper["authors"]:
         return source.paper["authors"]

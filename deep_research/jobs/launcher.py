@@ -13,7 +13,7 @@ from deep_research.core.locales import path_text
 from deep_research.core.records import Worker
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, StorageError
-from deep_research.jobs import presence
+from deep_research.jobs import worker_status
 from deep_research.jobs.recovery import TICK_SECONDS
 from deep_research.messages import Message
 from deep_research.store import Store
@@ -31,12 +31,12 @@ def log_file(settings: Settings) -> Path:
 
 def retire_stale_workers(settings: Settings, store: Store) -> bool:
     """Call before adding work, so that a started worker with other keys doesn't take it."""
-    if not settings.autostart_worker or not presence.has_keys(settings):
+    if not settings.autostart_worker or not worker_status.has_keys(settings):
         return False
     retired = False
-    for worker in presence.live_workers(settings, store):
-        ours = worker.started and presence.is_local(settings, worker)
-        if ours and worker.fingerprint != presence.fingerprint(settings, worker.id):
+    for worker in worker_status.live_workers(settings, store):
+        ours = worker.started and worker_status.is_local(settings, worker)
+        if ours and worker.fingerprint != worker_status.fingerprint(settings, worker.id):
             busy = any(step.owner == worker.id for step in store.reports.open_steps())
             if worker.key_refused or not busy:
                 store.workers.set(worker.id, retired=True)
@@ -46,13 +46,13 @@ def retire_stale_workers(settings: Settings, store: Store) -> bool:
 
 def ensure_worker(settings: Settings, store: Store) -> None:
     """Call after adding work. Returns once a worker is up, unless there is no call for one."""
-    if not settings.autostart_worker or presence.live_workers(settings, store):
+    if not settings.autostart_worker or worker_status.live_workers(settings, store):
         return
     try:
-        with presence.start_lock(settings):
+        with worker_status.start_lock(settings):
             if any(_is_silent(settings, worker) for worker in store.workers.all()):
                 time.sleep(3 * TICK_SECONDS)  # After a laptop's sleep, it has yet to show life.
-            if store.reports.any_active() and not presence.live_workers(settings, store):
+            if store.reports.any_active() and not worker_status.live_workers(settings, store):
                 _start(settings, store)
     except OSError as error:
         message = Message(
@@ -62,8 +62,10 @@ def ensure_worker(settings: Settings, store: Store) -> None:
 
 
 def _is_silent(settings: Settings, worker: Worker) -> bool:
-    exists = presence.is_local(settings, worker) and not presence.has_died(settings, worker)
-    return exists and not worker.retired and not presence.is_heard(settings, worker)
+    exists = worker_status.is_local(settings, worker) and not worker_status.has_died(
+        settings, worker
+    )
+    return exists and not worker.retired and not worker_status.is_heard(settings, worker)
 
 
 def _start(settings: Settings, store: Store) -> None:
@@ -77,7 +79,7 @@ def _start(settings: Settings, store: Store) -> None:
         process = _detach(settings, log)
     threading.Thread(target=process.wait, daemon=True).start()  # Leaves no zombie.
     deadline = time.monotonic() + START_SECONDS
-    while not presence.live_workers(settings, store):
+    while not worker_status.live_workers(settings, store):
         code = process.poll()
         if code == 0:
             return  # It was up, but another frontend retired it, and starts the next.

@@ -8,8 +8,8 @@ from contextlib import suppress
 from deep_research.core.records import Step, Worker
 from deep_research.core.settings import Settings
 from deep_research.errors import UnknownReportError
-from deep_research.jobs import presence, transitions
-from deep_research.jobs.board import Board
+from deep_research.jobs import transitions, worker_status
+from deep_research.jobs.dispatcher import Dispatcher
 
 log = logging.getLogger(__name__)
 TICK_SECONDS = 0.5
@@ -18,10 +18,10 @@ FORGET_AFTER_SECONDS = 3600
 
 class Sweeper:
     def __init__(
-        self, board: Board, settings: Settings, me: Worker, tokens: Container[str]
+        self, dispatcher: Dispatcher, settings: Settings, me: Worker, tokens: Container[str]
     ) -> None:
-        self._board, self._settings, self._me, self._tokens = board, settings, me, tokens
-        self._store = board.store
+        self._dispatcher, self._settings, self._me, self._tokens = dispatcher, settings, me, tokens
+        self._store = dispatcher.store
         self._beaten = 0.0
         self._stillness: dict[str, tuple[int, int]] = {}
         """For each worker with a step: its heartbeat, and our ticks since that last moved."""
@@ -44,10 +44,10 @@ class Sweeper:
         alive = self._alive([w for w in workers if w.id != self._me.id], owners)
 
         due = [step for step in steps if step.state == "ready" and step.due <= time.time()]
-        waiting = self._board.queue.waiting() if due else set()
+        waiting = self._dispatcher.queue.waiting() if due else set()
         for step in due:
             if step.id not in waiting:
-                self._board.queue.offer(step)
+                self._dispatcher.queue.offer(step)
         for step in steps:
             ours = step.owner == self._me.id
             if step.state == "running" and not (
@@ -72,30 +72,30 @@ class Sweeper:
         alive, stillness = set(), {}
         for worker in others:
             long_gone = worker.seen_at < time.time() - FORGET_AFTER_SECONDS
-            if presence.has_died(self._settings, worker):
-                presence.forget(self._settings, self._store, worker)
+            if worker_status.has_died(self._settings, worker):
+                worker_status.forget(self._settings, self._store, worker)
             elif worker.id in owners:
                 beat, ticks = self._stillness.get(worker.id, (None, 0))
                 ticks = ticks + 1 if beat == worker.beat else 0
                 stillness[worker.id] = (worker.beat, ticks)
                 if ticks * TICK_SECONDS < self._settings.lease_seconds:
                     alive.add(worker.id)
-            elif long_gone and not presence.is_local(self._settings, worker):
+            elif long_gone and not worker_status.is_local(self._settings, worker):
                 self._store.workers.remove(worker.id)
         self._stillness = stillness
         return alive
 
     def _restart_wait(self, seen: Step) -> None:
         """The clock was set back, and a wait must not grow by as much."""
-        with suppress(UnknownReportError), self._board.changing(seen.report_id) as edit:
-            if edit.report.step(seen.id) == seen:
-                edit.set_step(seen.id, due=time.time() + seen.delay)
+        with suppress(UnknownReportError), self._dispatcher.changing(seen.report_id) as transaction:
+            if transaction.report.step(seen.id) == seen:
+                transaction.set_step(seen.id, due=time.time() + seen.delay)
 
     def _free(self, seen: Step, crashed: bool) -> None:
-        with suppress(UnknownReportError), self._board.changing(seen.report_id) as edit:
-            step = edit.report.step(seen.id)
+        with suppress(UnknownReportError), self._dispatcher.changing(seen.report_id) as transaction:
+            step = transaction.report.step(seen.id)
             if step is None or step.token != seen.token:
                 return  # It ended, or was freed, since we looked.
             log.warning("Freeing %s, which its worker left unfinished.", step.id)
-            (transitions.crashed if crashed else transitions.release)(edit, step)
-        self._board.queue.unlock(seen)
+            (transitions.crashed if crashed else transitions.release)(transaction, step)
+        self._dispatcher.queue.unlock(seen)

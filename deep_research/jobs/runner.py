@@ -18,13 +18,13 @@ from deep_research.errors import (
 )
 from deep_research.evidence.text import one_line
 from deep_research.jobs import transitions
-from deep_research.jobs.board import Board
+from deep_research.jobs.dispatcher import Dispatcher
 from deep_research.jobs.journal import StepJournal
 from deep_research.messages import Message
 from deep_research.research.context import Context, StoppedError
 from deep_research.runs import kind_of
 from deep_research.runs.work import Work
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 log = logging.getLogger(__name__)
 ATTEMPTS = 8
@@ -35,9 +35,9 @@ LONGEST_DELAY = 6 * 3600
 
 
 class Runner:
-    def __init__(self, board: Board, worker: Worker, settings: Settings) -> None:
-        self._board, self._worker, self.settings = board, worker, settings
-        self._store = board.store
+    def __init__(self, dispatcher: Dispatcher, worker: Worker, settings: Settings) -> None:
+        self._dispatcher, self._worker, self.settings = dispatcher, worker, settings
+        self._store = dispatcher.store
         self.stopping = threading.Event()
         self.retired = False
         """It finishes the steps it has, and takes no more."""
@@ -61,14 +61,18 @@ class Runner:
     def _claim(self, step_id: str, token: str) -> tuple[Report, Step] | None:
         if self.stopping.is_set() or self._is_retired():
             return None
-        with self._store.reports.editing(step_id.partition("/")[0]) as edit:
-            step, now = edit.report.step(step_id), time.time()
-            if step not in transitions.runnable(edit.report) or step is None or step.due > now:
+        with self._store.reports.editing(step_id.partition("/")[0]) as transaction:
+            step, now = transaction.report.step(step_id), time.time()
+            if (
+                step not in transitions.runnable(transaction.report)
+                or step is None
+                or step.due > now
+            ):
                 return None
             if step.crashes >= SUSPECT_CRASHES and not self._isolate(token):
                 return None
-            run = edit.report.run(step.run_id)
-            step = edit.set_step(
+            run = transaction.report.run(step.run_id)
+            step = transaction.set_step(
                 step_id,
                 state="running",
                 owner=self._worker.id,
@@ -77,11 +81,11 @@ class Runner:
                 started_at=now - step.seconds,
                 finished_at=None,
                 error=None,
-                inputs=step.inputs or kind_of(run).inputs(edit.report, run, step),
+                inputs=step.inputs or kind_of(run).inputs(transaction.report, run, step),
             )
-            if edit.report.status == Status.QUEUED and not run.is_question:
-                edit.set(status=Status.RUNNING)
-        return edit.report, step
+            if transaction.report.status == Status.QUEUED and not run.is_question:
+                transaction.set(status=Status.RUNNING)
+        return transaction.report, step
 
     def _is_retired(self) -> bool:
         """Asked afresh: the frontend retires a worker just before it adds work for the next."""
@@ -96,7 +100,7 @@ class Runner:
 
     def _attempt(self, report: Report, step: Step) -> None:
         try:
-            with self._board.queue.locked(step):
+            with self._dispatcher.queue.locked(step):
                 journal = StepJournal(self._store, step, self.stopping)
                 allowance = (step.inputs or {}).get("allowance")
                 context = Context(report, journal, allowance, step.failures)
@@ -105,10 +109,10 @@ class Runner:
                 work = Work(step, context, self._store, settings)
                 checkpoint = kind_of(work.run).perform(work)
                 warnings = tuple(map(self._safe, context.warnings))
-                with self._holding(step) as (edit, _):
-                    transitions.release(edit, step, state="done", warnings=warnings)
-                    edit.forget_calls(step.id)
-                    checkpoint(edit)
+                with self._holding(step) as (transaction, _):
+                    transitions.release(transaction, step, state="done", warnings=warnings)
+                    transaction.forget_calls(step.id)
+                    checkpoint(transaction)
         except UnknownReportError:
             raise
         except Exception as error:
@@ -117,8 +121,8 @@ class Runner:
 
     def _record(self, claim: Step, error: Exception) -> None:
         if isinstance(error, StoppedError):
-            with self._holding(claim) as (edit, step):
-                transitions.release(edit, step)
+            with self._holding(claim) as (transaction, step):
+                transitions.release(transaction, step)
             return
         settings = self.settings
         if isinstance(error, DeepResearchError):
@@ -131,26 +135,28 @@ class Runner:
         message = self._safe(message)
         if isinstance(error, CredentialError):
             self._store.workers.set(self._worker.id, key_refused=True)
-        with self._holding(claim) as (edit, step):
+        with self._holding(claim) as (transaction, step):
             if step.failures + 1 < attempts:
                 delay = settings.retry_delay * 2**step.failures * random.uniform(0.8, 1.2)
                 asked = error.retry_after if isinstance(error, TransientError) else 0
                 delay = min(max(delay, asked), LONGEST_DELAY)
                 wait = {"due": time.time() + delay, "delay": delay, "error": message}
-                transitions.release(edit, step, failures=step.failures + 1, **wait)
+                transitions.release(transaction, step, failures=step.failures + 1, **wait)
             elif attempts > 1:
-                transitions.fail(edit, step, Message("gave_up", count=attempts, cause=message))
+                transitions.fail(
+                    transaction, step, Message("gave_up", count=attempts, cause=message)
+                )
             else:
-                transitions.fail(edit, step, message)
+                transitions.fail(transaction, step, message)
 
     def _safe(self, message: Message) -> Message:
         return message.scrubbed(lambda text: one_line(self.settings.redact(text)))
 
     @contextmanager
-    def _holding(self, claim: Step) -> Iterator[tuple[Edit, Step]]:
+    def _holding(self, claim: Step) -> Iterator[tuple[ReportTransaction, Step]]:
         """The fence: a transaction that happens only while the claim is the step's latest."""
-        with self._board.changing(claim.report_id) as edit:
-            step = edit.report.step(claim.id)
+        with self._dispatcher.changing(claim.report_id) as transaction:
+            step = transaction.report.step(claim.id)
             if step is None or step.token != claim.token:
                 raise StoppedError
-            yield edit, step
+            yield transaction, step

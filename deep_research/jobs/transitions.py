@@ -7,7 +7,7 @@ from typing import Any
 from deep_research.core.records import ASK, Report, Run, Section, Status, Step
 from deep_research.messages import Message
 from deep_research.runs import kind_of
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 MOST_CRASHES = 10
 
@@ -19,85 +19,90 @@ def runnable(report: Report) -> list[Step]:
     ]
 
 
-def advance(edit: Edit, parallel: int) -> None:
+def advance(transaction: ReportTransaction, parallel: int) -> None:
     """Add the steps that can now run. Every change ends with this, so none is missed."""
-    report = edit.report
+    report = transaction.report
     for run in report.active_runs:
         if dead_end := kind_of(run).dead_end(report, run):
-            stop(edit, run, dead_end.error)
+            stop(transaction, run, dead_end.error)
             continue
         known = {(step.kind, step.section_id) for step in report.steps_of(run)}
         ready = kind_of(run).ready(report, run, parallel)
-        edit.add_steps([step for step in ready if (step.kind, step.section_id) not in known])
+        transaction.add_steps([step for step in ready if (step.kind, step.section_id) not in known])
 
 
-def begin(edit: Edit, kind: str, request: dict[str, Any], drafts: Sequence[Section] = ()) -> None:
+def begin(
+    transaction: ReportTransaction,
+    kind: str,
+    request: dict[str, Any],
+    drafts: Sequence[Section] = (),
+) -> None:
     if kind != ASK:
-        drop(edit)
-    run = edit.add_run(kind, request, drafts)
-    _show(edit, run, kind_of(run).working, None)
+        drop(transaction)
+    run = transaction.add_run(kind, request, drafts)
+    _show(transaction, run, kind_of(run).working, None)
 
 
-def stop(edit: Edit, run: Run, error: Message | None) -> None:
+def stop(transaction: ReportTransaction, run: Run, error: Message | None) -> None:
     """Fail an active run, or cancel it if there is no error. Whatever is saved stays.
 
     Running steps keep their claims, so that calls in flight are saved rather than wasted.
     """
     if run.state == "active":
-        edit.set_run(run.id, state="stopped", error=error)
-        _show(edit, run, kind_of(run).stopped(edit.report, error), error)
+        transaction.set_run(run.id, state="stopped", error=error)
+        _show(transaction, run, kind_of(run).stopped(transaction.report, error), error)
 
 
-def resume(edit: Edit, run: Run | None) -> None:
+def resume(transaction: ReportTransaction, run: Run | None) -> None:
     """Give a stopped run's unfinished steps a fresh set of attempts. Their journals stay."""
     if run is None or run.state != "stopped":
         return
-    if dead_end := kind_of(run).dead_end(edit.report, run):
+    if dead_end := kind_of(run).dead_end(transaction.report, run):
         for step in dead_end.steps:
-            release(edit, step, inputs=None, tokens=0, queries=(), warnings=())
-    for step in edit.report.steps_of(run):
+            release(transaction, step, inputs=None, tokens=0, queries=(), warnings=())
+    for step in transaction.report.steps_of(run):
         if step.state in ("ready", "failed"):
-            release(edit, step, failures=0, crashes=0, due=0, delay=0, error=None)
-    edit.set_run(run.id, state="active", error=None)
-    _show(edit, run, kind_of(run).working, None)
+            release(transaction, step, failures=0, crashes=0, due=0, delay=0, error=None)
+    transaction.set_run(run.id, state="active", error=None)
+    _show(transaction, run, kind_of(run).working, None)
 
 
-def _show(edit: Edit, run: Run, status: Status, error: Message | None) -> None:
+def _show(transaction: ReportTransaction, run: Run, status: Status, error: Message | None) -> None:
     if not run.is_question:
-        edit.set(status=status, error=error)
+        transaction.set(status=status, error=error)
 
 
-def recall(edit: Edit) -> None:
+def recall(transaction: ReportTransaction) -> None:
     """End the claims that outlasted a stop, which would go on with options that no longer hold."""
-    for step in edit.report.steps:
+    for step in transaction.report.steps:
         if step.state == "running":
-            release(edit, step)
+            release(transaction, step)
 
 
-def drop(edit: Edit) -> None:
+def drop(transaction: ReportTransaction) -> None:
     """Give the open run up for good, because the user has asked for something else."""
-    if run := edit.report.open_run:
-        for step in edit.report.steps_of(run):
+    if run := transaction.report.open_run:
+        for step in transaction.report.steps_of(run):
             if step.state != "done":
-                release(edit, step, state="failed")
-                edit.forget_calls(step.id)
-        edit.set_run(run.id, state="dropped")
+                release(transaction, step, state="failed")
+                transaction.forget_calls(step.id)
+        transaction.set_run(run.id, state="dropped")
 
 
-def release(edit: Edit, step: Step, **values: Any) -> None:
+def release(transaction: ReportTransaction, step: Step, **values: Any) -> None:
     """End a step's claim, which fences out whoever still holds its token."""
     ended = time.time() if step.state == "running" else step.finished_at
     free = {"state": "ready", "owner": None, "token": None, "finished_at": ended}
-    edit.set_step(step.id, **free | values)
+    transaction.set_step(step.id, **free | values)
 
 
-def fail(edit: Edit, step: Step, error: Message) -> None:
-    release(edit, step, state="failed", error=error)
-    stop(edit, edit.report.run(step.run_id), error)
+def fail(transaction: ReportTransaction, step: Step, error: Message) -> None:
+    release(transaction, step, state="failed", error=error)
+    stop(transaction, transaction.report.run(step.run_id), error)
 
 
-def crashed(edit: Edit, step: Step) -> None:
+def crashed(transaction: ReportTransaction, step: Step) -> None:
     # Nobody knows when it died, and the time since then was not work.
-    release(edit, step, crashes=step.crashes + 1, finished_at=step.started_at)
+    release(transaction, step, crashes=step.crashes + 1, finished_at=step.started_at)
     if step.crashes + 1 >= MOST_CRASHES:
-        fail(edit, step, Message("worker_keeps_dying", count=MOST_CRASHES, kind=step.kind))
+        fail(transaction, step, Message("worker_keeps_dying", count=MOST_CRASHES, kind=step.kind))

@@ -17,13 +17,13 @@ from huey.consumer import Consumer
 from deep_research.core.records import Worker
 from deep_research.core.settings import Settings
 from deep_research.errors import DatabaseUnavailableError, DeepResearchError, StorageError
-from deep_research.jobs import presence
-from deep_research.jobs.board import Board
+from deep_research.jobs import worker_status
+from deep_research.jobs.dispatcher import Dispatcher
 from deep_research.jobs.queue import Queue
 from deep_research.jobs.recovery import TICK_SECONDS, Sweeper
 from deep_research.jobs.runner import Runner
-from deep_research.providers.pages.cache import FileCache
-from deep_research.runs.base import URGENT
+from deep_research.providers.files.cache import FileCache
+from deep_research.runs.run_kind import URGENT
 from deep_research.runs.work import load_sdks
 from deep_research.store import Store, unwritable
 
@@ -44,10 +44,10 @@ class WorkerQueue(Queue):
         self.settings, self.store = settings, Store(settings, lingers=True)
         super().__init__(settings, self.store)
         name = uuid.uuid4().hex
-        keys = presence.fingerprint(settings, name)
+        keys = worker_status.fingerprint(settings, name)
         self.worker = Worker(name, socket.gethostname(), os.getpid(), started, keys)
-        self.board = Board(self.store, self, settings.parallel_sections)
-        self.runner = Runner(self.board, self.worker, settings)
+        self.dispatcher = Dispatcher(self.store, self, settings.parallel_sections)
+        self.runner = Runner(self.dispatcher, self.worker, settings)
         self._turn, self._wake = threading.Lock(), threading.Event()
         self._taken: set[str] = set()
         self._threads = THREADS
@@ -117,7 +117,7 @@ class SweepingConsumer(Consumer):  # type: ignore[misc]
     def run(self) -> None:
         queue = self.huey
         settings, me = queue.settings, queue.worker
-        self._sweeper = Sweeper(queue.board, settings, me, queue.runner.tokens)
+        self._sweeper = Sweeper(queue.dispatcher, settings, me, queue.runner.tokens)
         self._ended = threading.Event()
         self._stop_flag_timeout = 0.3  # Huey looks for signals ten times a second, even when idle.
         sweep = threading.Thread(target=self._sweep, name="Sweeper", daemon=True)
@@ -125,7 +125,7 @@ class SweepingConsumer(Consumer):  # type: ignore[misc]
             # A damaged queue raises this as it is thrown away, and the next use makes a new one.
             with suppress(DatabaseUnavailableError):
                 queue.waiting()
-            life = presence.life_lock(settings, me.id)
+            life = worker_status.life_lock(settings, me.id)
             life.acquire()
             queue.store.workers.beat(me)
         except OSError as error:
@@ -144,7 +144,7 @@ class SweepingConsumer(Consumer):  # type: ignore[misc]
             try:
                 self._sweeper.hand_back()
                 life.release()
-                presence.forget(settings, queue.store, me)
+                worker_status.forget(settings, queue.store, me)
             except (DeepResearchError, OSError) as error:
                 log.warning("Could not sign off; another worker will clear up: %s", error)
 
@@ -188,12 +188,12 @@ class SweepingConsumer(Consumer):  # type: ignore[misc]
     def _is_homeless(self) -> bool:
         """A started worker's lock, log and working folder all go when the data folder is deleted."""
         me = self.huey.worker
-        return me.started and not presence.is_local(self.huey.settings, me)
+        return me.started and not worker_status.is_local(self.huey.settings, me)
 
     def _leave(self) -> bool:
         """Retire first and look for work second. Frontends do the reverse, so one sees the other."""
         store, me = self.huey.store, self.huey.worker
-        with presence.start_lock(self.huey.settings):
+        with worker_status.start_lock(self.huey.settings):
             store.workers.set(me.id, retired=True)
             if not store.reports.any_active():
                 return True

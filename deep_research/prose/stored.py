@@ -14,7 +14,7 @@ from deep_research.prose.structure import Code, Entry
 FLAGGED = ("unsupported", "unchecked")
 
 
-class Stored(Body):
+class StoredText(Body):
     def __init__(self, text: str, claims: Sequence[Claim] = ()) -> None:
         self._claims = claims
         super().__init__(text, stored=True)
@@ -68,7 +68,7 @@ class Stored(Body):
 
 def sentences_of(text: str) -> list[str]:
     """A stored text's sentences, items, rows, subheadings and code: plain, uncited, in order."""
-    parts = Stored(text).parts
+    parts = StoredText(text).parts
     return [p.text for p in parts if p.text.strip() and (isinstance(p, Code) or p.cells)]
 
 
@@ -95,7 +95,7 @@ def parse_ahead(sections: Iterable[Section]) -> None:
 @lru_cache(maxsize=256)
 def _marked_throughout(text: str, claims: tuple[Claim, ...]) -> tuple[str, tuple[Claim, ...]]:
     # A mark that came to nothing would leave its neighbours touching, as in `[1](` or `。**好`.
-    return Stored(text, claims).stored(lambda claim: claim.verdict in FLAGGED)
+    return StoredText(text, claims).stored(lambda claim: claim.verdict in FLAGGED)
 
 
 def _apart(entry: Entry) -> list[Entry]:

@@ -16,7 +16,7 @@ import httpx2
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError
 from deep_research.messages import Message
-from deep_research.providers.waiting import within
+from deep_research.providers.timeouts import within
 
 CONNECT_SECONDS = 15
 MAX_REPLY_BYTES = 64_000_000

@@ -8,7 +8,7 @@ import json_repair
 from deep_research.errors import ResearchError
 from deep_research.evidence.text import one_line
 from deep_research.messages import Message
-from deep_research.providers.base import Reply
+from deep_research.providers.interfaces import Reply
 
 
 class UnusableReplyError(ResearchError):

@@ -3,14 +3,14 @@
 from deep_research.core.records import Run
 from deep_research.runs.add import Add
 from deep_research.runs.ask import Ask
-from deep_research.runs.base import Kind
-from deep_research.runs.check import CheckDraft
+from deep_research.runs.check_draft import CheckDraft
 from deep_research.runs.edit import EditByHand
 from deep_research.runs.generate import Generate
 from deep_research.runs.plan import Plan
 from deep_research.runs.refresh import Refresh
 from deep_research.runs.restore import Restore
 from deep_research.runs.revise import Revise
+from deep_research.runs.run_kind import RunKind
 
 __all__ = [
     "Add",
@@ -31,5 +31,5 @@ KINDS = {
 }
 
 
-def kind_of(run: Run) -> Kind:
+def kind_of(run: Run) -> RunKind:
     return KINDS[run.kind]

@@ -11,18 +11,18 @@ from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.prose.escaping import escape_markdown
 from deep_research.research import budget, extractive
-from deep_research.research.answer import Answerer, Talk, look_up
 from deep_research.research.parallel import COMPUTING
-from deep_research.research.picking import saved
-from deep_research.research.write import Written
-from deep_research.runs import sections
-from deep_research.runs.base import URGENT, Checkpoint, Kind
+from deep_research.research.passage_ranking import saved
+from deep_research.research.writing.answers import Answerer, Talk, look_up
+from deep_research.research.writing.sections import WrittenText
+from deep_research.runs import section_steps
 from deep_research.runs.refresh import gone_sources, refreshes_of
+from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind
 from deep_research.runs.work import Work
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 
-class Ask(Kind):
+class Ask(RunKind):
     """The request has `question`, `search`, `language`, `date` and the `version` asked about.
 
     The answer is its one draft, whose id is 0 and whose description is the question.
@@ -31,7 +31,7 @@ class Ask(Kind):
     name = ASK
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
-        for step in sections.one_section(report, run, run.request["search"]):
+        for step in section_steps.one_section(report, run, run.request["search"]):
             yield replace(step, priority=URGENT)
 
     def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
@@ -49,13 +49,13 @@ class Ask(Kind):
         )
         if work.step.kind == "gather":
             before = [f'After the question "{asked}":' for asked, _ in _talk(work)[-1:]]
-            return sections.gather_step(work, "".join(before))
+            return section_steps.gather_step(work, "".join(before))
         if work.step.kind == "write":
             return _write(work)
         if work.step.kind == "check":
             # Not told as the user's request, or a figure in a false premise would pass as sourced.
-            return sections.check_step(work)
-        return lambda edit: edit.set_run(work.run.id, state="done", error=None)
+            return section_steps.check_step(work)
+        return lambda transaction: transaction.set_run(work.run.id, state="done", error=None)
 
 
 def _write(work: Work) -> Checkpoint:
@@ -84,17 +84,17 @@ def _write(work: Work) -> Checkpoint:
         steps=(*section.steps, work.step.id),
     )
 
-    def checkpoint(edit: Edit) -> None:
-        edit.add_passages(found)
-        edit.save_section(answer)
+    def checkpoint(transaction: ReportTransaction) -> None:
+        transaction.add_passages(found)
+        transaction.save_section(answer)
 
     return checkpoint
 
 
-def _quoted(work: Work, found: list[SavedPassage]) -> Written:
+def _quoted(work: Work, found: list[SavedPassage]) -> WrittenText:
     if quotes := extractive.write_brief(found, []):
-        return Written(*extractive.quoted(quotes))
-    return Written(escape_markdown(Message("no_answer").worded(work.report.language)), ())
+        return WrittenText(*extractive.quoted(quotes))
+    return WrittenText(escape_markdown(Message("no_answer").worded(work.report.language)), ())
 
 
 def _all_read(work: Work) -> tuple[list[Document], dict[str, str]]:

@@ -10,17 +10,17 @@ from deep_research.errors import StorageError
 from deep_research.messages import Message
 from deep_research.prose.stored import parse_ahead
 from deep_research.research import budget
-from deep_research.runs import output
-from deep_research.runs.base import Checkpoint, DeadEnd, Kind, done, finish
+from deep_research.runs import report_file
+from deep_research.runs.run_kind import Checkpoint, DeadEnd, RunKind, done, finish
 from deep_research.runs.work import Work
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 
-class Change(Kind):
+class Change(RunKind):
     """Its last step is `assemble`. Until that lands, readers see the version before."""
 
     @abstractmethod
-    def outcome(self, edit: Edit, run: Run) -> tuple[str, Sequence[Section]]:
+    def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
         """The new version's title and sections."""
 
     def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
@@ -37,11 +37,11 @@ class Change(Kind):
     def assemble(self, work: Work) -> Checkpoint:
         parse_ahead([*work.report.sections, *work.run.drafts])
 
-        def checkpoint(edit: Edit) -> None:
-            finish(edit, work.run, Status.COMPLETED)
-            edit.add_version(work.run.id, *self.outcome(edit, work.run))
+        def checkpoint(transaction: ReportTransaction) -> None:
+            finish(transaction, work.run, Status.COMPLETED)
+            transaction.add_version(work.run.id, *self.outcome(transaction, work.run))
             # The old file may be open in an editor. Frontends try again, and report what stops them.
             with suppress(StorageError):
-                output.publish(work.settings, edit)
+                report_file.publish(work.settings, transaction)
 
         return checkpoint

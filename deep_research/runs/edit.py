@@ -9,15 +9,15 @@ from deep_research.evidence.passages import split_passages
 from deep_research.export.sources import number_sources
 from deep_research.messages import Message
 from deep_research.prose.marks import find_marks
-from deep_research.research.check import Checker
-from deep_research.research.edit import typed_section
-from deep_research.research.picking import saved
-from deep_research.research.second_look import SecondLook
-from deep_research.runs.base import URGENT, Checkpoint, done, new_step, why_stopped
+from deep_research.research.checking.checker import Checker
+from deep_research.research.checking.edited_text import typed_section
+from deep_research.research.checking.whole_source_check import WholeSourceCheck
+from deep_research.research.passage_ranking import saved
 from deep_research.runs.change import Change
-from deep_research.runs.sections import checker_for
+from deep_research.runs.run_kind import URGENT, Checkpoint, done, new_step, why_stopped
+from deep_research.runs.section_steps import checker_for
 from deep_research.runs.work import Work
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 
 class EditByHand(Change):
@@ -44,7 +44,7 @@ class EditByHand(Change):
         body = typed_section(work.context, section, typed, sources)
         passages = {passage.id: passage for source in sources.values() for passage in source}
         checker = replace(_checker(work), passages=work.passages | passages, optional=True)
-        (look := SecondLook(work.context, checker)).check(body)
+        (look := WholeSourceCheck(work.context, checker)).check(body)
         passages |= look.found
         text, claims = body.stored()
         ids = dict.fromkeys(number for mark in find_marks(text) for number in mark.passage_ids)
@@ -58,14 +58,14 @@ class EditByHand(Change):
             evidence=tuple(dict.fromkeys([*section.evidence, *(p.id for p in cited)])),
         )
 
-        def checkpoint(edit: Edit) -> None:
-            edit.add_passages(cited)
-            edit.save_section(edited)
+        def checkpoint(transaction: ReportTransaction) -> None:
+            transaction.add_passages(cited)
+            transaction.save_section(edited)
 
         return checkpoint
 
-    def outcome(self, edit: Edit, run: Run) -> tuple[str, Sequence[Section]]:
-        latest = {section.id: section for section in (*edit.report.sections, *run.drafts)}
+    def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
+        latest = {section.id: section for section in (*transaction.report.sections, *run.drafts)}
         return run.request["title"], [latest[section_id] for section_id in run.request["order"]]
 
     def left_undone(self, report: Report, run: Run) -> Message:

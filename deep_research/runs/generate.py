@@ -7,13 +7,13 @@ from deep_research.core.records import Report, Run, Status, Step
 from deep_research.messages import Message
 from deep_research.prose.stored import parse_ahead
 from deep_research.research import budget
-from deep_research.runs import output, sections
-from deep_research.runs.base import BULK, Checkpoint, DeadEnd, Kind, done, finish, new_step
+from deep_research.runs import report_file, section_steps
+from deep_research.runs.run_kind import BULK, Checkpoint, DeadEnd, RunKind, done, finish, new_step
 from deep_research.runs.work import Work
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 
-class Generate(Kind):
+class Generate(RunKind):
     """It has no drafts: it fills in the outline itself, so a reader sees each section at once."""
 
     name = "generate"
@@ -42,11 +42,11 @@ class Generate(Kind):
 
     def perform(self, work: Work) -> Checkpoint:
         if work.step.kind == "gather":
-            return sections.gather_step(work)
+            return section_steps.gather_step(work)
         if work.step.kind == "write":
-            return sections.write_step(work)
+            return section_steps.write_step(work)
         if work.step.kind == "check":
-            return sections.check_step(work)
+            return section_steps.check_step(work)
         return first_version(work)
 
     def dead_end(self, report: Report, run: Run) -> DeadEnd | None:
@@ -60,10 +60,10 @@ class Generate(Kind):
 def first_version(work: Work) -> Checkpoint:
     parse_ahead(work.report.sections)
 
-    def checkpoint(edit: Edit) -> None:
-        finish(edit, work.run, Status.COMPLETED)
-        edit.add_version(work.run.id, edit.report.title, edit.report.sections)
+    def checkpoint(transaction: ReportTransaction) -> None:
+        finish(transaction, work.run, Status.COMPLETED)
+        transaction.add_version(work.run.id, transaction.report.title, transaction.report.sections)
         # Inside the checkpoint, so that a worker that lost its claim writes no file either.
-        output.publish(work.settings, edit)
+        report_file.publish(work.settings, transaction)
 
     return checkpoint

@@ -7,13 +7,13 @@ from deep_research.core.records import Report, Run, Status, Step
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.research import budget, extractive
-from deep_research.research.outline import plan
-from deep_research.runs.base import URGENT, Checkpoint, Kind, finish, new_step, why_stopped
+from deep_research.research.planning import plan
+from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind, finish, new_step, why_stopped
 from deep_research.runs.work import Work
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 
-class Plan(Kind):
+class Plan(RunKind):
     """The request may have `feedback`. The first has `name_language` if that is only a guess."""
 
     name = "plan"
@@ -30,9 +30,9 @@ class Plan(Kind):
         if options.planner_provider == EXTRACTIVE:
             outline = extractive.plan_brief(report.topic, report.language, work.library().index)
         else:
-            planner = work.asker(options.planner_provider, options.planner_model)
+            planner = work.caller(options.planner_provider, options.planner_model)
             most = (work.step.inputs or {})["most_sections"]
-            given = [f"{page.title} ({page.url})" for page in work.shelf().add_given()]
+            given = [f"{page.title} ({page.url})" for page in work.web_sources().add_given()]
             at_hand = [*given, *work.files()]
             feedback = work.run.request.get("feedback", "")
             guessed = not report.sections and "name_language" in report.runs[0].request
@@ -40,11 +40,11 @@ class Plan(Kind):
                 planner, work.searcher, at_hand, most, feedback, work.languages(), guessed
             )
 
-        def checkpoint(edit: Edit) -> None:
-            finish(edit, work.run, Status.DRAFT)
-            edit.set_outline(outline.sections)
-            edit.set(title=outline.title, questions=outline.questions)
-            edit.set(language=outline.language or report.language)
+        def checkpoint(transaction: ReportTransaction) -> None:
+            finish(transaction, work.run, Status.DRAFT)
+            transaction.set_outline(outline.sections)
+            transaction.set(title=outline.title, questions=outline.questions)
+            transaction.set(language=outline.language or report.language)
 
         return checkpoint
 

@@ -8,12 +8,12 @@ from deep_research.core.records import Report, Run, Section, Status, Step
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.research import budget
-from deep_research.research.news import GROUNDLESS, Updater, recited
-from deep_research.runs import rereading, sections
-from deep_research.runs.base import BULK, Checkpoint, done, finish, new_step, why_stopped
+from deep_research.research.gathering.source_changes import GROUNDLESS, Updater, recited
+from deep_research.runs import refresh_sources, section_steps
 from deep_research.runs.change import Change
+from deep_research.runs.run_kind import BULK, Checkpoint, done, finish, new_step, why_stopped
 from deep_research.runs.work import Work
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 
 class Refresh(Change):
@@ -56,20 +56,20 @@ class Refresh(Change):
         in_order = tuple(drafts[section.id] for section in report.sections)
         work.context.report = replace(report, date=run.request["date"], sections=in_order)
         if old is None:
-            return rereading.read_step(work)
+            return refresh_sources.read_step(work)
         if work.step.kind == "gather":
-            return rereading.search_step(work, _accounted_for(report))
+            return refresh_sources.search_step(work, _accounted_for(report))
         if work.step.kind == "write":
-            return sections.write_step(work) if work.offline else _update(work, old)
+            return section_steps.write_step(work) if work.offline else _update(work, old)
         if old.by_user:
             work.context.warn(Message("typed_text_outdated", title=old.title))
-        return sections.check_step(work)
+        return section_steps.check_step(work)
 
-    def outcome(self, edit: Edit, run: Run) -> tuple[str, Sequence[Section]]:
-        changed = {draft.id: draft for draft in _changed(edit.report, run)}
-        edit.set(date=run.request["date"])
-        edit.set_run(run.id, findings=run.findings | {"changed": True})
-        return edit.report.title, [changed.get(s.id, s) for s in edit.report.sections]
+    def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
+        changed = {draft.id: draft for draft in _changed(transaction.report, run)}
+        transaction.set(date=run.request["date"])
+        transaction.set_run(run.id, findings=run.findings | {"changed": True})
+        return transaction.report.title, [changed.get(s.id, s) for s in transaction.report.sections]
 
     def left_undone(self, report: Report, run: Run) -> Message:
         return Message("report_unrefreshed", why=why_stopped(run))
@@ -106,7 +106,7 @@ def _is_outdated(report: Report, run: Run, draft: Section) -> bool:
     if draft.by_user:
         return False
     stale = draft.id in run.findings["shaken"]
-    stale = stale and bool(_cited(report.section(draft.id)) & rereading.lost_in(run))
+    stale = stale and bool(_cited(report.section(draft.id)) & refresh_sources.lost_in(run))
     if draft.research:
         return bool(run.findings["news"].get(str(draft.id)) or (stale and _has_ground(draft)))
     others = [s for s in run.drafts if s.research or s.by_user]
@@ -139,9 +139,9 @@ def _changed(report: Report, run: Run) -> list[Section]:
 
 
 def _unchanged(run: Run) -> Checkpoint:
-    def checkpoint(edit: Edit) -> None:
-        finish(edit, run, Status.COMPLETED)
-        edit.set_run(run.id, findings=run.findings | {"changed": False})
+    def checkpoint(transaction: ReportTransaction) -> None:
+        finish(transaction, run, Status.COMPLETED)
+        transaction.set_run(run.id, findings=run.findings | {"changed": False})
 
     return checkpoint
 
@@ -150,7 +150,7 @@ def _update(work: Work, old: Section) -> Checkpoint:
     draft, passages = work.section, work.passages
     news = work.run.findings["news"].get(str(draft.id), ())
     if draft.research:  # Even if its claims hold, the rest of an altered passage is out of date.
-        draft = recited(draft, rereading.moves_of(work.run))
+        draft = recited(draft, refresh_sources.moves_of(work.run))
 
     def doubting(section: Section) -> Section:
         """The writer is shown which sentences lost their ground, and may not cite that."""
@@ -173,4 +173,4 @@ def _update(work: Work, old: Section) -> Checkpoint:
     }
     claims = tuple(sound.get((c.sentence, frozenset(c.passage_ids)), c) for c in claims)
     written = replace(work.with_new_text(draft), text=text, claims=claims, gaps=gaps)
-    return lambda edit: edit.save_section(written)
+    return lambda transaction: transaction.save_section(written)

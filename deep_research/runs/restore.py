@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from deep_research.core.records import Report, Run, Section, Step
 from deep_research.messages import Message
-from deep_research.runs.base import URGENT, Checkpoint, new_step, why_stopped
 from deep_research.runs.change import Change
+from deep_research.runs.run_kind import URGENT, Checkpoint, new_step, why_stopped
 from deep_research.runs.work import Work
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 
 class Restore(Change):
@@ -21,9 +21,9 @@ class Restore(Change):
     def perform(self, work: Work) -> Checkpoint:
         return self.assemble(work)
 
-    def outcome(self, edit: Edit, run: Run) -> tuple[str, Sequence[Section]]:
-        earlier = edit.at_version(run.request["version"])
-        edit.set(date=earlier.date)
+    def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
+        earlier = transaction.at_version(run.request["version"])
+        transaction.set(date=earlier.date)
         return earlier.title, earlier.sections
 
     def left_undone(self, report: Report, run: Run) -> Message:

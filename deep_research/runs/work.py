@@ -12,14 +12,14 @@ from deep_research.core.records import Report, Run, SavedPassage, Section, Step
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError
 from deep_research.messages import Message
-from deep_research.providers.base import Engines, PageReader
 from deep_research.providers.catalog import EXTRACTIVE
+from deep_research.providers.files.search import LocalSearch
+from deep_research.providers.interfaces import Engines, PageReader
 from deep_research.providers.search import open_engines
-from deep_research.providers.search.local import LocalSearch
-from deep_research.research.asker import Asker
 from deep_research.research.context import Context
-from deep_research.research.searcher import Searcher
-from deep_research.research.shelf import Shelf
+from deep_research.research.gathering.engine_queries import EngineQueries
+from deep_research.research.gathering.web_sources import WebSources
+from deep_research.research.model_calls import ModelCaller
 from deep_research.store import Store
 
 Value = TypeVar("Value")
@@ -67,12 +67,12 @@ class Work:
         return self.store.reports.passages(self.report.id)
 
     @cached_property
-    def writer(self) -> Asker:
+    def writer(self) -> ModelCaller:
         options = self.report.chosen
-        return self.asker(options.writer_provider, options.writer_model)
+        return self.caller(options.writer_provider, options.writer_model)
 
     @cached_property
-    def checker(self) -> Asker:
+    def checker(self) -> ModelCaller:
         options, settings = self.report.chosen, self.settings
         with self.naming_the_checker():
             return self._open(*settings.checker(options.writer_provider, options.writer_model))
@@ -103,23 +103,23 @@ class Work:
             journal.put(name, look())
         return list(journal.get(name))
 
-    def asker(self, provider: str, model: str | None) -> Asker:
+    def caller(self, provider: str, model: str | None) -> ModelCaller:
         """Raises if the checker's settings are unusable, before anything is paid for."""
-        asker = self._open(provider, model)
+        caller = self._open(provider, model)
         if self.settings.has_checker and not self.offline:
             _ = self.checker
-        return asker
+        return caller
 
-    def _open(self, provider: str, model: str | None) -> Asker:
+    def _open(self, provider: str, model: str | None) -> ModelCaller:
         from deep_research.providers.models.chat import open_model
 
-        return Asker(self.context, open_model(provider, model, self.settings))
+        return ModelCaller(self.context, open_model(provider, model, self.settings))
 
-    def searcher(self) -> Searcher:
-        return Searcher(self.context, self.engines)
+    def searcher(self) -> EngineQueries:
+        return EngineQueries(self.context, self.engines)
 
-    def shelf(self) -> Shelf:
-        return Shelf(self.context, self.reader())
+    def web_sources(self) -> WebSources:
+        return WebSources(self.context, self.reader())
 
     def expect_pages(self) -> None:
         """Has readers start while the model chooses its queries."""

@@ -11,7 +11,7 @@ from deep_research.messages import Message
 from deep_research.providers.catalog import MODEL_PROVIDERS
 from deep_research.service import inputs
 from deep_research.service.watching import Watching
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 
 class Asking(Watching):
@@ -23,18 +23,22 @@ class Asking(Watching):
         return self.settings
 
     def _ask(
-        self, edit: Edit, kind: str, request: dict[str, Any], drafts: Sequence[Section] = ()
+        self,
+        transaction: ReportTransaction,
+        kind: str,
+        request: dict[str, Any],
+        drafts: Sequence[Section] = (),
     ) -> None:
-        self._tune(edit, None)
-        transitions.begin(edit, kind, request, drafts)
+        self._tune(transaction, None)
+        transitions.begin(transaction, kind, request, drafts)
 
-    def _resume(self, edit: Edit, options: Mapping[str, Any] | None) -> None:
-        self._tune(edit, options)
-        transitions.resume(edit, edit.report.open_run)
+    def _resume(self, transaction: ReportTransaction, options: Mapping[str, Any] | None) -> None:
+        self._tune(transaction, options)
+        transitions.resume(transaction, transaction.report.open_run)
 
-    def _tune(self, edit: Edit, options: Mapping[str, Any] | None) -> None:
+    def _tune(self, transaction: ReportTransaction, options: Mapping[str, Any] | None) -> None:
         """Take in other options, and settings that were corrected or removed since a failure."""
-        report = edit.report
+        report = transaction.report
         at_work = report.open_run and report.open_run.state == "active"
         if at_work and not options:
             return
@@ -43,9 +47,9 @@ class Asking(Watching):
         defaults = layered(earlier, inputs.defaults(self.settings))
         chosen = inputs.options(options, self.settings, self._any_path, report.options, defaults)
         if not at_work:
-            edit.set(options=chosen, defaults=defaults)
-            if edit.report.chosen != report.chosen:
-                transitions.recall(edit)
+            transaction.set(options=chosen, defaults=defaults)
+            if transaction.report.chosen != report.chosen:
+                transitions.recall(transaction)
         elif chosen != report.options:
             raise inputs.refusal(Message("options_while_working"), "Call cancel_report first.")
 

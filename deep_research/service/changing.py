@@ -12,16 +12,16 @@ from deep_research.core.records import Report, Section, Status
 from deep_research.errors import InputError
 from deep_research.evidence.text import one_line
 from deep_research.export.files import read_file
+from deep_research.export.hand_edits import HandEdits, read_back
 from deep_research.export.markdown import section_markdown
-from deep_research.export.reading_back import HandEdits, read_back
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
-from deep_research.runs import Add, EditByHand, Refresh, Restore, Revise, output
+from deep_research.runs import Add, EditByHand, Refresh, Restore, Revise, report_file
 from deep_research.service import inputs
 from deep_research.service.asking import Asking, is_under_way
 from deep_research.service.views import ReportView
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 
 class Changing(Asking):
@@ -37,11 +37,11 @@ class Changing(Asking):
             "instructions": instructions,
             "search_again": search_again,
         }
-        with self._changing(report_id) as edit:
-            if not is_under_way(edit.report, Revise.name, request):
-                section = _revisable(edit.report, section_id, search_again)
-                self._ask(edit, Revise.name, request, [section])
-        return self._view(edit.report)
+        with self._changing(report_id) as transaction:
+            if not is_under_way(transaction.report, Revise.name, request):
+                section = _revisable(transaction.report, section_id, search_again)
+                self._ask(transaction, Revise.name, request, [section])
+        return self._view(transaction.report)
 
     def edit_section(
         self,
@@ -61,14 +61,14 @@ class Changing(Asking):
         text = text if text is None else inputs.markdown(text, MAX_TEXT)
         if title is not None:
             title = one_line(inputs.text(title, Message("name_title"), MAX_TITLE))
-        with self._changing(report_id) as edit:
-            report = edit.report
+        with self._changing(report_id) as transaction:
+            report = transaction.report
             if version not in (None, report.version):
                 stale = Message("version_stale", version=version or 0, latest=report.version)
                 raise inputs.refusal(stale, "Call get_report with include_content=true.")
             section = _section(report, section_id)
             unchecked = any(claim.verdict == "unchecked" for claim in section.claims)
-            if not unchecked and text == section_markdown(report, edit.passages(), section):
+            if not unchecked and text == section_markdown(report, transaction.passages(), section):
                 text = None
             order = [s.id for s in report.sections if not (remove and s is section)]
             request = {"title": report.title, "order": order, "cites": report.version}
@@ -81,8 +81,8 @@ class Changing(Asking):
                 if not order:
                     raise InputError(Message("last_section"))
                 if changes:
-                    self._ask(edit, EditByHand.name, request, [] if remove else [draft])
-        return self._view(edit.report)
+                    self._ask(transaction, EditByHand.name, request, [] if remove else [draft])
+        return self._view(transaction.report)
 
     def add_section(
         self,
@@ -96,18 +96,20 @@ class Changing(Asking):
         fields = {"title": title, "description": description, "research": research}
         [new] = inputs.sections([fields])
         request = fields | {"title": new.title, "description": new.description, "after": after}
-        with self._changing(report_id) as edit:
-            if not is_under_way(edit.report, Add.name, request):
-                self._add(edit, request, new)
-        return self._view(edit.report)
+        with self._changing(report_id) as transaction:
+            if not is_under_way(transaction.report, Add.name, request):
+                self._add(transaction, request, new)
+        return self._view(transaction.report)
 
-    def _add(self, edit: Edit, request: dict[str, Any], new: Section) -> None:
-        _require_completed(edit.report)
+    def _add(self, transaction: ReportTransaction, request: dict[str, Any], new: Section) -> None:
+        _require_completed(transaction.report)
         if request["after"]:
-            _section(edit.report, request["after"])
-        if len(edit.report.sections) >= MAX_SECTIONS:
+            _section(transaction.report, request["after"])
+        if len(transaction.report.sections) >= MAX_SECTIONS:
             raise InputError(Message("report_full", most=MAX_SECTIONS))
-        self._ask(edit, Add.name, request, [replace(new, id=edit.unused_section_id())])
+        self._ask(
+            transaction, Add.name, request, [replace(new, id=transaction.unused_section_id())]
+        )
 
     def research_gap(self, report_id: str, section_id: int, question: str) -> ReportView:
         """Search for an open question: for its section if that can be revised so, else for a new one."""
@@ -120,53 +122,53 @@ class Changing(Asking):
     def restore_version(self, report_id: str, version: int) -> ReportView:
         """Add a version equal to an earlier one. Those in between stay, so this can be undone too."""
         request = {"version": version}
-        with self._changing(report_id) as edit:
-            if not is_under_way(edit.report, Restore.name, request):
-                _require_completed(edit.report)
-                inputs.version(edit.report, version)
-                transitions.begin(edit, Restore.name, request)
-        return self._view(edit.report)
+        with self._changing(report_id) as transaction:
+            if not is_under_way(transaction.report, Restore.name, request):
+                _require_completed(transaction.report)
+                inputs.version(transaction.report, version)
+                transitions.begin(transaction, Restore.name, request)
+        return self._view(transaction.report)
 
     def refresh_report(self, report_id: str) -> ReportView:
         """Read the sources and search again. It adds a version only if that changes something."""
         request = {"date": inputs.today()}
-        with self._changing(report_id) as edit:
-            if not is_under_way(edit.report, Refresh.name, request):
-                _require_completed(edit.report)
+        with self._changing(report_id) as transaction:
+            if not is_under_way(transaction.report, Refresh.name, request):
+                _require_completed(transaction.report)
                 # Nobody may be watching, and the stopped run holds the only copy of their text.
-                if (stopped := edit.report.open_run) and stopped.request.get("texts"):
+                if (stopped := transaction.report.open_run) and stopped.request.get("texts"):
                     raise inputs.refusal(Message("refresh_after_edit"), "Call retry_change.")
-                self._ask(edit, Refresh.name, request, edit.report.sections)
-        return self._view(edit.report)
+                self._ask(transaction, Refresh.name, request, transaction.report.sections)
+        return self._view(transaction.report)
 
     def import_edits(self, report_id: str) -> ReportView:
         """Take the changes that were made by hand to the report's file in, as a version."""
-        with self._changing(report_id) as edit:
-            _require_completed(edit.report)
-            output.publish(self.settings, edit)
-            if not (files := output.edited(self.settings, edit.report)):
-                folder = output.folder(self.settings, edit.report.id).path
+        with self._changing(report_id) as transaction:
+            _require_completed(transaction.report)
+            report_file.publish(self.settings, transaction)
+            if not (files := report_file.edited(self.settings, transaction.report)):
+                folder = report_file.folder(self.settings, transaction.report.id).path
                 raise InputError(Message("nothing_to_import", folder=path_text(folder)))
             file = min(files, key=lambda file: file.version)
-            shown = edit.at_version(file.version)
-            changes = read_back(read_file(file.path), shown, edit.passages())
-            request, drafts = _merged(edit, shown, changes)
-            self._ask(edit, EditByHand.name, request | {"file": file.digest}, drafts)
-        return self._view(edit.report)
+            shown = transaction.at_version(file.version)
+            changes = read_back(read_file(file.path), shown, transaction.passages())
+            request, drafts = _merged(transaction, shown, changes)
+            self._ask(transaction, EditByHand.name, request | {"file": file.digest}, drafts)
+        return self._view(transaction.report)
 
     def retry_change(self, report_id: str, options: Mapping[str, Any] | None = None) -> ReportView:
         """Go on with a change or a new outline that failed or was cancelled, from what it saved."""
-        with self._changing(report_id) as edit:
-            if edit.report.open_run is None:
+        with self._changing(report_id) as transaction:
+            if transaction.report.open_run is None:
                 raise InputError(Message("nothing_to_retry"))
-            self._resume(edit, options)
-        return self._view(edit.report)
+            self._resume(transaction, options)
+        return self._view(transaction.report)
 
     @contextmanager
-    def _changing(self, report_id: str) -> Iterator[Edit]:
+    def _changing(self, report_id: str) -> Iterator[ReportTransaction]:
         self._refresh()
-        with self._board.changing(inputs.report_id(report_id)) as edit:
-            yield edit
+        with self._dispatcher.changing(inputs.report_id(report_id)) as transaction:
+            yield transaction
 
 
 def _require_completed(report: Report) -> None:
@@ -197,11 +199,13 @@ def _revisable(report: Report, section_id: int, search_again: bool) -> Section:
     return section
 
 
-def _merged(edit: Edit, shown: Report, changes: HandEdits) -> tuple[dict[str, Any], list[Section]]:
+def _merged(
+    transaction: ReportTransaction, shown: Report, changes: HandEdits
+) -> tuple[dict[str, Any], list[Section]]:
     """The edit that makes the file's changes to `shown` and keeps all that has changed since."""
-    latest = {section.id: section for section in edit.report.sections}
+    latest = {section.id: section for section in transaction.report.sections}
     before = {section.id: section for section in shown.sections}
-    new_ids, notes = count(edit.unused_section_id()), list(changes.notes)
+    new_ids, notes = count(transaction.unused_section_id()), list(changes.notes)
     # A file that was saved again during or after its import still has these as new sections.
     imported = {s.title: s.id for s in latest.values() if s.by_user and s.id not in before}
     order, texts, drafts = [], {}, []
@@ -215,20 +219,24 @@ def _merged(edit: Edit, shown: Report, changes: HandEdits) -> tuple[dict[str, An
             texts[str(old.id)] = inputs.markdown(typed.text, MAX_TEXT, may_be_empty=True)
             drafts.append(replace(old, title=title))
             if now.text != old.text:
-                notes.append(Message("import_replaced", title=title, version=edit.report.version))
+                notes.append(
+                    Message("import_replaced", title=title, version=transaction.report.version)
+                )
         elif renamed:
             drafts.append(replace(now, title=title))
         elif old.id not in latest:
             continue
         order.append(old.id)
-    for place, section in enumerate(edit.report.sections):
+    for place, section in enumerate(transaction.report.sections):
         if section.id not in before and section.id not in order:
-            earlier = [order.index(s.id) for s in edit.report.sections[:place] if s.id in order]
+            earlier = [
+                order.index(s.id) for s in transaction.report.sections[:place] if s.id in order
+            ]
             order.insert(earlier[-1] + 1 if earlier else 0, section.id)
     if len(order) > MAX_SECTIONS:
         raise InputError(Message("too_many_sections", count=len(order), most=MAX_SECTIONS))
     if not order:
         raise InputError(Message("last_section"))
-    title = (changes.title or edit.report.title)[:MAX_TITLE]
+    title = (changes.title or transaction.report.title)[:MAX_TITLE]
     request = {"title": title, "order": order, "texts": texts, "cites": shown.version}
     return request | {"notes": [note.to_json() for note in notes]}, drafts

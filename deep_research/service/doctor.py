@@ -13,15 +13,15 @@ from deep_research.core.options import Options, combine
 from deep_research.core.settings import Settings, variable
 from deep_research.core.templates import render
 from deep_research.errors import ConfigError, DeepResearchError
-from deep_research.jobs import launcher, presence
+from deep_research.jobs import launcher, worker_status
 from deep_research.messages import Message, verbatim
-from deep_research.providers.base import SearchEngine
 from deep_research.providers.catalog import (
     DEFAULT_SEARCH,
     EXTRACTIVE,
     INTERNATIONAL,
     provider_variables,
 )
+from deep_research.providers.interfaces import SearchEngine
 from deep_research.providers.models.chat import open_model
 from deep_research.providers.pages.fetch import WebReader
 from deep_research.providers.search import open_engines
@@ -101,7 +101,7 @@ def _tried(subject: str, attempt: Callable[[], Message]) -> Finding:
 def _data_and_workers(settings: Settings) -> Iterator[Finding]:
     try:
         store = Store(settings)
-        workers, work = presence.live_workers(settings, store), store.reports.any_active()
+        workers, work = worker_status.live_workers(settings, store), store.reports.any_active()
         store.database.close()
     except DeepResearchError as error:
         yield Finding("Data", "fault", error.message)
@@ -116,7 +116,9 @@ def _data_and_workers(settings: Settings) -> Iterator[Finding]:
         listed = reduce(lambda first, rest: Message("doctor_list", first=first, rest=rest), places)
         yield Finding("Worker", "ok", Message("doctor_running", workers=listed))
         if any(
-            w.fingerprint != presence.fingerprint(settings, w.id) for w in workers if not w.started
+            w.fingerprint != worker_status.fingerprint(settings, w.id)
+            for w in workers
+            if not w.started
         ):
             yield Finding("Worker", "note", Message("doctor_worker_differs"))
     elif not settings.autostart_worker:

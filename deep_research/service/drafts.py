@@ -17,9 +17,9 @@ from deep_research.evidence.text import decode, one_line, shorten
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.prose.citations import URL
-from deep_research.prose.dividing import Divided
-from deep_research.prose.word import word_as_markdown
-from deep_research.providers.pages.pool import PACKED_PAGE, READERS
+from deep_research.prose.drafts.sections import DividedDraft
+from deep_research.prose.drafts.word import word_as_markdown
+from deep_research.providers.reader_pool import PACKED_PAGE, READERS
 from deep_research.runs import CheckDraft
 from deep_research.service import inputs
 from deep_research.service.forms import Forms
@@ -58,7 +58,7 @@ class Drafts(Forms):
         text, notes = _read(*upload) if upload else (text or "", ())
         text = inputs.markdown(_PICTURE.sub("", text), MAX_TEXT)
         language = detect_language(URL.sub("", text)[:5000])
-        draft = Divided(text, language)
+        draft = DividedDraft(text, language)
         sentences = [entry.text for part in draft.parts for entry in part.entries]
         if not any(part.rests_on for part in draft.parts):
             raise InputError(Message("draft_empty"))
@@ -75,10 +75,10 @@ class Drafts(Forms):
             topic = Message("draft_topic").worded(language)
             report = self._new(new_id, topic, chosen, language)
             report = inputs.Wishes(sources).applied_to(report)
-            with self._board.creating(
+            with self._dispatcher.creating(
                 replace(report, title=title, sections=tuple(outline))
-            ) as edit:
-                transitions.begin(edit, CheckDraft.name, request)
+            ) as transaction:
+                transitions.begin(transaction, CheckDraft.name, request)
 
         self._once(new_id, options, documents, create)
         return self._view(self._get(new_id))

@@ -13,12 +13,12 @@ from deep_research.export.files import remove_folders
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.research import budget
-from deep_research.runs import Generate, Plan, output
+from deep_research.runs import Generate, Plan, report_file
 from deep_research.service import inputs, uploads
 from deep_research.service.asking import Asking, is_under_way
 from deep_research.service.views import ReportView
 from deep_research.service.watching import LONGEST_WAIT, Watcher, deadline_in
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 
 _REPLAN = 'To plan it again, call update_report_outline with feedback (even "try again").'
 
@@ -71,25 +71,25 @@ class Lifecycle(Asking):
             raise InputError(Message("feedback_with_confirm"))
         if feedback or options:
             self._refresh()
-        with self._board.changing(inputs.report_id(report_id)) as edit:
-            if any(run.kind != Plan.name for run in edit.report.runs):
+        with self._dispatcher.changing(inputs.report_id(report_id)) as transaction:
+            if any(run.kind != Plan.name for run in transaction.report.runs):
                 raise inputs.refusal(
                     Message("outline_final"),
                     "edit_section, add_section and revise_section do that.",
                 )
             if feedback or options:
-                self._tune(edit, options)
-            _edit_outline(edit, sections, title)
-            budget.check(edit.report, planning=bool(feedback))
-            if feedback and not is_under_way(edit.report, Plan.name, {"feedback": feedback}):
-                self._ask(edit, Plan.name, {"feedback": feedback})
+                self._tune(transaction, options)
+            _edit_outline(transaction, sections, title)
+            budget.check(transaction.report, planning=bool(feedback))
+            if feedback and not is_under_way(transaction.report, Plan.name, {"feedback": feedback}):
+                self._ask(transaction, Plan.name, {"feedback": feedback})
             elif confirm:
-                _require_outline(edit.report)
-                transitions.drop(edit)
-                edit.set(status=Status.CONFIRMED, error=None)
+                _require_outline(transaction.report)
+                transitions.drop(transaction)
+                transaction.set(status=Status.CONFIRMED, error=None)
         if feedback and wait_seconds:
-            return self._outline(edit.report.id, deadline, watch)
-        return self._view(edit.report)
+            return self._outline(transaction.report.id, deadline, watch)
+        return self._view(transaction.report)
 
     def generate_report(
         self, report_id: str, options: Mapping[str, Any] | None = None
@@ -99,46 +99,46 @@ class Lifecycle(Asking):
         `options` replace the report's own of the same names. Its outline and evidence stay.
         """
         self._refresh()
-        with self._board.changing(inputs.report_id(report_id)) as edit:
-            status = edit.report.status
-            _require_outline(edit.report)
+        with self._dispatcher.changing(inputs.report_id(report_id)) as transaction:
+            status = transaction.report.status
+            _require_outline(transaction.report)
             if status == Status.DRAFT:
                 raise inputs.refusal(
                     Message("outline_not_confirmed"),
                     "Call update_report_outline with confirm=true.",
                 )
             if options:
-                self._tune(edit, options)
+                self._tune(transaction, options)
             if status == Status.CONFIRMED:
-                self._ask(edit, Generate.name, {})
+                self._ask(transaction, Generate.name, {})
             elif status in (Status.FAILED, Status.CANCELLED):
-                self._resume(edit, None)
-        return self._view(edit.report)
+                self._resume(transaction, None)
+        return self._view(transaction.report)
 
     def retry_plan(self, report_id: str, options: Mapping[str, Any] | None = None) -> ReportView:
         """Plan again, for a report that failed or was cancelled before it had an outline."""
         self._refresh()
-        with self._board.changing(inputs.report_id(report_id)) as edit:
-            if edit.report.sections:
+        with self._dispatcher.changing(inputs.report_id(report_id)) as transaction:
+            if transaction.report.sections:
                 raise inputs.refusal(
                     Message("has_outline"), "Call update_report_outline with feedback."
                 )
-            self._resume(edit, options)
-        return self._view(edit.report)
+            self._resume(transaction, options)
+        return self._view(transaction.report)
 
     def cancel_report(self, report_id: str) -> ReportView:
         """Stop new calls and keep what is saved. A report that is not at work stays as it is."""
-        with self._board.changing(inputs.report_id(report_id)) as edit:
-            for run in edit.report.active_runs:
-                transitions.stop(edit, run, None)
-        return self._view(edit.report)
+        with self._dispatcher.changing(inputs.report_id(report_id)) as transaction:
+            for run in transaction.report.active_runs:
+                transitions.stop(transaction, run, None)
+        return self._view(transaction.report)
 
     def delete_report(self, report_id: str) -> None:
         """Remove the report with its evidence and files, stopping it if it is at work."""
         report_id = inputs.report_id(report_id)
         self._store.reports.delete(report_id)
         folders = (
-            output.folder(self.settings, report_id).path,
+            report_file.folder(self.settings, report_id).path,
             uploads.folder(self.settings, report_id),
             uploads.cached(self.settings, report_id),
             self.settings.unsent_dir / report_id,
@@ -160,11 +160,11 @@ class Lifecycle(Asking):
             self._new(report_id, topic, options, language, depth, sections, token_budget)
         )
         budget.check(report, planning=not sections)
-        with self._board.creating(report) as edit:
+        with self._dispatcher.creating(report) as transaction:
             if not sections:
                 # Chinese is told by its script, and an English prompt pulls a model towards English.
                 unsure = inputs.is_language_open(language) and not report.language.startswith("zh")
-                transitions.begin(edit, Plan.name, {"name_language": True} if unsure else {})
+                transitions.begin(transaction, Plan.name, {"name_language": True} if unsure else {})
 
     def _new(
         self,
@@ -206,16 +206,18 @@ def new_report_id() -> str:
     return uuid.uuid4().hex[:12]
 
 
-def _edit_outline(edit: Edit, sections: Sequence[Any] | None, title: str | None) -> None:
+def _edit_outline(
+    transaction: ReportTransaction, sections: Sequence[Any] | None, title: str | None
+) -> None:
     if sections is not None:
-        edit.set_outline(inputs.sections(sections, edit.report.sections))
-        edit.set(status=Status.DRAFT)
+        transaction.set_outline(inputs.sections(sections, transaction.report.sections))
+        transaction.set(status=Status.DRAFT)
     if title:
-        _require_outline(edit.report)
-        edit.set(title=one_line(inputs.text(title, Message("name_title"), MAX_TITLE)))
+        _require_outline(transaction.report)
+        transaction.set(title=one_line(inputs.text(title, Message("name_title"), MAX_TITLE)))
     if sections is not None or title:
-        transitions.drop(edit)  # It calls off a planner that is still at work.
-        edit.set(status=Status.DRAFT, error=None)
+        transitions.drop(transaction)  # It calls off a planner that is still at work.
+        transaction.set(status=Status.DRAFT, error=None)
 
 
 def _require_outline(report: Report) -> None:

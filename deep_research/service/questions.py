@@ -51,22 +51,22 @@ class Questions(Changing):
         """
         deadline = deadline_in(wait_seconds)
         question = inputs.text(question, Message("name_question"), MAX_DESCRIPTION)
-        with self._changing(report_id) as edit:
-            if not edit.report.version:
-                early = Message("asked_too_early", status=edit.report.status.value)
+        with self._changing(report_id) as transaction:
+            if not transaction.report.version:
+                early = Message("asked_too_early", status=transaction.report.status.value)
                 raise inputs.refusal(early, "Follow get_report's next_step.")
-            if (run := _repeated(edit.report, question, search)) is None:
+            if (run := _repeated(transaction.report, question, search)) is None:
                 request = {"question": question, "search": search, "date": inputs.today()}
-                request["version"] = edit.report.version
-                request["language"] = _language(edit.report, question)
+                request["version"] = transaction.report.version
+                request["language"] = _language(transaction.report, question)
                 draft = Section(0, one_line(question)[:MAX_TITLE], question)
-                self._ask(edit, Ask.name, request, [draft])
-                run = edit.report.runs[-1]
+                self._ask(transaction, Ask.name, request, [draft])
+                run = transaction.report.runs[-1]
             elif run.state == "stopped":
-                self._tune(edit, None)
-                transitions.resume(edit, run)
-        number = [asked.id for asked in edit.report.asked].index(run.id) + 1
-        return self._await(edit.report.id, number, deadline, watch, language)
+                self._tune(transaction, None)
+                transitions.resume(transaction, run)
+        number = [asked.id for asked in transaction.report.asked].index(run.id) + 1
+        return self._await(transaction.report.id, number, deadline, watch, language)
 
     def get_answer(
         self, report_id: str, number: int, *, wait_seconds: float = 0, language: str = "en"
@@ -83,8 +83,8 @@ class Questions(Changing):
 
     def cancel_question(self, report_id: str, number: int) -> Answer:
         """Stop this question alone. `cancel_report` stops all that a report is doing."""
-        with self._board.changing(inputs.report_id(report_id)) as edit:
-            transitions.stop(edit, _question(edit.report, number), None)
+        with self._dispatcher.changing(inputs.report_id(report_id)) as transaction:
+            transitions.stop(transaction, _question(transaction.report, number), None)
         return self.get_answer(report_id, number)
 
     def add_answer(
@@ -93,13 +93,13 @@ class Questions(Changing):
         """Make an answer a section, at no cost. Its title is the question unless one is given."""
         title = title and one_line(inputs.text(title, Message("name_title"), MAX_TITLE))
         request = {"answer": number, "title": title, "after": after}
-        with self._changing(report_id) as edit:
-            if (run := _question(edit.report, number)).state != "done":
+        with self._changing(report_id) as transaction:
+            if (run := _question(transaction.report, number)).state != "done":
                 raise InputError(Message("not_answered", number=number))
-            if not is_under_way(edit.report, Add.name, request):
+            if not is_under_way(transaction.report, Add.name, request):
                 [answer] = run.drafts
-                self._add(edit, request, replace(answer, title=title or answer.title))
-        return self._view(edit.report)
+                self._add(transaction, request, replace(answer, title=title or answer.title))
+        return self._view(transaction.report)
 
     def _await(
         self, report_id: str, number: int, deadline: float, watch: Watcher | None, language: str

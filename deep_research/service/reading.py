@@ -8,15 +8,15 @@ from deep_research.core.options import MAX_TOPIC
 from deep_research.core.records import Report, SavedPassage, Status
 from deep_research.errors import InputError
 from deep_research.evidence.text import clean
-from deep_research.export.copies import Copy, Imprint
 from deep_research.export.files import read_file
 from deep_research.export.folder import Folder
 from deep_research.export.formats import render_export
 from deep_research.export.html import render_article
 from deep_research.export.markdown import render_markdown, section_markdown
+from deep_research.export.options import ExportOptions, SourceDetails
 from deep_research.export.sources import number_sources
 from deep_research.messages import Message
-from deep_research.runs import output
+from deep_research.runs import report_file
 from deep_research.service import inputs
 from deep_research.service.activity import Activity, activity_of
 from deep_research.service.describing import summary_of, view_of
@@ -132,7 +132,7 @@ class Reading(Watching):
         if not isinstance(template, bytes):
             file = template and inputs.file(str(template), self.settings, self._any_path)
             template = read_file(file) if file else None
-        copy = Copy((style or "").strip().lower() or None, clean, template)
+        copy = ExportOptions((style or "").strip().lower() or None, clean, template)
         if format == "md" and report.version and not copy.name:
             return self._publish(report.id)  # The report's own file, which may be edited.
         warnings = view_of(report, has_worker=True).warnings
@@ -142,19 +142,21 @@ class Reading(Watching):
         data = render_export(report, passages, format, warnings, copy)
         # Under the report's lock, or a deletion meanwhile would leave the folder behind.
         with self._store.reports.editing(report.id):
-            folder = Folder(output.folder(self.settings, report.id).path / copy.name)
+            folder = Folder(report_file.folder(self.settings, report.id).path / copy.name)
             return folder.write(report.title, f".{format}", data, report.version)
 
     def copy_export(self, report_id: str, file: Path, target: Path) -> Path | None:
         """Copy an export to `target`. If a file of the user's was there, say where it now is."""
-        return output.folder(self.settings, inputs.report_id(report_id)).copy_out(file, target)
+        return report_file.folder(self.settings, inputs.report_id(report_id)).copy_out(file, target)
 
-    def _imprints(self, report: Report, passages: dict[int, SavedPassage]) -> dict[str, Imprint]:
+    def _imprints(
+        self, report: Report, passages: dict[int, SavedPassage]
+    ) -> dict[str, SourceDetails]:
         sources, cited = self._store.sources, number_sources(report, passages)
         times = sources.read_at(report.id)
         ids = {p.url: p.source_id for source in cited for p in source.passages if p.source_id}
         return {
-            url: Imprint(
+            url: SourceDetails(
                 sources.get(report.id, key).author,
                 time.strftime("%Y-%m-%d", time.localtime(times[key])),
             )

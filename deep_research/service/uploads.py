@@ -10,7 +10,7 @@ from deep_research.errors import InputError
 from deep_research.evidence.reading import SUFFIXES
 from deep_research.export.files import file_name, write_atomically
 from deep_research.messages import Message
-from deep_research.providers.pages.cache import FileCache
+from deep_research.providers.files.cache import FileCache
 
 Upload = tuple[str, bytes]
 """A file's name as the browser gave it, and its content."""

@@ -9,11 +9,11 @@ from deep_research.core.locales import path_text
 from deep_research.core.records import ACTIVE, Report, Status, Worker
 from deep_research.core.settings import Settings
 from deep_research.errors import DatabaseUnavailableError, StorageError
-from deep_research.jobs import launcher, presence
-from deep_research.jobs.board import Board
+from deep_research.jobs import launcher, worker_status
+from deep_research.jobs.dispatcher import Dispatcher
 from deep_research.jobs.queue import Queue
 from deep_research.messages import Message
-from deep_research.runs import output
+from deep_research.runs import report_file
 from deep_research.service import inputs
 from deep_research.service.describing import view_of
 from deep_research.service.estimate import estimate
@@ -33,7 +33,7 @@ class Watching:
         self._any_path = any_path
         self._store = Store(self.settings)
         queue = Queue(self.settings, self._store)
-        self._board = Board(self._store, queue, self.settings.parallel_sections)
+        self._dispatcher = Dispatcher(self._store, queue, self.settings.parallel_sections)
 
     def __enter__(self) -> Self:
         return self
@@ -43,12 +43,12 @@ class Watching:
 
     def close(self) -> None:
         """Close the database connections. Reports go on in their worker."""
-        self._board.queue.storage.close()
+        self._dispatcher.queue.storage.close()
         self._store.database.close()
 
     def workers(self) -> list[Worker]:
         """The workers that are alive."""
-        return presence.live_workers(self.settings, self._store)
+        return worker_status.live_workers(self.settings, self._store)
 
     def resume_unfinished(self) -> None:
         """Start a worker if there is work and none is alive, unless the settings forbid it."""
@@ -95,10 +95,10 @@ class Watching:
             notices.append(problem)
         if report.status == Status.COMPLETED:
             try:
-                path = output.current(self.settings, report) or self._publish(report.id)
+                path = report_file.current(self.settings, report) or self._publish(report.id)
                 notices += (
                     Message("file_edited", path=path_text(file.path), report=report.id)
-                    for file in output.edited(self.settings, report)
+                    for file in report_file.edited(self.settings, report)
                 )
             except StorageError as error:
                 notices.append(error.message)
@@ -109,8 +109,8 @@ class Watching:
         return view
 
     def _publish(self, report_id: str) -> Path:
-        with self._store.reports.editing(report_id) as edit:
-            return output.publish(self.settings, edit)
+        with self._store.reports.editing(report_id) as transaction:
+            return report_file.publish(self.settings, transaction)
 
 
 def deadline_in(wait_seconds: float) -> float:

@@ -1,16 +1,16 @@
 """Rows in SQLite or PostgreSQL, through Peewee: the only record of a report that counts."""
 
 from deep_research.core.settings import Settings
-from deep_research.store.calls import Calls
 from deep_research.store.database import Database
-from deep_research.store.edit import Edit
 from deep_research.store.faults import is_fault, unwritable
-from deep_research.store.paces import StoredPaces
+from deep_research.store.journal import Calls
+from deep_research.store.rate_limits import StoredPaces
+from deep_research.store.report_transaction import ReportTransaction
 from deep_research.store.reports import Reports
 from deep_research.store.sources import Sources
 from deep_research.store.workers import Workers
 
-__all__ = ["Edit", "Store", "is_fault", "unwritable"]
+__all__ = ["ReportTransaction", "Store", "is_fault", "unwritable"]
 
 
 class Store:

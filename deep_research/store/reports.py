@@ -8,7 +8,7 @@ from deep_research.core.records import Report, SavedPassage, Status, Step, Versi
 from deep_research.errors import UnknownReportError
 from deep_research.store import rows
 from deep_research.store.database import Database
-from deep_research.store.edit import Edit
+from deep_research.store.report_transaction import ReportTransaction
 from deep_research.store.tables import ReportRow, RunRow, StepRow
 
 STEP_OF_RUN = (StepRow.report_id == RunRow.report_id) & (StepRow.run_id == RunRow.id)
@@ -19,18 +19,18 @@ class Reports:
         self._database = database
 
     @contextmanager
-    def creating(self, report: Report) -> Iterator[Edit]:
+    def creating(self, report: Report) -> Iterator[ReportTransaction]:
         row = {k: v for k, v in vars(report).items() if k not in ("sections", "runs", "steps")}
         with self._database.transaction() as db:
             ReportRow.insert(row | {"outline": []}).as_rowcount().execute(db)
-            edit = Edit(db, report)
-            edit.set_outline(report.sections)
-            yield edit
+            transaction = ReportTransaction(db, report)
+            transaction.set_outline(report.sections)
+            yield transaction
 
     @contextmanager
-    def editing(self, report_id: str) -> Iterator[Edit]:
+    def editing(self, report_id: str) -> Iterator[ReportTransaction]:
         with self._database.transaction() as db:
-            yield Edit(db, rows.load_report(db, report_id, lock=db.for_update))
+            yield ReportTransaction(db, rows.load_report(db, report_id, lock=db.for_update))
 
     def get(self, report_id: str) -> Report:
         with self._database.snapshot() as db:

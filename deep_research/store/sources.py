@@ -15,8 +15,8 @@ import peewee as pw
 from deep_research.core.records import Step
 from deep_research.errors import UnknownReportError
 from deep_research.evidence import Document
-from deep_research.store.calls import note_progress
 from deep_research.store.database import Database
+from deep_research.store.journal import note_progress
 from deep_research.store.rows import lock_report
 from deep_research.store.tables import SourceRow
 

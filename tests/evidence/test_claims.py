@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from deep_research.evidence import Verdict, check_claim
 from deep_research.evidence.claims import best_quote, has_figure, objection
-from deep_research.evidence.claims.pointing import spans_of, with_context
+from deep_research.evidence.claims.sentence_spans import spans_of, with_context
 
 SUPPORTED, DOUBTFUL, UNSUPPORTED = Verdict.supported, Verdict.doubtful, Verdict.unsupported
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deep_research.evidence import Document
-from deep_research.evidence.likeness import find_copies, fingerprint, same_text
+from deep_research.evidence.duplicates import find_copies, fingerprint, same_text
 
 CONTRACT = """# Terms
 

@@ -17,9 +17,9 @@ from openpyxl.styles import Font
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence import read_document
+from deep_research.evidence.passage_splitting import split_passages
 from deep_research.evidence.reading import sheet_layout
 from deep_research.evidence.reading.delimited import read_delimited
-from deep_research.evidence.splitting import split_passages
 
 
 def sheet_of(*rows):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from deep_research.evidence import Document
 from deep_research.evidence.document import Block, text_of
-from deep_research.evidence.splitting import split_passages
+from deep_research.evidence.passage_splitting import split_passages
 from deep_research.evidence.text import count_tokens
 
 HEADER = (("", "Year ended", "Year ended"), ("", "2024", "2023"))

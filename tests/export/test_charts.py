@@ -17,8 +17,8 @@ from deep_research.export.formats import render_export
 from deep_research.export.html import render_article, render_pieces
 from deep_research.export.layout import lay_out
 from deep_research.export.markdown import section_markdown
-from deep_research.prose import Draft, sentences_of
-from deep_research.prose.typed import TypedText
+from deep_research.prose import SectionReply, sentences_of
+from deep_research.prose.user_text import TypedText
 
 TABLE = "| Year | Sales (<b>t) |\n|-|-|\n| 2021 | 311 [1] |\n| 2022 | 777 [1] |\n| 2023 | 405 [1] |"
 
@@ -26,7 +26,7 @@ TABLE = "| Year | Sales (<b>t) |\n|-|-|\n| 2021 | 311 [1] |\n| 2022 | 777 [1] |\
 @pytest.fixture
 def charted(report, passages):
     reply = f"It rose [1].\n<!-- chart: line -->\n{TABLE}\n<!-- chart: bar -->"
-    text, claims = Draft(reply, title="", passages=passages).finish()
+    text, claims = SectionReply(reply, title="", passages=passages).finish()
     claims = [
         replace(c, verdict="unsupported" if "777" in c.sentence else "supported") for c in claims
     ]
@@ -105,7 +105,7 @@ def test_long_names_lie_beside_their_bars():
 )
 def test_a_bold_line_is_its_tables_caption(report, passages, line, caption):
     reply = f"{line}\n\n<!-- chart: line -->\n{TABLE.replace('777', 'over 777')}"
-    text, claims = Draft(reply, title="", passages=passages).finish()
+    text, claims = SectionReply(reply, title="", passages=passages).finish()
     claims = tuple(replace(claim, verdict="supported") for claim in claims)
     section = Section(1, "Heading", text=text, claims=claims)
     [part] = lay_out(replace(report, sections=(section,)), passages).parts
@@ -141,7 +141,7 @@ def test_any_numbers_are_drawn_as_they_stand(numbers, kind):
 def test_a_table_has_its_chart_or_a_reason(report, passages, indent, kind, table, verdict, why):
     lines = f"<!-- chart: {kind} -->\n\n{table}".split("\n")
     reply = "- Sales:\n\n" + "\n".join(indent + line for line in lines)
-    text, claims = Draft(reply, title="", passages=passages).finish()
+    text, claims = SectionReply(reply, title="", passages=passages).finish()
     section = Section(1, "Sales", text=text, claims=tuple(claims))
     assert section.awaits_check and not chart_warnings(section)
     checked = tuple(replace(claim, verdict=verdict, reason=None) for claim in claims)

@@ -6,8 +6,8 @@ import docx
 import pytest
 
 from deep_research.errors import InputError
-from deep_research.export.copies import Copy
 from deep_research.export.docx import render_docx
+from deep_research.export.options import ExportOptions
 
 PICTURE = "https://pictures.example/a.png"
 
@@ -105,7 +105,7 @@ def test_a_template_gives_its_looks_and_none_of_its_text(report, passages, kind)
     with zipfile.ZipFile(saved) as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b"document.main", kind))
-    data = render_docx(report, passages, Copy(template=file.getvalue()))
+    data = render_docx(report, passages, ExportOptions(template=file.getvalue()))
     document, parts = docx.Document(io.BytesIO(data)), zipfile.ZipFile(io.BytesIO(data))
     [page] = document.sections
     assert (page.header.paragraphs[0].text, page.left_margin) == (
@@ -124,10 +124,10 @@ def test_a_template_gives_its_looks_and_none_of_its_text(report, passages, kind)
 
 
 def test_pages_are_numbered_once(report, passages):
-    data = render_docx(report, passages, Copy(template=render_docx(report, passages)))
+    data = render_docx(report, passages, ExportOptions(template=render_docx(report, passages)))
     assert len(docx.Document(io.BytesIO(data)).sections[0].footer.paragraphs) == 1
 
 
 def test_a_template_that_is_no_word_file(report, passages):
     with pytest.raises(InputError, match=r"\.docx or \.dotx"):
-        render_docx(report, passages, Copy(template=b"plain text"))
+        render_docx(report, passages, ExportOptions(template=b"plain text"))

@@ -12,9 +12,9 @@ import pytest
 
 from deep_research.core.records import Section
 from deep_research.errors import InputError
-from deep_research.export.copies import GB_T, USUAL, Copy
 from deep_research.export.formats import render_export
-from deep_research.prose import Draft
+from deep_research.export.options import GB_T, USUAL, ExportOptions
+from deep_research.prose import SectionReply
 
 FORMATS = ("md", "html", "docx", "pdf", "json")
 
@@ -73,7 +73,7 @@ def test_flags_come_with_their_legend(report, reasoned, passages, format):
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_writers_notation_is_kept(report, passages, format):
     reply = "# of a[1] is CO<sub>2</sub> \\(x_1 * \\eta\\) [1].\n\n|Kind|\n|-|\n|Wet<br>Dry|"
-    text, claims = Draft(reply, title="", passages=passages).finish()
+    text, claims = SectionReply(reply, title="", passages=passages).finish()
     section = Section(1, "Gas", text=text, claims=claims)
     text = exported(replace(report, sections=(section,)), passages, format)
     assert "# of a[1] is CO₂" in text and re.search(
@@ -138,7 +138,9 @@ def test_manual_lists_exactly_the_json_fields(report, passages):
 
 @pytest.mark.parametrize("format", ["html", "docx", "pdf"])
 def test_a_clean_copy_keeps_its_marks_and_nothing_of_the_method(report, passages, format):
-    usual, clean = (exported(report, passages, format, c) for c in (USUAL, Copy(clean=True)))
+    usual, clean = (
+        exported(report, passages, format, c) for c in (USUAL, ExportOptions(clean=True))
+    )
     assert "claims supported" in usual and "No year." in usual
     assert not re.search("claims supported|No year|record low|file:", clean)
     assert clean.count("[unverified]") == 2 and "marked “unverified”" in clean
@@ -146,16 +148,16 @@ def test_a_clean_copy_keeps_its_marks_and_nothing_of_the_method(report, passages
 
 @pytest.mark.parametrize("format", ["md", "html", "docx", "pdf"])
 def test_references_by_the_standard(report, passages, format):
-    text = exported(report, passages, format, Copy(GB_T))
+    text = exported(report, passages, format, ExportOptions(GB_T))
     assert "Survey[EB/OL]. (2026-01-02)[2026-01-05]." in text and "Notes[Z]. my grid.md." in text
 
 
 @pytest.mark.parametrize(
     ("format", "copy", "said"),
     [
-        ("pdf", Copy(template=b""), "only for docx"),
-        ("json", Copy(clean=True), "`clean` is only for"),
-        ("html", Copy("../apa"), "gb-t-7714"),
+        ("pdf", ExportOptions(template=b""), "only for docx"),
+        ("json", ExportOptions(clean=True), "`clean` is only for"),
+        ("html", ExportOptions("../apa"), "gb-t-7714"),
     ],
 )
 def test_a_choice_that_cannot_be_met_is_refused(report, format, copy, said):

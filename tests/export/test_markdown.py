@@ -10,9 +10,9 @@ from deep_research.core.records import Claim, Report, SavedPassage, Section
 from deep_research.evidence.text import one_line
 from deep_research.export.markdown import render_markdown
 from deep_research.export.sources import number_sources
-from deep_research.prose import Draft
-from deep_research.prose.editing import repaired
+from deep_research.prose import SectionReply
 from deep_research.prose.marks import Mark, find_marks
+from deep_research.prose.model_reply import repaired
 
 PASSAGES = {
     1: SavedPassage(1, "https://a.example/", "A", "one"),
@@ -102,7 +102,7 @@ TEXT = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 
 def check_structure(reply, repair, title, cut):
     shown = {1: PASSAGES[1], 2: PASSAGES[3]}
-    draft = Draft(reply, title=title, passages=shown, cut=cut)
+    draft = SectionReply(reply, title=title, passages=shown, cut=cut)
     if draft.sentences:
         entry = draft.sentences[len(repair) % len(draft.sentences)]
         if (mended := repaired(entry, repair, shown, "en")).text.strip("| "):

@@ -9,8 +9,8 @@ from deep_research.core.records import Claim, SavedPassage, Section
 from deep_research.export.html import render_html
 from deep_research.export.markdown import render_markdown, section_markdown
 from deep_research.export.sources import number_sources
-from deep_research.prose import Stored
-from deep_research.prose.typed import TypedText
+from deep_research.prose import StoredText
+from deep_research.prose.user_text import TypedText
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_a_citation_names_the_pages_pointed_to_and_reads_back(
     numbers = {3: 1, 4: 1, 9: 1, 20: 2, 30: 3}
     assert (
         TypedText(text, section, numbers, (1, 2)).stored()
-        == Stored(section.text, section.claims).stored()
+        == StoredText(section.text, section.claims).stored()
     )
     [changed] = TypedText(text.replace("rose", "grew"), section, numbers, (1, 2)).changed
     assert (changed.text, changed.cited) == ("It grew.", (1, 2))

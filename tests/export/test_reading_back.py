@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from deep_research.core.records import Claim, Report, SavedPassage, Section
 from deep_research.errors import InputError
+from deep_research.export.hand_edits import EditedSection, HandEdits, read_back
 from deep_research.export.markdown import render_as_first_release, render_markdown
-from deep_research.export.reading_back import EditedSection, HandEdits, read_back
 
 PASSAGES = {
     1: SavedPassage(1, "https://a.example/p", "A survey of prices", "Text.", "2026-01-02"),

@@ -4,15 +4,17 @@ import pytest
 
 from deep_research import ReportService
 from deep_research.errors import InputError
-from deep_research.export.copies import GB_T, Copy, Imprint
 from deep_research.export.formats import render_export
+from deep_research.export.options import GB_T, ExportOptions, SourceDetails
 from deep_research.messages import Message
 
 
 @pytest.fixture
 def copy(passages):
     passages[1] = replace(passages[1], title="R&D {50%}", page=5)
-    return Copy(GB_T, imprints={passages[1].url: Imprint("张三; 李四、王五; 赵六", "2026-01-04")})
+    return ExportOptions(
+        GB_T, imprints={passages[1].url: SourceDetails("张三; 李四、王五; 赵六", "2026-01-04")}
+    )
 
 
 def test_an_entry_by_the_standard(report, passages, copy):
@@ -38,7 +40,7 @@ def test_bibtex(report, passages, copy):
     ],
 )
 def test_only_a_persons_name_is_inverted(report, passages, author, standard, bibtex):
-    copy = Copy(GB_T, imprints={passages[1].url: Imprint(author, "2026-01-04")})
+    copy = ExportOptions(GB_T, imprints={passages[1].url: SourceDetails(author, "2026-01-04")})
     assert f"[1] {standard}. Survey" in render_export(report, passages, "md", copy=copy).decode()
     assert f"author = {{{bibtex}}}" in render_export(report, passages, "bib", copy=copy).decode()
 

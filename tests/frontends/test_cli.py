@@ -163,6 +163,6 @@ def test_export_replaces_its_own_copy_and_keeps_any_other_file(run, install, tmp
 def test_revision_without_a_file_prints_no_path(run, install, monkeypatch):
     report_id = install.research(sections=["Cost"]).report_id
     full = mock.Mock(side_effect=StorageError("The disk is full."))
-    monkeypatch.setattr("deep_research.runs.output.current", full)
+    monkeypatch.setattr("deep_research.runs.report_file.current", full)
     done = run("revise", report_id, "1", "Shorter")
     assert (done.code, done.out) == (1, "") and f"deep-research show {report_id}" in done.err

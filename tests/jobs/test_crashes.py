@@ -17,7 +17,8 @@ from deep_research.jobs import transitions
 DOOMED = """
 import ctypes, os, sys
 from deep_research.jobs import queue, runner, worker
-from deep_research.store import calls, edit
+from deep_research.store import journal
+from deep_research.store import report_transaction
 
 def die():
     if os.name == "nt":
@@ -86,7 +87,7 @@ def test_death_in_a_narrow_window_loses_and_repeats_nothing(install, world, each
 
 
 def test_a_frontend_that_dies_before_it_enqueues(install, each_database, monkeypatch):
-    monkeypatch.setattr(install.service._board.queue, "offer", lambda step: None)
+    monkeypatch.setattr(install.service._dispatcher.queue, "offer", lambda step: None)
     report_id = install.start()
     assert install.queue.waiting() == set()
     assert install.finish(report_id).status == "completed"

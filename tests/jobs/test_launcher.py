@@ -11,7 +11,7 @@ from world import error
 from deep_research import ReportService
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, ResearchError
-from deep_research.jobs import launcher, presence
+from deep_research.jobs import launcher, worker_status
 
 AUTOSTART = {"DEEP_RESEARCH_AUTOSTART_WORKER": "true"}
 
@@ -68,9 +68,9 @@ def test_a_corrected_key_reaches_a_new_worker(install, world):
 )
 def test_which_workers_are_replaced(install, started, busy, refused, key, replaced):
     queue, install.env["TAVILY_API_KEY"] = install.queue, ""
-    keys = presence.fingerprint(install.settings, queue.worker.id)
+    keys = worker_status.fingerprint(install.settings, queue.worker.id)
     worker = replace(queue.worker, started=started, key_refused=refused, fingerprint=keys)
-    with presence.life_lock(install.settings, worker.id):
+    with worker_status.life_lock(install.settings, worker.id):
         queue.store.workers.beat(worker)
         if busy:
             report_id = install.start(sections=SECTIONS[1:2])
@@ -117,7 +117,7 @@ def test_a_worker_that_cannot_start_is_reported_and_the_report_kept(
 def test_a_worker_that_slept_with_the_machine_gets_no_twin(install, monkeypatch):
     install.start()
     workers, worker = install.queue.store.workers, install.queue.worker
-    with presence.life_lock(install.settings, worker.id), frontend(install) as service:
+    with worker_status.life_lock(install.settings, worker.id), frontend(install) as service:
         workers.beat(worker)
         workers.set(worker.id, seen_at=0)
         monkeypatch.setattr(launcher.time, "sleep", lambda seconds: workers.beat(worker))

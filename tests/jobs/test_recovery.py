@@ -11,7 +11,7 @@ from world import Reply
 from deep_research.errors import DatabaseUnavailableError, StorageError
 from deep_research.jobs.recovery import TICK_SECONDS
 from deep_research.store import Edit
-from deep_research.store.calls import Calls
+from deep_research.store.journal import Calls
 
 LEASE_TICKS = int(30 / TICK_SECONDS)
 

@@ -113,7 +113,7 @@ def test_an_engine_that_comes_back_does_not_change_a_rerun(install, world, monke
     failing(world, "tavily", Reply({"detail": {"error": "Down"}}, 500))
     report_id = install.start(sections=ONE, options=BOTH_ENGINES)
     with monkeypatch.context() as patch:
-        patch.setattr("deep_research.store.Edit.add_passages", lambda *_: 1 / 0)
+        patch.setattr("deep_research.store.ReportTransaction.add_passages", lambda *_: 1 / 0)
         install.step()
     calls, world.hook = len(world.calls), lambda call: None
     assert install.finish(report_id).status == "completed"

@@ -138,7 +138,7 @@ class Reports(RuleBasedStateMachine):
     @rule(number=ANY, search_again=st.booleans(), finished=st.booleans())
     def revise(self, number, search_again, finished):
         if finished:
-            self.settle()
+            self.decide_verdict()
         report = self.pick(number)
         section = report.sections[-1] if report.sections else Section(1, "None")
         self.ask(
@@ -153,7 +153,7 @@ class Reports(RuleBasedStateMachine):
     @rule(number=ANY, kind=st.sampled_from(["edit", "add", "restore"]), finished=st.booleans())
     def change(self, number, kind, finished):
         if finished:
-            self.settle()
+            self.decide_verdict()
         report, words = self.pick(number), f"Wish {next(self.numbers)}"
         operation, arguments = {
             "edit": (self.service.edit_section, {"section_id": 1, "text": f"{words} [1]."}),
@@ -310,17 +310,17 @@ class Reports(RuleBasedStateMachine):
         """Do as `next_step` says, once the model is mended."""
         self.mend_the_model()
         for number in range(len(self.statuses)):
-            self.settle()
+            self.decide_verdict()
             if not self.pick(number).sections:
                 self.retry_plan(number)
-                self.settle()
+                self.decide_verdict()
             if self.pick(number).status == "draft":
                 self.edit(number, SECTIONS[1:2])
                 self.confirm(number)
             self.generate(number)
-            self.settle()
+            self.decide_verdict()
             self.retry_change(number)
-            self.settle()
+            self.decide_verdict()
             report = self.service.get_report(self.pick(number).id, include_content=True)
             assert report.status == "completed", report.error
             assert Path(report.output_path).read_text("utf-8") == report.content
@@ -329,7 +329,7 @@ class Reports(RuleBasedStateMachine):
         with self.install.queue.store.database.connection() as db:
             assert db.execute_sql('select count(*) from "call"').fetchone() == (0,)
 
-    def settle(self):
+    def decide_verdict(self):
         for _ in range(30):
             if not self.claims and not set(self.statuses.values()) & set(ACTIVE):
                 return

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from deep_research.core.records import Claim, SavedPassage, Section
-from deep_research.prose import Draft
-from deep_research.prose.editing import repaired
+from deep_research.prose import SectionReply
 from deep_research.prose.marks import brackets
+from deep_research.prose.model_reply import repaired
 from deep_research.prose.stored import shown as with_marks
 
 PASSAGES = {
@@ -16,7 +16,7 @@ TABLE = "| Kind | Cost |\n| --- | --: |\n| LFP | 80 [1] |\n| NMC | 110 [2] |"
 
 
 def draft(reply, **options):
-    return Draft(reply, title="Grid storage", passages=PASSAGES, **options)
+    return SectionReply(reply, title="Grid storage", passages=PASSAGES, **options)
 
 
 def shown(written):

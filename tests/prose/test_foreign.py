@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from deep_research.core.options import MAX_SECTIONS
 from deep_research.core.records import Claim
-from deep_research.prose import Stored, sentences_of
-from deep_research.prose.dividing import Divided
+from deep_research.prose import StoredText, sentences_of
+from deep_research.prose.drafts.sections import DividedDraft
 
 A, B, C = (f"https://{name}.example/page" for name in "abc")
 LIST = f"\n\n1. First, {A}\n2. Second, {B}\n3. Third, {C}\n"
@@ -18,14 +18,14 @@ LIST = f"\n\n1. First, {A}\n2. Second, {B}\n3. Third, {C}\n"
 
 def cited(text):
     """Each sentence to be checked, and the addresses or names of what it rests on."""
-    draft = Divided(text, "en")
+    draft = DividedDraft(text, "en")
     names = [reference.address or reference.name for reference in draft.references]
     rests = (item for part in draft.parts for item in part.rests_on.items())
     return {entry.text: [names[n] for n in numbers] for entry, numbers in rests}
 
 
 def outline(text):
-    draft = Divided(text, "en")
+    draft = DividedDraft(text, "en")
     return draft.title, [part.title for part in draft.parts]
 
 
@@ -185,7 +185,7 @@ def test_author_and_year_name_an_entry():
         f"Fees rose (Lee et al., 2021).\n\nLee, J. (2021). Fees. {A}\n\nWu, K. (2020). Ships. {B}"
     )
     assert cited(text) == {"Fees rose (Lee et al., 2021).": [A]}
-    assert "Wu, K. (2020)." in sentences_of(Divided(text, "en").parts[-1].stored()[0])[0]
+    assert "Wu, K. (2020)." in sentences_of(DividedDraft(text, "en").parts[-1].stored()[0])[0]
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_outline(text, expected):
 
 
 def test_headings_past_the_most_sections_become_subheadings():
-    parts = Divided("".join(f"## Part {n}\n\nText.\n\n" for n in range(80)), "en").parts
+    parts = DividedDraft("".join(f"## Part {n}\n\nText.\n\n" for n in range(80)), "en").parts
     assert len(parts) <= MAX_SECTIONS and "### Part 79" in parts[-1].stored()[0]
 
 
@@ -225,13 +225,13 @@ lines = st.tuples(st.sampled_from(STARTS), inlines.map(" ".join), st.sampled_fro
 @settings(max_examples=150, deadline=None)
 @given(st.lists(lines.map("".join), min_size=1, max_size=8).map("".join))
 def test_no_word_is_changed_or_lost(text):
-    draft = Divided(text, "en")
+    draft = DividedDraft(text, "en")
     shown = [draft.title]
     for part in draft.parts:
         for entry in part.rests_on:
             entry.claim = Claim.pending(entry.text, entry.cited)
         stored, claims = part.stored()
-        assert [e.claim for e in Stored(stored, claims).entries if e.claim] == list(claims)
+        assert [e.claim for e in StoredText(stored, claims).entries if e.claim] == list(claims)
         shown += [part.title, stored]
     if not any(part.rests_on for part in draft.parts):
         return  # It is refused.

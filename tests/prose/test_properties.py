@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from deep_research.core.records import SavedPassage, Section
-from deep_research.prose import Draft, Stored
+from deep_research.prose import SectionReply, StoredText
 from deep_research.prose.marks import brackets
 from deep_research.prose.stored import shown
-from deep_research.prose.typed import TypedText
+from deep_research.prose.user_text import TypedText
 
 PASSAGES = {n: SavedPassage(n, f"https://s.example/{n}", f"Page {n}", "") for n in (1, 2)}
 GFM = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -52,7 +52,7 @@ def words(text):
 
 
 def checked(reply, verdicts):
-    text, claims = Draft(reply, title="", passages=PASSAGES).finish()
+    text, claims = SectionReply(reply, title="", passages=PASSAGES).finish()
     claims = [replace(c, verdict=verdicts[n % len(verdicts)]) for n, c in enumerate(claims)]
     return Section(1, "", text=text, claims=tuple(claims))
 
@@ -65,7 +65,7 @@ def markdown(section):
 @given(REPLY, VERDICTS)
 def test_every_word_is_checked_and_shown_in_order(reply, verdicts):
     section = checked(reply, verdicts)
-    entries = Stored(section.text, section.claims).entries
+    entries = StoredText(section.text, section.claims).entries
     said = " ".join(e.text if e.is_heading else e.claim.sentence for e in entries)
     page = GFM.render(markdown(section))
     assert words(said) == words(page) == words(reply)
@@ -80,7 +80,7 @@ def test_every_word_is_checked_and_shown_in_order(reply, verdicts):
 @given(REPLY, VERDICTS)
 def test_stored_text_reads_back_as_it_was(reply, verdicts):
     section = checked(reply, verdicts)
-    stored = Stored(section.text, section.claims)
+    stored = StoredText(section.text, section.claims)
     assert [e.text for e in stored.entries if e.claim] == [c.sentence for c in section.claims]
     assert stored.stored() == (section.text, section.claims)
 

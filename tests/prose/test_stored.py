@@ -1,5 +1,5 @@
 from deep_research.core.records import Claim, Section
-from deep_research.prose import Stored, sentences_of
+from deep_research.prose import StoredText, sentences_of
 from deep_research.prose.marks import brackets
 from deep_research.prose.stored import shown
 
@@ -41,7 +41,7 @@ def test_text_of_the_first_release_is_flagged_where_it_had_no_mark():
 
 def test_a_claim_of_several_sentences_stays_one():
     claim = Claim("One. Two. Three.", (1,), "unsupported")
-    entries = Stored("Before. One. Two ⟦0:1⟧. Three.⟦0:!⟧ After.", [claim]).entries
+    entries = StoredText("Before. One. Two ⟦0:1⟧. Three.⟦0:!⟧ After.", [claim]).entries
     assert [(e.text, e.claim) for e in entries] == [
         ("Before.", None),
         (claim.sentence, claim),
@@ -52,5 +52,5 @@ def test_a_claim_of_several_sentences_stays_one():
 def test_quoted_notes_without_a_full_stop_keep_their_own_claims():
     text = "Rent is due ⟦0:1⟧ The key was lost ⟦1:2⟧"
     claims = [Claim("Rent is due", (1,), "supported"), Claim("The key was lost", (2,), "supported")]
-    assert [entry.claim for entry in Stored(text, claims).entries] == claims
+    assert [entry.claim for entry in StoredText(text, claims).entries] == claims
     assert flagged(text, *claims) == "Rent is due [1] The key was lost [2]"

@@ -1,12 +1,12 @@
 import pytest
 from providers.stub import Clock
 
-from deep_research.providers.search import paced
+from deep_research.providers.search import rate_limits
 
 
 @pytest.fixture
 def clock(monkeypatch):
     """The engines' paces, fresh and in simulated time."""
-    monkeypatch.setattr(paced, "_paces", paced._OwnPaces())
-    monkeypatch.setattr(paced, "time", clock := Clock())
+    monkeypatch.setattr(rate_limits, "_paces", rate_limits._OwnPaces())
+    monkeypatch.setattr(rate_limits, "time", clock := Clock())
     return clock

@@ -12,7 +12,8 @@ import pytest
 
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, UnreadableError
-from deep_research.providers.pages import fetch, pool
+from deep_research.providers import reader_pool
+from deep_research.providers.pages import fetch
 
 PUBLIC, OTHER_PUBLIC = "93.184.216.34", "93.184.216.35"
 TEXT = "潮汐是月球的引力造成的，这一点在三百年前就有人说过。"
@@ -95,7 +96,7 @@ def test_page_is_read_from_the_address_that_was_checked(net):
 
 
 def test_no_page_is_fetched_until_a_reader_is_up(net, monkeypatch):
-    monkeypatch.setattr(fetch, "READERS", readers := pool.Pool(2))
+    monkeypatch.setattr(fetch, "READERS", readers := reader_pool.Pool(2))
     net.replies = [(404, {}, b"")]  # So nothing is read.
     with pytest.raises(UnreadableError, match="404"):
         net.read("http://news.example/a")

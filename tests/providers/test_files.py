@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from deep_research.errors import UnreadableError
-from deep_research.providers.pages.files import PassingFaultError, find_files, read_file
+from deep_research.providers.files.discovery import PassingFaultError, find_files, read_file
 
 if sys.platform == "win32":
     import _winapi

@@ -9,7 +9,7 @@ from providers.stub import FormHandler, hang_up, reply, sent, serving, settings_
 from deep_research.core.options import Options
 from deep_research.core.records import Usage
 from deep_research.errors import BlockedError, ConfigError, DeepResearchError, TransientError
-from deep_research.providers.base import SearchResult
+from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search import open_engines, web
 
 NAMES = ["searxng", "arxiv", "duckduckgo"]

@@ -10,8 +10,8 @@ from world import ENGLISH
 
 from deep_research.core.options import Options
 from deep_research.errors import ConfigError, CredentialError, DeepResearchError, TransientError
-from deep_research.providers.base import SearchResult
 from deep_research.providers.catalog import SEARCH_ENGINES
+from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search import open_engines
 from deep_research.providers.search.dates import earliest
 from deep_research.providers.search.scholarly import split_name

@@ -10,9 +10,9 @@ from deep_research.core.records import Usage
 from deep_research.errors import ConfigError, StorageError, TransientError
 from deep_research.evidence import PassageIndex
 from deep_research.messages import Message, verbatim
-from deep_research.providers.pages import cache, library, omissions
-from deep_research.providers.pages.files import PassingFaultError, read_file
-from deep_research.providers.search.local import LocalSearch
+from deep_research.providers.files import cache, library, omissions
+from deep_research.providers.files.discovery import PassingFaultError, read_file
+from deep_research.providers.files.search import LocalSearch
 
 
 @pytest.fixture

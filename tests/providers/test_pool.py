@@ -12,8 +12,8 @@ from harness import until
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence import read_document
-from deep_research.providers.pages import pool
-from deep_research.providers.pages.files import PassingFaultError
+from deep_research.providers import reader_pool
+from deep_research.providers.files.discovery import PassingFaultError
 
 
 def running(code):
@@ -29,7 +29,7 @@ def is_gone(pid):
 
 @pytest.fixture(scope="module")
 def run():
-    return partial(pool.Pool(2).run, seconds=60, lane="one")
+    return partial(reader_pool.Pool(2).run, seconds=60, lane="one")
 
 
 def test_one_other_process_answers_call_after_call(run):
@@ -50,7 +50,7 @@ def test_one_other_process_answers_call_after_call(run):
     ],
 )
 def test_a_reader_that_fails_costs_no_other(run, monkeypatch, code, cause):
-    monkeypatch.setattr(pool, "MAX_MEGABYTES", 150)
+    monkeypatch.setattr(reader_pool, "MAX_MEGABYTES", 150)
     with pytest.raises(UnreadableError, match=cause) as failure:
         run(running(code))
     assert not isinstance(failure.value, PassingFaultError)
@@ -75,7 +75,7 @@ def test_an_idle_process_that_was_killed_is_replaced(run):
 
 
 def test_warming_up_starts_processes_once_however_many_ask(tmp_path):
-    readers = pool.Pool(8)
+    readers = reader_pool.Pool(8)
     sign = running(f"import os; os.mkdir({str(tmp_path)!r} + '/%d' % os.getpid())")
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(readers.warm_up, [sign] * 4))
@@ -103,7 +103,7 @@ def test_a_full_lane_holds_up_no_other_and_stops_when_asked(run, tmp_path):
 def test_a_busy_reader_ends_with_a_worker_that_is_killed(tmp_path):
     read = f"import os; os.mkdir({str(tmp_path)!r} + '/%d' % os.getpid())\nwhile True: pass"
     code = (
-        "from functools import partial; from deep_research.providers.pages.pool import READERS; "
+        "from functools import partial; from deep_research.providers.reader_pool import READERS; "
         f"READERS.run(partial(exec, {read!r}), 600, '')"
     )
     with subprocess.Popen([sys.executable, "-c", code]) as worker:

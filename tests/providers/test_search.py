@@ -12,7 +12,7 @@ from deep_research.errors import (
     DeepResearchError,
     TransientError,
 )
-from deep_research.providers.base import SearchResult
+from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search import baidu, open_engines, web
 from deep_research.providers.search.dates import normal_date
 from deep_research.service.estimate import engines_of

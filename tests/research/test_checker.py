@@ -7,12 +7,12 @@ from harness import Journal
 from world import CLAIM, PASSAGE
 
 from deep_research.core.records import Report, SavedPassage, Usage
-from deep_research.prose import Draft, Stored
-from deep_research.providers.base import Reply
-from deep_research.research.asker import Asker
-from deep_research.research.check import Checker
+from deep_research.prose import SectionReply, StoredText
+from deep_research.providers.interfaces import Reply
+from deep_research.research.checking.checker import Checker
+from deep_research.research.checking.claim_batches import PER_CALL
 from deep_research.research.context import Context
-from deep_research.research.questions import PER_CALL
+from deep_research.research.model_calls import ModelCaller
 
 TEXTS = [
     "The plant opened in 2021. It makes pumps. The boss said “we will build a second one soon”.",
@@ -42,8 +42,8 @@ class Model:
 def checked(text, model, request="Pumps", evidence=(), journal=None):
     report = Report("r", request, request, "en", "2026-01-05")
     context = Context(report, Journal() if journal is None else journal)
-    body = Stored(*Draft(text, title="", passages=PASSAGES).finish())
-    Checker(Asker(context, model), PASSAGES, request, evidence).check(body)
+    body = StoredText(*SectionReply(text, title="", passages=PASSAGES).finish())
+    Checker(ModelCaller(context, model), PASSAGES, request, evidence).check(body)
     return body.stored()[1]
 
 

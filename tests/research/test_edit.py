@@ -14,14 +14,14 @@ from deep_research.errors import ConfigError, TransientError
 from deep_research.export.labels import CHINESE, ENGLISH
 from deep_research.export.markdown import numbered_text
 from deep_research.export.sources import Source
-from deep_research.prose import Draft, Stored, sentences_of
+from deep_research.prose import SectionReply, StoredText, sentences_of
 from deep_research.prose.marks import find_marks
-from deep_research.providers.base import Reply
-from deep_research.research.asker import Asker
-from deep_research.research.check import Checker
+from deep_research.providers.interfaces import Reply
+from deep_research.research.checking.checker import Checker
+from deep_research.research.checking.edited_text import typed_section
 from deep_research.research.context import Context
-from deep_research.research.edit import typed_section
 from deep_research.research.extractive.quoting import Part, quoted
+from deep_research.research.model_calls import ModelCaller
 
 PRICES = SavedPassage(7001, "https://a.test", "A", "Pack prices fell by 12 percent in 2024.")
 DECOY = SavedPassage(7002, "https://a.test", "A", "Pack prices dropped sharply: 12 percent, 2024.")
@@ -29,7 +29,7 @@ PLANTS = SavedPassage(7003, "https://a.test", "A", "Texas runs 40 storage plants
 MONEY = SavedPassage(9 * 10**12, "https://b.test", "B", "电网储能投资达到12亿美元。")
 SOURCES = {1: [PRICES, DECOY, PLANTS], 2: [MONEY]}
 PASSAGES = {passage.id: passage for passages in SOURCES.values() for passage in passages}
-TEXT, CLAIMS = Stored(
+TEXT, CLAIMS = StoredText(
     "Pack prices dropped 12 percent in 2024 ⟦0:7001⟧. They will halve ⟦1:7003⟧.⟦1:!⟧ So wait.",
     (
         Claim("Pack prices dropped 12 percent in 2024.", (7001,), "supported"),
@@ -69,7 +69,7 @@ def new_context():
 def edit(text, before=BEFORE, model=None, context=None):
     context = context or new_context()
     body = typed_section(context, before, text, SOURCES)
-    Checker(model and Asker(context, model), PASSAGES, "Storage", optional=True).check(body)
+    Checker(model and ModelCaller(context, model), PASSAGES, "Storage", optional=True).check(body)
     text, claims = body.stored()
     return replace(before, text=text, claims=claims)
 
@@ -270,7 +270,7 @@ QUICK = settings(max_examples=150, deadline=None, derandomize=True)
 
 @st.composite
 def drafted(draw):
-    draft = Draft(draw(MARKDOWN), title="Costs", passages={1: PRICES, 2: MONEY})
+    draft = SectionReply(draw(MARKDOWN), title="Costs", passages={1: PRICES, 2: MONEY})
     text, claims = draft.finish()
     verdicts = st.sampled_from(["supported", "unsupported", "analysis"])
     return text, tuple(replace(claim, verdict=draw(verdicts), reason=None) for claim in claims)

@@ -8,11 +8,11 @@ from deep_research.core.records import SavedPassage, Section
 from deep_research.errors import ResearchError
 from deep_research.evidence import Document, PassageIndex
 from deep_research.evidence.document import written_row
-from deep_research.prose import Stored
+from deep_research.prose import StoredText
 from deep_research.prose.marks import replace_marks
 from deep_research.prose.structure import Table
 from deep_research.research.extractive import gather_brief, plan_brief, quoted, write_brief
-from deep_research.research.picking import saved
+from deep_research.research.passage_ranking import saved
 
 TIDES = """# Tides
 
@@ -215,7 +215,7 @@ CELLS = st.text("ab1 .潮*_`<>[]\\|#-⟦⟧", max_size=8).map(lambda text: " ".j
 def test_any_table_is_stored_as_a_table_whose_rows_are_cited(rows):
     passage = SavedPassage(7, "u", "T", "\n".join(map(written_row, rows)))
     text, claims = quoted(write_brief([passage], ()))
-    [table] = Stored(text, claims).blocks
+    [table] = StoredText(text, claims).blocks
     assert isinstance(table, Table) and len(table.header.cells) == 3
     assert [(row.claim, row.cited) for row in table.entries] == [(c, (7,)) for c in claims]
 

@@ -8,7 +8,7 @@ from world import PASSAGE, Reply
 
 from deep_research.core.records import SavedPassage
 from deep_research.errors import InputError
-from deep_research.research.picking import pick
+from deep_research.research.passage_ranking import pick
 
 ONE = SECTIONS[1:2]
 FRUITS = ["apricot", "banana", "cherry", "damson", "elderberry", "fig", "guava"]

@@ -8,7 +8,7 @@ from harness import SECTIONS
 from world import PASSAGE, Reply, completion, error, tokens
 
 from deep_research.core.records import Usage
-from deep_research.providers.base import Reply as ModelReply
+from deep_research.providers.interfaces import Reply as ModelReply
 from deep_research.research.replies import UnusableReplyError, json_in, lines_in
 
 ONE = SECTIONS[1:2]

@@ -9,8 +9,8 @@ from world import PASSAGE, Reply, error
 
 from deep_research.jobs.journal import StepJournal
 from deep_research.research.context import StoppedError
-from deep_research.research.gather import gather
-from deep_research.runs import sections
+from deep_research.research.gathering.conversation import gather
+from deep_research.runs import section_steps
 
 
 def test_nothing_is_asked_twice(install, world, monkeypatch):
@@ -77,11 +77,11 @@ def test_an_outage_in_a_later_round_costs_only_a_warning(install, world):
 def test_a_search_that_was_given_up_stays_given_up_in_a_rerun(install, world, monkeypatch):
     def interrupted(*arguments):
         gather(*arguments)
-        monkeypatch.setattr(sections, "gather", gather)
+        monkeypatch.setattr(section_steps, "gather", gather)
         world.hook = lambda call: None
         raise StoppedError
 
-    monkeypatch.setattr(sections, "gather", interrupted)
+    monkeypatch.setattr(section_steps, "gather", interrupted)
     down_in_round_two(world, error(503, "Down"))
     options = {"search_api": "tavily", "number_of_queries": 2}
     report = install.research(sections=["Storage cost"], options=options, depth="deep")

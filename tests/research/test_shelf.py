@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 from deep_research.evidence import Document, passages
 from deep_research.evidence.document import Block, text_of
-from deep_research.research.picking import Ranker, rank
-from deep_research.research.shelf import Shelf
+from deep_research.research.gathering.web_sources import WebSources
+from deep_research.research.passage_ranking import Ranker, rank
 
 SAID = "The buyer shall pay 1,250 dollars for each pump within thirty days."
 AIMS = ["pump dollars", "valve"]
@@ -23,13 +23,13 @@ VALVES = source("valves", "A valve costs 95 dollars.", "A pump has two of them."
 
 def test_a_copy_is_left_out_whenever_it_arrives_and_in_whichever_format():
     sources = {d.url: d for d in (PAGE, MIRROR, VALVES, PRINTED)}
-    shelf = Shelf(SimpleNamespace(journal=SimpleNamespace(source=sources.get)), None)
-    shelf.add_known(["page", "mirror"])
-    assert shelf.documents == [PAGE]
-    shelf.add_known(["valves"])
-    assert shelf.documents == [PAGE, VALVES]
-    shelf.add_known(["printed"])
-    assert shelf.documents == [VALVES, PRINTED]
+    web_sources = WebSources(SimpleNamespace(journal=SimpleNamespace(source=sources.get)), None)
+    web_sources.add_known(["page", "mirror"])
+    assert web_sources.documents == [PAGE]
+    web_sources.add_known(["valves"])
+    assert web_sources.documents == [PAGE, VALVES]
+    web_sources.add_known(["printed"])
+    assert web_sources.documents == [VALVES, PRINTED]
 
 
 def test_later_rounds_rank_as_a_fresh_index_would_and_split_only_what_is_new(monkeypatch):

@@ -81,7 +81,7 @@ def test_a_step_replays_though_another_section_was_checked_meanwhile(install, wo
     write = next(s.id for s in install.rows(report_id).steps if s.id.endswith("/write/2"))
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("deep_research.store.Edit.save_section", lambda *_: 1 / 0)
+        patch.setattr("deep_research.store.ReportTransaction.save_section", lambda *_: 1 / 0)
         install.queue.runner.run(write)
     install.queue.runner.run(steps["check", 1])
     assert "Indeed" in install.service.markdown(report_id)

@@ -6,7 +6,7 @@ import pytest
 from world import Reply
 
 from deep_research.export.labels import labels_for
-from deep_research.prose.typed import VERDICTS
+from deep_research.prose.user_text import VERDICTS
 
 DUTCH = "Hoe veranderen batterijen de elektriciteitsmarkt?"
 

@@ -10,7 +10,7 @@ from deep_research.core.records import Claim, Report, SavedPassage, Section
 from deep_research.errors import UnknownReportError
 from deep_research.export import files
 from deep_research.prose import stored
-from deep_research.runs import output
+from deep_research.runs import report_file
 from deep_research.service import reading
 
 
@@ -133,7 +133,7 @@ def test_a_file_of_the_first_release_gains_its_flags_unless_it_was_changed(tmp_p
     passages = {1: SavedPassage(1, "https://a.example/", "A", "It rose.")}
     edit = SimpleNamespace(report=report, passages=lambda: passages, at_version=lambda n: report)
     settings = SimpleNamespace(data_dir=tmp_path)
-    path = output.folder(settings, "r").path / "Grid.md"
+    path = report_file.folder(settings, "r").path / "Grid.md"
     path.parent.mkdir(parents=True)
     (path.parent / ".revision").write_text("0")
     old = (
@@ -142,8 +142,8 @@ def test_a_file_of_the_first_release_gains_its_flags_unless_it_was_changed(tmp_p
     )
     path.write_bytes(old.encode())
 
-    assert output.publish(settings, edit) == path
-    assert bool(output.edited(settings, report)) == bool(remark)
+    assert report_file.publish(settings, edit) == path
+    assert bool(report_file.edited(settings, report)) == bool(remark)
     text = path.read_text("utf-8")
     assert text == old if remark else "It rose [1]. [unchecked]" in text
 
@@ -160,7 +160,7 @@ def test_a_report_deleted_during_an_export_leaves_no_folder(install, report, mon
 
 
 def test_no_section_is_parsed_while_a_version_holds_the_write_lock(install, monkeypatch):
-    parsed, publish = [], output.publish
+    parsed, publish = [], report_file.publish
 
     def counting(*arguments):
         before = stored._marked_throughout.cache_info().misses
@@ -169,7 +169,7 @@ def test_no_section_is_parsed_while_a_version_holds_the_write_lock(install, monk
         return path
 
     stored._marked_throughout.cache_clear()
-    monkeypatch.setattr(output, "publish", counting)
+    monkeypatch.setattr(report_file, "publish", counting)
     report_id = install.research().report_id
     install.service.revise_section(report_id, 2, "Say more.")
     assert (install.finish(report_id).version, parsed) == (2, [0, 0])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from world import CLAIM, PASSAGE, Reply, error
 
 from deep_research.errors import InputError
-from deep_research.research.news import Said
+from deep_research.research.gathering.source_changes import Said
 
 FERRY, FEE = "The ferry sails at dawn.", "The mooring fee is 300 crowns."
 RAISED = FEE.replace("300", "450")

@@ -46,7 +46,7 @@ def test_searching_again_adds_evidence_once_even_if_the_checkpoint_fails(
         raise DatabaseUnavailableError("It is restarting.")
 
     with monkeypatch.context() as patch:
-        patch.setattr("deep_research.store.Edit.save_section", fail)
+        patch.setattr("deep_research.store.ReportTransaction.save_section", fail)
         install.step()
     assert install.finish(report.report_id).content != report.content
     assert install.rows(report.report_id).sections[1].passage_count > saved

@@ -2,7 +2,7 @@
 
 from deep_research.evidence.claims.figures import find_figures
 from deep_research.evidence.claims.matching import figures_in, states
-from deep_research.evidence.claims.pointing import spans_of
+from deep_research.evidence.claims.sentence_spans import spans_of
 from deep_research.evidence.terms import GAP, is_character, tokens
 
 _MOST_SENTENCES = 3

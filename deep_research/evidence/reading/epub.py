@@ -10,7 +10,7 @@ from deep_research.evidence.reading.archive import open_archive, unpacked
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.dates import parse_date
 from deep_research.evidence.reading.html_blocks import with_notes, write_tree
-from deep_research.evidence.reading.tree import Element, parse
+from deep_research.evidence.reading.html_tree import Element, parse
 from deep_research.evidence.text import decode, one_line
 from deep_research.messages import Message
 

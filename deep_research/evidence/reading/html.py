@@ -5,12 +5,12 @@ import re
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block
-from deep_research.evidence.reading.article import find_article, find_furniture
+from deep_research.evidence.reading.blocked_pages import has_gate, is_wall
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.dates import parse_date
+from deep_research.evidence.reading.html_article import find_article, find_furniture
 from deep_research.evidence.reading.html_blocks import with_notes, write_tree
-from deep_research.evidence.reading.tree import Element, parse, web_links
-from deep_research.evidence.reading.walls import has_gate, is_wall
+from deep_research.evidence.reading.html_tree import Element, parse, web_links
 from deep_research.evidence.text import HAN, one_line
 from deep_research.messages import Message
 

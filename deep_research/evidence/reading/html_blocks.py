@@ -7,10 +7,7 @@ from deep_research.evidence.reading.code import code_block
 from deep_research.evidence.reading.content import line
 from deep_research.evidence.reading.html_notes import take_notes
 from deep_research.evidence.reading.html_tables import TooManySpansError, read_table
-from deep_research.evidence.reading.looks import keep_what_shows
-from deep_research.evidence.reading.office.numerals import numeral
-from deep_research.evidence.reading.plain import SENTENCE_END
-from deep_research.evidence.reading.tree import (
+from deep_research.evidence.reading.html_tree import (
     BLOCKS,
     HEADINGS,
     Element,
@@ -20,6 +17,9 @@ from deep_research.evidence.reading.tree import (
     web_links,
     whole_number,
 )
+from deep_research.evidence.reading.html_visibility import keep_what_shows
+from deep_research.evidence.reading.office.numerals import numeral
+from deep_research.evidence.reading.plain import SENTENCE_END
 from deep_research.evidence.text import shorten
 from deep_research.messages import Message
 

@@ -5,8 +5,7 @@ from urllib.parse import unquote
 
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import line
-from deep_research.evidence.reading.looks import write_scripts
-from deep_research.evidence.reading.tree import (
+from deep_research.evidence.reading.html_tree import (
     BLOCKS,
     Element,
     flat_text,
@@ -14,6 +13,7 @@ from deep_research.evidence.reading.tree import (
     size,
     web_links,
 )
+from deep_research.evidence.reading.html_visibility import write_scripts
 
 # Raised brackets, or the commas that are left between linked marks.
 UNLINKED_MARK = re.compile(r"(?:\s*+(?:\[[^\[\]]{0,20}\]|,))+\s*")

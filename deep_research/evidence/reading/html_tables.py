@@ -6,7 +6,7 @@ from itertools import groupby, pairwise, takewhile
 
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import line
-from deep_research.evidence.reading.tree import Element, flat_text, size, whole_number
+from deep_research.evidence.reading.html_tree import Element, flat_text, size, whole_number
 from deep_research.evidence.text import count_tokens
 
 LONG_CELL_TOKENS = 200

@@ -9,7 +9,7 @@ from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import Content, line
 from deep_research.evidence.reading.dates import parse_date
 from deep_research.evidence.reading.html_blocks import with_notes, write_tree
-from deep_research.evidence.reading.tree import parse
+from deep_research.evidence.reading.html_tree import parse
 from deep_research.evidence.text import HAN, clean
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import re
 
 from deep_research.evidence.reading.content import lowered
-from deep_research.evidence.reading.tree import Element, classes, set_text
+from deep_research.evidence.reading.html_tree import Element, classes, set_text
 
 # Each holds a formula twice: drawn, and as MathML for screen readers.
 WRAPPERS = {"katex", "mwe-math-element", "MathJax", "MathJax_CHTML", "MathJax_SVG"}

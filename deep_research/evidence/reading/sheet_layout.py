@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block, BlockKind
-from deep_research.evidence.tables import MOST_HEADER_ROWS, is_amount
+from deep_research.evidence.table_splitting import MOST_HEADER_ROWS, is_amount
 from deep_research.evidence.text import count_tokens
 from deep_research.messages import Message
 

@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 
 from deep_research.core.locales import path_text
-from deep_research.export.copies import GB_T
 from deep_research.export.files import read_file
+from deep_research.export.options import GB_T
 from deep_research.frontends.dashboard.attachments import Attachments
 from deep_research.frontends.dashboard.changes import fragment
 from deep_research.frontends.dashboard.session import t

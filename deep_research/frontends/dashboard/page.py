@@ -75,7 +75,7 @@ def _view(service: ReportService) -> None:
 
 def _report(service: ReportService, report: ReportView) -> None:
     st.set_page_config(page_title=f"{report.title} · {t('name')}")
-    unsent.settle(report)
+    unsent.decide_verdict(report)
     in_review = report.status in IN_REVIEW
     enter(f"{report.report_id} {in_review}")
     outline.unapplied(report)

@@ -121,7 +121,7 @@ def sent(report_id: str, *names: str) -> None:
             put(report_id, name, get(report_id, name), is_sent=True)
 
 
-def settle(report: ReportView) -> None:
+def decide_verdict(report: ReportView) -> None:
     """The frame calls it before it draws a report."""
     if report.status in ACTIVE:
         return

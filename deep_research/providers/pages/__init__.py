@@ -1,1 +1,1 @@
-"""Web pages and local files."""
+"""Fetches web pages."""

@@ -20,8 +20,8 @@ from deep_research.evidence.reading.formats import OLD_OFFICE
 from deep_research.evidence.reading.pdf import ocr
 from deep_research.messages import Message
 from deep_research.providers.http import BROWSER, NetworkSettingError, proxy_for, ssl_context
-from deep_research.providers.pages.addresses import AddressGuard
-from deep_research.providers.pages.pool import (
+from deep_research.providers.pages.address_guard import AddressGuard
+from deep_research.providers.reader_pool import (
     PACKED_PAGE,
     READERS,
     SCANNED_PAGE,

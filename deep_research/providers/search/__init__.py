@@ -5,14 +5,14 @@ from importlib import import_module
 
 from deep_research.core.options import Options
 from deep_research.core.settings import Settings
-from deep_research.providers.base import Engines, Paces, SearchEngine
 from deep_research.providers.catalog import (
     check_options,
     fallback_engine,
     has_key,
     primary_engines,
 )
-from deep_research.providers.pages.pool import Check, carry_on
+from deep_research.providers.interfaces import Engines, Paces, SearchEngine
+from deep_research.providers.reader_pool import Check, carry_on
 
 
 def open_engines(
@@ -28,7 +28,7 @@ def open_engines(
 
     def opened(name: str) -> SearchEngine:
         if name == "local":
-            from deep_research.providers.search.local import LocalSearch
+            from deep_research.providers.files.search import LocalSearch
 
             return LocalSearch(config.paths, config.max_results, settings.cache_dir, check)
         engine = import_module(f"{__name__}.{name}").open_engine(config, settings)

@@ -6,10 +6,10 @@ from functools import partial
 
 import lxml.etree
 
-from deep_research.providers.base import SearchResult
 from deep_research.providers.endpoint import Fault
+from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.dates import earliest
-from deep_research.providers.search.paced import PacedEngine
+from deep_research.providers.search.rate_limits import PacedEngine
 from deep_research.providers.search.scholarly import (
     all_or_any,
     english_keywords,

@@ -14,14 +14,14 @@ from deep_research.core.options import SearchConfig
 from deep_research.core.settings import Settings
 from deep_research.errors import BlockedError
 from deep_research.messages import Message
-from deep_research.providers.base import SearchEngine, SearchResult
 from deep_research.providers.catalog import SEARCH_ENGINES
 from deep_research.providers.endpoint import Endpoint, Fault
 from deep_research.providers.http import BROWSER
+from deep_research.providers.interfaces import SearchEngine, SearchResult
 from deep_research.providers.search.baidu_page import is_challenge, is_link, is_page, read_results
 from deep_research.providers.search.dates import RANGE_DAYS
-from deep_research.providers.search.paced import PacedEngine
 from deep_research.providers.search.qianfan import Qianfan
+from deep_research.providers.search.rate_limits import PacedEngine
 from deep_research.providers.search.web import cut_query
 
 QUERY_UNITS = 76

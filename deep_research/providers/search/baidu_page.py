@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 import lxml.etree
 
-from deep_research.evidence.reading.tree import Element, parse
-from deep_research.providers.base import SearchResult
-from deep_research.providers.search.sites import host_of
+from deep_research.evidence.reading.html_tree import Element, parse
+from deep_research.providers.interfaces import SearchResult
+from deep_research.providers.search.domain_filter import host_of
 
 CHALLENGE = re.compile(r"百度安全验证|登录百度账号|wappass\.baidu\.com|\"antiFlag\"\s*:\s*1")
 REDIRECT = re.compile(r"location\.(?:replace|href)|http-equiv=.?refresh", re.IGNORECASE)

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
-from deep_research.providers.base import SearchResult
-from deep_research.providers.search.sites import domains
+from deep_research.providers.interfaces import SearchResult
+from deep_research.providers.search.domain_filter import domains
 from deep_research.providers.search.web import WebEngine
 
 MAX_SITES = 100

@@ -6,8 +6,8 @@ from functools import partial
 import httpx2
 
 from deep_research.errors import DeepResearchError
-from deep_research.providers.base import SearchResult
 from deep_research.providers.endpoint import Fault
+from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.web import WebEngine, cut_query
 
 QUERY_LIMIT, MAX_WORDS = 400, 50

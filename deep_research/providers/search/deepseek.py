@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from deep_research.providers.base import SearchResult
+from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.dates import earliest, in_beijing
 from deep_research.providers.search.web import WebEngine, cut_query
 

@@ -5,12 +5,12 @@ from functools import partial
 from urllib.parse import parse_qs
 
 from deep_research.errors import BlockedError
-from deep_research.evidence.reading.tree import Element, parse
+from deep_research.evidence.reading.html_tree import Element, parse
 from deep_research.messages import Message
-from deep_research.providers.base import SearchResult
 from deep_research.providers.http import BROWSER
-from deep_research.providers.search.paced import PacedEngine
-from deep_research.providers.search.sites import host_of
+from deep_research.providers.interfaces import SearchResult
+from deep_research.providers.search.domain_filter import host_of
+from deep_research.providers.search.rate_limits import PacedEngine
 from deep_research.providers.search.web import cut_query
 
 QUERY_LIMIT = 400

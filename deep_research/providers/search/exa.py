@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from deep_research.providers.base import SearchResult
+from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.dates import earliest
-from deep_research.providers.search.sites import domains
+from deep_research.providers.search.domain_filter import domains
 from deep_research.providers.search.web import WebEngine
 
 

@@ -4,7 +4,7 @@ import re
 from functools import partial
 from typing import Any
 
-from deep_research.providers.base import SearchResult
+from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.dates import earliest
 from deep_research.providers.search.scholarly import keywords, paper, split_name
 from deep_research.providers.search.web import WebEngine

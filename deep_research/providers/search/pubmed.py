@@ -6,11 +6,11 @@ import httpx2
 import lxml.etree
 
 from deep_research.messages import Message
-from deep_research.providers.base import SearchResult
+from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.dates import RANGE_DAYS
-from deep_research.providers.search.paced import PacedEngine
+from deep_research.providers.search.domain_filter import host_of, is_wanted
+from deep_research.providers.search.rate_limits import PacedEngine
 from deep_research.providers.search.scholarly import all_or_any, english_keywords, paper, xml_root
-from deep_research.providers.search.sites import host_of, is_wanted
 from deep_research.providers.search.web import NoResultsError
 
 SITE = "https://pubmed.ncbi.nlm.nih.gov"

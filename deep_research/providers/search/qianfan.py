@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from deep_research.providers.base import SearchResult
-from deep_research.providers.search.sites import domains
+from deep_research.providers.interfaces import SearchResult
+from deep_research.providers.search.domain_filter import domains
 from deep_research.providers.search.web import WebEngine, cut_query
 
 QUERY_UNITS = 72

@@ -9,8 +9,8 @@ import requests
 from requests.adapters import BaseAdapter
 from tavily import TavilyClient
 
-from deep_research.providers.base import SearchResult
-from deep_research.providers.search.sites import domains
+from deep_research.providers.interfaces import SearchResult
+from deep_research.providers.search.domain_filter import domains
 from deep_research.providers.search.web import WebEngine, cut_query
 
 QUERY_LIMIT = 400

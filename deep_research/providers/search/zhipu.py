@@ -8,9 +8,9 @@ import httpx2
 
 from deep_research.errors import DeepResearchError
 from deep_research.messages import Message
-from deep_research.providers.base import SearchResult
 from deep_research.providers.endpoint import Fault
-from deep_research.providers.search.sites import domains
+from deep_research.providers.interfaces import SearchResult
+from deep_research.providers.search.domain_filter import domains
 from deep_research.providers.search.web import NoResultsError, WebEngine, cut_query
 
 QUERY_LIMIT = 70

@@ -8,7 +8,7 @@ from itertools import islice
 
 from deep_research.evidence import Passage, PassageIndex
 from deep_research.evidence.passages import PASSAGE_TOKENS
-from deep_research.evidence.tables import LABEL_TOKENS
+from deep_research.evidence.table_splitting import LABEL_TOKENS
 from deep_research.evidence.terms import singles, tokens
 from deep_research.evidence.text import count_tokens
 from deep_research.research.extractive.lines import TICK, is_code, is_table, lines_of, trimmed

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from deep_research.evidence.document import FENCE, Row
-from deep_research.evidence.tables import header_rows, is_amount
+from deep_research.evidence.table_splitting import header_rows, is_amount
 from deep_research.research.extractive.questions import Question, Word
 
 ITEM = re.compile(r"- |\d{1,3}[.)] ")

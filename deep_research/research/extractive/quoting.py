@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from deep_research.core.records import Claim, SavedPassage
 from deep_research.evidence.document import FENCE, Row
 from deep_research.evidence.sentences import split_sentences
-from deep_research.evidence.tables import is_amount
+from deep_research.evidence.table_splitting import is_amount
 from deep_research.evidence.text import WIDE, count_tokens, one_line
 from deep_research.prose.atoms import fence_for
 from deep_research.prose.escaping import escape_markdown, is_variable, ordinary_brackets
@@ -29,7 +29,7 @@ _CELL_TOKENS = 8
 
 
 @dataclass(frozen=True)
-class Part:
+class QuotedPart:
     """A paragraph, list item, block of code or table row, and the passage that it is from."""
 
     passage_id: int
@@ -40,10 +40,10 @@ class Part:
     header: Row = ()
 
 
-def write_brief(passages: Sequence[SavedPassage], earlier: Sequence[str]) -> list[Part]:
+def write_brief(passages: Sequence[SavedPassage], earlier: Sequence[str]) -> list[QuotedPart]:
     """What the passages say that the `earlier` sentences and rows have not."""
     said = set(earlier)
-    parts: list[Part] = []
+    parts: list[QuotedPart] = []
     lead: list[str] = []
     for passage in passages:
         own = list(_parts(passage))
@@ -61,11 +61,11 @@ def write_brief(passages: Sequence[SavedPassage], earlier: Sequence[str]) -> lis
     return parts
 
 
-def quoted(parts: Sequence[Part]) -> tuple[str, tuple[Claim, ...]]:
+def quoted(parts: Sequence[QuotedPart]) -> tuple[str, tuple[Claim, ...]]:
     """Stored text and its claims, all of which are the sources' own words."""
     claims: list[Claim] = []
     text = ""
-    for before, part in pairwise([Part(0, ()), *parts]):
+    for before, part in pairwise([QuotedPart(0, ()), *parts]):
         if part.header and part.header != before.header:
             text += f"\n\n{_row([*map(_escaped, part.header)])}\n{_row(['---'] * len(part.header))}"
         listing = all(ITEM.match(one.opening) for one in (before, part))
@@ -84,7 +84,7 @@ def quoted(parts: Sequence[Part]) -> tuple[str, tuple[Claim, ...]]:
     return text.lstrip("\n"), tuple(claims)
 
 
-def _parts(passage: SavedPassage) -> Iterator[Part]:
+def _parts(passage: SavedPassage) -> Iterator[QuotedPart]:
     lines = [line for line in lines_of(passage.text) if line != passage.heading]
     for are_rows, run in groupby(lines, is_row):
         own = list(run)
@@ -96,24 +96,26 @@ def _parts(passage: SavedPassage) -> Iterator[Part]:
             yield from _read_table([cells(line) for line in own], passage.id)
 
 
-def _read_line(line: str, passage_id: int) -> Part:
+def _read_line(line: str, passage_id: int) -> QuotedPart:
     if is_code(line):
         code = line[len(FENCE) + 1 : -len(FENCE) - 1]
         fence = fence_for(code, 3)
-        return Part(passage_id, (), f"{fence}\n{ordinary_brackets(code)}\n{fence}")
+        return QuotedPart(passage_id, (), f"{fence}\n{ordinary_brackets(code)}\n{fence}")
     marker = found[0] if (found := ITEM.match(line)) else ""
     sentences = split_sentences(one_line(line[len(marker) :]))
-    return Part(passage_id, [sentence.strip() for sentence in sentences], marker)
+    return QuotedPart(passage_id, [sentence.strip() for sentence in sentences], marker)
 
 
-def _read_table(rows: list[Row], passage_id: int) -> list[Part]:
+def _read_table(rows: list[Row], passage_id: int) -> list[QuotedPart]:
     """Markdown has one header row, so each column's headers are joined."""
     width = max(map(len, rows))
     rows = [(*row, *[""] * (width - len(row))) for row in rows]
     size = header_size(rows)
     columns = [dict.fromkeys(row[n] for row in rows[:size] if row[n]) for n in range(width)]
     header = tuple(map(" / ".join, columns))
-    return [Part(passage_id, [" | ".join(_said_once(row))], header=header) for row in rows[size:]]
+    return [
+        QuotedPart(passage_id, [" | ".join(_said_once(row))], header=header) for row in rows[size:]
+    ]
 
 
 def _said_once(row: Row) -> Row:

@@ -1,0 +1,66 @@
+"""Finds what a claim states that its passages lack."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from deep_research.evidence.claims.figures import Figure, find_figures
+from deep_research.evidence.claims.matching import figures_in, may_hold, other_spellings, readings
+from deep_research.evidence.claims.quotations import is_misquotation, missing_quotations
+from deep_research.evidence.claims.sentence_spans import spans_of
+from deep_research.evidence.text import shorten
+from deep_research.messages import Message
+
+
+class Verdict(StrEnum):
+    supported = "supported"
+    """It is a whole sentence of a passage."""
+    doubtful = "doubtful"
+    """Only a reader can tell."""
+    unsupported = "unsupported"
+    """It cites nothing, or has a figure or quotation that no passage holds."""
+
+
+def check_claim(claim: str, passages: Sequence[str]) -> Verdict:
+    """Whether the passages back the claim, as far as comparing text can tell."""
+    wanted = _bare(claim)
+    sentences = (text[start:end] for text in passages for start, end in spans_of(text))
+    if wanted and any(_bare(sentence) == wanted for sentence in sentences):
+        return Verdict.supported
+    return Verdict.unsupported if objection(claim, passages) else Verdict.doubtful
+
+
+def objection(claim: str, passages: Sequence[str], header: str = "") -> Message | None:
+    """Why the claim is unsupported, or None if code can't tell that it is."""
+    if not any(passage.strip() for passage in passages):
+        return Message("claim_cites_nothing")
+    return lacking(claim, missing_figures(claim, passages, header)) or misquoted(claim, passages)
+
+
+def missing_figures(claim: str, passages: Sequence[str], header: str = "") -> list[Figure]:
+    """The claim's figures that no reading of the passages gives. A table's row has a `header`."""
+    if not (firm := [figure for figure in find_figures(claim) if figure.firm]):
+        return []
+    held, text = [f for passage in passages for f in figures_in(passage)], "\n".join(passages)
+
+    def is_held(figure: Figure) -> bool:
+        forms = [*readings(figure, claim, header), *other_spellings(figure, claim)]
+        return any(may_hold(held, text, form) for form in forms)
+
+    return [figure for figure in firm if not is_held(figure)]
+
+
+def lacking(claim: str, figures: Sequence[Figure]) -> Message | None:
+    written = tuple(dict.fromkeys(claim[figure.start : figure.end] for figure in figures))
+    return Message("claim_figures_missing", figures=written) if written else None
+
+
+def misquoted(claim: str, passages: Sequence[str], others: Sequence[str] = ()) -> Message | None:
+    """`others` may hold a quotation too, but their language excuses none as a translation."""
+    for quotation in missing_quotations(claim, [*passages, *others]):
+        if is_misquotation(quotation, passages):
+            return Message("claim_quotation_missing", quotation=shorten(quotation, 40))
+    return None
+
+
+def _bare(sentence: str) -> str:
+    return " ".join(sentence.split()).casefold().removeprefix("- ").strip(" .。|")

@@ -1,0 +1,161 @@
+"""Tells a page's own text from the menus, teasers and notices around it.
+
+Trafilatura says where the article is. The blocks are ours, since its copy loses merged cells,
+numbering, terms and some tables.
+"""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+from deep_research.evidence.reading.html_blocks import Placed
+from deep_research.evidence.reading.html_tree import Element, size, squeezed
+
+# Beyond this many elements trafilatura takes many seconds, and the page is a manual or a listing.
+MAX_ELEMENTS = 12_000
+TELLING = 20
+"""So many characters are unlikely to recur by chance."""
+NEAR = 3
+FURNITURE = re.compile(
+    r"(?:^|[\s_-])(?:toc|nav|navbar|navbox|navigation|navheader|navfooter|(?:main|sub)?menu"
+    r"|breadcrumbs?|sidebar|sphinxsidebar|footer|tagline)(?:$|[\s_-])",
+    re.I,
+)
+
+
+def find_furniture(root: Element) -> set[Element]:
+    """The elements in menus, tables of contents and other lists of links."""
+    whole, found = size(root), set[Element]()
+    for element in root.xpath(
+        "//body//*[@class or @id or @role or self::footer or self::nav or self::noscript"
+        " or self::ul or self::ol or self::dl]"
+    ):
+        if element not in found and _is_furniture(element, whole):
+            found.update(element.iter())
+    return found
+
+
+def _is_furniture(element: Element, whole: int) -> bool:
+    if element.tag in ("nav", "noscript"):
+        return True
+    names = f"{element.get('class', '')} {element.get('role', '')}"
+    # The ids of sections and headings are made from their words, so only a whole id counts.
+    if (
+        FURNITURE.search(names)
+        or FURNITURE.fullmatch(element.get("id", ""))
+        or element.tag == "footer"
+    ):
+        # A wrapper may be named after the sidebar that it makes room for.
+        return size(element) < whole / 2 or _is_links(element)
+    return element.tag in ("ul", "ol", "dl") and _is_links(element)
+
+
+def _is_links(element: Element, path: str = ".//a[@href and not(contains(@href, '://'))]") -> bool:
+    """A list of links within the site leads somewhere; one of other sites is a reading list."""
+    links = element.xpath(path)
+    return len(links) >= 3 and sum(map(size, links)) > 0.8 * size(element)
+
+
+def find_article(
+    root: Element, placed: Sequence[Placed], furniture: set[Element], description: str
+) -> list[Placed]:
+    """Empty if the page has none."""
+    pieces = _extracted(root) if root.xpath("count(//*)") <= MAX_ELEMENTS else []
+    whole, known = "".join(pieces), set(pieces)
+    texts = [squeezed(_own_text(each)) for each in placed]
+    sure = [n for n, text in enumerate(texts) if len(text) >= TELLING and _occurs(text, whole)]
+    sure = _without_echoes(sure, texts, placed, furniture)
+    if not sure:
+        return []
+    first, last, kept = sure[0], sure[-1], set(sure)
+    inside = set(_common_ancestor(placed[first].element, placed[last].element).iter())
+    shown = sum(
+        len(text) for x, text in zip(placed, texts, strict=True) if x.element not in furniture
+    )
+    # In a page that is nearly all article, what trafilatura passes over is seldom clutter.
+    manual = len(whole) > 0.85 * shown
+    for n in reversed(range(len(placed))):
+        each, text, between = placed[n], texts[n], first < n < last
+        if each.element in furniture or not text:
+            continue
+        near = each.element in inside or first - NEAR <= n <= last + NEAR
+        if (near and text in known) or (between and len(text) < TELLING and text in whole):
+            kept.add(n)
+        introduces = n + 1 in kept and _introduces(each, placed[n + 1])
+        if each.element in inside and (introduces or _is_structured(each, between)):
+            kept.add(n)
+        if manual and n < last and (between or each.block.kind == "heading") and not _is_link(each):
+            kept.add(n)
+    start = squeezed(description)[:TELLING]
+    if len(start) == TELLING and start not in whole:
+        # The summary above the article, known by the description that repeats it.
+        kept.update([n for n, text in enumerate(texts) if text.startswith(start)][:1])
+    return [placed[n] for n in sorted(kept)]
+
+
+def _own_text(placed: Placed) -> str:
+    """As it stands in the page: without a number that its list gave it, or cells filled in."""
+    if placed.block.kind == "table":
+        return str(placed.element.text_content())
+    if placed.block.kind == "item":
+        return re.sub(r"^\w{1,7}\. ", "", placed.block.text)
+    return placed.block.text
+
+
+def _occurs(text: str, whole: str) -> bool:
+    """Most of it is there: trafilatura may have dropped a link or a date from its middle."""
+    starts = {round((len(text) - TELLING) * n / 4) for n in range(5)}
+    return 2 * sum(text[start : start + TELLING] in whole for start in starts) > len(starts)
+
+
+def _without_echoes(
+    found: list[int], texts: list[str], placed: Sequence[Placed], furniture: set[Element]
+) -> list[int]:
+    """A menu or a teaser may repeat words of the article."""
+    proper = "\n".join(texts[n] for n in found if placed[n].element not in furniture)
+    return [
+        n
+        for n in found
+        if placed[n].element not in furniture or not (texts[n] in proper or _is_link(placed[n]))
+    ]
+
+
+def _common_ancestor(first: Element, last: Element) -> Element:
+    """Or the article around them, if the page marks one."""
+    above = set(first.iterancestors())
+    common = next((x for x in last.iterancestors() if x in above), last)
+    return common if common.tag == "article" else next(common.iterancestors("article"), common)
+
+
+def _is_structured(placed: Placed, between: bool) -> bool:
+    block = placed.block
+    if block.kind == "table":
+        return len(block.rows) > 1 and not _is_links(placed.element, ".//a[@href]")
+    listed = block.kind == "item" and not placed.element.xpath(".//a[@href]")
+    return block.kind == "code" or (between and (listed or bool(block.term)))
+
+
+def _is_link(placed: Placed) -> bool:
+    return bool(sum(map(size, placed.element.xpath(".//a[@href]"))) > 0.8 * size(placed.element))
+
+
+def _introduces(placed: Placed, following: Placed) -> bool:
+    """A heading, or a table's name or unit."""
+    return placed.block.kind == "heading" or following.block.kind == "table"
+
+
+def _extracted(root: Element) -> list[str]:
+    """The pieces of text that trafilatura keeps, without spaces. It works on a copy of the tree."""
+    # The import makes urllib3 warn of a package that only trafilatura's downloader would use.
+    warnings.filterwarnings("ignore", "SOCKS support in urllib3")
+    import trafilatura
+    from lxml import etree
+
+    etree.strip_attributes(root, "colspan", "rowspan")  # It would fill them in, without a bound.
+    try:
+        found = trafilatura.bare_extraction(root, include_comments=False)
+    except RecursionError:
+        return []
+    if found is None or isinstance(found, dict):
+        return []
+    return [squeezed(text) for text in found.body.itertext()]

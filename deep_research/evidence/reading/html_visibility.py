@@ -1,0 +1,119 @@
+"""Leaves in a page what the eye sees: nothing hidden or struck out, and a raised 6 as a power."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from deep_research.evidence.reading.content import lowered, raised
+from deep_research.evidence.reading.html_tree import Element, classes, set_text, size, text_before
+from deep_research.evidence.reading.mathml import write_formulas
+
+NOT_TEXT = ("script", "style", "svg", "template", "iframe", "select", "textarea", "rt", "rp")
+# What documentation tools put beside headings and code.
+ORNAMENTS = {"headerlink", "mw-editsection", "id_link", "linenos", "lineno", "linenodiv"}
+LOOKS = {
+    "hidden": re.compile(
+        r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\s*:\s*all)"
+    ),
+    "shown": re.compile(r"(?<![\w-])(?:display\s*:\s*+(?!none)|visibility\s*:\s*visible)"),
+    "tiny": re.compile(r"font-size\s*:\s*0[a-z]*\s*(?:[;!]|$)"),
+    "del": re.compile(r"text-decoration[\w-]*\s*:[^;]{0,80}line-through"),
+    "sup": re.compile(r"vertical-align\s*:\s*super"),
+    "sub": re.compile(r"vertical-align\s*:\s*sub\b"),
+}
+SIMPLE_SELECTOR = re.compile(r"\w*[.#][\w-]+")
+
+
+def keep_what_shows(root: Element) -> None:
+    """Also gives text that a style raises or lowers the tag that says so."""
+    from lxml import etree
+
+    scripted = root.find(".//script") is not None
+    write_formulas(root)
+    styled = list(_styled(root))
+    etree.strip_elements(root, *NOT_TEXT, with_tail=False)
+    whole = size(root)
+    for element, looks in styled:
+        if "hidden" in looks or ("tiny" in looks and not len(element)):
+            # A script shows the article once it has loaded, or a tab once it is chosen.
+            if element.get("role") != "tabpanel" and not (scripted and size(element) > whole / 2):
+                _hide(element)
+        elif "del" in looks:
+            _strike(element)
+        elif element.tag in ("span", "font") and (place := looks & {"sup", "sub"}):
+            element.tag = max(place)
+    for element in list(root.iter("del", "s", "strike")):
+        _strike(element)
+    for button in list(root.iter("button")):
+        # One that sorts a column or opens a section holds its name.
+        if next(button.iterancestors("th", "dt", "h2", "h3", "h4"), None) is None:
+            set_text(button, "")
+
+
+def write_scripts(root: Element) -> None:
+    """Superscripts and subscripts, once the footnote marks are gone."""
+    for element in reversed(list(root.iter("sup", "sub"))):
+        text, before = element.text_content(), text_before(element)
+        if element.tag == "sub":
+            set_text(element, lowered(text, before))
+            continue
+        written = raised(re.sub(r"^\s*\(([^()]*)\)\s*$", r"\1", text), before)
+        runs_on = written[-1:].isalnum() and (element.tail or "")[:1].isdigit()
+        set_text(element, written + " " * (runs_on or text[-1:].isspace()))
+
+
+def _hide(element: Element) -> None:
+    if element.tag in ("td", "th") and "visibility" not in element.get("style", ""):
+        element.tag = "span"  # It takes up no column.
+    set_text(element, "")
+
+
+def _strike(element: Element) -> None:
+    following = element.getnext()
+    replaced = not element.tail and following is not None and following.tag == "ins"
+    before = text_before(element)
+    # In `20<del>23</del><ins>24</ins>` only a part of the figure was changed.
+    set_text(element, " " if before.isascii() and before.isalnum() and not replaced else "")
+
+
+def _styled(root: Element) -> Iterator[tuple[Element, set[str]]]:
+    rules = _rules(root)
+    for element in root.xpath("//body//*[@class or @id or @style or @hidden]"):
+        names = [f"#{element.get('id')}", *(f".{name}" for name in classes(element))]
+        names += [element.tag + name for name in names]
+        looks = set().union(*(rules.get(name, ()) for name in names))
+        own = _looks(element.get("style", ""))
+        if "shown" in looks | own:
+            looks.discard("hidden")
+        if element.get("hidden") not in (None, "until-found") or classes(element) & ORNAMENTS:
+            looks.add("hidden")
+        if looks := (looks | own) - {"shown"}:
+            yield element, looks
+
+
+def _rules(root: Element) -> dict[str, set[str]]:
+    """The looks that the page's own style sheets give a class or an id, on any screen."""
+    rules: dict[str, set[str]] = defaultdict(set)
+    rules[".line-through"].add("del")
+    sheets = root.xpath(
+        "//style[not(@media) or @media='all' or @media='screen'][not(ancestor::noscript)]"
+    )
+    css = re.sub(r"(?s)/\*.*?(?:\*/|\Z)|<!--|-->", "", "".join(x.text or "" for x in sheets))
+    opened: list[str] = []
+    for text, brace in re.findall(r"([^{}]*+)([{}]|\Z)", css):
+        if brace == "{":
+            opened.append(text.rpartition(";")[2])
+        elif opened:
+            selectors, looks = opened.pop(), _looks(text)
+            for selector in map(str.strip, selectors.split(",")) if looks else ():
+                if not opened and SIMPLE_SELECTOR.fullmatch(selector):
+                    rules[selector] |= looks
+                elif "shown" in looks:  # In some state, which is enough.
+                    for name in re.findall(r"[.#][\w-]+", selector):
+                        rules[name].add("shown")
+    return rules
+
+
+def _looks(style: str) -> set[str]:
+    style = style.lower()
+    return {name for name, pattern in LOOKS.items() if pattern.search(style)} if style else set()

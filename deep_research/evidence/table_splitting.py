@@ -1,0 +1,155 @@
+"""Cuts a table into pieces in which every figure keeps its name, unit, header and label."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from deep_research.evidence.document import Block, Row, written_row
+from deep_research.evidence.sentences import split_sentences
+from deep_research.evidence.text import count_tokens, shorten
+from deep_research.evidence.text_splitting import cut
+
+ROWS_TOKENS = 260
+WHOLE_TOKENS = 420
+"""A table up to this size is not cut: its totals belong with its parts."""
+LEAD_TOKENS, NOTE_TOKENS, LABEL_TOKENS = 140, 80, 40
+HEADER_TOKENS = 400
+MOST_HEADER_ROWS = 5
+_BLANKS_IN_A_FORM = 4
+"""So many rows on end with a label alone are too many to be the names of nested groups."""
+_AMOUNT = re.compile(r"[^\w|]*\d[\d,.\s]*\W{0,3}\w{0,3}\W{0,2}")
+_YEAR = re.compile(r"\W*(?:19|20)\d\d(?![\d,.%]\d|%)\D{0,6}(?:[\d/.-]{1,8})?\W*")
+
+
+def table_pieces(
+    table: Block, heading: str, before: Sequence[Block], notes: Sequence[Block]
+) -> Iterator[tuple[str, int | None]]:
+    """Each piece with its page. `before` is the prose since the last heading or table."""
+    count = min(table.header_rows or header_rows(table.rows), len(table.rows) - 1)
+    header = [shorten(written_row(row), HEADER_TOKENS) for row in table.rows[:count]]
+    names = (heading, table.term, *_lead(before), table.text)
+    top = [*dict.fromkeys(filter(None, names)), *header]
+    short = sum(count_tokens(note.text) for note in notes) <= NOTE_TOKENS
+    bottom = [note.text for note in notes if short]
+    for lines, page in _bodies(table, count):
+        yield "\n".join([*top, *lines, *bottom]), page
+
+
+def _lead(before: Sequence[Block]) -> list[str]:
+    """The end of what stands before a table: its name, its unit and the sentence that leads to it."""
+    lead: list[str] = []
+    room = LEAD_TOKENS
+    for block in reversed(before):
+        if block.kind == "code":
+            break
+        size = count_tokens(block.text)
+        if size > room:
+            if room > LEAD_TOKENS // 2:
+                lead.insert(0, _end(block.text, room))
+            break
+        lead.insert(0, block.text)
+        room -= size
+        if size > LABEL_TOKENS and room < LEAD_TOKENS // 2:
+            break
+    return lead
+
+
+def _end(text: str, room: int) -> str:
+    end = ""
+    for sentence in reversed(split_sentences(text)):
+        if count_tokens(sentence + end) > room:
+            return end.strip() or cut(sentence, room, room)[-1]
+        end = sentence + end
+    return end
+
+
+def header_rows(rows: Sequence[Row]) -> int:
+    """The rows above the first amount, where a year is no amount. With none, the first row."""
+    top = rows[: MOST_HEADER_ROWS + 1]
+    first = next((n for n, row in enumerate(top) if any(map(is_amount, row[1:]))), 1)
+    while first > 1 and _is_group(rows[first - 1]):
+        first -= 1
+    return max(first, 1)
+
+
+def is_amount(cell: str) -> bool:
+    return bool(_AMOUNT.fullmatch(cell[:60])) and not _YEAR.fullmatch(cell)
+
+
+def _is_group(row: Row) -> bool:
+    """A row that only names those below it, such as "Current assets"."""
+    return len(row) > 1 and bool(row[0]) and set(row[1:]) <= {"", row[0]}
+
+
+def _placed(table: Block, start: int) -> Iterator[tuple[Row, int | None, bool]]:
+    """Each row of the body, its page, and whether it stands for a form's blank lines.
+
+    Those become one row at the page's end: they crowd out the figures, yet show what there is none of.
+    """
+    rows = table.rows[start:]
+    bare = [len(row) > 1 and not any(row[1:]) and not row[0].endswith((":", "：")) for row in rows]
+    is_form = any(is_amount(cell) for row in rows for cell in row[1:]) and any(
+        alone and len(list(run)) >= _BLANKS_IN_A_FORM for alone, run in groupby(bare)
+    )
+    # Unless colons mark the groups, a single one may name a group.
+    marked = any(_is_group(row) and row[0].endswith((":", "：")) for row in rows)
+    pages = table.row_pages[start:] or [table.page] * len(rows)
+    for page, numbers in groupby(range(len(rows)), pages.__getitem__):
+        blanks = []
+        for n in numbers:
+            if is_form and bare[n] and (marked or sum(bare[max(n - 1, 0) : n + 2]) > 1):
+                blanks.append(rows[n][0])
+            elif any(rows[n]):
+                yield rows[n], page, False
+        if labels := "; ".join(filter(None, blanks)):
+            yield (labels, *[""] * (len(rows[0]) - 1)), page, True
+
+
+def _bodies(table: Block, start: int) -> Iterator[tuple[list[str], int | None]]:
+    placed = list(_placed(table, start))
+    written = [written_row(row) for row, *_ in placed]
+    sizes = [count_tokens(text) for text in written]
+    most = WHOLE_TOKENS if sum(sizes) <= WHOLE_TOKENS else ROWS_TOKENS
+    lines: list[str] = []
+    used, page, group = 0, table.page, ""
+    for index, (text, size) in enumerate(zip(written, sizes, strict=True)):
+        row, row_page, blank = placed[index]
+        if lines and (used + size > most or row_page != page):
+            yield lines, page
+            lines, used = [], 0
+        if _is_group(row) and not blank:
+            # Several in a row are lines left blank, and name no group.
+            follows_one = index > 0 and _is_group(placed[index - 1][0])
+            group = (
+                text if size <= LABEL_TOKENS and (row[0][-1] in ":：" or not follows_one) else ""
+            )
+        elif not lines and group and not blank:
+            lines.append(group)
+        if not _is_group(row) and (name := group.strip("| :：").casefold()):
+            # "Total current assets" closes "Current assets".
+            group = "" if name in row[0].casefold() else group
+        page = row_page
+        if size > 2 * WHOLE_TOKENS:
+            yield from (([part], page) for part in _long_row(row))
+            lines = []
+        else:
+            lines.append(text)
+            used += size
+    if lines:
+        yield lines, page
+
+
+def _long_row(row: Row) -> Iterator[str]:
+    """A row too long for a passage, as several in which each part keeps its column and label."""
+    label = shorten(row[0], LABEL_TOKENS)
+    cells, used = [label, *[""] * (len(row) - 1)], 0
+    for column, cell in enumerate(row):
+        for part in cut(cell, ROWS_TOKENS, ROWS_TOKENS) if cell != label else ():
+            if used and (
+                used + count_tokens(part) > WHOLE_TOKENS or cells[column] not in ("", label)
+            ):
+                yield written_row(tuple(cells))
+                cells, used = [label, *[""] * (len(row) - 1)], 0
+            cells[column] = part
+            used += count_tokens(part)
+    yield written_row(tuple(cells))

@@ -1,0 +1,209 @@
+"""Finds what a user changed by hand in a report's Markdown file."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from markdown_it.token import Token
+
+from deep_research.core.records import Report, SavedPassage
+from deep_research.errors import InputError
+from deep_research.evidence.text import clean, decode
+from deep_research.export.labels import labels_for
+from deep_research.export.markdown import (
+    first_release_text,
+    numbered_text,
+    render_as_first_release,
+    render_markdown,
+)
+from deep_research.export.sources import number_sources
+from deep_research.messages import Message
+from deep_research.prose import sentences_of
+from deep_research.prose.escaping import escape_heading, ordinary_brackets
+from deep_research.prose.parsing import block_tokens
+from deep_research.prose.user_text import ALIKE, VERDICTS, likeness
+
+_MARKER = r"(?:\d+[.)]|[-*+]) +"
+
+
+@dataclass(frozen=True)
+class EditedSection:
+    id: int | None
+    """None for a new one."""
+    title: str
+    text: str | None
+    """The user's Markdown; None if it is unchanged."""
+
+
+@dataclass(frozen=True)
+class HandEdits:
+    title: str | None
+    """None if it is unchanged."""
+    sections: tuple[EditedSection, ...]
+    """In the file's order. Those that are missing were removed."""
+    notes: tuple[Message, ...]
+
+
+@dataclass(eq=False)
+class _Part:
+    """A heading, as plain text, and the Markdown under it."""
+
+    title: str
+    text: str
+
+
+def read_back(data: bytes, report: Report, passages: Mapping[int, SavedPassage]) -> HandEdits:
+    """`report` is the version from which the file was written."""
+    sources, labels = number_sources(report, passages), labels_for(report.language)
+    written = {
+        _Part(_plain(escape_heading(s.title)), numbered_text(s, sources, labels)): s
+        for s in report.sections
+        if s.text is not None
+    }
+    old_head, old_parts = _split(render_markdown(report, passages, standalone=True))
+    head, parts = _split(text := decode(data))
+    # The first release listed files of one name alike.
+    first = _split(render_as_first_release(report, passages))[1][-1]
+    # It also gave a Traditional Chinese report's list a Simplified heading.
+    then, now = ({f"## {p.title}", *p.text.splitlines()} for p in (first, old_parts[-1]))
+    if then & {*text.splitlines()} - now:
+        old_parts[-1] = first
+    notes = _take_references(parts, old_parts[-1], [p.title for p in written]) if sources else []
+    if not parts:
+        raise InputError(Message("file_has_no_sections"))
+    # The sections are recognised by their own text, before any is moved into them.
+    origins = _origins(parts, list(written))
+    if opening := _without(head.text, old_head.text):
+        parts[0].text = f"{opening}\n\n{parts[0].text}".strip("\n")
+        notes.insert(0, Message("file_opening_moved", title=parts[0].title))
+
+    def edited(part: _Part) -> EditedSection:
+        if not (old := origins.get(part)):
+            return EditedSection(None, part.title, part.text)
+        title = written[old].title if part.title == old.title else part.title
+        same = (
+            _same(old.text, part.text)
+            or _same(first_release_text(written[old], sources, labels), part.text)
+            # Deleting a flag changes no verdict.
+            or _same(VERDICTS.sub("", old.text), VERDICTS.sub("", part.text))
+        )
+        return EditedSection(written[old].id, title, None if same else part.text)
+
+    title = head.title if head.title not in ("", old_head.title) else None
+    return HandEdits(title, tuple(map(edited, parts)), tuple(notes))
+
+
+def _split(text: str) -> tuple[_Part, list[_Part]]:
+    """The title with all else that stands before the first section, and the sections."""
+    lines = [line.rstrip() for line in clean(text).split("\n")]
+    headings = [
+        (token.markup, token.map[0], title)
+        for token, inline in pairwise(block_tokens("\n".join(lines)))
+        if token.type == "heading_open" and token.level == 0 and token.map
+        if (title := _plain(inline.content))
+    ]
+    starts = [(line, title) for markup, line, title in headings if markup == "##"]
+    ends = [*(line for line, _ in starts), len(lines)]
+    parts = [
+        _Part(title, _joined(lines[start + 1 : end]))
+        for (start, title), end in zip(starts, ends[1:], strict=True)
+    ]
+    titles = ((line, title) for markup, line, title in headings if markup == "#" and line < ends[0])
+    line, title = next(titles, (ends[0], ""))
+    return _Part(title, _joined([*lines[:line], *lines[line + 1 : ends[0]]])), parts
+
+
+def _joined(lines: Iterable[str]) -> str:
+    return "\n".join(lines).strip("\n")
+
+
+def _plain(heading: str) -> str:
+    return "".join(sentences_of(f"### {ordinary_brackets(heading)}".replace("\n", " ")))
+
+
+def _take_references(parts: list[_Part], old: _Part, titles: Sequence[str]) -> list[Message]:
+    """Take the reference list out of `parts`, and give what the user wrote there to a section."""
+    references = _references(parts, old, titles)
+    if references is None:
+        # With its heading gone, the list runs on from the last section.
+        if parts and (rest := _without(parts[-1].text, old.text)) != parts[-1].text.strip():
+            parts[-1].text = rest
+        return []
+    place = parts.index(references)
+    del parts[place]
+    added, renamed = _without(references.text, old.text), references.title != old.title
+    if not (added and parts):
+        return [Message("file_references_renamed", title=references.title)] if renamed else []
+    heading = f"### {escape_heading(references.title)}\n\n" if renamed else ""
+    nearest = parts[max(place - 1, 0)]
+    nearest.text = f"{nearest.text}\n\n{heading}{added}".strip("\n")
+    return [Message("file_references_moved", title=nearest.title)]
+
+
+def _references(parts: Sequence[_Part], old: _Part, titles: Sequence[str]) -> _Part | None:
+    """Known by its title, its entries or both. `titles` are the sections', which may be the same."""
+    named = [part for part in parts if part.title == old.title]
+    alike = [part for part in parts if likeness(part.text, old.text) >= ALIKE]
+    candidates = [
+        *(part for part in named if part in alike),
+        *named[titles.count(old.title) :],
+        *(part for part in alike if part.title not in titles and _opens_with(part, old)),
+    ]
+    return next(iter(candidates), None)
+
+
+def _opens_with(part: _Part, references: _Part) -> bool:
+    return not _without(part.text, references.text).startswith(part.text.split("\n")[0].strip())
+
+
+def _without(text: str, ours: str) -> str:
+    """The text without the lines that code wrote, however they are now wrapped or numbered."""
+    for line in filter(None, ours.split("\n")):
+        letters = "".join(re.sub(f"^{_MARKER}", "", line).split())
+        wrapped = r"\s*".join(map(re.escape, letters))
+        # An entry stays with a remark that was added on its line, which would make no sense alone.
+        end = "$" if re.match(_MARKER, line) else " *"
+        text = re.sub(rf"(?m)^ *(?:{_MARKER})?{wrapped}{end}\n?", "", text, count=1)
+    return text.strip()
+
+
+def _origins(parts: Sequence[_Part], written: Sequence[_Part]) -> dict[_Part, _Part]:
+    """The section that each part was: by its title, or else its text, or else its place."""
+    origins: dict[_Part, _Part] = {}
+    scores = {
+        (part, old): (part.title == old.title, likeness(part.text, old.text))
+        for part in parts
+        for old in written
+    }
+    for part, old in sorted(scores, key=scores.__getitem__, reverse=True):
+        if (
+            scores[part, old] >= (False, ALIKE)
+            and part not in origins
+            and old not in origins.values()
+        ):
+            origins[part] = old
+    place = 0
+    for part in parts:
+        left = [old for old in written[place : place + 1] if old not in origins.values()]
+        if left and part not in origins:
+            origins[part] = left[0]
+        if part in origins:
+            place = written.index(origins[part]) + 1
+    return origins
+
+
+def _same(old: str, new: str) -> bool:
+    """Whether two texts differ at most in how they are wrapped and laid out."""
+    olds, news = (block_tokens(_joined(map(str.rstrip, t.split("\n")))) for t in (old, new))
+    return len(olds) == len(news) and all(map(_same_token, olds, news))
+
+
+def _same_token(old: Token, new: Token) -> bool:
+    if (old.type, old.tag, old.info, old.attrs) != (new.type, new.tag, new.info, new.attrs):
+        return False
+    if old.type != "inline":
+        return old.content == new.content
+    # A line of Chinese is broken where there was no space.
+    wrapped = " ?".join(re.escape(" ".join(line.split())) for line in new.content.split("\n"))
+    return bool(re.fullmatch(wrapped, " ".join(old.content.split())))

@@ -1,0 +1,1 @@
+"""Reads someone else's draft: its sections, citations and references."""

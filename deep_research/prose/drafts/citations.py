@@ -1,0 +1,305 @@
+"""Someone else's text as a tree, with its citations found in whatever style it has them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from markdown_it.token import Token
+from markdown_it.tree import SyntaxTreeNode
+
+from deep_research.evidence.addresses import page_identity, tidy_url
+from deep_research.evidence.reading.plain import SENTENCE_END, read_plain
+from deep_research.evidence.text import HAN, clean
+from deep_research.prose.atoms import (
+    CITATION,
+    CODE,
+    Atom,
+    characters,
+    flatten,
+    plain,
+    substitute,
+    trim,
+)
+from deep_research.prose.citations import BASE, BRACKETED, URL, ascii_start, is_notation
+from deep_research.prose.drafts.references import (
+    ADDRESS,
+    LIST,
+    SAME_AGAIN,
+    SUPERSCRIPT,
+    Listed,
+    address_of,
+    bare_marks,
+    marked_numbers,
+    numbers_in,
+    take_references,
+)
+from deep_research.prose.escaping import ordinary_brackets
+from deep_research.prose.inline import with_powers
+from deep_research.prose.parsing import Body, block_tokens
+from deep_research.prose.reply_trimming import REFERENCES
+from deep_research.prose.structure import Block, Heading, Paragraph, Table
+from deep_research.prose.user_text import VERDICTS
+
+_OPEN = "\x04"
+"""Starts a link's words, which its citation ends. Cleaned text never holds it."""
+_LINK = f"{_OPEN}[^{_OPEN}{CITATION}]*{CITATION}"
+_LINKS = f"(?:{_LINK}|{CITATION})(?: ?[,，、;；]? ?(?:{_LINK}|{CITATION}))*"
+_IN_BRACKETS = rf" ?[(（\[【] ?{_LINKS} ?[)）\]】]"
+_AFTER_STOP = rf"(?<=[.。!?！？]) ?{_LINKS}"
+_ENDS_PARAGRAPH = re.compile(r"(?m)[.。!?！？] ?\[[^\[\]]+\]\(\S+\)\.? *$")
+_NO_WORDS = re.compile(r"\W*|[\[(【^]+\d{1,3}[\])】^]*|[⁰¹²³⁴-⁹]+")
+# An address with words after it, or a site's name with a space before, is part of its sentence.
+_ONLY_ADDRESS = (
+    rf"(?:{_OPEN}{CODE}|(?<! ){_OPEN}[a-z\d.-]+\.(?:com|org|net|gov|edu|cn))"
+    rf"{CITATION}(?! ?\w)"
+)
+_PHRASE = re.compile(r"[a-z\d]\S* |[$€£¥]\d|.*\d ?[%％]|(?:\S+ ){3,}\S*[a-z]\.$|.*。")
+_GOES_ON = re.compile(rf"[^.。!?！？] ?[(（].*[)）](?: [a-z]|[{HAN}])")
+"""Brackets in the middle of a sentence, as in `Two firms (Apple, Google) left`."""
+_ANCHOR = re.compile(r"""<a [^<>]*?href=["']([^"'<>]+)["'][^<>]*>([^<>]*)</a>""", re.IGNORECASE)
+_LAYOUT = re.compile(
+    r'<span style="display: ?none">(?:\[\^\w+\])+</span>|</?(?:div|span|sup)(?: [^<>]*)?>(?=\x02)'
+    r"|</?(?:div|span)(?: [^<>]*)?>|(?<=\x02)</sup>"
+)
+_FRONT_MATTER = re.compile(r"\A---(\n(?:[\w-]+:.*\n(?: .*\n)*)+)---$", re.MULTILINE)
+_PASTED = re.compile(
+    r"\ue200?(?:file)?cite((?:\ue202?turn\d+[a-z]+\d+)+)\ue201?"
+    r"|:contentReference\[(oaicite:\d+)\]\{index=\d+\}|\[web:(\d+)\]|\[cite_start\]|<img [^<>]*>"
+)
+"""What copying from a chat leaves of citations and pictures."""
+
+
+@dataclass
+class Reference:
+    address: str
+    """Empty if the draft gives none."""
+    words: list[str] = field(default_factory=list)
+    """What the draft calls it, in its list or in a link that is no part of a sentence."""
+    listed: bool = True
+    """False for a number that no entry has."""
+
+    @property
+    def name(self) -> str:
+        return "; ".join(self.words)
+
+
+class ForeignText(Body):
+    """Its citations hold indexes into `references`, and its headings keep their levels."""
+
+    def __init__(self, text: str) -> None:
+        text = _PASTED.sub(_as_note, ordinary_brackets(clean(text)).replace(LIST, ""))
+        text, listed = take_references(text)
+        self.references: list[Reference] = []
+        self._numbers: dict[str, int] = {}
+        self._labels: dict[str, list[tuple[int, tuple[int, ...]]]] = {}
+        self._place = 0
+        counted = set(re.findall(r"[\[>](\d{1,3})(?:\]\]?\(|</a>)", text))
+        self._numbers_links = "1" in counted or len(counted) > 2
+        # Between two sentences a link may be the second's subject, unless the draft cites so.
+        between = "| [A-Z]" if _ENDS_PARAGRAPH.search(text) else ""
+        self._asides = rf"{_IN_BRACKETS}|{_AFTER_STOP}(?=\.?${between})"
+        super().__init__("")
+        self.listed: list[tuple[Listed, tuple[int, ...]]] = []
+        for entry in listed:
+            self.listed.append((entry, numbers := self._enter(entry)))
+            self._labels.setdefault(entry.label, []).append((entry.place, numbers))
+        # `[1]` and `[^1]` are one, unless the draft defines both.
+        for label, lists in list(self._labels.items()):
+            self._labels.setdefault(label[1:] if label.startswith("^") else f"^{label}", lists)
+        marked = marked_numbers(text) & self._labels.keys()
+        bare = bare_marks(text, self._labels) if 3 * len(marked) < len(listed) else ""
+        self._bare = bare or "(?!)"
+        # Beside citations in brackets, `R²` is a power and `①` counts.
+        in_brackets = numbers_in(" ".join(re.findall(BRACKETED, text)))
+        self._raises = self._labels.keys().isdisjoint(in_brackets)
+        super().__init__(_as_markdown(text))
+
+    def _enter(self, entry: Listed) -> tuple[int, ...]:
+        """The references that an entry gives."""
+        atoms = self._linked(entry.text)
+        named = substitute(atoms, rf"{_OPEN}(?:{CODE}(?={CITATION}))?", lambda found: [])
+        words = plain(named).replace("()", "").strip(' ,，-–—:："|')
+        numbers = tuple(dict.fromkeys(n for atom in atoms for n in atom.ids))
+        if not numbers and self.listed and SAME_AGAIN.match(words):
+            numbers = self.listed[-1][1]
+        numbers = numbers or (self.number("", words or f"[{entry.label}]"),)
+        self._call(numbers[0], words)
+        return numbers
+
+    def number(self, address: str, words: str = "", listed: bool = True) -> int:
+        number = self._numbers.setdefault(page_identity(address) or words, len(self.references))
+        if number == len(self.references):
+            self.references.append(Reference(tidy_url(address), [], listed))
+        self._call(number, words)
+        return number
+
+    def _call(self, number: int, words: str) -> None:
+        reference = self.references[number]
+        if any(map(str.isalnum, words)) and words not in reference.name:
+            reference.words.append(words)
+
+    def _link(self, label: list[Atom], link: Token, stars: int) -> list[Atom]:
+        target = str(link.attrGet("href") or "")
+        if link.type == "image":
+            return label
+        if not target or target.startswith(("#", "mailto:")) or link.markup == "autolink":
+            # A number that leads to a note in the same file is a citation of that note.
+            if target.startswith("#") and plain(label) in self._labels:
+                return [Atom("", stars, "citation", self._cited(plain(label)))]
+            return label if target.startswith("#") else super()._link(label, link, stars)
+        found = ADDRESS.match(target)
+        address = target if "://" in target else address_of(found) if found else ""
+        web = address.lower().startswith("http")
+        number = self.number(address) if web else self.number("", target)
+        self._call(number, str(link.attrGet("title") or ""))
+        return self._around(label, (number,), stars)
+
+    def _around(self, label: list[Atom], numbers: tuple[int, ...], stars: int) -> list[Atom]:
+        citation, words = Atom("", stars, "citation", numbers), plain(label)
+        # Any other number that links to its source is a figure of the sentence.
+        counts = self._numbers_links or words in self._labels
+        if _NO_WORDS.fullmatch(words) or (counts and re.fullmatch(r"\d{1,3}", words)):
+            return [citation]
+        label = [Atom(words, stars, "code")] if URL.fullmatch(words) else label
+        return [Atom(_OPEN, stars), *label, citation]
+
+    def _linked(self, markdown: str) -> list[Atom]:
+        """With a citation for each address."""
+        atoms = super()._atoms(_ANCHOR.sub(r"[\2](<\1>)", markdown))
+
+        def cited(found: re.Match[str]) -> list[Atom]:
+            typed = atoms[found.start() : found.end()]
+            words = re.sub(r"\\(?=[\W_])|\\$", "", plain(typed))
+            is_code = found[0] == CODE and f"`{typed[0].text}" in markdown
+            kept = words if found[0] == CODE else ascii_start(words)
+            if found[0][0] == _OPEN or is_code or not (address := ADDRESS.match(kept)):
+                return typed
+            stars, numbers = typed[0].stars, (self.number(address_of(address)),)
+            label = characters(kept if address["url"] else "")  # A DOI would be read as figures.
+            return [*self._around(label, numbers, stars), *characters(words[len(kept) :], stars)]
+
+        return substitute(
+            atoms, re.compile(f"{_LINK}|{CODE}|{ADDRESS.pattern}", ADDRESS.flags), cited
+        )
+
+    def _atoms(self, markdown: str) -> list[Atom]:
+        atoms = self._linked(markdown)
+        for pattern, read in (
+            (_LAYOUT, lambda found, typed: []),
+            (f"{VERDICTS.pattern}(?! [a-z])", lambda found, typed: []),
+            (rf"(?i)(?P<raised>{SUPERSCRIPT})|\[(?P<note>\^[\w.:-]+)\^?\]|{BRACKETED}", self._mark),
+            (rf"\[([^\[\]{CITATION}]+)\](?:\[([^\[\]]*)\]|({CITATION}))?", self._named),
+            (self._bare, self._bare_mark),
+            (_ONLY_ADDRESS, lambda found, typed: typed[-1:]),
+            (self._asides, self._aside),
+            (_LAYOUT, lambda found, typed: []),
+            (_OPEN, lambda found, typed: []),
+            (f"( ?){CITATION}(?: ?[,，、;]? ?{CITATION})*", _merged),
+        ):
+            atoms = substitute(atoms, pattern, lambda m: read(m, atoms[m.start() : m.end()]))  # noqa: B023
+        # What is left in brackets is no citation, and must not look like one of the report's.
+        return trim(substitute(with_powers(atoms), r"(?<!\w)\[\d+\]", _escaped))
+
+    def _cited(self, label: str) -> tuple[int, ...]:
+        """By the first list below that has the label, or else the last."""
+        if not (lists := self._labels.get(label)):
+            return (self.number("", f"[{label}]", listed=False),)
+        return next((numbers for place, numbers in lists if place >= self._place), lists[-1][1])
+
+    def _mark(self, found: re.Match[str], typed: list[Atom]) -> list[Atom]:
+        before = found.string[max(0, found.start() - 30) : found.start()]
+        mark, *locator = re.split(r"†|, (?=pp?\.)", found[0])
+        labels = [found["note"].casefold()] if found["note"] else numbers_in(mark)
+        known = all(label in self._labels for label in labels)
+        if found["raised"] and "[" not in mark:
+            if not known or BASE.search(before) or not (self._raises or "<" in mark):
+                return typed
+        elif (typed[0].escaped and not known) or is_notation(found, before, ()):
+            return typed
+        numbers = tuple(number for label in labels for number in self._cited(label))
+        if locator:
+            self._call(numbers[0], locator[0][:-1])
+        return [Atom("", typed[0].stars, "citation", numbers)] if numbers else typed
+
+    def _named(self, found: re.Match[str], typed: list[Atom]) -> list[Atom]:
+        """`[words][name]`, `[name]` or `[words][1]`."""
+        words, stars = typed[1 : 1 + len(found[1])], typed[0].stars
+        if found[3]:
+            return self._around(words, typed[-1].ids, stars)
+        label = (found[2] or found[1]).casefold()
+        if label.isdecimal() or label not in self._labels:
+            return typed
+        return self._around(words, self._cited(label), stars)
+
+    def _bare_mark(self, found: re.Match[str], typed: list[Atom]) -> list[Atom]:
+        if (label := found[0].strip(" ()")) not in self._labels:
+            return typed
+        return [Atom("", typed[0].stars, "citation", self._cited(label))]
+
+    def _aside(self, found: re.Match[str], typed: list[Atom]) -> list[Atom]:
+        """Links that only name their sources. The names go to the references."""
+        links = [typed[m.start() + 1 : m.end()] for m in re.finditer(_LINK, found[0])]
+        around = found.string[max(found.start() - 1, 0) : found.end() + 2]
+        inside = links and _GOES_ON.match(around)
+        if inside or any(_PHRASE.match(plain(link)) for link in links):
+            return typed
+        for link in links:
+            self._call(link[-1].ids[0], "" if link[0].kind == "code" else plain(link))
+        return [*characters(" " * (found[0][0] == " ")), *(a for a in typed if a.ids)]
+
+    def _paragraph(self, atoms: list[Atom]) -> Paragraph | None:
+        if flatten(atoms) == LIST:
+            self._place += 1
+            return None
+        return super()._paragraph(atoms)
+
+    def _table(self, rows: Sequence[SyntaxTreeNode]) -> Table:
+        """Under a last header such as "Source", plain numbers are citations."""
+        table = super()._table(rows)
+        if REFERENCES.fullmatch(re.sub(r"\(s\)", "", plain(table.header.cells[-1]))):
+            for cell in (entry.cells[-1] for entry in table.entries):
+                labels = re.split("[,，] ?", flatten(cell))
+                if all(label.isdecimal() and label in self._labels for label in labels):
+                    numbers = tuple(n for label in labels for n in self._cited(label))
+                    cell[:] = [Atom("", 0, "citation", numbers)]
+        return table
+
+    def _heading(self, node: SyntaxTreeNode, atoms: list[Atom]) -> Block | None:
+        heading = super()._heading(node, atoms)
+        assert isinstance(heading, Heading)
+        return Heading(int(node.tag[1]), heading.entry)
+
+
+def _as_note(found: re.Match[str]) -> str:
+    names = re.findall(
+        r"turn\d+[a-z]+\d+|.+", (found[1] or found[2] or found[3] or "").replace("\ue202", "")
+    )
+    return "".join(f"[^{name}]" for name in names)
+
+
+def _merged(found: re.Match[str], typed: Sequence[Atom]) -> list[Atom]:
+    numbers = tuple(dict.fromkeys(number for atom in typed for number in atom.ids))
+    return [Atom(found[1], typed[-1].stars, "citation", numbers)]
+
+
+def _escaped(found: re.Match[str]) -> list[Atom]:
+    return [Atom(character, escaped=character in "[]") for character in found[0]]
+
+
+def _as_markdown(text: str) -> str:
+    """In plain text a line may be a paragraph, and an indent makes no code."""
+    text = _FRONT_MATTER.sub(r"```\1```", text)
+    lines, tokens = text.split("\n"), block_tokens(text)
+    is_plain = not any(token.markup.startswith("#") for token in tokens)
+    for token in reversed(tokens):
+        if token.level or not token.map:
+            continue
+        start, end = token.map
+        own = "\n".join(lines[start:end])
+        if token.type == "code_block" and (is_plain or SENTENCE_END.search(own[-10:])):
+            own = "\n".join(map(str.strip, lines[start:end]))
+        elif not (token.type == "paragraph_open" and is_plain and end - start > 1):
+            continue
+        own = re.sub(r"(?<![.!?:])\n *(?=[a-z]+ )", " ", own)
+        lines[start:end] = [f"\n{block.written()}\n" for block in read_plain(own).blocks]
+    return "\n".join(lines)

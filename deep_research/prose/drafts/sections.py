@@ -1,0 +1,150 @@
+"""Divides someone else's text into a report's sections, and says what each sentence rests on."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from deep_research.core.options import MAX_SECTIONS, MAX_TITLE
+from deep_research.evidence.text import HAN
+from deep_research.messages import Message
+from deep_research.prose.atoms import CITATION, Atom, flatten
+from deep_research.prose.drafts.citations import ForeignText
+from deep_research.prose.parsing import Body
+from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Quote, Table
+
+_CREDIT = re.compile(rf"(?:[^.。]{{0,20}}[:：]|[(（])? ?{CITATION}\W*")
+"""A line such as `Source: [3]`, which says where the block above it is from."""
+_AUTHOR = re.compile(r"\W*(\w{2,})(?:[\w ]*\(([A-Z]+)\))?.*?\b((?:19|20)\d\d)")
+"""An entry's first name, its initials if it is a body's, and its year."""
+_DATED = re.compile(r"([^()（）\d;；]{0,60})[(（]?((?:19|20)\d\d)[a-z]?(?=[)）;；,，])")
+_IN_BRACKETS = re.compile(rf"[(（]([A-Z{HAN}][^()（）\d]{{1,40}}[,，] ?(?:19|20)\d\d[a-z]?)[)）]")
+
+
+class DraftSection(Body):
+    """A section. `rests_on` has the sentences to check, each with the references that cover it."""
+
+    def __init__(self, title: str, blocks: list[Block]) -> None:
+        super().__init__("")
+        self.title, self.blocks = title, blocks
+        self.parts = [entry for group in _groups(blocks) for entry in group]
+        self.rests_on: dict[Entry, tuple[int, ...]] = {}
+
+
+class DividedDraft:
+    def __init__(self, text: str, language: str) -> None:
+        self._text = ForeignText(text)
+        self.references = self._text.references
+        blocks = self._text.blocks
+        self.title = _take_title(blocks)
+        """Empty if the draft has none."""
+        self.parts = _parts(blocks, language)
+        self._authors: dict[str, list[tuple[str, tuple[int, ...]]]] = {}
+        for listed, own in self._text.listed:
+            if not listed.label and (named := _AUTHOR.match(listed.text)):
+                names = filter(None, named.group(1, 2))
+                self._authors.setdefault(named[3], []).extend((name, own) for name in names)
+        for part in self.parts:
+            self._cover(part)
+        cited = {n for part in self.parts for numbers in part.rests_on.values() for n in numbers}
+        idle = [(entry, {*own} - cited) for entry, own in self._text.listed if {*own} - cited]
+        self.uncited = sorted({number for _, numbers in idle for number in numbers})
+        """The references that are listed, and that no sentence cites."""
+        if idle and self.parts:
+            entries = Items(None, [Body(entry.text).blocks for entry, _ in idle])
+            self.parts.append(DraftSection(Message("draft_uncited").worded(language), [entries]))
+
+    def _cover(self, part: DraftSection) -> None:
+        """A citation holds for the sentences before it in its paragraph, and for what it leads to."""
+        for group in _groups(part.blocks):
+            following: tuple[int, ...] = ()
+            for entry in reversed(group):
+                if not entry.cited and (numbers := self._by_author(entry.text)):
+                    entry.cells[-1].append(Atom("", 0, "citation", numbers))
+                following = entry.cited or following
+                above = (n for e in (entry.lead, entry.header) if e for n in e.cited)
+                if entry.cited or (not entry.is_heading and any(map(str.isalnum, entry.text))):
+                    part.rests_on[entry] = following or tuple(dict.fromkeys(above))
+            for before, entry in pairwise(group):  # A sentence in brackets remarks on the last.
+                if entry in part.rests_on and not entry.cited and entry.text[0] in "(（":
+                    part.rests_on[entry] = part.rests_on.get(before, ())
+        for block, below in pairwise(part.blocks):
+            lines = below.entries if isinstance(below, Paragraph) else []
+            if len(lines) == 1 and _CREDIT.fullmatch(flatten(lines[0].cells[0])):
+                for entry in (e for group in _groups([block]) for e in group):
+                    if entry in part.rests_on:
+                        part.rests_on[entry] = part.rests_on[entry] or lines[0].cited
+
+    def _by_author(self, sentence: str) -> tuple[int, ...]:
+        """As in `(Lee et al., 2021)` and `Lee (2021)`, for a list without numbers."""
+        found = [
+            number
+            for words, year in _DATED.findall(sentence)
+            for name, numbers in self._authors.get(year, ())
+            for number in (numbers if name in words else ())
+        ]
+        unlisted = (f"({words})" for words in _IN_BRACKETS.findall(sentence))
+        return tuple(dict.fromkeys(found or (self._text.number("", u, False) for u in unlisted)))
+
+
+def _headings(blocks: Sequence[Block]) -> list[Heading]:
+    """Those that can be titles, which are plain text."""
+    found = [block for block in blocks if isinstance(block, Heading)]
+    worded = (h for h in found if any(map(str.isalnum, h.entry.text)))
+    return [h for h in worded if len(h.entry.text) <= MAX_TITLE and not h.entry.cited]
+
+
+def _take_title(blocks: list[Block]) -> str:
+    if not (headings := _headings(blocks)):
+        return ""
+    first, *others = headings
+    place = next(n for n, block in enumerate(blocks) if block is first)
+    highest = all(first.level < other.level for other in others) and (others or first.level == 1)
+    empty = others and blocks[place + 1] is others[0] and first.level == others[0].level
+    if not (highest or (empty and not place)):
+        return ""
+    del blocks[place]
+    return first.entry.text
+
+
+def _parts(blocks: list[Block], language: str) -> list[DraftSection]:
+    """Headings past the most that an outline may have become subheadings."""
+    headings = _headings(blocks)
+    level = min((heading.level for heading in headings), default=2)
+    # The opening and the uncited references may each need a section.
+    chosen = {id(h) for h in [h for h in headings if h.level == level][: MAX_SECTIONS - 2]}
+    opening = Message("draft_opening") if headings else Message("draft_body")
+    found: list[tuple[str, list[Block]]] = [(opening.worded(language), [])]
+    for block in blocks:
+        if isinstance(block, Heading) and id(block) in chosen:
+            found.append((block.entry.text, []))
+        else:
+            found[-1][1].append(block)
+    for block in _walk(blocks):
+        if isinstance(block, Heading):
+            block.level = min(max(block.level + 2 - level, 3), 6)
+    parts = [DraftSection(title, own) for title, own in found]
+    return parts if any(map(_has_content, found[0][1])) else parts[1:]
+
+
+def _has_content(block: Block) -> bool:
+    return bool(vars(block))  # A rule has none.
+
+
+def _walk(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield block
+        if isinstance(block, Quote):
+            yield from _walk(block.blocks)
+        elif isinstance(block, Items):
+            yield from _walk([inner for item in block.items for inner in item])
+
+
+def _groups(blocks: Sequence[Block]) -> Iterator[list[Entry]]:
+    """Each paragraph's sentences together, and any other entry alone."""
+    for block in _walk(blocks):
+        if isinstance(block, Paragraph):
+            yield block.entries
+        elif isinstance(block, Table):
+            yield from ([entry] for entry in (block.header, *block.entries))
+        elif isinstance(block, Heading):
+            yield [block.entry]

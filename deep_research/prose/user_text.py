@@ -1,0 +1,182 @@
+"""A user's new text for a section: which sentences are as they were, and what the rest cite."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
+
+from deep_research.core.records import Section
+from deep_research.evidence.terms import GAP, tokens
+from deep_research.evidence.text import WIDE, clean
+from deep_research.prose.atoms import CITATION, SPACE, Atom, substitute, trim
+from deep_research.prose.citations import is_notation
+from deep_research.prose.escaping import ordinary_brackets
+from deep_research.prose.inline import with_powers
+from deep_research.prose.marks import brackets
+from deep_research.prose.parsing import Body
+from deep_research.prose.stored import StoredText
+from deep_research.prose.structure import Entry
+
+ALIKE = 0.5
+"""The `likeness` from which one text counts as a rewording of another."""
+_CITATION = re.compile(r"[\[【［]\d{1,9}(?: ?[,，、–-] ?\d{1,9})*[\]】］]")
+VERDICTS = re.compile(
+    r"(?: ?\[(?:unverified|未核[实實]|unchecked|未[经經]核[对對])\])+", re.IGNORECASE
+)
+_PLACED = re.compile(
+    r"\[(\d{1,9})\](?P<place> ?\((?:pp?\.|slides?)[\d–, -]+\)(?: (?=\[\d))?|[⁰¹²³⁴-⁹⁻˒]+)"
+)
+_UNSEEN = str.maketrans("", "", " ¬\\$")
+_MOST_SENTENCES = 12
+"""In one claim, as when it is a quotation."""
+
+
+class TypedText(Body):
+    """`numbers` gives the reference number of every passage that can be cited.
+
+    An unchanged sentence has its old claim. Those in `changed` have none, and cite reference
+    numbers until `cite` is called. Code shows the page after a citation of a `paged` source, so a
+    page there is not part of the text.
+    """
+
+    def __init__(
+        self, text: str, before: Section, numbers: Mapping[int, int], paged: Collection[int] = ()
+    ) -> None:
+        self._numbers, self._known, self._paged = numbers, set(numbers.values()), paged
+        self._old: defaultdict[str, list[Entry]] = defaultdict(list)
+        old = StoredText(before.text or "", before.claims).entries
+        for entry in old:
+            self._old[self._key(entry)].append(entry)
+        super().__init__(ordinary_brackets(clean(text)))
+        self.unknown: dict[Entry, list[int]] = {}
+        """The numbers that a sentence cites and no source has."""
+        self.changed: list[Entry] = []
+        self._kept: set[Entry] = set()
+        for entry in self.entries:
+            self._settle(entry)
+        self._gone = [(e.text, e.claim) for e in old if e.claim and e not in self._kept]
+
+    def cited_before(self, entry: Entry) -> tuple[int, ...]:
+        """The passages of the sentence that this one rewords, if there is one."""
+        scored = [(likeness(entry.text, text), claim.passage_ids) for text, claim in self._gone]
+        score, ids = max(scored, key=lambda pair: pair[0], default=(0, ()))
+        return ids if score >= ALIKE else ()
+
+    def cite(self, entry: Entry, ids: Mapping[int, Sequence[int]]) -> None:
+        """Make a sentence cite these passages in the place of each reference number."""
+        for cell in entry.cells:
+            cell[:] = [a._replace(ids=tuple(chain(*(ids[n] for n in a.ids)))) for a in cell]
+
+    def _atoms(self, markdown: str) -> list[Atom]:
+        def unplaced(found: re.Match[str]) -> list[Atom]:
+            ours = int(found[1]) in self._paged and not atoms[found.start()].escaped
+            return atoms[found.start() : found.start("place") if ours else found.end()]
+
+        atoms = with_powers(super()._atoms(markdown))
+        return trim(substitute(substitute(atoms, _PLACED, unplaced), VERDICTS, _gap_left))
+
+    def _sentences(self, atoms: list[Atom]) -> list[Entry]:
+        """Sentences that were one claim stay one, and two claims stay two."""
+        sentences = [part for whole in super()._sentences(atoms) for part in self._parted(whole)]
+        entries = []
+        while sentences:
+            runs = [sentences[0]]
+            for following in sentences[1:_MOST_SENTENCES]:
+                joined = runs[-1].cells[0] + [SPACE] * runs[-1].spaced + following.cells[0]
+                runs.append(replace(following, cells=[joined]))
+            size = next((n for n, run in enumerate(runs) if self._key(run) in self._old), 0)
+            entries.append(runs[size])
+            del sentences[: size + 1]
+        return entries
+
+    def _parted(self, sentence: Entry) -> list[Entry]:
+        """Quoted notes may follow each other with a citation between them, and no full stop."""
+        atoms, parts, start = sentence.cells[0], [], 0
+        for end in range(1, len(atoms)) if self._key(sentence) not in self._old else ():
+            if atoms[end - 1].text == "]" and atoms[end].text != "[":
+                part = Entry([trim(atoms[start:end])], spaced=atoms[end].text == " ")
+                if self._key(part) in self._old and any(a.text.isalnum() for a in atoms[end:]):
+                    parts.append(part)
+                    start = end
+        return [*parts, replace(sentence, cells=[trim(atoms[start:])])]
+
+    def _settle(self, entry: Entry) -> None:
+        twins, unknown = self._old.get(self._key(entry), []), list[int]()
+        entry.cells = [self._with_citations(cell, unknown) for cell in entry.cells]
+        if twins:
+            # A sentence that stands twice may rest on other passages the second time.
+            self._keep(entry, next((twin for twin in twins if twin not in self._kept), twins[0]))
+            return
+        if unknown:
+            self.unknown[entry] = unknown
+        # A heading that cites nothing claims nothing.
+        if unknown or entry.cited or (not entry.is_heading and any(map(str.isalnum, entry.text))):
+            self.changed.append(entry)
+
+    def _keep(self, entry: Entry, old: Entry) -> None:
+        """The user's spacing and emphasis, with the passages and the claim that were there."""
+        self._kept.add(old)
+        entry.claim = old.claim
+        ids = {n: [p for p in old.cited if self._numbers.get(p) == n] for n in entry.cited}
+        if all(ids.values()) and set(chain(*ids.values())) == set(old.cited):
+            self.cite(entry, ids)
+        else:  # Once shown, a citation can look like a subscript, or a subscript like one.
+            entry.cells = [list(cell) for cell in old.cells]
+
+    def _key(self, entry: Entry) -> str:
+        """What an entry says and cites, whatever its looks. A row says it under its header."""
+
+        def said(atom: Atom) -> str:
+            if atom.kind != "citation":
+                return "¬" * atom.escaped * (atom.text == "[") + atom.text
+            return brackets(sorted(self._numbers[p] for p in atom.ids if p in self._numbers))
+
+        header = [[Atom(entry.header.text)]] if entry.header else []
+        words = "|".join("".join(map(said, cell)) for cell in [*header, *entry.cells])
+        return "#" * entry.is_heading + re.sub(r"(?<=\d) (?=\d)|¬(?=\[\d)", "·", words).translate(
+            _UNSEEN
+        )
+
+    def _with_citations(self, cell: list[Atom], unknown: list[int]) -> list[Atom]:
+        """Brackets that name no source stay as text, and their numbers are added to `unknown`."""
+
+        def read(found: re.Match[str]) -> list[Atom]:
+            typed, before = cell[found.start() : found.end()], found.string[: found.start()]
+            # The second index of `x[1][2]` belongs to `x` too.
+            before = re.sub(r"(?:\[\d+\])+$", "", before[-40:])
+            if typed[0].escaped or is_notation(found, before, self._known):
+                return typed
+            ranges = re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", found[0])
+            spans = [(int(first), int(last or first)) for first, last in ranges]
+            if missing := [n for span in spans for n in span if n not in self._known]:
+                unknown.extend(missing)
+                return [atom._replace(escaped=atom.text in "[]") for atom in typed]
+            named = [n for s in spans for n in sorted(self._known) if min(s) <= n <= max(s)]
+            return [Atom("", typed[0].stars, "citation", tuple(named))]
+
+        def merge(found: re.Match[str]) -> list[Atom]:
+            run = atoms[found.start() : found.end()]
+            cited = tuple(dict.fromkeys(n for atom in run for n in atom.ids))
+            return [Atom(found[1], run[0].stars, "citation", cited)]
+
+        atoms = substitute(cell, _CITATION, read)
+        return substitute(atoms, f"( ?){CITATION}+", merge)
+
+
+def likeness(one: str, other: str) -> float:
+    """The share of their words that two texts have in common."""
+    first, second = _words(one), _words(other)
+    return 2 * len(first & second) / max(len(first) + len(second), 1)
+
+
+@lru_cache(maxsize=4096)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(tokens(text)) - {GAP}
+
+
+def _gap_left(found: re.Match[str]) -> list[Atom]:
+    """A verdict takes its space along, unless two words would run together."""
+    sides = found.string[found.start() - 1 : found.start()] + found.string[found.end() :][:1]
+    return [SPACE] if len(sides) == 2 and sides.isalnum() and not WIDE.search(sides) else []

@@ -1,0 +1,1 @@
+"""The user's own files: finding, reading, caching and searching them."""

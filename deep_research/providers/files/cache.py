@@ -1,0 +1,291 @@
+"""Keeps what was read of the user's files in the data folder, where any worker finds it.
+
+Each of the user's folders has one here, with an entry for each version of each file. An entry never
+changes, and any of them may be deleted at any time.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import sys
+import threading
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property, partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+from weakref import WeakValueDictionary
+
+from filelock import FileLock, Timeout
+
+from deep_research import evidence
+from deep_research.core.locales import path_text
+from deep_research.errors import StorageError, TransientError, UnreadableError
+from deep_research.evidence.duplicates import same_text
+from deep_research.evidence.reading.formats import BINARY_SUFFIXES, SHEET_SUFFIXES
+from deep_research.evidence.reading.pdf import ocr
+from deep_research.messages import Message
+from deep_research.providers.files import cache_entries
+from deep_research.providers.files.cache_entries import DamagedError, Entry
+from deep_research.providers.files.discovery import PassingFaultError, unopened
+from deep_research.providers.reader_pool import (
+    CHECK_SECONDS,
+    PACKED_FILE,
+    READERS,
+    SIZE,
+    TEXT,
+    Check,
+    carry_on,
+)
+
+Result = TypeVar("Result")
+UNUSED_SECONDS = 90 * 24 * 3600
+IN_USE_SECONDS = 600
+"""How long a new entry stays once its file has changed, for the steps that are still using it."""
+_PACKED = (*BINARY_SUFFIXES, *SHEET_SUFFIXES)
+_ORIGIN, _PAIRS, _LOCKS = "origin", "pairs", "locks"
+_loaded: WeakValueDictionary[str, Entry] = WeakValueDictionary()
+
+
+class _Version(NamedTuple):
+    path: str
+    size: int
+    location: str
+
+
+class FileCache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def entries(self, paths: Sequence[str], lane: str, check: Check) -> list[Entry | Message]:
+        """For each file its entry, or why it has none. Reads those that are new or have changed."""
+        found: dict[str, Entry | Message] = {}
+        missing = []
+        for path in paths:
+            try:
+                version = self._version(path)
+                found[path] = _load(version.location)
+            except OSError as error:
+                found[path] = unopened(error).message
+            except DamagedError:
+                missing.append(version)
+        if missing:
+            with self._locked(lane, check):
+                found |= self._read_all(missing, lane, check)
+        return [getattr(found[path], "failure", None) or found[path] for path in paths]
+
+    def mending(self, path: str, entry: Entry, read: Callable[[], Result]) -> Result:
+        """What `read` takes from the entry, which is written again if it is gone or damaged."""
+        with suppress(DamagedError):
+            return read()
+        with suppress(DamagedError, OSError, UnreadableError):
+            if (version := self._version(path)).location == entry.location:
+                self._write(version, _read(version, entry.location, carry_on))
+                return read()
+        _loaded.pop(entry.location, None)
+        raise TransientError(Message("file_changed_in_use", path=path_text(path)))
+
+    def same_text(self, one: tuple[str, Entry], other: tuple[str, Entry]) -> bool:
+        """Of two files, each given with its entry. They are compared once."""
+        verdict = self.folder / _PAIRS / _key(one[1].location, other[1].location)
+        with suppress(OSError, KeyError):
+            return {b"same": True, b"different": False}[verdict.read_bytes()]
+        same = same_text(*(self.mending(path, e, e.document) for path, e in (one, other)))
+        with _writing(verdict):
+            verdict.write_bytes(b"same" if same else b"different")
+        return same
+
+    def folder_for(self, folder: Path) -> Path:
+        """Where everything is that was read of the files directly in one of the user's folders."""
+        return self.folder / _key(os.path.realpath(folder))
+
+    def tidy(self, used: Sequence[Path] = ()) -> None:
+        """Forgets files that are gone or have changed: under the `used` paths, or else everywhere."""
+        for name in _names(self.folder):
+            folder = self.folder / name
+            # Another worker may be tidying too, and what is left now goes the next time.
+            with suppress(OSError):
+                if name not in (_PAIRS, _LOCKS):
+                    _tidy(folder, used)
+                elif not used:
+                    _remove_older([folder / name for name in _names(folder)], UNUSED_SECONDS)
+
+    @cached_property
+    def _readers(self) -> str:
+        """Differs when the code that reads does, or a library that it uses, or an extra."""
+        code, libraries = _reading_code()
+        origins = [spec.origin for name in libraries if (spec := find_spec(name)) and spec.origin]
+        installed = (f"{origin} {Path(origin).stat().st_mtime_ns}" for origin in origins)
+        return _key(code, str(ocr.is_installed()), *installed)
+
+    def _version(self, path: str) -> _Version:
+        status = os.stat(path)  # noqa: PTH116 - This runs for every file in every step.
+        folder, name = os.path.split(path)
+        state = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {self._readers}"
+        location = os.sep.join((str(self.folder), _key(folder), f"{_key(name)}-{_key(state)}"))  # noqa: PTH118
+        return _Version(path, status.st_size, location)
+
+    @contextmanager
+    def _locked(self, lane: str, check: Check) -> Iterator[None]:
+        """Steps that want the same files take turns, so the later ones find them read."""
+        lock = FileLock(path := self.folder / _LOCKS / _key(lane))
+        while not lock.is_locked:
+            with _writing(path), suppress(Timeout):
+                lock.acquire(CHECK_SECONDS, poll_interval=0.01)
+            if not lock.is_locked:
+                check()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _read_all(
+        self, versions: Sequence[_Version], lane: str, check: Check
+    ) -> dict[str, Entry | Message]:
+        found: dict[str, Entry | Message] = {}
+        # The largest first, or one of them would be read last with the other cores idle.
+        waiting, ended = iter(sorted(versions, key=lambda v: -v.size)), threading.Event()
+
+        def still_wanted() -> None:
+            if ended.is_set():
+                raise CancelledError
+
+        def work() -> None:
+            for version in waiting:
+                still_wanted()
+                found[version.path] = self._entry(version, lane, still_wanted)
+
+        with ThreadPoolExecutor(SIZE, "Indexer") as threads:
+            working = {threads.submit(work) for _ in range(SIZE)}
+            try:
+                while working:
+                    check()
+                    done, working = wait(working, CHECK_SECONDS, FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
+            finally:
+                ended.set()
+        return found
+
+    def _entry(self, version: _Version, lane: str, check: Check) -> Entry | Message:
+        with suppress(DamagedError):
+            return _load(version.location)
+        try:
+            data = _read(version, lane, check)
+        except PassingFaultError as error:
+            return error.message
+        except UnreadableError as error:
+            data = cache_entries.entry_of_failure(error.message)
+        try:
+            self._write(version, data)
+            return _load(version.location)
+        except UnreadableError as error:
+            return error.message
+        except DamagedError as error:
+            raise TransientError(Message("cache_removed", folder=path_text(self.folder))) from error
+
+    def _write(self, version: _Version, data: bytes) -> None:
+        location, path = Path(version.location), Path(version.path)
+        draft = location.with_name(f"{location.name}.{uuid.uuid4().hex[:8]}")
+        with _writing(location):
+            if not (origin := location.with_name(_ORIGIN)).exists():
+                origin.write_bytes(os.fsencode(path.parent))
+            try:
+                draft.write_bytes(data)
+                draft.replace(location)
+            except OSError:
+                draft.unlink(missing_ok=True)
+                if not location.exists():  # Windows replaces no file that is being read.
+                    raise
+        # A report's uploads are deleted before their entries, so either that or this removes it.
+        if not os.path.lexists(path):
+            with suppress(OSError):
+                _tidy(location.parent, ())
+            raise PassingFaultError(Message("unreadable_gone"))
+
+
+def _read(version: _Version, lane: Hashable, check: Check) -> bytes:
+    allowance = PACKED_FILE if version.path.lower().endswith(_PACKED) else TEXT
+    read = partial(cache_entries.entry_of, Path(version.path))
+    return READERS.run(read, allowance.seconds(version.size), lane, check)
+
+
+def _load(location: str) -> Entry:
+    if (entry := _loaded.get(location)) is None:
+        entry = _loaded.setdefault(location, Entry(location))
+    return entry
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except FileNotFoundError as error:
+        raise TransientError(Message("cache_removed", folder=path_text(path.parent))) from error
+    except OSError as error:
+        folder, cause = path_text(path.parent), str(error.strerror)
+        raise StorageError(Message("cache_unwritable", folder=folder, cause=cause)) from error
+
+
+def _tidy(folder: Path, used: Sequence[Path]) -> None:
+    marker = folder / _ORIGIN
+    named = marker.read_bytes() if marker.exists() else b""
+    # Not `os.fsdecode`, which on Windows raises at a damaged marker.
+    origin = Path(named.decode(sys.getfilesystemencoding(), "surrogateescape"))
+    if _key(str(origin)) != folder.name:
+        if time.time() - folder.stat().st_mtime > IN_USE_SECONDS:  # Else it is just being made.
+            shutil.rmtree(folder)
+        return
+    if any(origin.is_relative_to(path) or origin == path.parent for path in used):
+        os.utime(marker)
+    elif used:
+        return
+    if not origin.is_dir() or time.time() - marker.stat().st_mtime > UNUSED_SECONDS:
+        shutil.rmtree(folder)
+        return
+    versions = defaultdict(list)
+    for name in _names(folder):
+        versions[name.partition("-")[0]].append(name)
+    present = {_ORIGIN, *map(_key, os.listdir(origin))}  # noqa: PTH208
+    for key, names in versions.items():
+        if key not in present:
+            for name in names:
+                (folder / name).unlink()
+        elif len(names) > 1:
+            by_age = sorted((folder / name for name in names), key=lambda p: p.stat().st_mtime)
+            _remove_older(by_age[:-1], IN_USE_SECONDS)
+
+
+def _remove_older(paths: Sequence[Path], seconds: float) -> None:
+    for path in paths:
+        if time.time() - path.stat().st_mtime > seconds:
+            path.unlink()
+
+
+def _names(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return []
+
+
+@cache
+def _reading_code() -> tuple[str, list[str]]:
+    """A digest of the code that makes an entry, and the names of the libraries that it imports."""
+    files = [*sorted(Path(evidence.__file__).parent.rglob("*.py")), Path(cache_entries.__file__)]
+    code = "".join(file.read_text("utf-8") for file in files)
+    imported = set(re.findall(r"^ *(?:from|import) (\w+)", code, re.MULTILINE))
+    return _key(code, sys.byteorder), sorted(imported - sys.stdlib_module_names - {"deep_research"})
+
+
+def _key(*texts: str) -> str:
+    # Short, since a path on Windows may have only 260 characters.
+    joined = "\0".join(texts).encode(errors="surrogatepass")
+    return hashlib.blake2b(joined, digest_size=10).hexdigest()

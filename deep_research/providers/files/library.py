@@ -1,0 +1,123 @@
+"""The user's files as one index, whose passages stay on disk until they are asked for."""
+
+import os
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from itertools import accumulate
+from pathlib import Path
+from typing import overload
+
+from deep_research.errors import ConfigError
+from deep_research.evidence import Document, Passage, PassageIndex
+from deep_research.evidence.duplicates import find_copies
+from deep_research.evidence.passages import OFFSET_BITS
+from deep_research.messages import Message
+from deep_research.providers.files import omissions
+from deep_research.providers.files.cache import FileCache
+from deep_research.providers.files.cache_entries import BATCH, Entry, token_key
+from deep_research.providers.files.discovery import File, find_files, roots
+from deep_research.providers.reader_pool import Check
+
+_BATCHES_KEPT = 200
+_TOKENS_KEPT = 200
+_Held = tuple[File, Entry]
+
+
+class Library:
+    """It never changes once made, so steps may share it."""
+
+    def __init__(self, cache: FileCache, readable: Sequence[_Held]) -> None:
+        pairs = [(file.path, entry) for file, entry in readable]
+        copies = find_copies(
+            [entry.fingerprint for _, entry in readable],
+            lambda one, other: cache.same_text(pairs[one], pairs[other]),
+        )
+        held = [pair for number, pair in enumerate(readable) if number not in copies]
+        self._cache = cache
+        self._by_url = {entry.url: (file, entry) for file, entry in held}
+        self.files = {file.name: len(entry.lengths) for file, entry in held}
+        self.warnings = (
+            *omissions.unread_parts([(file.name, e.unread) for file, e in held if e.unread]),
+            *omissions.copies(
+                [(readable[n][0].name, readable[copies[n]][0].name) for n in sorted(copies)]
+            ),
+        )
+        passages = _Passages(cache, held)
+        self.index = PassageIndex.over(
+            passages,
+            lru_cache(_TOKENS_KEPT)(passages.places),
+            [(entry.url, entry.lengths) for _, entry in held],
+        )
+
+    def document(self, url: str) -> Document:
+        file, entry = self._by_url[url]
+        return self._cache.mending(file.path, entry, entry.document)
+
+
+def open_library(
+    paths: Sequence[str], folder: Path, check: Check
+) -> tuple[Library, tuple[Message, ...]]:
+    """The files as they are now, and the warnings about them. Raises ConfigError if none is readable."""
+    if not paths:
+        raise ConfigError(Message("engine_local_no_paths"))
+    cache = FileCache(folder)
+    files = find_files(paths, ignored={os.path.realpath(folder)})
+    wanted = [file for file in files if not file.skipped]
+    outcomes = cache.entries([file.path for file in wanted], "\0".join(paths), check)
+    read = list(zip(wanted, outcomes, strict=True))
+    readable = tuple((file, entry) for file, entry in read if isinstance(entry, Entry))
+    # What could not be read comes before what nobody expects to be.
+    skipped = omissions.skipped(
+        [(file.name, cause) for file, cause in read if isinstance(cause, Message)]
+        + [(file.name, file.skipped) for file in files if file.skipped]
+    )
+    if not readable:
+        cache.tidy(roots(paths))
+        nothing = Message("engine_local_no_documents", paths=tuple(paths))
+        raise ConfigError(Message("engine_local_unusable", reasons=(nothing, *skipped)))
+    library = _library(folder, tuple(paths), readable)
+    return library, (*skipped, *library.warnings)
+
+
+@lru_cache(maxsize=2)
+def _library(folder: Path, paths: tuple[str, ...], readable: tuple[_Held, ...]) -> Library:
+    cache = FileCache(folder)
+    cache.tidy(roots(paths))
+    return Library(cache, readable)
+
+
+class _Passages(Sequence[Passage]):
+    def __init__(self, cache: FileCache, held: Sequence[_Held]) -> None:
+        self._held = held
+        self._firsts = list(accumulate((len(entry.lengths) for _, entry in held), initial=0))
+
+        @lru_cache(_BATCHES_KEPT)
+        def batch(owner: int, number: int) -> list[Passage]:
+            file, entry = held[owner]
+            return cache.mending(file.path, entry, partial(entry.batch, number))
+
+        self._batch = batch
+
+    def __len__(self) -> int:
+        return self._firsts[-1]
+
+    @overload
+    def __getitem__(self, number: int) -> Passage: ...
+    @overload
+    def __getitem__(self, number: slice) -> list[Passage]: ...
+    def __getitem__(self, number: int | slice) -> Passage | list[Passage]:
+        found = range(len(self))[number]
+        if isinstance(found, range):
+            return [self[n] for n in found]
+        owner = bisect_right(self._firsts, found) - 1
+        batch, place = divmod(found - self._firsts[owner], BATCH)
+        return self._batch(owner, batch)[place]
+
+    def places(self, token: str) -> Sequence[int]:
+        key, found = token_key(token), array("Q")
+        for (_, entry), first in zip(self._held, self._firsts, strict=False):
+            if own := entry.places(key):
+                found.extend(map((first << OFFSET_BITS).__add__, own))
+        return found

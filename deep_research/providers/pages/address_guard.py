@@ -1,0 +1,115 @@
+"""Decides which addresses a page may be read from.
+
+A search result is a stranger's link, and must not lead into the user's own machine or network.
+"""
+
+import re
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+
+from deep_research.errors import ConfigError, UnreadableError
+from deep_research.messages import Message
+from deep_research.providers.timeouts import within
+
+Address = IPv4Address | IPv6Address
+
+SETTING = "DEEP_RESEARCH_PRIVATE_HOSTS"
+# Proxies such as Clash answer every name with a placeholder from these, and route by the name.
+FAKE_IP = (ip_network("198.18.0.0/15"), ip_network("2001:2::/48"))
+NAT64 = ip_network("64:ff9b::/96")
+GLOBAL_UNICAST = ip_network("2000::/3")
+# Not public, though some versions of Python say that they are.
+RESERVED = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "3fff::/20")))
+HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
+ENDS_IN_NUMBER = re.compile(r"(?:^|\.)(?:\d+|0x[0-9a-f]*)$")
+LOCAL_NAME = re.compile(r"^[^.]+$|\.(?:localhost|local|localdomain|internal|lan|home\.arpa)$")
+
+
+class AddressGuard:
+    def __init__(self, private_hosts: Sequence[str]) -> None:
+        self._names: set[str] = set()
+        self._ranges: list[IPv4Network | IPv6Network] = []
+        for entry in private_hosts:
+            try:
+                self._ranges.append(ip_network(entry.strip("[]"), strict=False))
+            except ValueError:
+                self._names.add(_listed_name(entry))
+
+    def addresses(self, host: str, timeout: float, *, proxied: bool = False) -> list[str]:
+        """Where `host` may be reached. Connect to these, for a second look-up could differ.
+
+        Empty for a name that only the proxy can resolve. Raises UnreadableError for a private
+        or unknown host, and TimeoutError when the look-up takes too long.
+        """
+        name = host.lower().rstrip(".")
+        if (literal := _literal(name)) is not None:
+            if not self._allows(literal):
+                raise _refusal(name)
+            return [str(literal)]
+        if not HOST_NAME.fullmatch(name):
+            raise UnreadableError(Message("unreadable_host_invalid"))
+        try:
+            found = _resolve(host, timeout)
+        except OSError as error:
+            if proxied:
+                found = []
+            elif isinstance(error, TimeoutError):
+                raise
+            else:
+                raise UnreadableError(Message("unreadable_host_unknown")) from error
+        if name not in self._names:
+            placeholders = [x for x in found if any(x in network for network in FAKE_IP)]
+            real = [x for x in found if x not in placeholders]
+            # A proxy resolves the name itself, and would find `localhost` on its own machine.
+            if not all(map(self._allows, real)) or (not real and LOCAL_NAME.search(name)):
+                raise _refusal(name)
+        return [str(address) for address in found]
+
+    def _allows(self, address: Address) -> bool:
+        inner = _unwrapped(address)
+        if any(address in network or inner in network for network in self._ranges):
+            return True
+        if inner.version == 6 and inner not in GLOBAL_UNICAST:
+            return False
+        return inner.is_global and not inner.is_multicast and not any(inner in x for x in RESERVED)
+
+
+def _refusal(host: str) -> UnreadableError:
+    return UnreadableError(Message("unreadable_private", host=host, variable=SETTING))
+
+
+def _listed_name(entry: str) -> str:
+    with suppress(UnicodeError):
+        name = entry.rstrip(".").encode("idna").decode().lower()
+        if HOST_NAME.fullmatch(name) and not ENDS_IN_NUMBER.search(name):
+            return name
+    raise ConfigError(Message("setting_host_invalid", variable=SETTING, entry=repr(entry)))
+
+
+def _literal(host: str) -> Address | None:
+    """The address that the host spells, in any form that a resolver or a proxy would accept."""
+    try:
+        if ":" in host:
+            return IPv6Address(host)
+        return IPv4Address(socket.inet_aton(host)) if ENDS_IN_NUMBER.search(host) else None
+    except (OSError, ValueError) as error:
+        raise UnreadableError(Message("unreadable_host_invalid")) from error
+
+
+def _unwrapped(address: Address) -> Address:
+    """The IPv4 address that an IPv6 one leads to, if it is only a wrapping."""
+    if isinstance(address, IPv4Address):
+        return address
+    if address in NAT64:
+        return IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour or address
+
+
+def _resolve(host: str, timeout: float) -> list[Address]:
+    def look_up() -> list[Address]:
+        rows = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        return list(dict.fromkeys(ip_address(row[4][0]) for row in rows))
+
+    return within(timeout, look_up)

@@ -1,0 +1,1 @@
+"""Checks each sentence against the passages that it cites."""

@@ -1,0 +1,269 @@
+"""Asks a model about many sentences, in calls that go side by side, and reads its answers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, TypeVar, get_args
+
+from deep_research.core.records import ClaimVerdict, Quote, SavedPassage
+from deep_research.errors import ConfigError, ResearchError, TransientError
+from deep_research.evidence.claims.sentence_spans import spans_of, with_context
+from deep_research.evidence.text import count_tokens, one_line, shorten
+from deep_research.messages import Message
+from deep_research.prose import Entry
+from deep_research.prose.marks import brackets
+from deep_research.providers.interfaces import Reply
+from deep_research.research.checking.verdicts import Judgement, cited_by
+from deep_research.research.context import key_of
+from deep_research.research.model_calls import ModelCaller, OverBudgetError
+from deep_research.research.parallel import each
+from deep_research.research.prompts import TAG_TOKENS, TEXT, Prompt, object_of, prompt
+from deep_research.research.replies import UnusableReplyError, by_id, lines_in, numbers_in
+
+Value = TypeVar("Value")
+Shown = Mapping[int, SavedPassage]
+Read = Callable[["ClaimToJudge", dict[str, Any], Shown], Value | None]
+ROOM = 12_000
+PER_CALL = 7
+"""A reply takes longer the more it covers. Each call repeats the instructions, mostly cached."""
+RIVALS = 2
+SECTION_TOKENS = 2500
+PATIENCE = 5
+"""Attempts. Nothing waits on a check until the end, so it outlasts more faults than a search."""
+INTEGER = {"type": "integer"}
+
+
+@dataclass(frozen=True)
+class ClaimToJudge:
+    """A sentence that the model is asked about, and what it needs to see for that."""
+
+    entry: Entry
+    passages: Sequence[SavedPassage]
+    before: Entry | None = None
+    """Which says what "it" and "this" refer to."""
+    missing: Sequence[str] = ()
+    """The figures that code can't find in the passages."""
+    rivals: Callable[[], Sequence[SavedPassage]] = tuple
+    """Looked for only when a call still has a place for one."""
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class _Task:
+    template: str
+    item: Callable[[Sequence[ClaimToJudge]], Mapping[str, Any]]
+    """The schema of one answer in a call that asks these questions."""
+    answer_tokens: int
+    section: Sequence[Entry] = ()
+
+
+class ClaimBatches:
+    def __init__(self, caller: ModelCaller, request: str, optional: bool = False) -> None:
+        self._caller, self._request, self._optional = caller, request, optional
+        self._context = caller.context
+
+    def verdicts(
+        self, questions: Sequence[ClaimToJudge], section: Sequence[Entry]
+    ) -> dict[Entry, Judgement | Message]:
+        """For each sentence its answer, or why there is none. `section` is the text around them."""
+        # Most answers are a verdict and a pointer. A budget can't keep room for a reason for each.
+        answer_tokens = 45 if self._caller.left is None else 25
+        return self._ask(_Task("check", _checked, answer_tokens, section), questions, _answer)
+
+    def repairs(self, questions: Sequence[ClaimToJudge]) -> dict[Entry, tuple[str, Shown]]:
+        """The repairs that were offered, each with the passages whose ids it cites."""
+
+        def read(_: ClaimToJudge, item: dict[str, Any], shown: Shown) -> tuple[str, Shown]:
+            return str(item.get("sentence") or ""), shown
+
+        task = _Task("repair", lambda _: object_of(id=INTEGER, sentence=TEXT), 130)
+        answers = self._ask(task, questions, read)
+        return {e: a for e, a in answers.items() if not isinstance(a, Message) and a[0].strip()}
+
+    def _ask(
+        self, task: _Task, questions: Sequence[ClaimToJudge], read: Read[Value]
+    ) -> dict[Entry, Value | Message]:
+        # Under a budget there is one call at a time: it is cheaper, and what is left is known.
+        calls = 1 if self._caller.left is not None else -(-len(questions) // PER_CALL)
+        shares = [
+            questions[len(questions) * n // calls : len(questions) * (n + 1) // calls]
+            for n in range(calls)
+        ]
+        found = each(lambda share: self._ask_in_turn(task, share, read), shares)
+        return {entry: answer for answers in found for entry, answer in answers.items()}
+
+    def _ask_in_turn(
+        self, task: _Task, questions: Sequence[ClaimToJudge], read: Read[Value]
+    ) -> dict[Entry, Value | Message]:
+        """One call, unless the model's context takes only some at a time or it passes some over."""
+        caller, journal = self._caller.twin(), self._context.journal
+        answers: dict[Entry, Value | Message] = {}
+        passed_over: set[Entry] = set()
+        while waiting := [question for question in questions if question.entry not in answers]:
+            given_up = key_of("given up", task.template, [q.entry.text for q in waiting])
+            try:
+                if saved := journal.get(given_up):
+                    raise ResearchError(Message.from_json(saved))
+                for entry, answer in self._call(caller, task, waiting, read).items():
+                    if answer or entry in passed_over:
+                        answers[entry] = answer or Message("claim_no_answer")
+                    passed_over.add(entry)
+            except TransientError as error:
+                if not self._context.gives_up_on(error, PATIENCE):
+                    raise
+                journal.put(given_up, error.message.to_json())
+            except (ResearchError, ConfigError) as error:
+                if isinstance(error, ConfigError) and not self._optional:
+                    raise
+                if not isinstance(error, OverBudgetError):
+                    self._context.warn(Message("claims_unchecked", why=error.message))
+                answers |= dict.fromkeys((q.entry for q in waiting), error.message)
+        return answers
+
+    def _call(
+        self, caller: ModelCaller, task: _Task, waiting: Sequence[ClaimToJudge], read: Read[Value]
+    ) -> dict[Entry, Value | Message | None]:
+        """An answer, or None, for each of the first questions."""
+        report = self._context.report
+        most = min(report.chosen.max_tokens, caller.left // 3 if caller.left else ROOM)
+        waiting = waiting[: max(most // task.answer_tokens - 1, 1)]
+        asked: list[ClaimToJudge] = []
+
+        def build(room: int) -> Prompt:
+            asked[:], passages = _fitting(waiting, room, rivals=caller.left is None)
+            shown = dict(enumerate(caller.permitted(passages), 1))
+            built = prompt(
+                task.template,
+                report,
+                room,
+                passages=_numbered(shown) if task.template == "check" else shown,
+                # It has no ids or counts, so that it is part of the prefix that calls share.
+                schema=object_of(claims={"type": "array", "items": task.item(asked)}),
+                claims=[_shown(asked, place, shown) for place in range(len(asked))],
+                request=shorten(self._request, room // 4),
+                section=shorten(_around(asked, task.section), min(room // 4, SECTION_TOKENS)),
+            )
+            return replace(built, passages=shown)
+
+        def answers(reply: Reply, built: Prompt) -> dict[Entry, Value | Message | None]:
+            items = by_id(reply, "claims")
+            found: dict[Entry, Value | Message | None] = {
+                question.entry: read(question, items.get(number, {}), built.passages)
+                for number, question in enumerate(asked, 1)
+            }
+            if not any(found.values()):
+                raise UnusableReplyError(Message("reply_no_verdicts"))
+            for question in asked:
+                if refused := [p.url for p in question.passages if p.url in caller.refused]:
+                    found[question.entry] = Message("source_refused", url=refused[0])
+            return found
+
+        reply_tokens = task.answer_tokens * len(waiting) + 20
+        return caller.ask(build, answers, room=ROOM, reply_tokens=reply_tokens)
+
+
+def _checked(asked: Sequence[ClaimToJudge]) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "id": INTEGER,
+        "verdict": {"enum": ["unsupported", "supported", "analysis"]},
+        "at": {"type": "array", "items": INTEGER},
+        **dict.fromkeys(("formula", "why", "find", "conflict"), TEXT),
+    }
+    # These only excuse a figure that code misses, and most calls have none.
+    if any(question.missing for question in asked):
+        fields |= {name: {"type": "array", "items": TEXT} for name in ("worded", "proposed")}
+    return object_of(**fields) | {"required": ["id", "verdict"]}
+
+
+def _fitting(
+    waiting: Sequence[ClaimToJudge], room: int, rivals: bool
+) -> tuple[list[ClaimToJudge], list[SavedPassage]]:
+    """As many of the first questions as fit with their passages, but at least one."""
+    asked: list[ClaimToJudge] = []
+    passages: dict[SavedPassage, None] = {}
+    for question in waiting:
+        needed = [passage for passage in question.passages if passage not in passages]
+        room -= count_tokens(question.entry.text) + TAG_TOKENS + sum(map(_size, needed))
+        if room < 0 and asked:
+            break
+        asked.append(question)
+        passages |= dict.fromkeys(needed)
+    others: dict[SavedPassage, None] = {}
+    for question in asked:
+        if rivals and len(others) < RIVALS:
+            others |= dict.fromkeys(p for p in question.rivals() if p not in passages)
+    for passage in others:
+        if (room := room - _size(passage)) > 0:
+            passages[passage] = None
+    return asked, list(passages)
+
+
+def _around(asked: Sequence[ClaimToJudge], section: Sequence[Entry]) -> str:
+    """Only a sentence that cites nothing has to be seen in its section, and that only once."""
+    entries = {question.entry for question in asked}
+    whole = all(entry in entries or entry.is_heading for entry in section)
+    cited = all(question.passages for question in asked)
+    return "" if whole or cited else " ".join(entry.text for entry in section)
+
+
+def _size(passage: SavedPassage) -> int:
+    return count_tokens(passage.text) * 9 // 8 + 2 * TAG_TOKENS
+
+
+def _shown(asked: Sequence[ClaimToJudge], place: int, shown: Shown) -> dict[str, str]:
+    question, entry = asked[place], asked[place].entry
+    ids = {passage.id: number for number, passage in shown.items()}
+
+    def cite(cited: Sequence[int]) -> str:
+        return brackets(ids[number] for number in cited if number in ids)
+
+    previous = asked[place - 1].entry if place else None
+    same_list = previous is not None and previous.lead is entry.lead
+    before = (
+        question.before if question.before not in (previous, entry.lead, entry.header) else None
+    )
+    return {
+        "text": f"{entry.written(cite)} {'' if entry.cited else cite(cited_by(entry))}".strip(),
+        "under": "" if previous and previous.under == entry.under else entry.under,
+        "lead": entry.lead.text
+        if entry.lead and not same_list and entry.lead is not previous
+        else "",
+        "columns": entry.header.text if entry.header else "",
+        "follows": before.text if before and not entry.header else "",
+        "missing": "; ".join(question.missing),
+        "problem": question.problem,
+    }
+
+
+def _numbered(shown: Shown) -> dict[int, SavedPassage]:
+    """With a number before each sentence and row, counting on from passage to passage."""
+    numbers, result = count(1), {}
+    for key, passage in shown.items():
+        starts = [start for start, _ in spans_of(passage.text)]
+        parts = (passage.text[a:b] for a, b in zip(starts, [*starts[1:], None], strict=False))
+        result[key] = replace(passage, text="".join(f"§{next(numbers)} {part}" for part in parts))
+    return result
+
+
+def _answer(question: ClaimToJudge, item: dict[str, Any], shown: Shown) -> Judgement | None:
+    verdict: Any = str(item.get("verdict")).strip(" .。").lower()
+    if verdict == "unchecked" or verdict not in get_args(ClaimVerdict):
+        return None
+    formula = ";".join(lines_in(item.get("formula"), 20, 1000))
+    worded, proposed = (lines_in(item.get(name), 20, 200) for name in ("worded", "proposed"))
+    why, conflict, find = (
+        " ".join(lines_in(item.get(name), 1, 500)) for name in ("why", "conflict", "find")
+    )
+    quotes = _quotes(question, numbers_in(item.get("at")), shown)
+    return Judgement(verdict, quotes, formula, worded, proposed, why, one_line(conflict), find)
+
+
+def _quotes(question: ClaimToJudge, numbers: Sequence[int], shown: Shown) -> tuple[Quote, ...]:
+    """Those of the sentences pointed to that are in a passage that the claim cites."""
+    sentences = dict(enumerate(((p, span) for p in shown.values() for span in spans_of(p.text)), 1))
+    pointed = [sentences[number] for number in numbers if number in sentences]
+    return tuple(
+        (passage.id, *span)
+        for passage in question.passages
+        for span in with_context(passage.text, [span for p, span in pointed if p == passage])
+    )

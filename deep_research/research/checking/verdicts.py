@@ -1,0 +1,147 @@
+"""Holds what the checker says of a sentence to what code requires of figures and quotations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from deep_research.core.records import Claim, ClaimVerdict, Quote, SavedPassage
+from deep_research.evidence.claims import Verdict, check_claim, objection
+from deep_research.evidence.claims.figures import Figure, find_figures
+from deep_research.evidence.claims.formulas import FormulaError, formulas_in, work_out
+from deep_research.evidence.claims.matching import readings
+from deep_research.evidence.claims.objections import lacking, misquoted, missing_figures
+from deep_research.evidence.text import one_line
+from deep_research.messages import Message, verbatim
+from deep_research.prose import Entry
+
+LONGEST_WORDING = 60
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What the checker says of one sentence."""
+
+    verdict: ClaimVerdict
+    quotes: tuple[Quote, ...] = ()
+    formula: str = ""
+    worded: Sequence[str] = ()
+    """`figure = words`, for each figure that a passage states in words that code can't read."""
+    proposed: Sequence[str] = ()
+    """The figures that the sentence proposes, or says are not known."""
+    why: str = ""
+    conflict: str = ""
+    find: str = ""
+    """Words to look up, for a fact that the cited passages lack."""
+
+
+def cited_by(entry: Entry) -> tuple[int, ...]:
+    return entry.cited or (entry.lead.cited if entry.lead else ())
+
+
+def header_of(entry: Entry) -> str:
+    """A row's header, after the sentence that leads to the table: either may state a unit."""
+    return " ".join(e.text for e in (entry.lead, entry.header) if e) if entry.header else ""
+
+
+def texts_of(passages: Sequence[SavedPassage]) -> list[str]:
+    """The writer saw each passage's title, heading and date too, and may rightly use them."""
+    # Not passages of their own: a title in another language would excuse any misquotation.
+    return [f"{p.text}\n{p.title}\n{p.heading}\n{p.date}".strip() for p in passages]
+
+
+def decide_verdict(
+    entry: Entry, answer: Judgement, cited: Sequence[str], others: Sequence[str]
+) -> Claim:
+    """`others` are the texts besides the `cited` from which the sentence may take a figure."""
+    text = entry.text
+    claim = Claim(
+        text, cited_by(entry), "unsupported", quotes=answer.quotes, conflict=answer.conflict
+    )
+    texts = [*cited, *others]
+    if answer.verdict == "unsupported":
+        found = objection(text, texts if cited else (), header_of(entry))
+        return replace(
+            claim,
+            reason=verbatim(answer.why) if answer.why else found or Message("claim_not_stated"),
+        )
+    if answer.verdict == "supported" and not cited:
+        return replace(claim, reason=Message("claim_cites_nothing"))
+    missing = missing_figures(text, texts, header_of(entry))
+    proposed = [figure for figure in missing if _is_among(text, figure, answer.proposed)]
+    missing = [figure for figure in missing if figure not in proposed]
+    # A worked example calculates with what it supposes.
+    operands = [*texts, *(text[figure.start : figure.end] for figure in proposed)]
+    try:
+        missing, sums = _after_arithmetic(entry, answer.formula, missing, operands)
+    except FormulaError as error:
+        return replace(claim, reason=error.message)
+    wordings = {f: words for f in missing if (words := _wording(text, f, answer.worded, cited))}
+    reason = lacking(text, [figure for figure in missing if figure not in wordings])
+    if answer.verdict == "supported":
+        reason = reason or misquoted(text, cited, others)
+    if reason:
+        return replace(claim, reason=reason)
+    working = [*sums, *(f"{text[f.start : f.end]} = “{words}”" for f, words in wordings.items())]
+    calculated = bool(sums) and answer.verdict == "supported"
+    return replace(claim, verdict=answer.verdict, working=tuple(working), calculated=calculated)
+
+
+def by_code_alone(entry: Entry, cited: Sequence[str], request: str) -> Claim:
+    """With no model at all, as in an offline brief."""
+    claim = Claim(entry.text, cited_by(entry), "unchecked", Message("claim_no_model"))
+    if check_claim(entry.text, cited) == Verdict.supported:
+        return replace(claim, verdict="supported", reason=None)
+    missing = lacking(entry.text, missing_figures(entry.text, [*cited, request], header_of(entry)))
+    reason = cited and (missing or misquoted(entry.text, cited, [request]))
+    return replace(claim, verdict="unsupported", reason=reason) if reason else claim
+
+
+def _after_arithmetic(
+    entry: Entry, formulas: str, missing: list[Figure], texts: Sequence[str]
+) -> tuple[list[Figure], list[str]]:
+    """The figures still missing, and the working of the rest. Code never corrects a figure."""
+    figures = find_figures(entry.text)
+    given = formulas_in(formulas) if any(figure.firm for figure in figures) else []
+    in_percent = bool(entry.header and "%" in entry.header.text)
+    forms = {figure: readings(figure, entry.text, header_of(entry)) for figure in figures}
+    used, faults = [], []
+    for formula in given:
+        try:
+            result = work_out(formula, texts)
+        except FormulaError as error:
+            faults.append(error.message)
+            continue
+        if gives := [f for f in figures if any(result.gives(r, in_percent) for r in forms[f])]:
+            missing = [figure for figure in missing if figure not in gives]
+            used.append(str(result))
+        else:
+            faults.append(Message("claim_formula_differs", working=str(result)))
+    # One that gives none of the figures may be a step on the way to another.
+    if faults and (missing or not used):
+        raise FormulaError(faults[-1])
+    return missing, used
+
+
+def _is_among(text: str, figure: Figure, named: Sequence[str]) -> bool:
+    written = text[figure.start : figure.end]
+    return any(
+        name.strip() == written
+        or any((f.written, f.parts) == (figure.written, figure.parts) for f in find_figures(name))
+        for name in named
+    )
+
+
+def _wording(text: str, figure: Figure, worded: Sequence[str], cited: Sequence[str]) -> str:
+    """The words that the checker says state the figure, if a passage really has them."""
+    for name, _, words in (line.partition("=") for line in worded):
+        words = one_line(words).strip("\"'“”")
+        present = 0 < len(words) <= LONGEST_WORDING and any(words in one_line(t) for t in cited)
+        if present and _is_among(text, figure, [name]) and not _is_readable(words):
+            return words
+    return ""
+
+
+def _is_readable(words: str) -> bool:
+    """What code can read, it has compared already: digits, a number in words, or a bare scale."""
+    forms = (words, f"2 {words}", f"2{words}")
+    whole = any((f.start, f.end) == (0, len(form)) for form in forms for f in find_figures(form))
+    return whole or any(map(str.isdigit, words))

@@ -1,0 +1,140 @@
+"""Sends queries to every engine, and merges what they find."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from itertools import zip_longest
+from typing import Any
+
+from deep_research.errors import (
+    BlockedError,
+    ConfigError,
+    DeepResearchError,
+    TransientError,
+)
+from deep_research.evidence import Passage
+from deep_research.messages import Message
+from deep_research.providers.interfaces import Engines, SearchEngine, SearchResult
+from deep_research.research.context import Context, key_of
+from deep_research.research.gathering.web_sources import LONGEST_TEXT, keep_files
+from deep_research.research.parallel import each
+
+LOOKED_UP = 6
+Search = tuple[str, str]
+"""An engine's name and a query."""
+EngineReply = dict[str, Any] | DeepResearchError
+
+
+class EngineQueries:
+    """One step's searches."""
+
+    def __init__(self, context: Context, engines: Engines) -> None:
+        self._context, self._engines = context, engines
+        self.queries: list[str] = []
+        self.passages: list[list[Passage]] = []
+        """For each search of the user's documents, the passages that it found, best first."""
+        self.source_ids: dict[str, str] = {}
+        """Of those documents, by URL."""
+        self.unanswered: list[str] = []
+        """The optional queries that were given up because no engine answered."""
+
+    def search(self, queries: Sequence[str], *, optional: bool = False) -> list[SearchResult]:
+        """The web's results, best first. Raises if some query reached no engine.
+
+        An `optional` query is given up instead, once a passing fault has outlasted a few runs.
+        """
+        self.queries += queries
+        self._context.journal.show_queries(self.queries)
+        answers = self._ask(self._engines.primary, queries)
+        if (fallback := self._engines.fallback) and (failed := _unanswered(answers)):
+            answers |= self._ask([fallback], list(failed))
+            if len(_unanswered(answers)) < len(failed):
+                self._context.warn(Message("paid_search_stood_in", name=fallback.name))
+        for query, errors in _unanswered(answers).items():
+            if errors:  # Else an earlier run went on without them.
+                outage = _outage(errors)
+                if (
+                    not optional
+                    or isinstance(outage, ConfigError)
+                    or not self._context.gives_up_on(outage)
+                ):
+                    raise outage
+            if optional:
+                self.unanswered.append(query)
+        ranked = [self._accept(search, answer) for search, answer in answers.items()]
+        return [r for rank in zip_longest(*ranked) for r in rank if r is not None]
+
+    def look_up(self, questions: Sequence[str]) -> None:
+        """In the user's documents. It costs nothing, so it is not counted as a search."""
+        for engine in (engine for engine in self._engines.primary if engine.name == "local"):
+            for question in questions:
+                answer = self._search(engine, question, LOOKED_UP)
+                if isinstance(answer, DeepResearchError):
+                    raise answer
+                self._accept((engine.name, question), answer)
+
+    def _ask(
+        self, engines: Sequence[SearchEngine], queries: Sequence[str]
+    ) -> dict[Search, EngineReply]:
+        pairs = [(engine, query) for query in queries for engine in engines]
+        answers = each(lambda pair: self._search(*pair), pairs)
+        return {(e.name, query): answer for (e, query), answer in zip(pairs, answers, strict=True)}
+
+    def _search(self, engine: SearchEngine, query: str, only: int | None = None) -> EngineReply:
+        """With `only`, a look-up of that many passages."""
+        journal = self._context.journal
+        key = key_of("look up" if only else "search", engine.name, query)
+        if (saved := journal.get(key)) is not None:
+            return dict(saved)
+        journal.before_call()
+        try:
+            found = engine.search(query)
+        except (TransientError, ConfigError) as error:
+            return error
+        results = [asdict(replace(r, text=r.text[:LONGEST_TEXT])) for r in found.results]
+        saved = {"results": results, "warnings": [w.to_json() for w in found.warnings]}
+        saved["passages"] = list(map(asdict, found.passages[:only]))
+        urls = {passage.url for passage in found.passages[:only]}
+        saved["sources"] = keep_files(self._context, (d for d in found.documents if d.url in urls))
+        journal.put(key, saved, None if only else found.usage)
+        return saved
+
+    def _accept(self, search: Search, answer: EngineReply) -> list[SearchResult]:
+        if isinstance(answer, DeepResearchError):
+            # Saved, or an engine that came back would change a rerun's prompts, which then cost.
+            answer = {"results": [], "warnings": [answer.message.to_json()], "failed": True}
+            self._context.journal.put(key_of("search", *search), answer)
+        for warning in answer["warnings"]:
+            self._context.warn(Message.from_json(warning))
+        self.source_ids |= answer.get("sources", {})
+        if passages := answer.get("passages"):
+            self.passages.append([Passage(**passage) for passage in passages])
+        # Schema 1 journalled two more fields.
+        known = (
+            {k: v for k, v in r.items() if k not in ("partial", "heading")}
+            for r in answer["results"]
+        )
+        return [SearchResult(**result) for result in known]
+
+
+def _unanswered(answers: dict[Search, EngineReply]) -> dict[str, list[DeepResearchError]]:
+    """The queries that no engine answered, each with the errors of this run."""
+    answered = {q for (_, q), a in answers.items() if isinstance(a, dict) and "failed" not in a}
+    failed: dict[str, list[DeepResearchError]] = {}
+    for (_, query), answer in answers.items():
+        if query not in answered:
+            failed.setdefault(query, []).extend([] if isinstance(answer, dict) else [answer])
+    return failed
+
+
+def _outage(errors: Sequence[DeepResearchError]) -> TransientError | ConfigError:
+    """Retry if any engine may come back soon; a rested one is the least likely to."""
+    message = Message("no_engine_answered", causes=tuple(dict.fromkeys(e.message for e in errors)))
+    passing = [
+        e for e in errors if isinstance(e, TransientError) and not isinstance(e, BlockedError)
+    ]
+    if passing:
+        return TransientError(message, min(error.retry_after for error in passing))
+    for error in errors:
+        if isinstance(error, ConfigError):
+            return type(error)(message)
+    return TransientError(message)

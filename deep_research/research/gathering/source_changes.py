@@ -1,0 +1,225 @@
+"""Reads sources again, and tells what is new in them from what the report has seen."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from deep_research.core.records import Claim, SavedPassage, Section
+from deep_research.errors import UnreadableError
+from deep_research.evidence import Document, PassageIndex
+from deep_research.evidence.addresses import page_identity
+from deep_research.evidence.claims.objections import missing_figures
+from deep_research.evidence.claims.sentence_spans import spans_of
+from deep_research.evidence.passages import split_passages
+from deep_research.messages import Message
+from deep_research.prose.marks import Mark, brackets, replace_marks
+from deep_research.providers.interfaces import PageReader, SearchResult
+from deep_research.research.context import Context, key_of
+from deep_research.research.gathering.engine_queries import EngineQueries
+from deep_research.research.gathering.passage_search import PassageSearch, Ranking
+from deep_research.research.gathering.web_sources import WebSources
+from deep_research.research.model_calls import ModelCaller
+from deep_research.research.parallel import COMPUTING
+from deep_research.research.passage_ranking import saved
+from deep_research.research.prompts import Prompt
+from deep_research.research.writing.sections import Writer
+
+GONE = (
+    Message("unreadable_gone"),
+    Message("unreadable_status", status=404),
+    Message("unreadable_status", status=410),
+)
+"""Any other failure may pass."""
+SOURCE_GONE, PASSAGE_GONE = Message("claim_source_gone"), Message("claim_passage_gone")
+GROUNDLESS = (SOURCE_GONE, PASSAGE_GONE)
+SUCCESSORS = 2
+TEASER = 2000
+"""Characters. No longer page is taken for what a paywall or a script leaves of one."""
+_SIGN = re.compile(r"[-−]?\d+(?:[.,]\d+)*|[^\W_]|[%$€£¥<>≤≥]")
+Moves = Mapping[int, Sequence[int]]
+"""For each passage that is gone or altered, those that now stand in its place.
+
+One that had gone and is back stands in its own.
+"""
+
+
+class Said:
+    """Some texts, whatever their layout: an engine's copy of a page differs in that from ours."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._signs = "".join(map(_signs, texts))
+
+    @staticmethod
+    def by(*documents: Document) -> "Said":
+        # A passage of a table has a form of its own, and sentences may be cut anywhere.
+        passages = (passage.text for d in documents for passage in split_passages(d))
+        return Said([*(document.text for document in documents), *passages])
+
+    def lacks(self, text: str) -> list[str]:
+        """The text's sentences and rows that are not among them."""
+        return [part for part in _parts(text) if _signs(part) not in self._signs]
+
+
+def _parts(text: str) -> list[str]:
+    return [text[start:end] for start, end in spans_of(text)]
+
+
+def _signs(text: str) -> str:
+    return f" {' '.join(_SIGN.findall(text.casefold()))} "
+
+
+class Reread:
+    """A source as it is now, to be held against passages that it had."""
+
+    def __init__(self, document: Document, source_id: str) -> None:
+        self._document, self._ids = document, {document.url: source_id}
+        with COMPUTING:
+            self._said, self._index = Said.by(document), PassageIndex([document])
+
+    def successors(self, passages: Iterable[SavedPassage]) -> dict[int, list[SavedPassage]]:
+        """For each of the passages that it no longer has, its nearest, if any."""
+        return {
+            passage.id: saved(self._index.evidence(passage.text, SUCCESSORS), self._ids)
+            for passage in passages
+            if self._said.lacks(passage.text)
+        }
+
+    def bears_out(self, claim: Claim, passage: SavedPassage) -> bool:
+        """Whether it still has the part of the passage that the claim rests on, whatever else moved."""
+        text = passage.text
+        if claim.quotes or claim.verdict == "analysis":
+            ground = [text[start:end] for n, start, end in claim.quotes if n == passage.id]
+        else:
+            ground = [claim.sentence if claim.sentence in text else text]
+        # The checker may have pointed beside a figure.
+        before, now = (missing_figures(claim.sentence, [t]) for t in (text, self._left_of(text)))
+        return before == now and not any(map(self._said.lacks, ground))
+
+    def is_teaser_of(self, whole: str, passages: Iterable[SavedPassage]) -> bool:
+        """Length alone can't tell, as an engine's copy may be mostly menus."""
+        used = "\n".join(passage.text for passage in passages)
+        shrunk = len(self._document.text) < min(len(whole or used) / 2, TEASER)
+        return shrunk and len(self._left_of(used)) < len(used) / 2
+
+    def _left_of(self, text: str) -> str:
+        lacking = self._said.lacks(text)
+        return "\n".join(part for part in _parts(text) if part not in lacking)
+
+
+def recited(section: Section, moves: Moves, vanished: Collection[int] = ()) -> Section:
+    """With its citations moved, and their claims pending. `vanished` passages lost their source.
+
+    A claim with nothing left to cite keeps its citation, so that the reader sees what it rested on.
+    """
+
+    def now(ids: Sequence[int]) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(new for old in ids for new in moves.get(old, [old])))
+
+    def judged(claim: Claim) -> Claim:
+        if moves.keys().isdisjoint(claim.passage_ids):
+            return claim
+        if ids := now(claim.passage_ids):
+            return Claim.pending(claim.sentence, ids)
+        if all(number in vanished for number in claim.passage_ids):
+            return Claim(claim.sentence, claim.passage_ids, "unchecked", SOURCE_GONE)
+        return Claim(claim.sentence, claim.passage_ids, "unsupported", PASSAGE_GONE)
+
+    def moved(mark: Mark) -> str:
+        if not mark.passage_ids or not now(section.claims[mark.claim].passage_ids):
+            return str(mark)
+        return str(Mark(mark.claim, ids)) if (ids := now(mark.passage_ids)) else ""
+
+    text, claims = replace_marks(section.text or "", moved), tuple(map(judged, section.claims))
+    cited = [number for claim in claims if claim.is_pending for number in claim.passage_ids]
+    return replace(section, text=text, claims=claims, evidence=now([*cited, *section.evidence]))
+
+
+class FreshWebSources(WebSources):
+    """Reads each page as it is today. `read` has what this run has found of some already, by URL."""
+
+    def __init__(
+        self, context: Context, reader: PageReader, read: Mapping[str, str | Message]
+    ) -> None:
+        super().__init__(context, reader)
+        self._read_already = {page_identity(url): found for url, found in read.items()}
+
+    def read_again(self, result: SearchResult) -> str | Message:
+        """The id of the page's source, or the reason that it can't be read."""
+        journal, address = self._context.journal, page_identity(result.url)
+        if (outcome := journal.get(key := key_of("read again", address))) is None:
+            try:
+                outcome = journal.keep_sources({address: self._fetch(result)}, again=True)[address]
+            except UnreadableError as error:
+                outcome = error.message.to_json()
+            journal.put(key, outcome)
+        return outcome if isinstance(outcome, str) else Message.from_json(outcome)
+
+    def _read_once(self, result: SearchResult, address: str) -> str | Message:
+        found = self._read_already.get(address) or self.read_again(result)
+        if isinstance(found, str) or found in GONE:
+            return found
+        return self._context.journal.find_sources([address]).get(address, found)
+
+
+class NewPassageSearch(PassageSearch):
+    """Shows the model only what is new, and gives the writer only what the model keeps.
+
+    `altered` stand where the section's own passages did. They go first, as no query may find them.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        searcher: EngineQueries,
+        web_sources: WebSources,
+        unread: Callable[[SavedPassage], list[str]],
+        since: str,
+        altered: Ranking,
+    ) -> None:
+        super().__init__(context, searcher, web_sources)
+        self._unread, self.since, self._altered = unread, since, altered
+
+    def news(self, shown: Iterable[SavedPassage], refused: Collection[str], room: int) -> Ranking:
+        rankings = [self._altered, *self._rounds[-1]]
+        self._rounds[-1] = [list(filter(self._unread, ranking)) for ranking in rankings]
+        return super().news(shown, refused, room)
+
+    def new_in(self, passage: SavedPassage) -> Sequence[str]:
+        parts = self._unread(passage)
+        return parts if len(parts) < len(_parts(passage.text)) else ()
+
+    def best(
+        self,
+        kept: Sequence[SavedPassage],
+        shown: Iterable[SavedPassage],
+        refused: Collection[str],
+        room: int,
+    ) -> Ranking:
+        return [p for p in super().best(kept, shown, refused, room) if p in kept]
+
+
+class Updater(Writer):
+    """Changes as little as it can. `news` are the ids of the passages that were kept as new."""
+
+    def __init__(
+        self,
+        caller: ModelCaller,
+        section: Section,
+        passages: Mapping[int, SavedPassage],
+        earlier: Sequence[Section],
+        news: Collection[int],
+    ) -> None:
+        super().__init__(caller, section, passages, earlier, strict=True)
+        self._news = news
+
+    def _prompt(
+        self,
+        template: str,
+        room: int,
+        shown: Mapping[int, SavedPassage],
+        citable: Mapping[int, SavedPassage],
+        written: Sequence[tuple[str, str]],
+        **more: object,
+    ) -> Prompt:
+        news = brackets(number for number, passage in shown.items() if passage.id in self._news)
+        return super()._prompt(template, room, shown, citable, written, news=news)

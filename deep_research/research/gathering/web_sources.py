@@ -1,0 +1,172 @@
+"""Turns search results and given addresses into the report's sources, reading each page once."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
+
+from deep_research.errors import UnreadableError
+from deep_research.evidence import Document
+from deep_research.evidence.addresses import page_identity, tidy_url
+from deep_research.evidence.document import text_of
+from deep_research.evidence.duplicates import Fingerprint, find_copies, fingerprint, same_text
+from deep_research.messages import Message
+from deep_research.providers.interfaces import PageReader, SearchResult
+from deep_research.research.context import Context, key_of
+from deep_research.research.parallel import COMPUTING, each
+
+LONGEST_TEXT = 1_500_000
+"""Characters: a long annual report. Ranking more for one section costs more than it finds."""
+_READING: "WeakValueDictionary[tuple[str, str], threading.Lock]" = WeakValueDictionary()
+"""By report and address: sections that find a page at the same moment wait for one reading."""
+_MAKING_LOCKS = threading.Lock()
+
+
+class WebSources:
+    """One step's web sources. `documents` grows in an order that a rerun repeats."""
+
+    def __init__(self, context: Context, reader: PageReader) -> None:
+        self._context, self._reader = context, reader
+        self._seen: set[str] = set()
+        self._found: list[Document] = []
+        self._prints: dict[bool, list[Fingerprint]] = {False: [], True: []}
+        """Of the first of those, without a sketch and with one."""
+        self._given: set[str] = set()
+        self.source_ids: dict[str, str] = {}
+        """Of the documents, by URL."""
+        self.unread: list[Message] = []
+        """Why each page that is known only by its snippet could not be read."""
+
+    @property
+    def documents(self) -> list[Document]:
+        """A text that was found at two addresses, or in two formats, is here once."""
+        found = self._found
+        formats = ["print" if any(block.page for block in d.blocks) else "web" for d in found]
+        prints = self._prints[mixed := len(set(formats)) > 1]
+        with COMPUTING:
+            prints += [
+                fingerprint(found[n], formats[n], mixed) for n in range(len(prints), len(found))
+            ]
+        copies = find_copies(prints, lambda a, b: same_text(found[a], found[b]))
+        return [d for n, d in enumerate(found) if n not in copies or d.url in self._given]
+
+    def add_given(self) -> list[Document]:
+        """Read the addresses that the user said must be read."""
+        given = self._unseen(SearchResult(url, "", "") for url in self._context.report.sources)
+        found = []
+        for result, page in zip(given, each(self._read, given), strict=True):
+            if isinstance(page, Message):
+                self._context.warn(Message("source_unread", url=result.url, why=page))
+            else:
+                found.append(self._add(page))
+        self._given = {document.url for document in found}
+        return found
+
+    def read_each(self, urls: Sequence[str]) -> dict[str, Document | Message]:
+        """Each page, or the reason that it can't be read."""
+        pages = zip(urls, each(self._read, [SearchResult(u, "", "") for u in urls]), strict=True)
+        return {url: self._add(page) if isinstance(page, str) else page for url, page in pages}
+
+    def add_known(self, source_ids: Iterable[str]) -> None:
+        """Sources that the report has read for other sections."""
+        for source_id in source_ids:
+            self._add(source_id)
+
+    def add(self, results: Iterable[SearchResult]) -> list[Document]:
+        """Those of the pages that were new to it, and could be read."""
+        new, read = self._unseen(results), []
+        for result, page in zip(new, each(self._read, new), strict=True):
+            if isinstance(page, str):
+                read.append(self._add(page))
+                continue
+            self.unread.append(Message("page_unread", url=result.url, why=page))
+            if result.snippet:
+                # Under an address of its own, so that a later run still tries the page itself.
+                address = f"{result.url} {result.snippet}"
+                snippet = _described(result, Document(result.url, "", result.snippet))
+                self._add(self._context.journal.keep_sources({address: snippet})[address])
+        return read
+
+    def _add(self, source_id: str) -> Document:
+        # As stored, not as read: a rerun, and any other step, must see the same.
+        document = self._context.journal.source(source_id)
+        self._found.append(document)
+        self.source_ids[document.url] = source_id
+        if document.unread:
+            self._context.warn(Message("source_partly_read", url=document.url, why=document.unread))
+        return document
+
+    def _unseen(self, results: Iterable[SearchResult]) -> Sequence[SearchResult]:
+        """One for each page, with its text if any engine supplied that."""
+        merged: dict[str, SearchResult] = {}
+        for result in results:
+            if (identity := page_identity(result.url)) not in self._seen:
+                known = merged.get(identity, result)
+                fuller = result if result.text and not known.text else known
+                merged[identity] = replace(fuller, paper=known.paper or result.paper)
+        self._seen |= merged.keys()
+        return list(merged.values())
+
+    def _read(self, result: SearchResult) -> str | Message:
+        """The id of the page's source, or the reason that it can't be read."""
+        address = page_identity(result.url)
+        with _MAKING_LOCKS:
+            lock = _READING.setdefault((self._context.report.id, address), threading.Lock())
+        with lock:
+            return self._read_once(result, address)
+
+    def _read_once(self, result: SearchResult, address: str) -> str | Message:
+        journal = self._context.journal
+        # Asked first, because another step may have read it since.
+        if failure := journal.get(key := key_of("unread", result.url)):
+            return Message.from_json(failure)
+        if known := journal.find_sources([address]):
+            return known[address]
+        try:
+            page = self._fetch(result)
+        except UnreadableError as error:
+            journal.put(key, error.message.to_json())
+            return error.message
+        return journal.keep_sources({address: page})[address]
+
+    def _fetch(self, result: SearchResult) -> Document:
+        if result.text:
+            page = self._reader.read_text(result.text, result.url, result.media_type)
+        else:
+            self._context.journal.before_call()
+            page = self._reader.read(result.url)
+        return _described(result, _start_of(page))
+
+
+def keep_files(
+    context: Context, documents: Iterable[Document], again: bool = False
+) -> dict[str, str]:
+    """The ids of the user's documents as sources, by URL. A file that has changed is a new one."""
+    files = {key_of(document.url, document.text): document for document in documents}
+    kept = context.journal.keep_sources(files, again)
+    return {files[key].url: source_id for key, source_id in kept.items()}
+
+
+def _described(result: SearchResult, page: Document) -> Document:
+    # An engine's title may be cut short, but it is the one a searcher has seen.
+    whole = result.title and not result.title.endswith(("...", "…"))
+    return replace(
+        page,
+        url=tidy_url(result.url),
+        title=result.title if whole else page.title or result.title,
+        date=result.date or page.date,
+        site=result.site or page.site or urlsplit(result.url).hostname or "",
+        paper=result.paper,
+    )
+
+
+def _start_of(page: Document) -> Document:
+    if len(page.text) <= LONGEST_TEXT:
+        return page
+    ends = accumulate(len(block.written()) for block in page.blocks)
+    blocks = page.blocks[: sum(end <= LONGEST_TEXT for end in ends)]
+    unread = (*page.unread, Message("source_too_long", most=LONGEST_TEXT))
+    text = text_of(blocks) or page.text[:LONGEST_TEXT]
+    return replace(page, text=text, blocks=blocks, unread=unread)

@@ -1,0 +1,163 @@
+"""Asks a model until it gives a usable answer, and never pays for the same answer twice."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from typing import TypeVar
+
+from deep_research.core.records import SavedPassage, Usage
+from deep_research.core.templates import render
+from deep_research.errors import ContentRefusedError, PromptTooLongError, ResearchError
+from deep_research.evidence.text import clean, count_tokens
+from deep_research.messages import Message
+from deep_research.providers.interfaces import ChatModel, Reply
+from deep_research.research.context import Context, key_of
+from deep_research.research.prompts import Prompt, prompt
+from deep_research.research.replies import UnusableReplyError
+
+Value = TypeVar("Value")
+Build = Callable[[int], Prompt]
+"""Makes a prompt with about this many tokens of material."""
+TRIES = 3
+SMALLEST_ROOM = 150
+ESTIMATE_MARGIN = 1.25
+"""Real tokenisers need up to a quarter more than `count_tokens` says."""
+REFUSALS = {"too long": PromptTooLongError, "refused": ContentRefusedError}
+BUDGET_WARNING = Message("budget_limited")
+
+
+class OverBudgetError(ResearchError):
+    """The step's allowance has no room for a call that it can do without."""
+
+
+class ModelCaller:
+    """One step's conversation with one model."""
+
+    def __init__(self, context: Context, model: ChatModel) -> None:
+        self.context = context
+        self._model = model
+        self.refused: set[str] = set()
+        """The sources that the provider's moderation will not look at."""
+
+    @property
+    def left(self) -> int | None:
+        return self.context.allowance
+
+    def twin(self) -> "ModelCaller":
+        """For another thread, whose prompts must not depend on what this one learns meanwhile."""
+        return ModelCaller(self.context, self._model)
+
+    def permitted(self, passages: Iterable[SavedPassage]) -> list[SavedPassage]:
+        return [passage for passage in passages if passage.url not in self.refused]
+
+    def _spend(self, tokens: int) -> None:
+        if self.context.allowance is not None:
+            self.context.allowance -= tokens
+
+    def ask(
+        self,
+        build: Build,
+        read: Callable[[Reply, Prompt], Value],
+        *,
+        room: int,
+        reply_tokens: int,
+        vital: bool = False,
+    ) -> Value:
+        """What `read` makes of the first usable reply. Raises ResearchError if there is none.
+
+        A `vital` call then fails its step, so resuming gets fresh tries; any other fails the same
+        way when it is replayed. Under a budget, the prompt shrinks until a reply of `reply_tokens`
+        fits.
+        """
+        journal, max_tokens = self.context.journal, self.context.report.chosen.max_tokens
+        # Only the last: a caller may note what went into the prompt that it built most recently.
+        build = lru_cache(1)(build)
+        question, run = key_of(self._model.name, build(room).text), 0
+        while journal.get(key_of("given up", question, run)):
+            run += 1
+        unusable, problem, sources_cleared = 0, Message("reply_empty"), False
+        while unusable < TRIES and room >= SMALLEST_ROOM:
+            asked, room, limit = self._afford(build, room, reply_tokens, vital)
+            text = asked.text + (
+                render("prompts/again.j2", problem=str(problem)) if unusable else ""
+            )
+            try:
+                reply = self._call(text, min(max_tokens, limit), asked.json, (run, unusable))
+                return read(reply, asked)
+            except UnusableReplyError as error:
+                unusable, problem = unusable + 1, error.message
+            except PromptTooLongError as error:
+                # A context window has to hold the reply as well.
+                room = min(room, count_tokens(text)) // 2
+                max_tokens = min(max_tokens, max(max_tokens // 2, reply_tokens))
+                problem = Message("prompt_never_fits", cause=error.message)
+                self.context.warn(Message("small_context", model=self._model.name))
+            except ContentRefusedError as error:
+                problem = Message("request_refused", cause=error.message)
+                build.cache_clear()
+                if sources_cleared or not self._drop_refused(list(asked.passages.values())):
+                    sources_cleared = True
+                    room = min(room, count_tokens(text)) // 4
+        if vital:
+            journal.put(key_of("given up", question, run), True)
+        raise ResearchError(Message("no_usable_answer", model=self._model.name, why=problem))
+
+    def _afford(
+        self, build: Build, room: int, reply_tokens: int, vital: bool
+    ) -> tuple[Prompt, int, int]:
+        """The largest prompt that the allowance pays for, its room, and the limit on its reply."""
+        while True:
+            asked = build(room)
+            if self.left is None:
+                return asked, room, self.context.report.chosen.max_tokens
+            size = count_tokens(asked.text)
+            limit = self.left - round(size * ESTIMATE_MARGIN) - 50
+            if limit >= reply_tokens:
+                return asked, room, limit
+            self.context.warn(BUDGET_WARNING)
+            if room <= SMALLEST_ROOM:
+                if vital:  # Later steps get less, which is better than a report with a hole.
+                    return asked, room, max(min(limit, reply_tokens), 200)
+                raise OverBudgetError(BUDGET_WARNING)
+            room = max(min(room, size) * 7 // 8, SMALLEST_ROOM)
+
+    def _call(self, text: str, max_tokens: int, json: bool, attempt: tuple[int, int]) -> Reply:
+        journal = self.context.journal
+        key = key_of("model", self._model.name, text, max_tokens, attempt)
+        saved = journal.get(key)
+        if saved is None:
+            journal.before_call()
+            try:
+                answer = self._model.complete(text, max_tokens=max_tokens, json=json)
+                saved, usage = asdict(answer), answer.usage
+            except (PromptTooLongError, ContentRefusedError) as error:
+                kind = next(name for name, cls in REFUSALS.items() if isinstance(error, cls))
+                saved, usage = {"error": kind, "message": error.message.to_json()}, Usage()
+            journal.put(key, saved, usage)
+        if "error" in saved:
+            raise REFUSALS[saved["error"]](Message.from_json(saved["message"]))
+        reply = Reply(clean(saved["text"]), saved["cut"], Usage(**saved["usage"]))
+        self._spend(reply.usage.tokens)
+        # No tokeniser needs less than half our estimate.
+        if 0 < reply.usage.prompt_tokens < count_tokens(text) // 2 - 100:
+            self.context.warn(Message("prompts_cut_short", model=self._model.name))
+        return reply
+
+    def _drop_refused(self, passages: Sequence[SavedPassage]) -> bool:
+        """Find a source that sets moderation off, by showing it halves of the evidence."""
+        urls = list(dict.fromkeys(passage.url for passage in self.permitted(passages)))
+        if not urls:
+            return False
+        probe = prompt("probe", self.context.report, 0, passages=dict(enumerate(passages, 1)))
+        try:
+            self._call(probe.text, 16, False, (0, 0))
+            return False
+        except (ContentRefusedError, PromptTooLongError):
+            pass
+        if len(urls) == 1:
+            self.refused.add(urls[0])
+            self.context.warn(Message("source_refused", url=urls[0]))
+            return True
+        halves = urls[: len(urls) // 2], urls[len(urls) // 2 :]
+        # One culprit at a time: there is rarely a second, and the real call shows if there is.
+        return any(self._drop_refused([p for p in passages if p.url in half]) for half in halves)

@@ -1,0 +1,1 @@
+"""Has a model write sections and answers from their evidence."""

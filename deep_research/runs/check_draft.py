@@ -1,0 +1,77 @@
+"""Makes the first version of someone else's draft: reads what it cites, and checks every sentence."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from deep_research.core.records import Report, Run, Step
+from deep_research.errors import ConfigError
+from deep_research.messages import Message
+from deep_research.prose.drafts.sections import DividedDraft
+from deep_research.research.checking.draft_sources import DraftSources, check_section
+from deep_research.runs.generate import first_version
+from deep_research.runs.run_kind import BULK, Checkpoint, RunKind, done, new_step
+from deep_research.runs.section_steps import checker_for
+from deep_research.runs.work import Work
+from deep_research.store import ReportTransaction
+
+
+class CheckDraft(RunKind):
+    """The request has the draft's Markdown as `text`, and `notes` on what its file lost.
+
+    The outline is that of its parts.
+    """
+
+    name = "check"
+
+    def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
+        unchecked = [section for section in report.sections if section.awaits_check]
+        if not done(report, run, "gather"):
+            yield new_step(report, run, "gather", priority=BULK)
+        elif not unchecked:
+            yield new_step(report, run, "assemble")
+        # A section that cites nothing may reason from what the others are found to support.
+        for section in [s for s in unchecked if s.research] or unchecked:
+            yield new_step(report, run, "check", section.id)
+
+    def perform(self, work: Work) -> Checkpoint:
+        if work.step.kind == "gather":
+            return _read(work)
+        return _check(work) if work.step.kind == "check" else first_version(work)
+
+
+def _read(work: Work) -> Checkpoint:
+    draft = DividedDraft(work.run.request["text"], work.report.language)
+    library = work.library() if work.has_library else None
+    sources = DraftSources(
+        work.context, draft, None if work.offline else work.web_sources(), library
+    )
+    passages, sections = [], []
+    for section, part in zip(work.report.sections, draft.parts, strict=True):
+        passages += (cited := sources.cite(part))
+        text, claims = part.stored()
+        section = work.with_evidence(section, [passage for passage in cited if passage.text])
+        sections.append(replace(section, text=text, claims=claims, research=bool(section.evidence)))
+
+    def checkpoint(transaction: ReportTransaction) -> None:
+        transaction.add_passages(passages)
+        transaction.set_outline(sections)
+
+    return checkpoint
+
+
+def _check(work: Work) -> Checkpoint:
+    checker = checker_for(work, asks=False)
+    try:
+        checker = checker if work.offline else replace(checker, caller=work.checker)
+    except ConfigError as error:
+        work.context.warn(Message("draft_model_missing", cause=error.message))
+    if checker.caller is None:
+        work.context.warn(Message("draft_by_code_alone"))
+    with work.naming_the_checker():
+        section, found = check_section(work.context, work.section, checker)
+
+    def checkpoint(transaction: ReportTransaction) -> None:
+        transaction.add_passages(found)
+        transaction.save_section(work.with_evidence(section, found))
+
+    return checkpoint

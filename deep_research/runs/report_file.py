@@ -1,0 +1,47 @@
+"""Keeps a completed report's Markdown file. Any process can write it from the rows."""
+
+from pathlib import Path
+
+from deep_research.core.records import Report
+from deep_research.core.settings import Settings
+from deep_research.export.folder import EditedFile, Folder
+from deep_research.export.markdown import render_as_first_release, render_markdown
+from deep_research.store import ReportTransaction
+
+SUFFIX = ".md"
+
+
+def folder(settings: Settings, report_id: str) -> Folder:
+    return Folder(settings.data_dir / "reports" / report_id)
+
+
+def current(settings: Settings, report: Report) -> Path | None:
+    """The file of the report's version, as written or as the user has changed it since."""
+    return folder(settings, report.id).find(SUFFIX, report.version)
+
+
+def edited(settings: Settings, report: Report) -> list[EditedFile]:
+    """The files that hold changes by hand which no version has taken in."""
+    files = folder(settings, report.id).edited(SUFFIX)
+    return [f for f in files if 0 < f.version <= report.version and not _is_taken(f, report)]
+
+
+def publish(settings: Settings, transaction: ReportTransaction) -> Path:
+    """Only under the report's lock, which keeps out other writers and a deletion."""
+    report, passages = transaction.report, transaction.passages()
+    files = folder(settings, report.id)
+    if files.is_unrecorded(SUFFIX):
+        first = transaction.at_version(1)
+        new, old = render_markdown(first, passages), render_as_first_release(first, passages)
+        files.record(first.title, SUFFIX, new.encode(), old.encode(), 1)
+    for file in files.edited(SUFFIX):
+        if _is_taken(file, report):
+            files.shelve(file)
+    text = render_markdown(report, passages).encode()
+    return current(settings, report) or files.write(report.title, SUFFIX, text, report.version)
+
+
+def _is_taken(file: EditedFile, report: Report) -> bool:
+    """The same bytes in a later version's file are a new change, as after an undo."""
+    requests = (run.request for run in report.runs if run.state == "done")
+    return any((r.get("file"), r.get("cites")) == (file.digest, file.version) for r in requests)

@@ -1,0 +1,81 @@
+"""What `jobs` asks of any kind of run."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from deep_research.core.records import Report, Run, Status, Step
+from deep_research.messages import Message
+from deep_research.research.context import StoppedError
+from deep_research.runs.work import Work
+from deep_research.store import ReportTransaction
+
+Checkpoint = Callable[[ReportTransaction], None]
+URGENT, USUAL, BULK = 3000, 2000, 1000
+"""Priorities: a person is waiting for it; it brings a run nearer its end; there are many of it."""
+
+
+class DeadEnd(NamedTuple):
+    """Steps that ended well, but left the run nothing to go on with. Resuming does them again."""
+
+    error: Message
+    steps: Sequence[Step]
+
+
+class RunKind(ABC):
+    """Holds no state: every answer comes from the rows."""
+
+    name: ClassVar[str]
+    """As rows store it."""
+    working: ClassVar[Status] = Status.QUEUED
+    """The report's status when such a run begins or resumes."""
+
+    @abstractmethod
+    def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
+        """The steps that need wait for no other, made or not. `parallel` limits the writers."""
+
+    def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
+        """What a step may see and spend. It is asked once, at the step's first claim."""
+        return {}
+
+    @abstractmethod
+    def perform(self, work: Work) -> Checkpoint:
+        """Do a step's research, and return what saves it."""
+
+    def dead_end(self, report: Report, run: Run) -> DeadEnd | None:
+        return None
+
+    def stopped(self, report: Report, error: Message | None) -> Status:
+        """The report's status once the run fails, or with no error is cancelled."""
+        return Status.FAILED if error else Status.CANCELLED
+
+    def left_undone(self, report: Report, run: Run) -> Message | None:
+        """A warning about a stopped run, if the report's status doesn't show that it stopped."""
+        return None
+
+
+def new_step(
+    report: Report, run: Run, kind: str, section_id: int = 0, priority: int = USUAL
+) -> Step:
+    # The id says what the step is for, so the primary key forbids doing the same thing twice.
+    name = f"{report.id}/{run.id}/{kind}/{section_id}"
+    # Among equals, a smaller report goes first.
+    setback = len(report.sections) if priority < URGENT else 0
+    return Step(name, report.id, run.id, kind, section_id, priority - setback)
+
+
+def done(report: Report, run: Run, kind: str) -> set[int]:
+    """The ids of the sections for which the run has done a kind of step."""
+    return {s.section_id for s in report.steps_of(run) if s.kind == kind and s.state == "done"}
+
+
+def finish(transaction: ReportTransaction, run: Run, status: Status) -> None:
+    """End a run, in its last checkpoint. One that was stopped meanwhile must not land."""
+    if transaction.report.run(run.id).state != "active":
+        raise StoppedError
+    transaction.set_run(run.id, state="done")
+    transaction.set(status=status, error=None)
+
+
+def why_stopped(run: Run) -> Message:
+    return Message("run_failed", cause=run.error) if run.error else Message("run_cancelled")

@@ -1,0 +1,123 @@
+"""Changes one report, inside a transaction."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import peewee as pw
+
+from deep_research.core.records import Report, Run, SavedPassage, Section, Step
+from deep_research.store import rows
+from deep_research.store.tables import (
+    CallRow,
+    PassageRow,
+    ReportRow,
+    RunRow,
+    SectionRow,
+    StepRow,
+    VersionRow,
+)
+
+
+class ReportTransaction:
+    """One report, locked against other writers. `report` always shows the changes so far."""
+
+    def __init__(self, db: pw.Database, report: Report) -> None:
+        self._db = db
+        self.report = report
+
+    def set(self, **values: Any) -> None:
+        ReportRow.update(**values).where(ReportRow.id == self.report.id).execute(self._db)
+        self.report = replace(self.report, **values)
+
+    def set_outline(self, sections: Sequence[Section]) -> None:
+        """Only before the first version, which is made of these very rows."""
+        assert not self.report.version
+        SectionRow.delete().where(SectionRow.report_id == self.report.id).execute(self._db)
+        self._insert(SectionRow, map(Section.to_json, sections))
+        self._show(sections)
+
+    def add_run(self, kind: str, request: dict[str, Any], drafts: Sequence[Section] = ()) -> Run:
+        number = len(self.report.runs) + 1
+        drafts = tuple(replace(draft, run_id=number) for draft in drafts)
+        run = Run(number, kind, request, created_at=time.time(), drafts=drafts)
+        row = {name: value for name, value in vars(run).items() if name not in ("usage", "drafts")}
+        self._insert(RunRow, [row | asdict(run.usage)])
+        self._insert(SectionRow, map(Section.to_json, drafts))
+        self.report = replace(self.report, runs=(*self.report.runs, run))
+        return run
+
+    def set_run(self, run_id: int, **values: Any) -> None:
+        this = (RunRow.report_id == self.report.id) & (RunRow.id == run_id)
+        RunRow.update(**values).where(this).execute(self._db)
+        runs = (replace(run, **values) if run.id == run_id else run for run in self.report.runs)
+        self.report = replace(self.report, runs=tuple(runs))
+
+    def save_section(self, section: Section) -> None:
+        """A run's draft, or a section of an outline that has no version yet."""
+
+        def with_it(sections: Sequence[Section]) -> tuple[Section, ...]:
+            key = (section.id, section.run_id)
+            return tuple(section if (s.id, s.run_id) == key else s for s in sections)
+
+        SectionRow.update(**section.to_json()).where(
+            (SectionRow.report_id == self.report.id)
+            & (SectionRow.run_id == section.run_id)
+            & (SectionRow.id == section.id)
+        ).execute(self._db)
+        runs = tuple(replace(run, drafts=with_it(run.drafts)) for run in self.report.runs)
+        self.report = replace(self.report, sections=with_it(self.report.sections), runs=runs)
+
+    def unused_section_id(self) -> int:
+        """One that no version has, since a removed section may be restored."""
+        query = SectionRow.select(pw.fn.MAX(SectionRow.id))
+        return int(query.where(SectionRow.report_id == self.report.id).scalar(self._db) or 0) + 1
+
+    def add_version(self, run_id: int, title: str, sections: Sequence[Section]) -> None:
+        number = self.report.version + 1
+        row = {"number": number, "run_id": run_id, "created_at": time.time(), "title": title}
+        self._insert(VersionRow, [row | {"date": self.report.date, "sections": _keys(sections)}])
+        self.set(version=number, title=title)
+        self._show(sections)
+
+    def at_version(self, number: int) -> Report:
+        return rows.at_version(self._db, self.report, number)
+
+    def passages(self) -> dict[int, SavedPassage]:
+        return rows.load_passages(self._db, self.report.id)
+
+    def add_passages(self, passages: Iterable[SavedPassage]) -> None:
+        """Those that the report already has are left as they are."""
+        own = ({k: v for k, v in vars(p).items() if hasattr(PassageRow, k)} for p in passages)
+        self._insert(PassageRow, own, ignore_known=True)
+
+    def add_steps(self, steps: Sequence[Step]) -> None:
+        self._insert(StepRow, map(vars, steps))
+        self.report = replace(self.report, steps=(*self.report.steps, *steps))
+
+    def set_step(self, step_id: str, **values: Any) -> Step:
+        StepRow.update(**values).where(StepRow.id == step_id).execute(self._db)
+        steps = {step.id: step for step in self.report.steps}
+        steps[step_id] = replace(steps[step_id], **values)
+        self.report = replace(self.report, steps=tuple(steps.values()))
+        return steps[step_id]
+
+    def forget_calls(self, step_id: str) -> None:
+        CallRow.delete().where(CallRow.step_id == step_id).execute(self._db)
+
+    def _show(self, sections: Sequence[Section]) -> None:
+        query = ReportRow.update(outline=_keys(sections))
+        query.where(ReportRow.id == self.report.id).execute(self._db)
+        self.report = replace(self.report, sections=tuple(sections))
+
+    def _insert(
+        self, table: type[pw.Model], values: Iterable[dict[str, Any]], ignore_known: bool = False
+    ) -> None:
+        for batch in pw.chunked((row | {"report_id": self.report.id} for row in values), 100):
+            query = table.insert_many(batch).as_rowcount()
+            (query.on_conflict_ignore() if ignore_known else query).execute(self._db)
+
+
+def _keys(sections: Sequence[Section]) -> list[tuple[int, int]]:
+    return [(section.id, section.run_id) for section in sections]
