@@ -97,7 +97,7 @@ def stored(server: str | None) -> rig.Figures:
                     steps = [replace(step, state="ready") for step in steps]
                 with store.reports.creating(copy) as edit:
                     for run in report.runs:
-                        edit.set_run(edit.add_run(run.kind, run.request).id, state=run.state)
+                        edit.set_run(edit.add_run(run.request).id, state=run.state)
                     edit.add_version(report.runs[-1].id, report.title, edit.report.sections)
                     edit.add_steps(steps)
                     edit.add_passages(replace(passage, source_id=None) for passage in passages)

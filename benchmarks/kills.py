@@ -282,15 +282,17 @@ def check_reports(run: Run) -> list[str]:
         ):
             faults.append(f"The file of report {report.id} differs from its rows.")
         history = reports.versions(report.id)
-        changed = [own for own in report.runs if own.findings.get("changed", True)]
+        changed = [
+            own for own in report.runs if getattr(own.findings, "changed", None) is not False
+        ]
         if [v.run_id for v in history] != [r.id for r in changed if r.kind not in ("plan", "ask")]:
             faults.append(f"Report {report.id} has not one version for each change.")
         versions = (reports.at_version(report, version.number).sections for version in history)
-        for section in set(chain(*versions, *(asked.drafts for asked in report.asked))):
+        for section in set(chain(*versions, *(asked.sections for asked in report.asked))):
             own = report.run(section.run_id or history[0].run_id)
             steps = [step for step in report.steps_of(own) if step.kind != "assemble"]
             due = sum(step.section_id == section.id for step in steps)
-            due += section.id in own.findings.get("shaken", ())  # By the reading of a refresh.
+            due += section.id in getattr(own.findings, "shaken", ())  # By the reading of a refresh.
             count = writes[report.id, section.run_id, section.id]
             sections += 1
             whole = section.text and (section.evidence or not section.research)

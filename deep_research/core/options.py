@@ -1,6 +1,6 @@
 """What a caller may choose for one report. Keys and addresses are never among the choices."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -26,6 +26,8 @@ MAX_SOURCES = 100
 MAX_TEXT = 200_000
 MIN_WORDS, MAX_WORDS = 50, 100_000
 MAX_BUDGET = 10**12
+FILES_ENGINE = "local"
+"""The name in `search_api` that stands for the user's own files."""
 
 
 def _printable(name: str) -> str:
@@ -84,6 +86,19 @@ class Options(BaseModel):
     def engines(self) -> list[str]:
         names = (name.strip().lower() for name in self.search_api.split(","))
         return list(dict.fromkeys(filter(None, names)))
+
+    @property
+    def searches_files(self) -> bool:
+        return FILES_ENGINE in self.engines
+
+    @property
+    def web_engines(self) -> list[str]:
+        return public_engines(self.engines)
+
+
+def public_engines(names: Iterable[str]) -> list[str]:
+    """Return the engines that send a query away from the user's machine."""
+    return [name for name in names if name != FILES_ENGINE]
 
 
 class SectionInput(BaseModel):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, TypeVar
 
 from deep_research.core.depth import (
     CHARACTERS_PER_WORD,
@@ -12,7 +12,9 @@ from deep_research.core.depth import (
     Effort,
     counts_characters,
 )
+from deep_research.core.findings import Findings
 from deep_research.core.options import Depth, Options, combine
+from deep_research.core.requests import AskRequest, Request
 from deep_research.messages import Message
 
 
@@ -38,8 +40,8 @@ ClaimVerdict = Literal["supported", "unsupported", "unchecked", "analysis"]
 """Analysis is reasoning, advice or a gap, with no new fact."""
 Quote = tuple[int, int, int]
 """A passage's id, and where a sentence or row starts and ends in its text."""
-ASK = "ask"
-"""The one kind of run that leaves the report as it is, and so goes on beside any other."""
+SomeRequest = TypeVar("SomeRequest", bound=Request)
+SomeFindings = TypeVar("SomeFindings", bound=Findings)
 _PENDING = Message("claim_pending")
 
 
@@ -191,10 +193,6 @@ class Section:
     def awaits_check(self) -> bool:
         return any(claim.is_pending for claim in self.claims)
 
-    @property
-    def passage_count(self) -> int:
-        return len(self.evidence)
-
 
 @dataclass(frozen=True)
 class Outline:
@@ -246,25 +244,39 @@ class Step:
 
 @dataclass(frozen=True)
 class Run:
-    """One thing that was asked of a report. `kind` names a module in `runs`."""
+    """One thing that was asked of a report."""
 
     id: int
     """Counts from 1 within the report."""
-    kind: str
-    request: dict[str, Any] = field(default_factory=dict)
-    """The user's words and choices."""
+    request: Request
     state: RunState = "active"
     error: Message | None = None
     created_at: float = 0
     usage: Usage = Usage()
-    drafts: tuple[Section, ...] = ()
-    """The sections that it is working on. Empty once it is done or dropped, but for an answer."""
-    findings: dict[str, Any] = field(default_factory=dict)
-    """What its steps have learned that belongs to no section."""
+    sections: tuple[Section, ...] = ()
+    """The run's working copies, which no reader sees until they become part of a version.
+
+    They are not loaded once the run is done or dropped, unless they hold a question's answer.
+    """
+    findings: Findings = field(default_factory=Findings)
+
+    @property
+    def kind(self) -> str:
+        return self.request.kind
+
+    def request_as(self, request_type: type[SomeRequest]) -> SomeRequest:
+        """Return the request, for a caller that knows which kind of run this is."""
+        assert isinstance(self.request, request_type)
+        return self.request
+
+    def findings_as(self, findings_type: type[SomeFindings]) -> SomeFindings:
+        """Return the findings, for a caller that knows which kind of run this is."""
+        assert isinstance(self.findings, findings_type)
+        return self.findings
 
     @property
     def is_question(self) -> bool:
-        return self.kind == ASK
+        return isinstance(self.request, AskRequest)
 
 
 @dataclass(frozen=True)

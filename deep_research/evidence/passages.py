@@ -44,7 +44,7 @@ _PHRASE_WEIGHT = 0.3
 _DOCUMENT_WEIGHT = 0.5
 _SENTENCE_WEIGHT = 0.3
 _RERANKED = 40
-_WEAK_MATCH = 0.35
+WEAK_MATCH = 0.35
 """Of the best score. Below it, a passage shares a word with the query rather than its subject."""
 _ITEM = re.compile(r"- |\d{1,3}[.)] ")
 
@@ -104,6 +104,15 @@ class PassageIndex:
         self._arrange(tuple(passages), lambda token: postings.places.get(token, ()), lengths)
 
     @classmethod
+    def of_passages(cls, passages: Sequence[Passage]) -> Self:
+        """Rank passages that are already cut, each as a document of its own."""
+        postings = Postings()
+        for passage in passages:
+            postings.add([passage])
+        lengths = list(zip((p.url for p in passages), postings.lengths, strict=True))
+        return cls.over(passages, lambda token: postings.places.get(token, ()), lengths)
+
+    @classmethod
     def over(cls, passages: Sequence[Passage], places: _Places, lengths: _Lengths) -> Self:
         """Ranks passages that are kept elsewhere, given what `Postings` holds of them."""
         index = cls.__new__(cls)
@@ -137,7 +146,7 @@ class PassageIndex:
     def evidence(self, query: str, limit: int) -> list[Passage]:
         """Like `search`, for a writer: no weak match, and no list that starts or ends midway."""
         ranked = list(islice(self._numbers(query), max(limit, 0)))
-        good = [number for number, score in ranked if score >= _WEAK_MATCH * ranked[0][1]]
+        good = [number for number, score in ranked if score >= WEAK_MATCH * ranked[0][1]]
         shown: set[int] = set()
         found = []
         for number in good:

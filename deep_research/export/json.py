@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from deep_research.core.records import Claim, Report, Run, SavedPassage, Section
+from deep_research.core.requests import (
+    AskRequest,
+)
 from deep_research.export.labels import labels_for
 from deep_research.export.markdown import numbered_text
 from deep_research.export.quotes import quotation_of
@@ -57,14 +60,15 @@ def render_json(
 def _answer(
     report: Report, passages: Mapping[int, SavedPassage], number: int, run: Run
 ) -> dict[str, object]:
-    [answer] = run.drafts
+    [answer] = run.sections
+    request = run.request_as(AskRequest)
     sources = sources_beside(report, passages, answer)
     return {
         "number": number,
-        "question": run.request["question"],
-        "date": run.request["date"],
-        "report_version": run.request["version"],
-        "markdown": numbered_text(answer, sources, labels_for(run.request["language"])),
+        "question": request.question,
+        "date": request.date,
+        "report_version": request.version,
+        "markdown": numbered_text(answer, sources, labels_for(request.language)),
         "claims": _claims(answer, passages, sources),
         "sources": [_source(source) for source in sources],
     }

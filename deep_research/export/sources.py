@@ -1,17 +1,15 @@
 """Numbers the sources that a report cites."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from posixpath import commonpath
-from urllib.parse import quote, unquote
 
 from deep_research.core.records import Claim, Paper, Report, SavedPassage, Section
 from deep_research.evidence.text import WIDE, one_line
 from deep_research.export.quotes import link_to_text
 from deep_research.messages import Message
 from deep_research.prose.marks import find_marks
+from deep_research.sources import kind_of_source
 
 
 @dataclass(frozen=True)
@@ -64,17 +62,12 @@ class Source:
 
     @property
     def _link(self) -> str:
-        """The address with what no URL may hold percent-encoded; empty if it is unsafe to link."""
-        if not re.match(r"https?://|file:/", self.url, re.IGNORECASE):
-            return ""
-        return quote(self.url, safe="%:/?#[]@!$&'()*+,;=", errors="surrogatepass")
+        return kind_of_source(self.url).link(self.url)
 
     @property
     def file_name(self) -> str:
-        """Empty unless the source is a local file."""
-        if not self.url.lower().startswith("file:"):
-            return ""
-        return one_line(unquote(self.folder + self.url.rpartition("/")[2]))
+        """This is empty unless the source is a file."""
+        return one_line(self.folder + kind_of_source(self.url).file_name(self.url))
 
     @property
     def address(self) -> str:
@@ -127,7 +120,7 @@ def number_sources(report: Report, passages: Mapping[int, SavedPassage]) -> list
             for passage in (passages[p] for p in mark.passage_ids if p in passages):
                 cited.setdefault(passage.url, {})[passage.id] = passage
     return [
-        _source(n, tuple(group.values()), report.language, _folder(url, cited))
+        _source(n, tuple(group.values()), report.language, kind_of_source(url).folder(url, cited))
         for n, (url, group) in enumerate(cited.items(), 1)
     ]
 
@@ -148,17 +141,6 @@ def _byline(paper: Paper) -> str:
     return first_authors([" ".join(reversed(name)) for name in paper["authors"]])
 
 
-def _folder(url: str, urls: Collection[str]) -> str:
-    parts = url.split("/")[3:] if url.startswith("file:") else []
-    others = [other for other in urls if other != url and other.startswith("file:")]
-    # A folder or two below the one that all share say which collection a file is from.
-    shared = commonpath([url, *others]).count("/")
-    kept = len(parts) - shared if shared > 1 and 0 < len(parts) - shared <= 3 else 1
-    while kept < len(parts) and any(o.endswith("/".join(["", *parts[-kept:]])) for o in others):
-        kept += 1
-    return "".join(f"{part}/" for part in parts[-kept:-1])
-
-
 def sources_beside(
     report: Report, passages: Mapping[int, SavedPassage], answer: Section
 ) -> list[Source]:
@@ -173,5 +155,6 @@ def _source(number: int, passages: tuple[SavedPassage, ...], language: str, fold
         return next(filter(None, (one_line(getattr(p, field)) for p in passages)), "")
 
     url = passages[0].url
-    title = (url.startswith("file:") and known("source_title")) or known("title")
+    own_title = known("source_title") if kind_of_source(url).is_cited_by_own_title else ""
+    title = own_title or known("title")
     return Source(number, url, title, known("date"), known("site"), passages, language, folder)

@@ -4,7 +4,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from deep_research.core.records import ASK, Report, Run, Section, Status, Step
+from deep_research.core.records import Report, Run, Section, Status, Step
+from deep_research.core.requests import AskRequest, Request
 from deep_research.messages import Message
 from deep_research.runs import kind_of
 from deep_research.store import ReportTransaction
@@ -33,13 +34,12 @@ def advance(transaction: ReportTransaction, parallel: int) -> None:
 
 def begin(
     transaction: ReportTransaction,
-    kind: str,
-    request: dict[str, Any],
-    drafts: Sequence[Section] = (),
+    request: Request,
+    sections: Sequence[Section] = (),
 ) -> None:
-    if kind != ASK:
+    if not isinstance(request, AskRequest):
         drop(transaction)
-    run = transaction.add_run(kind, request, drafts)
+    run = transaction.add_run(request, sections)
     _show(transaction, run, kind_of(run).working, None)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 
-from deep_research.core.options import Options, SearchConfig
+from deep_research.core.options import FILES_ENGINE, Options, SearchConfig
 from deep_research.core.settings import Settings
 from deep_research.errors import InputError
 from deep_research.messages import Message
@@ -173,7 +173,7 @@ SEARCH_ENGINES: dict[str, tuple[Service, ...]] = {
     "searxng": (Keyless("SEARXNG", None),),
     "arxiv": (Keyless("ARXIV", "https://export.arxiv.org"),),
     "duckduckgo": (Keyless("DUCKDUCKGO", "https://html.duckduckgo.com"),),
-    "local": (),
+    FILES_ENGINE: (),
 }
 """Each name but `local` is a module in `search` with `open_engine(config, settings)`."""
 
@@ -242,7 +242,7 @@ def check_options(options: Options) -> None:
         ("writer", options.writer_provider, options.writer_model),
     ):
         if provider == EXTRACTIVE:
-            if engines != ["local"]:
+            if options.web_engines:
                 raise InputError(Message("option_extractive_needs_local", provider=EXTRACTIVE))
         elif provider not in MODEL_PROVIDERS:
             raise InputError(
@@ -253,7 +253,7 @@ def check_options(options: Options) -> None:
                 Message("option_model_needed", provider=provider, role=role, variable=role.upper())
             )
     config = options.search_api_config
-    if "local" in engines and not config.paths:
+    if options.searches_files and not config.paths:
         raise InputError(Message("option_paths_needed"))
     for name, plain in (("search_depth", "basic"), ("topic", "general")):
         if getattr(config, name) not in (None, plain) and set(engines) <= STRICT:

@@ -1,7 +1,5 @@
 """What a step's research is given besides its providers: the report, a journal and a way to warn."""
 
-import hashlib
-import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -78,7 +76,3 @@ class Context:
         if isinstance(error, StorageError):
             return False
         return self.failures >= retries or error.retry_after > LONGEST_WAIT
-
-
-def key_of(*request: object) -> str:
-    return hashlib.sha256(json.dumps(request).encode()).hexdigest()[:32]

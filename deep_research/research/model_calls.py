@@ -5,13 +5,14 @@ from dataclasses import asdict
 from functools import lru_cache
 from typing import TypeVar
 
+from deep_research.core.hashing import key_of
 from deep_research.core.records import SavedPassage, Usage
 from deep_research.core.templates import render
 from deep_research.errors import ContentRefusedError, PromptTooLongError, ResearchError
 from deep_research.evidence.text import clean, count_tokens
 from deep_research.messages import Message
 from deep_research.providers.interfaces import ChatModel, Reply
-from deep_research.research.context import Context, key_of
+from deep_research.research.context import Context
 from deep_research.research.prompts import Prompt, prompt
 from deep_research.research.replies import UnusableReplyError
 

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from deep_research.core.hashing import key_of
 from deep_research.core.records import SavedPassage
 from deep_research.evidence import Document, Passage, PassageIndex
+from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.evidence.terms import passage_tokens
-from deep_research.research.context import key_of
 from deep_research.research.prompts import size_of
 
 CANDIDATES = 40
@@ -100,9 +101,8 @@ def from_others(
     passages: Sequence[SavedPassage], aims: Sequence[str], room: int
 ) -> list[SavedPassage]:
     """The best for a section of what was gathered for others."""
-    by_place = {str(place): passage for place, passage in enumerate(passages)}
-    index = PassageIndex(Document(n, f"{p.title} {p.heading}", p.text) for n, p in by_place.items())
-    return pick([[by_place[p.url] for p in index.evidence(aim, CANDIDATES)] for aim in aims], room)
+    index = SavedPassageIndex(passages)
+    return pick([index.evidence(aim, CANDIDATES) for aim in aims], room)
 
 
 def saved(passages: Sequence[Passage], source_ids: Mapping[str, str]) -> list[SavedPassage]:

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from deep_research.core.depth import DEPTHS, counts_characters
+from deep_research.core.hashing import key_of
 from deep_research.core.options import MAX_DESCRIPTION, MAX_TITLE
 from deep_research.core.records import Outline, Report, SavedPassage, Section
 from deep_research.errors import ConfigError, StorageError, TransientError
@@ -16,7 +17,7 @@ from deep_research.evidence.language import normalize_language
 from deep_research.evidence.text import count_tokens, one_line, shorten
 from deep_research.messages import Message
 from deep_research.providers.interfaces import Reply
-from deep_research.research.context import Context, key_of
+from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.model_calls import ModelCaller
 from deep_research.research.passage_ranking import saved
@@ -30,7 +31,7 @@ SCOUTING_ROOM = 1500
 
 def plan(
     caller: ModelCaller,
-    searcher: Callable[[], EngineQueries],
+    engine_queries: Callable[[], EngineQueries],
     at_hand: Sequence[str],
     most: int,
     feedback: str,
@@ -42,7 +43,7 @@ def plan(
     If the report's language is only `guessed`, the planner names it.
     """
     report = caller.context.report
-    glimpses = _scout(caller.context, searcher)
+    glimpses = _scout(caller.context, engine_queries)
     schema = object_of(
         **{"language": TEXT} if guessed else {},
         title=TEXT,
@@ -93,12 +94,12 @@ def _usual_sections(report: Report) -> tuple[int, int]:
     return max(min(fewest, most), least), max(min(usual, most), least)
 
 
-def _scout(context: Context, searcher: Callable[[], EngineQueries]) -> list[SavedPassage]:
+def _scout(context: Context, engine_queries: Callable[[], EngineQueries]) -> list[SavedPassage]:
     """Snippets for the topic. The outline is worth more than they are, so nothing is waited for."""
     key = key_of("scouting failed")
     if not (problem := context.journal.get(key)):
         try:
-            results = (scout := searcher()).search(
+            results = (scout := engine_queries()).search(
                 [shorten(one_line(context.report.topic), 60).rstrip("…")]
             )
         except StorageError:

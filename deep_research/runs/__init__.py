@@ -1,6 +1,7 @@
 """What can be asked of a report: a module for each kind of run."""
 
 from deep_research.core.records import Run
+from deep_research.core.requests import Request
 from deep_research.runs.add import Add
 from deep_research.runs.ask import Ask
 from deep_research.runs.check_draft import CheckDraft
@@ -12,24 +13,11 @@ from deep_research.runs.restore import Restore
 from deep_research.runs.revise import Revise
 from deep_research.runs.run_kind import RunKind
 
-__all__ = [
-    "Add",
-    "Ask",
-    "CheckDraft",
-    "EditByHand",
-    "Generate",
-    "Plan",
-    "Refresh",
-    "Restore",
-    "Revise",
-    "kind_of",
-]
-
-KINDS = {
-    kind.name: kind()
+KINDS: dict[type[Request], RunKind] = {
+    kind.request_type: kind()
     for kind in (Plan, Generate, Revise, EditByHand, Add, Ask, Refresh, Restore, CheckDraft)
 }
 
 
 def kind_of(run: Run) -> RunKind:
-    return KINDS[run.kind]
+    return KINDS[type(run.request)]

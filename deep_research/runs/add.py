@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from deep_research.core.records import Report, Run, Section, Step
+from deep_research.core.requests import (
+    AddRequest,
+)
 from deep_research.messages import Message
 from deep_research.runs import section_steps
 from deep_research.runs.change import Change
@@ -12,17 +15,14 @@ from deep_research.store import ReportTransaction
 
 
 class Add(Change):
-    """The request has the section's fields, and `after`: a section's id, 0 for first, or None.
+    """The run's one section is the new one. If that is an answer, it is written and checked already."""
 
-    With the number of an `answer`, the draft is that answer, written and checked already.
-    """
-
-    name = "add"
+    request_type = AddRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
-        if "answer" in run.request:
+        if run.request_as(AddRequest).answer is not None:
             return iter([new_step(report, run, "assemble", priority=URGENT)])
-        return section_steps.one_section(report, run, run.drafts[0].research)
+        return section_steps.one_section(report, run, run.sections[0].research)
 
     def perform(self, work: Work) -> Checkpoint:
         if work.step.kind == "gather":
@@ -34,9 +34,9 @@ class Add(Change):
         return self.assemble(work)
 
     def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
-        old, after = transaction.report.sections, run.request["after"]
+        old, after = transaction.report.sections, run.request_as(AddRequest).after
         place = len(old) if after is None else [0, *(section.id for section in old)].index(after)
-        return transaction.report.title, [*old[:place], *run.drafts, *old[place:]]
+        return transaction.report.title, [*old[:place], *run.sections, *old[place:]]
 
     def left_undone(self, report: Report, run: Run) -> Message:
-        return Message("section_not_added", title=run.drafts[0].title, why=why_stopped(run))
+        return Message("section_not_added", title=run.sections[0].title, why=why_stopped(run))

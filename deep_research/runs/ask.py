@@ -5,7 +5,11 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 
-from deep_research.core.records import ASK, Report, Run, SavedPassage, Step
+from deep_research.core.findings import RefreshFindings
+from deep_research.core.records import Report, Run, SavedPassage, Step
+from deep_research.core.requests import (
+    AskRequest,
+)
 from deep_research.evidence import Document, PassageIndex
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
@@ -15,7 +19,7 @@ from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import saved
 from deep_research.research.writing.answers import Answerer, Talk, look_up
 from deep_research.research.writing.sections import WrittenText
-from deep_research.runs import section_steps
+from deep_research.runs import schema_1, section_steps
 from deep_research.runs.refresh import gone_sources, refreshes_of
 from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind
 from deep_research.runs.work import Work
@@ -23,30 +27,28 @@ from deep_research.store import ReportTransaction
 
 
 class Ask(RunKind):
-    """The request has `question`, `search`, `language`, `date` and the `version` asked about.
+    """The answer is the run's one section, whose id is 0 and whose description is the question."""
 
-    The answer is its one draft, whose id is 0 and whose description is the question.
-    """
-
-    name = ASK
+    request_type = AskRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
-        for step in section_steps.one_section(report, run, run.request["search"]):
+        for step in section_steps.one_section(report, run, run.request_as(AskRequest).search):
             yield replace(step, priority=URGENT)
 
     def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
         return {"allowance": budget.to_change(report, run, step)}
 
     def perform(self, work: Work) -> Checkpoint:
-        request = work.run.request
+        request = work.run.request_as(AskRequest)
         # As it was when asked, since a change may land meanwhile; and no deeper than is quick.
-        work.context.report = replace(
-            work.store.reports.at_version(work.report, request["version"]),
-            language=request["language"],
-            date=request["date"],
+        as_asked = replace(
+            work.store.reports.at_version(work.report, request.version),
+            language=request.language,
+            date=request.date,
             depth="quick" if work.report.depth == "quick" else "standard",
             words=None,
         )
+        work = work.seeing(as_asked)
         if work.step.kind == "gather":
             before = [f'After the question "{asked}":' for asked, _ in _talk(work)[-1:]]
             return section_steps.gather_step(work, "".join(before))
@@ -98,32 +100,26 @@ def _quoted(work: Work, found: list[SavedPassage]) -> WrittenText:
 
 
 def _all_read(work: Work) -> tuple[list[Document], dict[str, str]]:
-    """And their ids by URL. Of a source that schema 1 read, its passages are all there is."""
+    """Return every source that the report has read, and their ids by URL."""
     latest = work.first_seen("sources", lambda: sorted(_sources(work).items()))
     source_ids = dict(latest)
     documents = [work.context.journal.source(source_id) for _, source_id in latest]
-    old: dict[str, list[SavedPassage]] = {}
-    for number in (number for section in work.report.sections for number in section.evidence):
-        if not (passage := work.passages[number]).source_id and passage.url not in source_ids:
-            old.setdefault(passage.url, []).append(passage)
-    for url, (first, *_) in old.items():
-        # Under headings, so that no two are joined as though one followed the other.
-        text = "\n\n".join(f"# {p.heading or p.title or '…'}\n\n{p.text}" for p in old[url])
-        documents.append(Document(url, first.title, text, first.date, first.site))
+    evidence = [work.passages[n] for section in work.report.sections for n in section.evidence]
+    documents += schema_1.stand_in_documents(evidence, source_ids)
     return documents, source_ids
 
 
 def _sources(work: Work) -> dict[str, str]:
     latest, gone = work.store.sources.latest(work.report.id), gone_sources(work.report)
     for run in refreshes_of(work.report)[-1:]:
-        latest |= run.findings["whole"]
+        latest |= run.findings_as(RefreshFindings).whole
     return {url: source_id for url, source_id in latest.items() if source_id and url not in gone}
 
 
 def _talk(work: Work) -> Talk:
     def look() -> list[list[str]]:
         answered = [run for run in work.report.asked if run.state == "done"]
-        answers = [run.drafts[0] for run in answered if run.id < work.run.id]
+        answers = [run.sections[0] for run in answered if run.id < work.run.id]
         return [[a.description, " ".join(sentences_of(a.text or ""))] for a in answers]
 
     return work.first_seen("talk", look)

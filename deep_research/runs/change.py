@@ -27,7 +27,7 @@ class Change(RunKind):
         return {"allowance": budget.to_change(report, run, step)}
 
     def dead_end(self, report: Report, run: Run) -> DeadEnd | None:
-        if done(report, run, "gather") and not run.drafts[0].evidence:
+        if done(report, run, "gather") and not run.sections[0].evidence:
             return DeadEnd(Message("no_evidence"), report.steps_of(run))
         return None
 
@@ -35,7 +35,7 @@ class Change(RunKind):
         return Status.COMPLETED
 
     def assemble(self, work: Work) -> Checkpoint:
-        parse_ahead([*work.report.sections, *work.run.drafts])
+        parse_ahead([*work.report.sections, *work.run.sections])
 
         def checkpoint(transaction: ReportTransaction) -> None:
             finish(transaction, work.run, Status.COMPLETED)

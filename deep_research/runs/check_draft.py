@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from deep_research.core.records import Report, Run, Step
+from deep_research.core.requests import (
+    CheckDraftRequest,
+)
 from deep_research.errors import ConfigError
 from deep_research.messages import Message
 from deep_research.prose.drafts.sections import DividedDraft
@@ -16,12 +19,9 @@ from deep_research.store import ReportTransaction
 
 
 class CheckDraft(RunKind):
-    """The request has the draft's Markdown as `text`, and `notes` on what its file lost.
+    """The report's outline has a section for each of the draft's."""
 
-    The outline is that of its parts.
-    """
-
-    name = "check"
+    request_type = CheckDraftRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
         unchecked = [section for section in report.sections if section.awaits_check]
@@ -40,8 +40,8 @@ class CheckDraft(RunKind):
 
 
 def _read(work: Work) -> Checkpoint:
-    draft = DividedDraft(work.run.request["text"], work.report.language)
-    library = work.library() if work.has_library else None
+    draft = DividedDraft(work.run.request_as(CheckDraftRequest).text, work.report.language)
+    library = work.library_if_any()
     sources = DraftSources(
         work.context, draft, None if work.offline else work.web_sources(), library
     )

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from deep_research.core.records import Report, Run, SavedPassage, Section, Step
+from deep_research.core.requests import (
+    EditRequest,
+)
 from deep_research.errors import ConfigError
 from deep_research.evidence.passages import split_passages
 from deep_research.export.sources import number_sources
@@ -21,16 +24,12 @@ from deep_research.store import ReportTransaction
 
 
 class EditByHand(Change):
-    """The request has the report's `title`, the `order` of its sections, their new `texts` by id,
-    and the version whose numbers these use, as `cites`. Drafts are the sections that change.
+    """The run's sections are those that change."""
 
-    An import also has its `file`'s digest, and `notes` for the user.
-    """
-
-    name = "edit"
+    request_type = EditRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
-        unchecked = set(map(int, run.request["texts"])) - done(report, run, "check")
+        unchecked = run.request_as(EditRequest).texts.keys() - done(report, run, "check")
         for section_id in sorted(unchecked):
             yield new_step(report, run, "check", section_id)
         if not unchecked:
@@ -40,7 +39,7 @@ class EditByHand(Change):
         if work.step.kind != "check":
             return self.assemble(work)
         section, sources = work.section, _sources(work)
-        typed = work.run.request["texts"][str(section.id)]
+        typed = work.run.request_as(EditRequest).texts[section.id]
         body = typed_section(work.context, section, typed, sources)
         passages = {passage.id: passage for source in sources.values() for passage in source}
         checker = replace(_checker(work), passages=work.passages | passages, optional=True)
@@ -65,8 +64,9 @@ class EditByHand(Change):
         return checkpoint
 
     def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
-        latest = {section.id: section for section in (*transaction.report.sections, *run.drafts)}
-        return run.request["title"], [latest[section_id] for section_id in run.request["order"]]
+        latest = {section.id: section for section in (*transaction.report.sections, *run.sections)}
+        request = run.request_as(EditRequest)
+        return request.title, [latest[section_id] for section_id in request.order]
 
     def left_undone(self, report: Report, run: Run) -> Message:
         return Message("edit_not_applied", why=why_stopped(run))
@@ -84,7 +84,7 @@ def _checker(work: Work) -> Checker:
 def _sources(work: Work) -> dict[int, list[SavedPassage]]:
     """For each number that the user may cite, every passage of that source."""
     report, store = work.report, work.store
-    numbered = store.reports.at_version(report, work.run.request["cites"])
+    numbered = store.reports.at_version(report, work.run.request_as(EditRequest).cites)
     # Only what that version gathered: other checks of this run are adding passages just now.
     gathered = [work.passages[n] for section in numbered.sections for n in section.evidence]
     sources = {}

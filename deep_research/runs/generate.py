@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from deep_research.core.records import Report, Run, Status, Step
+from deep_research.core.requests import (
+    GenerateRequest,
+)
 from deep_research.messages import Message
 from deep_research.prose.stored import parse_ahead
 from deep_research.research import budget
@@ -16,7 +19,7 @@ from deep_research.store import ReportTransaction
 class Generate(RunKind):
     """It has no drafts: it fills in the outline itself, so a reader sees each section at once."""
 
-    name = "generate"
+    request_type = GenerateRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
         researched = [section for section in report.sections if section.research]

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from deep_research.core.records import Report, Run, Status, Step
+from deep_research.core.requests import (
+    PlanRequest,
+)
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.research import budget, extractive
@@ -14,9 +17,7 @@ from deep_research.store import ReportTransaction
 
 
 class Plan(RunKind):
-    """The request may have `feedback`. The first has `name_language` if that is only a guess."""
-
-    name = "plan"
+    request_type = PlanRequest
     working = Status.PLANNING
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
@@ -34,10 +35,10 @@ class Plan(RunKind):
             most = (work.step.inputs or {})["most_sections"]
             given = [f"{page.title} ({page.url})" for page in work.web_sources().add_given()]
             at_hand = [*given, *work.files()]
-            feedback = work.run.request.get("feedback", "")
-            guessed = not report.sections and "name_language" in report.runs[0].request
+            feedback = work.run.request_as(PlanRequest).feedback
+            guessed = not report.sections and report.runs[0].request_as(PlanRequest).name_language
             outline = plan(
-                planner, work.searcher, at_hand, most, feedback, work.languages(), guessed
+                planner, work.engine_queries, at_hand, most, feedback, work.languages(), guessed
             )
 
         def checkpoint(transaction: ReportTransaction) -> None:

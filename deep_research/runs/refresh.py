@@ -5,38 +5,36 @@ from dataclasses import replace
 from typing import Any
 
 from deep_research.core.records import Report, Run, Section, Status, Step
+from deep_research.core.requests import (
+    RefreshRequest,
+)
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.research import budget
 from deep_research.research.gathering.source_changes import GROUNDLESS, Updater, recited
 from deep_research.runs import refresh_sources, section_steps
 from deep_research.runs.change import Change
+from deep_research.runs.refresh_sources import findings_of
 from deep_research.runs.run_kind import BULK, Checkpoint, done, finish, new_step, why_stopped
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
 
 class Refresh(Change):
-    """The request has `date`. Every section is a draft, of which only the changed are kept.
+    """The run has a working copy of every section, and only those that change are kept."""
 
-    The findings have: the source now `read` at each URL, and which of those are `altered`; the
-    cited URLs that are `gone` or `unreachable`; the source that was `whole` where only a teaser is
-    left; the `moves` of passages, and the sections `shaken` by them; each section's `news`; and in
-    the end whether anything `changed`.
-    """
-
-    name = "refresh"
+    request_type = RefreshRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
         if 0 not in (gathered := done(report, run, "gather")):
             yield new_step(report, run, "gather", priority=BULK)
             return
-        searched = [s.id for s in run.drafts if s.research and not s.by_user]
+        searched = [s.id for s in run.sections if s.research and not s.by_user]
         steps = [new_step(report, run, "gather", n, BULK) for n in searched if n not in gathered]
         # A summary waits for the checks of what it sums up.
-        summaries = [s for s in run.drafts if not s.research and not s.by_user]
-        for drafts in ([s for s in run.drafts if s not in summaries], summaries):
-            steps = steps or [step for s in drafts if (step := _next_step(report, run, s))]
+        summaries = [s for s in run.sections if not s.research and not s.by_user]
+        for copies in ([s for s in run.sections if s not in summaries], summaries):
+            steps = steps or [step for s in copies if (step := _next_step(report, run, s))]
         yield from steps or [new_step(report, run, "assemble")]
 
     def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
@@ -52,9 +50,10 @@ class Refresh(Change):
         if work.step.kind == "assemble":
             return self.assemble(work) if _changed(report, run) else _unchanged(run)
         old = next((s for s in report.sections if s.id == work.step.section_id), None)
-        drafts = {draft.id: draft for draft in run.drafts}
-        in_order = tuple(drafts[section.id] for section in report.sections)
-        work.context.report = replace(report, date=run.request["date"], sections=in_order)
+        copies = {copy.id: copy for copy in run.sections}
+        in_order = tuple(copies[section.id] for section in report.sections)
+        date = run.request_as(RefreshRequest).date
+        work = work.seeing(replace(report, date=date, sections=in_order))
         if old is None:
             return refresh_sources.read_step(work)
         if work.step.kind == "gather":
@@ -66,9 +65,9 @@ class Refresh(Change):
         return section_steps.check_step(work)
 
     def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
-        changed = {draft.id: draft for draft in _changed(transaction.report, run)}
-        transaction.set(date=run.request["date"])
-        transaction.set_run(run.id, findings=run.findings | {"changed": True})
+        changed = {copy.id: copy for copy in _changed(transaction.report, run)}
+        transaction.set(date=run.request_as(RefreshRequest).date)
+        transaction.set_run(run.id, findings=replace(findings_of(run), changed=True))
         return transaction.report.title, [changed.get(s.id, s) for s in transaction.report.sections]
 
     def left_undone(self, report: Report, run: Run) -> Message:
@@ -77,15 +76,19 @@ class Refresh(Change):
 
 def refreshes_of(report: Report) -> list[Run]:
     """Those that came to their end."""
-    return [run for run in report.runs if run.kind == Refresh.name and run.state == "done"]
+    return [
+        run
+        for run in report.runs
+        if isinstance(run.request, RefreshRequest) and run.state == "done"
+    ]
 
 
 def gone_sources(report: Report, after_run: int = 0) -> dict[str, str]:
     """The titles, by URL, of those that later refreshes found gone, and that have not come back."""
     gone: dict[str, str] = {}
-    for found in (run.findings for run in refreshes_of(report) if run.id > after_run):
-        gone = {url: title for url, title in gone.items() if url not in found["read"]}
-        gone |= found["gone"]
+    for found in (findings_of(run) for run in refreshes_of(report) if run.id > after_run):
+        gone = {url: title for url, title in gone.items() if url not in found.read}
+        gone |= found.gone
     return gone
 
 
@@ -95,21 +98,21 @@ def _accounted_for(report: Report) -> list[Run]:
     return [r for r in report.runs if r.id <= last or (r.state == "done" and not r.is_question)]
 
 
-def _next_step(report: Report, run: Run, draft: Section) -> Step | None:
-    if draft.id not in done(report, run, "write") and _is_outdated(report, run, draft):
-        return new_step(report, run, "write", draft.id)
-    return new_step(report, run, "check", draft.id) if draft.awaits_check else None
+def _next_step(report: Report, run: Run, copy: Section) -> Step | None:
+    if copy.id not in done(report, run, "write") and _is_outdated(report, run, copy):
+        return new_step(report, run, "write", copy.id)
+    return new_step(report, run, "check", copy.id) if copy.awaits_check else None
 
 
-def _is_outdated(report: Report, run: Run, draft: Section) -> bool:
+def _is_outdated(report: Report, run: Run, copy: Section) -> bool:
     """With nothing left to write from, a section only has its sentences marked."""
-    if draft.by_user:
+    if copy.by_user:
         return False
-    stale = draft.id in run.findings["shaken"]
-    stale = stale and bool(_cited(report.section(draft.id)) & refresh_sources.lost_in(run))
-    if draft.research:
-        return bool(run.findings["news"].get(str(draft.id)) or (stale and _has_ground(draft)))
-    others = [s for s in run.drafts if s.research or s.by_user]
+    stale = copy.id in findings_of(run).shaken
+    stale = stale and bool(_cited(report.section(copy.id)) & findings_of(run).lost)
+    if copy.research:
+        return bool(findings_of(run).news.get(copy.id) or (stale and _has_ground(copy)))
+    others = [s for s in run.sections if s.research or s.by_user]
     follows = stale or any(_says(s) != _says(report.section(s.id)) for s in others)
     return follows and any(map(_has_ground, others))
 
@@ -131,26 +134,26 @@ def _changed(report: Report, run: Run) -> list[Section]:
         if _says(new) != _says(old):
             return True
         # With the same words, only citations that had to move are worth a version.
-        moved = new.id in run.findings["shaken"] and _cited(new) != _cited(old)
+        moved = new.id in findings_of(run).shaken and _cited(new) != _cited(old)
         before, now = old.text or "", new.text or ""
         return moved or (before != now and sentences_of(before) != sentences_of(now))
 
-    return [draft for draft in run.drafts if differs(draft, report.section(draft.id))]
+    return [copy for copy in run.sections if differs(copy, report.section(copy.id))]
 
 
 def _unchanged(run: Run) -> Checkpoint:
     def checkpoint(transaction: ReportTransaction) -> None:
         finish(transaction, run, Status.COMPLETED)
-        transaction.set_run(run.id, findings=run.findings | {"changed": False})
+        transaction.set_run(run.id, findings=replace(findings_of(run), changed=False))
 
     return checkpoint
 
 
 def _update(work: Work, old: Section) -> Checkpoint:
-    draft, passages = work.section, work.passages
-    news = work.run.findings["news"].get(str(draft.id), ())
-    if draft.research:  # Even if its claims hold, the rest of an altered passage is out of date.
-        draft = recited(draft, refresh_sources.moves_of(work.run))
+    copy, passages = work.section, work.passages
+    news = findings_of(work.run).news.get(copy.id, ())
+    if copy.research:  # Even if its claims hold, the rest of an altered passage is out of date.
+        copy = recited(copy, findings_of(work.run).moves)
 
     def doubting(section: Section) -> Section:
         """The writer is shown which sentences lost their ground, and may not cite that."""
@@ -161,10 +164,10 @@ def _update(work: Work, old: Section) -> Checkpoint:
         return replace(section, claims=tuple(claims))
 
     # Sections that are being updated beside this one are no ground for it.
-    others = [doubting(s) for s in work.others] if not draft.research else []
-    writer = Updater(work.writer, doubting(draft), passages, others, news)
-    if draft.research:
-        text, claims, gaps = writer.from_evidence([passages[n] for n in draft.evidence])
+    others = [doubting(s) for s in work.others] if not copy.research else []
+    writer = Updater(work.writer, doubting(copy), passages, others, news)
+    if copy.research:
+        text, claims, gaps = writer.from_evidence([passages[n] for n in copy.evidence])
     else:
         text, claims, gaps = writer.from_sections()
     # A sentence that is as it was, on the same passages, is neither paid for nor doubted again.
@@ -172,5 +175,5 @@ def _update(work: Work, old: Section) -> Checkpoint:
         (c.sentence, frozenset(c.passage_ids)): c for c in old.claims if c.verdict == "supported"
     }
     claims = tuple(sound.get((c.sentence, frozenset(c.passage_ids)), c) for c in claims)
-    written = replace(work.with_new_text(draft), text=text, claims=claims, gaps=gaps)
+    written = replace(work.with_new_text(copy), text=text, claims=claims, gaps=gaps)
     return lambda transaction: transaction.save_section(written)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
-from typing import Any
+from functools import cache, partial
 
+from deep_research.core.findings import RefreshFindings
 from deep_research.core.records import Claim, Report, Run, SavedPassage
 from deep_research.messages import Message
 from deep_research.providers.interfaces import SearchResult
@@ -15,17 +15,19 @@ from deep_research.research.gathering.source_changes import (
     GONE,
     GROUNDLESS,
     FreshWebSources,
-    Moves,
     NewPassageSearch,
     Reread,
     Said,
+    read_again,
     recited,
 )
 from deep_research.research.gathering.web_sources import keep_files
 from deep_research.research.parallel import each
 from deep_research.research.passage_ranking import saved
+from deep_research.runs import schema_1
 from deep_research.runs.run_kind import Checkpoint
 from deep_research.runs.work import Work
+from deep_research.sources import kind_of_source
 from deep_research.store import ReportTransaction
 
 
@@ -42,29 +44,22 @@ def read_step(work: Work) -> Checkpoint:
         else:
             changes.miss(url, by_url[url], now)
     ids = {old: [passage.id for passage in new] for old, new in changes.moves.items()}
-    vanished = {passage.id for url in changes.found["gone"] for passage in by_url[url]}
+    vanished = {passage.id for url in changes.found.gone for passage in by_url[url]}
     shaken = [section for section in sections if not all(map(changes.spares, section.claims))]
-    drafts = [
-        draft for old in shaken if (draft := recited(old, ids, vanished)).claims != old.claims
-    ]
-    found = changes.found | {"moves": list(ids.items()), "shaken": [draft.id for draft in drafts]}
+    copies = [copy for old in shaken if (copy := recited(old, ids, vanished)).claims != old.claims]
+    found = replace(changes.found, moves=ids, shaken=[copy.id for copy in copies])
 
     def checkpoint(transaction: ReportTransaction) -> None:
         transaction.add_passages(passage for new in changes.moves.values() for passage in new)
         transaction.set_run(work.run.id, findings=found)
-        for draft in drafts:
-            transaction.save_section(draft)
+        for copy in copies:
+            transaction.save_section(copy)
 
     return checkpoint
 
 
-def moves_of(run: Run) -> Moves:
-    return dict(run.findings["moves"])
-
-
-def lost_in(run: Run) -> set[int]:
-    """The passages that are gone or altered."""
-    return {old for old, new in moves_of(run).items() if old not in new}
+def findings_of(run: Run) -> RefreshFindings:
+    return run.findings_as(RefreshFindings)
 
 
 class _Changes:
@@ -76,23 +71,22 @@ class _Changes:
         self._missed = {n for c in claims if c.reason in GROUNDLESS for n in c.passage_ids}
         self._reread: dict[int, Reread] = {}
         self.moves: dict[int, list[SavedPassage]] = {}
-        self.found: dict[str, Any] = {"read": {}, "gone": {}, "whole": {}, "news": {}}
-        self.found |= {"altered": [], "unreachable": []}
+        self.found = RefreshFindings()
 
     def compare(self, url: str, own: Sequence[SavedPassage], source_id: str) -> None:
-        self.found["read"][url] = source_id
+        self.found.read[url] = source_id
         self.moves |= {passage.id: [passage] for passage in own if passage.id in self._missed}
         if not (older := [passage for passage in own if passage.source_id != source_id]):
             return
-        self.found["altered"].append(source_id)
+        self.found.altered.append(source_id)
         source = self._work.context.journal.source
         now = Reread(source(source_id), source_id)
         texts = {n: source(n).text for n in dict.fromkeys(p.source_id for p in older) if n}
         whole = max(texts, key=lambda n: len(texts[n]), default="")
         # A page that the report cites in its short form too has really been cut.
-        doubted = not url.startswith("file:") and len(older) == len(own)
+        doubted = kind_of_source(url).may_show_a_teaser and len(older) == len(own)
         if doubted and now.is_teaser_of(texts.get(whole, ""), older):
-            self.found["whole"][url] = whole
+            self.found.whole[url] = whole
             self.miss(url, own, Message("page_cut_short"))
         else:
             self.moves |= now.successors(older)
@@ -104,10 +98,10 @@ class _Changes:
         if self.cited.isdisjoint(passage.id for passage in own):
             return
         if why in GONE:
-            self.found["gone"][url] = own[0].title
+            self.found.gone[url] = own[0].title
             self._work.context.warn(Message("source_gone", url=url, why=why))
         else:
-            self.found["unreachable"].append(url)
+            self.found.unreachable.append(url)
             self._work.context.warn(Message("source_unreachable", url=url, why=why))
 
     def spares(self, claim: Claim) -> bool:
@@ -121,32 +115,21 @@ class _Changes:
 
 
 def _read_again(work: Work, by_url: dict[str, list[SavedPassage]]) -> dict[str, str | Message]:
-    files = [url for url in by_url if url.startswith("file:")]
-    outcomes: dict[str, str | Message] = dict.fromkeys(files, Message("file_left_out"))
-    if files and work.has_library:
-        library = work.library()
-        for url in files:
-            now = library.read_again(url)
-            outcomes[url] = (
-                now if isinstance(now, Message) else keep_files(work.context, [now], True)[url]
-            )
-    pages = [
+    """Return the id of the source that is now at each URL, or the reason that it can't be read."""
+    known = [
         SearchResult(url, "", "", site=own[0].site, paper=own[0].paper)
         if own
         else SearchResult(url, "", "")
         for url, own in by_url.items()
-        if url not in files
     ]
-    web_sources = FreshWebSources(work.context, work.reader(), {})
-    return outcomes | dict(
-        zip((p.url for p in pages), each(web_sources.read_again, pages), strict=True)
-    )
+    outcomes = each(partial(read_again, work.context, work.readers), known)
+    return dict(zip(by_url, outcomes, strict=True))
 
 
 def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
     """What the `earlier` runs read is not news."""
     before = work.store.reports.at_version(work.report, work.report.version)
-    section, findings = work.section, work.run.findings
+    section, findings = work.section, findings_of(work.run)
     unread = _unread_parts(work, before, earlier)
     if work.offline:
         library = work.library()
@@ -156,26 +139,26 @@ def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
         section = replace(section, evidence=())  # A brief quotes all of its evidence.
     else:
         # An engine may still have its copy of a page that has gone.
-        read = findings["read"] | dict.fromkeys(findings["gone"], GONE[0])
+        read = findings.read | dict.fromkeys(findings.gone, GONE[0])
         languages, web_sources = (
             work.languages(),
-            FreshWebSources(work.context, work.reader(), read),
+            FreshWebSources(work.context, work.readers.pages, read),
         )
-        web_sources.add_known(findings["altered"])
-        moves, claims = moves_of(work.run), before.section(section.id).claims
+        web_sources.add_known(findings.altered)
+        moves, claims = findings.moves, before.section(section.id).claims
         moved = (n for claim in claims for old in claim.passage_ids for n in moves.get(old, ()))
         altered = [work.passages[number] for number in dict.fromkeys(moved)]
         passage_search = NewPassageSearch(
-            work.context, work.searcher(), web_sources, unread, before.date, altered
+            work.context, work.engine_queries(), web_sources, unread, before.date, altered
         )
         found = news = list(gather(work.writer, passage_search, section, languages, ()).passages)
 
     def checkpoint(transaction: ReportTransaction) -> None:
         transaction.add_passages(found)
         transaction.save_section(work.with_evidence(section, found))
-        now = transaction.report.run(work.run.id).findings
-        kept = now["news"] | {str(section.id): [passage.id for passage in news]}
-        transaction.set_run(work.run.id, findings=now | {"news": kept})
+        now = findings_of(transaction.report.run(work.run.id))
+        kept = now.news | {section.id: [passage.id for passage in news]}
+        transaction.set_run(work.run.id, findings=replace(now, news=kept))
 
     return checkpoint
 
@@ -187,22 +170,21 @@ def _unread_parts(
     known: dict[str, list[str]] = defaultdict(list)
     for url, source_id in work.store.sources.read_by(work.report.id, [run.id for run in earlier]):
         known[url].append(source_id)
-    # All that there is of a source of schema 1. What is lost is news wherever it turns up.
-    evidence, lost = {n for s in before.sections for n in s.evidence}, lost_in(work.run)
+    # A passage that was lost counts as new wherever it turns up.
+    evidence, lost = {n for s in before.sections for n in s.evidence}, findings_of(work.run).lost
     gathered = Said(work.passages[number].text for number in sorted(evidence - lost))
-    # The rest of such a source was read too, and is no news unless something shows a change.
     intact = {work.passages[n].url for n in evidence} - {work.passages[n].url for n in lost}
-    for url, source_id in work.run.findings["read"].items():
-        first = url in intact and not known[url]
-        if first and work.context.journal.source(source_id).date[:10] <= before.date:
-            known[url].append(source_id)
+    read_now, unsaved = findings_of(work.run).read, intact - known.keys()
+    presumed = schema_1.presumed_unchanged(work.context.journal, read_now, unsaved, before.date)
+    for url, source_id in presumed.items():
+        known[url].append(source_id)
 
     @cache
     def said_at(url: str) -> Said:
         return Said.by(*map(work.context.journal.source, known[url]))
 
     def unread(passage: SavedPassage) -> list[str]:
-        if passage.source_id in known[passage.url] or passage.url in work.run.findings["gone"]:
+        if passage.source_id in known[passage.url] or passage.url in findings_of(work.run).gone:
             return []
         return [part for part in said_at(passage.url).lacks(passage.text) if gathered.lacks(part)]
 

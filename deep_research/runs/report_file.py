@@ -3,6 +3,9 @@
 from pathlib import Path
 
 from deep_research.core.records import Report
+from deep_research.core.requests import (
+    EditRequest,
+)
 from deep_research.core.settings import Settings
 from deep_research.export.folder import EditedFile, Folder
 from deep_research.export.markdown import render_as_first_release, render_markdown
@@ -43,5 +46,6 @@ def publish(settings: Settings, transaction: ReportTransaction) -> Path:
 
 def _is_taken(file: EditedFile, report: Report) -> bool:
     """The same bytes in a later version's file are a new change, as after an undo."""
-    requests = (run.request for run in report.runs if run.state == "done")
-    return any((r.get("file"), r.get("cites")) == (file.digest, file.version) for r in requests)
+    requests = [run.request for run in report.runs if run.state == "done"]
+    edits = [request for request in requests if isinstance(request, EditRequest)]
+    return any(edit.file == file.digest and edit.cites == file.version for edit in edits)

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from deep_research.core.records import Report, Run, Section, Step
+from deep_research.core.requests import (
+    RestoreRequest,
+)
 from deep_research.messages import Message
 from deep_research.runs.change import Change
 from deep_research.runs.run_kind import URGENT, Checkpoint, new_step, why_stopped
@@ -11,9 +14,7 @@ from deep_research.store import ReportTransaction
 
 
 class Restore(Change):
-    """The request has `version`."""
-
-    name = "restore"
+    request_type = RestoreRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
         yield new_step(report, run, "assemble", priority=URGENT)
@@ -22,9 +23,13 @@ class Restore(Change):
         return self.assemble(work)
 
     def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
-        earlier = transaction.at_version(run.request["version"])
+        earlier = transaction.at_version(run.request_as(RestoreRequest).version)
         transaction.set(date=earlier.date)
         return earlier.title, earlier.sections
 
     def left_undone(self, report: Report, run: Run) -> Message:
-        return Message("version_not_restored", version=run.request["version"], why=why_stopped(run))
+        return Message(
+            "version_not_restored",
+            version=run.request_as(RestoreRequest).version,
+            why=why_stopped(run),
+        )

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from deep_research.core.records import Report, Run, Section, Step
+from deep_research.core.requests import (
+    ReviseRequest,
+)
 from deep_research.messages import Message
 from deep_research.runs import section_steps
 from deep_research.runs.change import Change
@@ -12,15 +15,13 @@ from deep_research.store import ReportTransaction
 
 
 class Revise(Change):
-    """The request has `section_id`, `instructions` and `search_again`; the draft is that section."""
-
-    name = "revise"
+    request_type = ReviseRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
-        return section_steps.one_section(report, run, run.request["search_again"])
+        return section_steps.one_section(report, run, run.request_as(ReviseRequest).search_again)
 
     def perform(self, work: Work) -> Checkpoint:
-        instructions = work.run.request["instructions"]
+        instructions = work.run.request_as(ReviseRequest).instructions
         if work.step.kind == "gather":
             return section_steps.gather_step(work, instructions)
         if work.step.kind == "write":
@@ -30,10 +31,10 @@ class Revise(Change):
         return self.assemble(work)
 
     def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
-        [draft] = run.drafts
+        [copy] = run.sections
         return transaction.report.title, [
-            draft if s.id == draft.id else s for s in transaction.report.sections
+            copy if s.id == copy.id else s for s in transaction.report.sections
         ]
 
     def left_undone(self, report: Report, run: Run) -> Message:
-        return Message("section_unrevised", title=run.drafts[0].title, why=why_stopped(run))
+        return Message("section_unrevised", title=run.sections[0].title, why=why_stopped(run))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from deep_research.core.records import Report, Run, Status, Step
+from deep_research.core.requests import Request
 from deep_research.messages import Message
 from deep_research.research.context import StoppedError
 from deep_research.runs.work import Work
@@ -25,8 +26,7 @@ class DeadEnd(NamedTuple):
 class RunKind(ABC):
     """Holds no state: every answer comes from the rows."""
 
-    name: ClassVar[str]
-    """As rows store it."""
+    request_type: ClassVar[type[Request]]
     working: ClassVar[Status] = Status.QUEUED
     """The report's status when such a run begins or resumes."""
 

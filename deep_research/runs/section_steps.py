@@ -5,6 +5,9 @@ from dataclasses import replace
 from itertools import chain
 
 from deep_research.core.records import Report, Run, SavedPassage, Section, Step
+from deep_research.core.requests import (
+    EditRequest,
+)
 from deep_research.errors import ConfigError, InputError
 from deep_research.prose import StoredText
 from deep_research.providers.interfaces import Engines
@@ -24,18 +27,19 @@ from deep_research.research.writing.sections import (
 )
 from deep_research.runs.run_kind import BULK, Checkpoint, done, new_step
 from deep_research.runs.work import Work
+from deep_research.sources import kind_of_source
 from deep_research.store import ReportTransaction
 
 
 def one_section(report: Report, run: Run, search: bool) -> Iterator[Step]:
     """The next step of a run that makes one draft. Its last step is `assemble`."""
-    [draft] = run.drafts
+    [copy] = run.sections
     if search and not done(report, run, "gather"):
-        yield new_step(report, run, "gather", draft.id, BULK)
+        yield new_step(report, run, "gather", copy.id, BULK)
     elif not done(report, run, "write"):
-        yield new_step(report, run, "write", draft.id)
-    elif draft.awaits_check:
-        yield new_step(report, run, "check", draft.id)
+        yield new_step(report, run, "write", copy.id)
+    elif copy.awaits_check:
+        yield new_step(report, run, "check", copy.id)
     else:
         yield new_step(report, run, "assemble")
 
@@ -52,13 +56,13 @@ def gather_step(work: Work, aim: str = "") -> Checkpoint:
         wanted = replace(section, description=f"{aim} {section.description}".strip())
         languages, web_sources = work.languages(), work.web_sources()
         web_sources.add_known(work.first_seen("at hand", lambda: _at_hand(work, wanted)))
-        passage_search = PassageSearch(work.context, work.searcher(), web_sources)
+        passage_search = PassageSearch(work.context, work.engine_queries(), web_sources)
         # By a step that an earlier release began, whose prompts were not today's.
         sent = work.first_seen("sent before", lambda: list(work.step.queries))
         gathered = gather(work.writer, passage_search, wanted, languages, sent)
     found = gathered.passages
     section = replace(section, gaps=gathered.gaps, suggestion=gathered.suggestion)
-    if section.evidence:  # Those of schema 1 have other ids for the same text.
+    if section.evidence:  # An earlier reading may have the same text under another id.
         known = {work.passages[number].text for number in section.evidence}
         found = [passage for passage in found if passage.text not in known]
 
@@ -71,7 +75,9 @@ def gather_step(work: Work, aim: str = "") -> Checkpoint:
 
 def _at_hand(work: Work, section: Section) -> list[str]:
     """The ids of the web sources, among those that the report has drawn on, that may serve it best."""
-    pages = [p for p in work.passages.values() if p.source_id and not p.url.startswith("file:")]
+    pages = [
+        p for p in work.passages.values() if p.source_id and not kind_of_source(p.url).is_private
+    ]
     # Sorted, so that equal matches fall the same way anywhere.
     best = _best_for(section, sorted(pages, key=lambda p: p.text), work.report.effort.evidence)
     return list(dict.fromkeys(passage.source_id for passage in best if passage.source_id))
@@ -118,7 +124,9 @@ def _typed(work: Work) -> set[str]:
         sections = work.store.reports.at_version(work.report, version.number).sections
         own = [section for section in sections if section.id == work.step.section_id]
         now = {claim.sentence for section in own for claim in section.claims}
-        by_hand = version.number == 1 or "texts" in work.report.run(version.run_id).request
+        by_hand = version.number == 1 or isinstance(
+            work.report.run(version.run_id).request, EditRequest
+        )
         if by_hand and any(section.by_user for section in own):
             typed |= now - before
         before = now
@@ -132,13 +140,15 @@ def check_step(work: Work, instructions: str = "") -> Checkpoint:
     checker = checker_for(work, instructions, asks=not work.offline)
     with work.naming_the_checker():
         checker.check(body)
+    found: dict[int, SavedPassage] = {}
     if not work.offline:
         typed = [s for s in work.report.sections if s.id == section.id and s.by_user]
         protected = {claim.sentence for s in typed for claim in s.claims}
-        checker.repair(body, work.writer, protected, lambda words: _look_up(work, words))
+        found = checker.repair(body, work.writer, protected, lambda words: _look_up(work, words))
     text, claims = body.stored()
     checked = replace(section, text=text, claims=claims, steps=(*section.steps, work.step.id))
-    cited = {n: work.passages[n] for c in claims for n in c.passage_ids if n in work.passages}
+    known = found | work.passages
+    cited = {n: known[n] for c in claims for n in c.passage_ids if n in known}
     if section.research:
         checked = replace(checked, evidence=tuple(dict.fromkeys([*section.evidence, *cited])))
 
@@ -151,16 +161,16 @@ def check_step(work: Work, instructions: str = "") -> Checkpoint:
 
 def _look_up(work: Work, words: str) -> list[SavedPassage]:
     """In the user's documents, which may state a fact that gathering did not think of."""
-    if not work.section.research or not work.has_library:
+    if not work.section.research or not work.report.chosen.searches_files:
         return []
     try:
-        searcher = EngineQueries(work.context, Engines((work.library(),)))
-        searcher.look_up([words])
+        engine_queries = EngineQueries(work.context, Engines((work.library(),)))
+        engine_queries.look_up([words])
     except (ConfigError, InputError) as error:  # They have gone since, which need not stop a check.
         work.context.warn(error.message)
         return []
-    found = saved([*chain(*searcher.passages)], searcher.source_ids)
-    return [work.passages.setdefault(passage.id, passage) for passage in found]
+    found = saved([*chain(*engine_queries.passages)], engine_queries.source_ids)
+    return [work.passages.get(passage.id, passage) for passage in found]
 
 
 def checker_for(work: Work, instructions: str = "", asks: bool = True) -> Checker:

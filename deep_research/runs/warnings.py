@@ -1,10 +1,12 @@
 """Which warnings a report has: those behind its present outline and text, and the latest run's."""
 
 from deep_research.core.records import Report
+from deep_research.core.requests import (
+    PlanRequest,
+)
 from deep_research.export.charts import chart_warnings
 from deep_research.messages import Message
 from deep_research.runs import kind_of
-from deep_research.runs.plan import Plan
 from deep_research.runs.refresh import refreshes_of
 
 
@@ -16,11 +18,13 @@ def warnings_of(report: Report) -> list[Message]:
         found.append(Message("nothing_researched"))
     if report.token_budget and report.usage.tokens > report.token_budget:
         found.append(Message("past_budget"))
-    plans = [run for run in report.runs if run.kind == Plan.name and run.state == "done"]
+    plans = [
+        run for run in report.runs if isinstance(run.request, PlanRequest) and run.state == "done"
+    ]
     runs = {run.id for run in plans[-1:]}
     last = next((run for run in reversed(report.runs) if not run.is_question), None)
     if last and last.state == "done":
-        found += map(Message.from_json, last.request.get("notes", ()))
+        found += last.request.notes
     # What a refresh could not read matters even if no text came of it.
     if last and last in refreshes_of(report):
         runs.add(last.id)

@@ -14,12 +14,13 @@ from deep_research.errors import ConfigError
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.providers.files.search import LocalSearch
-from deep_research.providers.interfaces import Engines, PageReader
+from deep_research.providers.interfaces import Engines
 from deep_research.providers.search import open_engines
 from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.model_calls import ModelCaller
+from deep_research.sources import Readers
 from deep_research.store import Store
 
 Value = TypeVar("Value")
@@ -50,17 +51,16 @@ class Work:
     @property
     def section(self) -> Section:
         """The step's section: the run's own draft of it, if it has one."""
-        sections = (*self.run.drafts, *self.report.sections)
+        sections = (*self.run.sections, *self.report.sections)
         return next(section for section in sections if section.id == self.step.section_id)
 
     @property
     def offline(self) -> bool:
         return self.report.chosen.writer_provider == EXTRACTIVE
 
-    @property
-    def has_library(self) -> bool:
-        """Whether the user's documents are among what the report searches."""
-        return "local" in self.report.chosen.engines
+    def seeing(self, report: Report) -> "Work":
+        """Return the same step's work on another state of the report. Warnings go to one list."""
+        return replace(self, context=replace(self.context, report=report))
 
     @cached_property
     def passages(self) -> dict[int, SavedPassage]:
@@ -115,23 +115,25 @@ class Work:
 
         return ModelCaller(self.context, open_model(provider, model, self.settings))
 
-    def searcher(self) -> EngineQueries:
+    def engine_queries(self) -> EngineQueries:
         return EngineQueries(self.context, self.engines)
 
     def web_sources(self) -> WebSources:
-        return WebSources(self.context, self.reader())
+        return WebSources(self.context, self.readers.pages)
 
     def expect_pages(self) -> None:
         """Has readers start while the model chooses its queries."""
         from deep_research.providers.pages.fetch import warm_up
 
-        if set(self.report.chosen.engines) - {"local"}:
+        if self.report.chosen.web_engines:
             threading.Thread(target=warm_up, daemon=True).start()
 
-    def reader(self) -> PageReader:
+    @cached_property
+    def readers(self) -> Readers:
         from deep_research.providers.pages.fetch import WebReader
 
-        return WebReader(self.settings, self.context.journal.before_call)
+        pages = WebReader(self.settings, self.context.journal.before_call)
+        return Readers(pages, self.library_if_any)
 
     @cached_property
     def engines(self) -> Engines:
@@ -140,22 +142,30 @@ class Work:
 
     def files(self) -> list[str]:
         """The names of the user's documents. Raises, before any spending, if none is readable."""
-        return list(self.library().files) if self.has_library else []
+        library = self.library_if_any()
+        return list(library.files) if library else []
 
     def languages(self) -> list[str]:
         """Those of the user's documents, as this step first saw them. Raises as `files` does."""
-        if not self.has_library:
+        library = self.library_if_any()
+        if library is None:
             return []
-        library = self.library()
         return self.first_seen("languages", lambda: list(library.languages))
 
+    def library_if_any(self) -> LocalSearch | None:
+        return self.library() if self.report.chosen.searches_files else None
+
     def library(self) -> LocalSearch:
+        """Open the user's files, and warn of any that were left out."""
+        for warning in self._library.warnings:
+            self.context.warn(warning)
+        return self._library
+
+    @cached_property
+    def _library(self) -> LocalSearch:
         config = self.report.chosen.search_api_config
         check = self.context.journal.before_call
-        library = LocalSearch(config.paths, config.max_results, self.settings.cache_dir, check)
-        for warning in library.warnings:
-            self.context.warn(warning)
-        return library
+        return LocalSearch(config.paths, config.max_results, self.settings.cache_dir, check)
 
     def with_evidence(self, section: Section, found: Sequence[SavedPassage]) -> Section:
         evidence = dict.fromkeys([*(passage.id for passage in found), *section.evidence])

@@ -5,6 +5,9 @@ from typing import Any
 
 from deep_research.core.options import layered
 from deep_research.core.records import Report, Section
+from deep_research.core.requests import (
+    Request,
+)
 from deep_research.core.settings import Settings
 from deep_research.jobs import launcher, transitions
 from deep_research.messages import Message
@@ -25,12 +28,11 @@ class Asking(Watching):
     def _ask(
         self,
         transaction: ReportTransaction,
-        kind: str,
-        request: dict[str, Any],
-        drafts: Sequence[Section] = (),
+        request: Request,
+        sections: Sequence[Section] = (),
     ) -> None:
         self._tune(transaction, None)
-        transitions.begin(transaction, kind, request, drafts)
+        transitions.begin(transaction, request, sections)
 
     def _resume(self, transaction: ReportTransaction, options: Mapping[str, Any] | None) -> None:
         self._tune(transaction, options)
@@ -54,15 +56,15 @@ class Asking(Watching):
             raise inputs.refusal(Message("options_while_working"), "Call cancel_report first.")
 
 
-def is_under_way(report: Report, kind: str, request: Mapping[str, Any]) -> bool:
+def is_under_way(report: Report, request: Request) -> bool:
     """Asking again for what is being done adds no work."""
     run = report.open_run
-    return run is not None and (run.state, run.kind, run.request) == ("active", kind, request)
+    return run is not None and run.state == "active" and run.request == request
 
 
 def _private(report: Report) -> dict[str, Any]:
     """The defaults that keep a report's text from hosted services. Only a choice ends those."""
-    names = ["search_api", "search_api_config"] if "local" in report.chosen.engines else []
+    names = ["search_api", "search_api_config"] if report.chosen.searches_files else []
     for role in ("planner", "writer"):
         preset = MODEL_PROVIDERS.get(getattr(report.chosen, f"{role}_provider"))
         if preset is None or not preset.needs_key:

@@ -9,6 +9,13 @@ from typing import Any
 from deep_research.core.locales import path_text
 from deep_research.core.options import MAX_SECTIONS, MAX_TEXT, MAX_TITLE, MAX_TOPIC
 from deep_research.core.records import Report, Section, Status
+from deep_research.core.requests import (
+    AddRequest,
+    EditRequest,
+    RefreshRequest,
+    RestoreRequest,
+    ReviseRequest,
+)
 from deep_research.errors import InputError
 from deep_research.evidence.text import one_line
 from deep_research.export.files import read_file
@@ -17,7 +24,7 @@ from deep_research.export.markdown import section_markdown
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
-from deep_research.runs import Add, EditByHand, Refresh, Restore, Revise, report_file
+from deep_research.runs import report_file
 from deep_research.service import inputs
 from deep_research.service.asking import Asking, is_under_way
 from deep_research.service.views import ReportView
@@ -32,15 +39,11 @@ class Changing(Asking):
     ) -> ReportView:
         """Queue a rewrite of one section. The old text stays until the new one is saved."""
         instructions = inputs.text(instructions, Message("name_request"), MAX_TOPIC)
-        request = {
-            "section_id": section_id,
-            "instructions": instructions,
-            "search_again": search_again,
-        }
+        request = ReviseRequest(section_id, instructions, search_again)
         with self._changing(report_id) as transaction:
-            if not is_under_way(transaction.report, Revise.name, request):
+            if not is_under_way(transaction.report, request):
                 section = _revisable(transaction.report, section_id, search_again)
-                self._ask(transaction, Revise.name, request, [section])
+                self._ask(transaction, request, [section])
         return self._view(transaction.report)
 
     def edit_section(
@@ -71,17 +74,17 @@ class Changing(Asking):
             if not unchecked and text == section_markdown(report, transaction.passages(), section):
                 text = None
             order = [s.id for s in report.sections if not (remove and s is section)]
-            request = {"title": report.title, "order": order, "cites": report.version}
-            request["texts"] = {} if text is None else {str(section_id): text}
-            draft = replace(section, title=title or section.title)
-            request["titles"] = {} if draft == section else {str(section_id): draft.title}
-            changes = remove or request["texts"] or request["titles"]
-            if not is_under_way(report, EditByHand.name, request):
+            edited = replace(section, title=title or section.title)
+            texts = {} if text is None else {section.id: text}
+            titles = {} if edited == section else {section.id: edited.title}
+            request = EditRequest(report.title, order, report.version, texts, titles)
+            changes = remove or texts or titles
+            if not is_under_way(report, request):
                 _require_completed(report)
                 if not order:
                     raise InputError(Message("last_section"))
                 if changes:
-                    self._ask(transaction, EditByHand.name, request, [] if remove else [draft])
+                    self._ask(transaction, request, [] if remove else [edited])
         return self._view(transaction.report)
 
     def add_section(
@@ -95,21 +98,19 @@ class Changing(Asking):
         """Research and write one more section: after the one with that id, first if 0, else last."""
         fields = {"title": title, "description": description, "research": research}
         [new] = inputs.sections([fields])
-        request = fields | {"title": new.title, "description": new.description, "after": after}
+        request = AddRequest(new.title, after, new.description, new.research)
         with self._changing(report_id) as transaction:
-            if not is_under_way(transaction.report, Add.name, request):
+            if not is_under_way(transaction.report, request):
                 self._add(transaction, request, new)
         return self._view(transaction.report)
 
-    def _add(self, transaction: ReportTransaction, request: dict[str, Any], new: Section) -> None:
+    def _add(self, transaction: ReportTransaction, request: AddRequest, new: Section) -> None:
         _require_completed(transaction.report)
-        if request["after"]:
-            _section(transaction.report, request["after"])
+        if request.after:
+            _section(transaction.report, request.after)
         if len(transaction.report.sections) >= MAX_SECTIONS:
             raise InputError(Message("report_full", most=MAX_SECTIONS))
-        self._ask(
-            transaction, Add.name, request, [replace(new, id=transaction.unused_section_id())]
-        )
+        self._ask(transaction, request, [replace(new, id=transaction.unused_section_id())])
 
     def research_gap(self, report_id: str, section_id: int, question: str) -> ReportView:
         """Search for an open question: for its section if that can be revised so, else for a new one."""
@@ -121,24 +122,25 @@ class Changing(Asking):
 
     def restore_version(self, report_id: str, version: int) -> ReportView:
         """Add a version equal to an earlier one. Those in between stay, so this can be undone too."""
-        request = {"version": version}
+        request = RestoreRequest(version)
         with self._changing(report_id) as transaction:
-            if not is_under_way(transaction.report, Restore.name, request):
+            if not is_under_way(transaction.report, request):
                 _require_completed(transaction.report)
                 inputs.version(transaction.report, version)
-                transitions.begin(transaction, Restore.name, request)
+                transitions.begin(transaction, request)
         return self._view(transaction.report)
 
     def refresh_report(self, report_id: str) -> ReportView:
         """Read the sources and search again. It adds a version only if that changes something."""
-        request = {"date": inputs.today()}
+        request = RefreshRequest(inputs.today())
         with self._changing(report_id) as transaction:
-            if not is_under_way(transaction.report, Refresh.name, request):
+            if not is_under_way(transaction.report, request):
                 _require_completed(transaction.report)
                 # Nobody may be watching, and the stopped run holds the only copy of their text.
-                if (stopped := transaction.report.open_run) and stopped.request.get("texts"):
+                stopped = transaction.report.open_run
+                if stopped and isinstance(stopped.request, EditRequest) and stopped.request.texts:
                     raise inputs.refusal(Message("refresh_after_edit"), "Call retry_change.")
-                self._ask(transaction, Refresh.name, request, transaction.report.sections)
+                self._ask(transaction, request, transaction.report.sections)
         return self._view(transaction.report)
 
     def import_edits(self, report_id: str) -> ReportView:
@@ -152,8 +154,8 @@ class Changing(Asking):
             file = min(files, key=lambda file: file.version)
             shown = transaction.at_version(file.version)
             changes = read_back(read_file(file.path), shown, transaction.passages())
-            request, drafts = _merged(transaction, shown, changes)
-            self._ask(transaction, EditByHand.name, request | {"file": file.digest}, drafts)
+            request, copies = _merged(transaction, shown, changes)
+            self._ask(transaction, replace(request, file=file.digest), copies)
         return self._view(transaction.report)
 
     def retry_change(self, report_id: str, options: Mapping[str, Any] | None = None) -> ReportView:
@@ -201,14 +203,14 @@ def _revisable(report: Report, section_id: int, search_again: bool) -> Section:
 
 def _merged(
     transaction: ReportTransaction, shown: Report, changes: HandEdits
-) -> tuple[dict[str, Any], list[Section]]:
+) -> tuple[EditRequest, list[Section]]:
     """The edit that makes the file's changes to `shown` and keeps all that has changed since."""
     latest = {section.id: section for section in transaction.report.sections}
     before = {section.id: section for section in shown.sections}
     new_ids, notes = count(transaction.unused_section_id()), list(changes.notes)
     # A file that was saved again during or after its import still has these as new sections.
     imported = {s.title: s.id for s in latest.values() if s.by_user and s.id not in before}
-    order, texts, drafts = [], {}, []
+    order, texts, copies = [], {}, []
     for typed in changes.sections:
         key = typed.id or imported.pop(typed.title, None) or next(new_ids)
         old = before.get(key, Section(key, "", research=False))
@@ -216,14 +218,14 @@ def _merged(
         now = latest.get(old.id, old)
         title = typed.title[:MAX_TITLE] if renamed else now.title
         if typed.text is not None:
-            texts[str(old.id)] = inputs.markdown(typed.text, MAX_TEXT, may_be_empty=True)
-            drafts.append(replace(old, title=title))
+            texts[old.id] = inputs.markdown(typed.text, MAX_TEXT, may_be_empty=True)
+            copies.append(replace(old, title=title))
             if now.text != old.text:
                 notes.append(
                     Message("import_replaced", title=title, version=transaction.report.version)
                 )
         elif renamed:
-            drafts.append(replace(now, title=title))
+            copies.append(replace(now, title=title))
         elif old.id not in latest:
             continue
         order.append(old.id)
@@ -238,5 +240,4 @@ def _merged(
     if not order:
         raise InputError(Message("last_section"))
     title = (changes.title or transaction.report.title)[:MAX_TITLE]
-    request = {"title": title, "order": order, "texts": texts, "cites": shown.version}
-    return request | {"notes": [note.to_json() for note in notes]}, drafts
+    return EditRequest(title, order, shown.version, texts, notes=tuple(notes)), copies

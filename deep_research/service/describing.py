@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from deep_research.core.findings import RefreshFindings
 from deep_research.core.records import ACTIVE, Report, Run, Section, Status, Step
 from deep_research.messages import Message
 from deep_research.runs.refresh import refreshes_of
@@ -151,7 +152,7 @@ def _next_step(report: Report, has_worker: bool) -> str:
             "retry_change; or call get_report with include_content=true to read it."
         )
     if report.status == Status.COMPLETED and report.runs[-1:] == tuple(refreshes_of(report)[-1:]):
-        if report.runs[-1].findings["changed"]:
+        if report.runs[-1].findings_as(RefreshFindings).changed:
             return (
                 "The refresh changed the report. Call get_changes, and tell the user what is new."
             )

@@ -10,6 +10,9 @@ from typing import Any
 
 from deep_research.core.options import MAX_TEXT, MAX_TITLE
 from deep_research.core.records import Section
+from deep_research.core.requests import (
+    CheckDraftRequest,
+)
 from deep_research.errors import InputError, UnreadableError
 from deep_research.evidence.language import detect_language
 from deep_research.evidence.reading import MAX_BYTES
@@ -20,7 +23,6 @@ from deep_research.prose.citations import URL
 from deep_research.prose.drafts.sections import DividedDraft
 from deep_research.prose.drafts.word import word_as_markdown
 from deep_research.providers.reader_pool import PACKED_PAGE, READERS
-from deep_research.runs import CheckDraft
 from deep_research.service import inputs
 from deep_research.service.forms import Forms
 from deep_research.service.lifecycle import new_report_id
@@ -67,7 +69,7 @@ class Drafts(Forms):
         name = one_line(PureWindowsPath(upload[0]).stem) if upload else ""
         title = (draft.title or name or shorten(sentences[0], 20))[:MAX_TITLE]
         outline = [Section(n, part.title, by_user=True) for n, part in enumerate(draft.parts, 1)]
-        request = {"text": text, "notes": [note.to_json() for note in notes]}
+        request = CheckDraftRequest(text, notes=notes)
         new_id = report_id or new_report_id()
 
         def create(chosen: Mapping[str, Any]) -> None:
@@ -78,7 +80,7 @@ class Drafts(Forms):
             with self._dispatcher.creating(
                 replace(report, title=title, sections=tuple(outline))
             ) as transaction:
-                transitions.begin(transaction, CheckDraft.name, request)
+                transitions.begin(transaction, request)
 
         self._once(new_id, options, documents, create)
         return self._view(self._get(new_id))

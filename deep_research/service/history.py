@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
+from deep_research.core.findings import RefreshFindings
 from deep_research.core.records import Report, Run, Section, Version
 from deep_research.prose import sentences_of
 from deep_research.prose.stored import FLAGGED
@@ -38,7 +39,8 @@ def changes_of(latest: Report, versions: Sequence[Version], earlier: Report) -> 
 
 
 def _refresh(run: Run) -> RefreshView:
-    changed, unreachable = run.findings["changed"], run.findings["unreachable"]
+    findings = run.findings_as(RefreshFindings)
+    changed, unreachable = bool(findings.changed), findings.unreachable
     return RefreshView(at=time_of(run.created_at), changed=changed, unreachable=unreachable)
 
 

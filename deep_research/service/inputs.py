@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from deep_research.core.locales import locate, path_text
 from deep_research.core.options import (
+    FILES_ENGINE,
     MAX_BUDGET,
     MAX_DESCRIPTION,
     MAX_SECTIONS,
@@ -213,9 +214,9 @@ def options(
     chosen = parsed_options(given)
     if paths := chosen.get("search_api_config", {}).get("paths"):
         chosen["search_api_config"]["paths"] = [document_path(p, settings, any_path) for p in paths]
-        if "local" not in combine({"search_api": "local"}, chosen).engines:
+        if not combine({"search_api": FILES_ENGINE}, chosen).searches_files:
             raise InputError(Message("paths_need_local"))
-        chosen.setdefault("search_api", "local")
+        chosen.setdefault("search_api", FILES_ENGINE)
     chosen = layered(earlier, chosen) if earlier and chosen else chosen or dict(earlier or {})
     check_together(defaults(settings) if inherited is None else inherited, chosen, settings)
     return chosen

@@ -7,13 +7,17 @@ from typing import Any
 
 from deep_research.core.options import MAX_TITLE, MAX_TOPIC
 from deep_research.core.records import Report, Status
+from deep_research.core.requests import (
+    GenerateRequest,
+    PlanRequest,
+)
 from deep_research.errors import InputError, ResearchError
 from deep_research.evidence.text import one_line, shorten
 from deep_research.export.files import remove_folders
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.research import budget
-from deep_research.runs import Generate, Plan, report_file
+from deep_research.runs import report_file
 from deep_research.service import inputs, uploads
 from deep_research.service.asking import Asking, is_under_way
 from deep_research.service.views import ReportView
@@ -72,7 +76,7 @@ class Lifecycle(Asking):
         if feedback or options:
             self._refresh()
         with self._dispatcher.changing(inputs.report_id(report_id)) as transaction:
-            if any(run.kind != Plan.name for run in transaction.report.runs):
+            if any(not isinstance(run.request, PlanRequest) for run in transaction.report.runs):
                 raise inputs.refusal(
                     Message("outline_final"),
                     "edit_section, add_section and revise_section do that.",
@@ -81,8 +85,8 @@ class Lifecycle(Asking):
                 self._tune(transaction, options)
             _edit_outline(transaction, sections, title)
             budget.check(transaction.report, planning=bool(feedback))
-            if feedback and not is_under_way(transaction.report, Plan.name, {"feedback": feedback}):
-                self._ask(transaction, Plan.name, {"feedback": feedback})
+            if feedback and not is_under_way(transaction.report, PlanRequest(feedback)):
+                self._ask(transaction, PlanRequest(feedback))
             elif confirm:
                 _require_outline(transaction.report)
                 transitions.drop(transaction)
@@ -110,7 +114,7 @@ class Lifecycle(Asking):
             if options:
                 self._tune(transaction, options)
             if status == Status.CONFIRMED:
-                self._ask(transaction, Generate.name, {})
+                self._ask(transaction, GenerateRequest())
             elif status in (Status.FAILED, Status.CANCELLED):
                 self._resume(transaction, None)
         return self._view(transaction.report)
@@ -164,7 +168,7 @@ class Lifecycle(Asking):
             if not sections:
                 # Chinese is told by its script, and an English prompt pulls a model towards English.
                 unsure = inputs.is_language_open(language) and not report.language.startswith("zh")
-                transitions.begin(transaction, Plan.name, {"name_language": True} if unsure else {})
+                transitions.begin(transaction, PlanRequest(name_language=unsure))
 
     def _new(
         self,

@@ -5,7 +5,7 @@ from typing import get_args
 
 from deep_research.core.records import ClaimVerdict, Report, SavedPassage
 from deep_research.errors import InputError
-from deep_research.evidence import Document, PassageIndex
+from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.export.sources import number_sources
 from deep_research.messages import Message
 from deep_research.service.views import ClaimView, PassageView
@@ -75,5 +75,4 @@ def find_claims(
 
 
 def _best(passages: list[SavedPassage], query: str) -> list[SavedPassage]:
-    index = PassageIndex(Document(str(n), p.title, p.text) for n, p in enumerate(passages))
-    return [passages[int(part.url)] for part, _ in index.search(query, MOST_MATCHES)]
+    return SavedPassageIndex(passages).search(query, MOST_MATCHES)

@@ -5,6 +5,10 @@ from dataclasses import replace
 
 from deep_research.core.options import MAX_DESCRIPTION, MAX_TITLE
 from deep_research.core.records import Report, Run, SavedPassage, Section
+from deep_research.core.requests import (
+    AddRequest,
+    AskRequest,
+)
 from deep_research.errors import InputError
 from deep_research.evidence.language import detect_language
 from deep_research.evidence.text import one_line
@@ -13,7 +17,6 @@ from deep_research.export.markdown import numbered_text
 from deep_research.export.sources import sources_beside
 from deep_research.jobs import transitions
 from deep_research.messages import Message
-from deep_research.runs import Add, Ask
 from deep_research.service import inputs
 from deep_research.service.answers import Answer, SourceView
 from deep_research.service.asking import is_under_way
@@ -56,11 +59,11 @@ class Questions(Changing):
                 early = Message("asked_too_early", status=transaction.report.status.value)
                 raise inputs.refusal(early, "Follow get_report's next_step.")
             if (run := _repeated(transaction.report, question, search)) is None:
-                request = {"question": question, "search": search, "date": inputs.today()}
-                request["version"] = transaction.report.version
-                request["language"] = _language(transaction.report, question)
-                draft = Section(0, one_line(question)[:MAX_TITLE], question)
-                self._ask(transaction, Ask.name, request, [draft])
+                spoken = _language(transaction.report, question)
+                version = transaction.report.version
+                request = AskRequest(question, search, spoken, inputs.today(), version)
+                written = Section(0, one_line(question)[:MAX_TITLE], question)
+                self._ask(transaction, request, [written])
                 run = transaction.report.runs[-1]
             elif run.state == "stopped":
                 self._tune(transaction, None)
@@ -92,12 +95,12 @@ class Questions(Changing):
     ) -> ReportView:
         """Make an answer a section, at no cost. Its title is the question unless one is given."""
         title = title and one_line(inputs.text(title, Message("name_title"), MAX_TITLE))
-        request = {"answer": number, "title": title, "after": after}
+        request = AddRequest(title, after, answer=number)
         with self._changing(report_id) as transaction:
             if (run := _question(transaction.report, number)).state != "done":
                 raise InputError(Message("not_answered", number=number))
-            if not is_under_way(transaction.report, Add.name, request):
-                [answer] = run.drafts
+            if not is_under_way(transaction.report, request):
+                [answer] = run.sections
                 self._add(transaction, request, replace(answer, title=title or answer.title))
         return self._view(transaction.report)
 
@@ -120,11 +123,11 @@ class Questions(Changing):
 def _repeated(report: Report, question: str, search: bool) -> Run | None:
     """One that is still at work counts even if other questions or a version have come since."""
     for run in reversed(report.asked):
-        request = run.request
-        latest = run is report.asked[-1] and request["version"] == report.version
+        request = run.request_as(AskRequest)
+        latest = run is report.asked[-1] and request.version == report.version
         # An answer that has searched serves either way, but a stopped search is only resumed if told.
-        serves = request["search"] == search or (request["search"] and run.state != "stopped")
-        if request["question"] == question and serves and (latest or run.state == "active"):
+        serves = request.search == search or (request.search and run.state != "stopped")
+        if request.question == question and serves and (latest or run.state == "active"):
             return run
     return None
 
@@ -148,11 +151,11 @@ def _answer(
     report: Report, passages: Mapping[int, SavedPassage], number: int, language: str
 ) -> Answer:
     run = _question(report, number)
-    [draft], request, done = run.drafts, run.request, run.state == "done"
+    [written], request, done = run.sections, run.request_as(AskRequest), run.state == "done"
     stopped = "failed" if run.error else "cancelled"
     status = {"active": "running", "done": "completed"}.get(run.state, stopped)
     # No unchecked draft is shown.
-    section = draft if done else replace(draft, text="", claims=())
+    section = written if done else replace(written, text="", claims=())
     sources = sources_beside(report, passages, section)
     claims = find_claims(
         replace(report, sections=(*report.sections, section)), passages, None, language
@@ -160,12 +163,12 @@ def _answer(
     warnings = [*waits(report, run), *(w for step in report.steps_of(run) for w in step.warnings)]
     answer = Answer(
         number=number,
-        question=request["question"],
-        search=request["search"],
+        question=request.question,
+        search=request.search,
         asked_at=time_of(run.created_at),
-        version=request["version"],
+        version=request.version,
         status=status,
-        answer=numbered_text(section, sources, labels_for(request["language"])) if done else None,
+        answer=numbered_text(section, sources, labels_for(request.language)) if done else None,
         citations=tally([section]),
         sources=[
             SourceView(number=s.number, url=s.url, title=s.name, site=s.site, date=s.date)

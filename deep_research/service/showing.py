@@ -62,13 +62,13 @@ class Showing(Reading):
 
     def open_change(self, report_id: str) -> OpenChange | None:
         run = self._get(report_id).open_run
-        return OpenChange(run.id, run.kind, [draft.id for draft in run.drafts]) if run else None
+        return OpenChange(run.id, run.kind, [copy.id for copy in run.sections]) if run else None
 
 
 def _answers(report: Report, passages: dict[int, SavedPassage]) -> dict[int, str]:
     # An id below zero is no section's.
     return {
-        number: render_answer(report, passages, replace(run.drafts[0], id=-number))
+        number: render_answer(report, passages, replace(run.sections[0], id=-number))
         for number, run in enumerate(report.asked, 1)
         if run.state == "done"
     }

@@ -8,6 +8,7 @@ from typing import Any
 import peewee as pw
 
 from deep_research.core.records import Report, Run, SavedPassage, Section, Step
+from deep_research.core.requests import Request
 from deep_research.store import rows
 from deep_research.store.tables import (
     CallRow,
@@ -38,13 +39,17 @@ class ReportTransaction:
         self._insert(SectionRow, map(Section.to_json, sections))
         self._show(sections)
 
-    def add_run(self, kind: str, request: dict[str, Any], drafts: Sequence[Section] = ()) -> Run:
+    def add_run(self, request: Request, sections: Sequence[Section] = ()) -> Run:
+        """Add a run, with a working copy of each of the sections."""
         number = len(self.report.runs) + 1
-        drafts = tuple(replace(draft, run_id=number) for draft in drafts)
-        run = Run(number, kind, request, created_at=time.time(), drafts=drafts)
-        row = {name: value for name, value in vars(run).items() if name not in ("usage", "drafts")}
-        self._insert(RunRow, [row | asdict(run.usage)])
-        self._insert(SectionRow, map(Section.to_json, drafts))
+        copies = tuple(replace(section, run_id=number) for section in sections)
+        findings = request.findings_type()
+        run = Run(number, request, created_at=time.time(), sections=copies, findings=findings)
+        row = {
+            name: value for name, value in vars(run).items() if name not in ("usage", "sections")
+        }
+        self._insert(RunRow, [row | {"kind": run.kind} | asdict(run.usage)])
+        self._insert(SectionRow, map(Section.to_json, copies))
         self.report = replace(self.report, runs=(*self.report.runs, run))
         return run
 
@@ -55,7 +60,7 @@ class ReportTransaction:
         self.report = replace(self.report, runs=tuple(runs))
 
     def save_section(self, section: Section) -> None:
-        """A run's draft, or a section of an outline that has no version yet."""
+        """Save a run's working copy, or a section of an outline that has no version yet."""
 
         def with_it(sections: Sequence[Section]) -> tuple[Section, ...]:
             key = (section.id, section.run_id)
@@ -66,7 +71,7 @@ class ReportTransaction:
             & (SectionRow.run_id == section.run_id)
             & (SectionRow.id == section.id)
         ).execute(self._db)
-        runs = tuple(replace(run, drafts=with_it(run.drafts)) for run in self.report.runs)
+        runs = tuple(replace(run, sections=with_it(run.sections)) for run in self.report.runs)
         self.report = replace(self.report, sections=with_it(self.report.sections), runs=runs)
 
     def unused_section_id(self) -> int:

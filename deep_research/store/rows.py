@@ -16,6 +16,7 @@ from deep_research.core.records import (
     Usage,
     Version,
 )
+from deep_research.core.requests import REQUEST_TYPES
 from deep_research.errors import UnknownReportError
 from deep_research.store.tables import (
     PassageRow,
@@ -44,11 +45,13 @@ def load_report(db: pw.Database, report_id: str, lock: bool = False) -> Report:
     steps = steps.order_by(StepRow.run_id, StepRow.id)
     found = list(map(_run, runs.dicts().execute(db)))
     working = [run.id for run in found if run.is_question or run.state in ("active", "stopped")]
-    drafts = _sections(db, report_id, working) if working else ()
+    copies = _sections(db, report_id, working) if working else ()
     return replace(
         report_of(rows[0]),
         sections=_outline(db, report_id, rows[0]["outline"]),
-        runs=tuple(replace(r, drafts=tuple(s for s in drafts if s.run_id == r.id)) for r in found),
+        runs=tuple(
+            replace(r, sections=tuple(s for s in copies if s.run_id == r.id)) for r in found
+        ),
         steps=tuple(Step(**row) for row in steps.dicts().execute(db)),
     )
 
@@ -103,7 +106,9 @@ def _sections(db: pw.Database, report_id: str, run_ids: Sequence[int]) -> tuple[
 
 def _run(row: dict[str, Any]) -> Run:
     usage = Usage(**{field.name: row.pop(field.name) for field in fields(Usage)})
-    return Run(**_fields(row, usage=usage))
+    request = REQUEST_TYPES[row.pop("kind")].from_json(row["request"])
+    findings = request.findings_type.from_json(row["findings"])
+    return Run(**_fields(row, usage=usage, request=request, findings=findings))
 
 
 def _fields(row: dict[str, Any], **converted: Any) -> dict[str, Any]:

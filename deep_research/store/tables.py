@@ -29,6 +29,13 @@ class JsonText(Text):
         return tuple(loaded) if isinstance(loaded, list) else loaded
 
 
+class RecordText(JsonText):
+    """Stores a record as its JSON. `rows` reads it back, since its type depends on the row."""
+
+    def db_value(self, value: Any) -> str | None:
+        return super().db_value(value.to_json())
+
+
 class MessageText(JsonText):
     """A message, a list of them, or JSON's null. A bare string is English from schema 1."""
 
@@ -73,8 +80,8 @@ class RunRow(pw.Model):
     report_id = Text()
     id = pw.IntegerField()
     kind = Text()
-    request = JsonText()
-    findings = JsonText()
+    request = RecordText()
+    findings = RecordText()
     state = Text()
     error = MessageText()
     created_at = pw.DoubleField()

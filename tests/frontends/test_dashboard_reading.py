@@ -196,7 +196,7 @@ def test_gaps_and_suggestions_are_researched(install, world, visit):
     report_id = install.research(sections=[{"title": "Cost"}]).report_id
     app = click(visit(report=report_id), "gap-0-v1")
     request = install.rows(report_id).runs[-1].request
-    assert request["search_again"] and request["instructions"].endswith("Who pays?")
+    assert request.search_again and request.instructions.endswith("Who pays?")
     install.drain()
     click(run(app), "suggested-0-v2")
     assert titles(install, report_id) == ["Cost", "Fires"]
@@ -228,7 +228,7 @@ def test_a_brief_offers_only_what_it_can_do_and_names_what_was_skipped(world, vi
 
 def test_a_briefs_gap_becomes_a_section(install, brief):
     install.service.research_gap(brief, 1, "Is it falling?")
-    assert install.rows(brief).runs[-1].request["title"] == "Is it falling?"
+    assert install.rows(brief).runs[-1].request.title == "Is it falling?"
 
 
 def test_download_takes_its_choices_and_says_why_it_failed(install, visit, report_id, monkeypatch):

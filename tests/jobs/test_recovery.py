@@ -10,7 +10,7 @@ from world import Reply
 
 from deep_research.errors import DatabaseUnavailableError, StorageError
 from deep_research.jobs.recovery import TICK_SECONDS
-from deep_research.store import Edit
+from deep_research.store import ReportTransaction
 from deep_research.store.journal import Calls
 
 LEASE_TICKS = int(30 / TICK_SECONDS)
@@ -85,7 +85,7 @@ def fail_once(monkeypatch, owner, name, error):
     return errors
 
 
-@pytest.mark.parametrize(("owner", "name"), [(Edit, "save_section"), (Calls, "save")])
+@pytest.mark.parametrize(("owner", "name"), [(ReportTransaction, "save_section"), (Calls, "save")])
 def test_a_write_that_fails_in_a_live_worker_costs_nothing(
     install, world, each_database, monkeypatch, owner, name
 ):
@@ -97,7 +97,12 @@ def test_a_write_that_fails_in_a_live_worker_costs_nothing(
 def test_a_step_whose_failure_could_not_be_recorded_is_freed(install, world, monkeypatch):
     report_id = install.start(sections=SECTIONS[1:2])
     install.step()
-    fail_once(monkeypatch, Edit, "save_section", DatabaseUnavailableError("It is restarting."))
+    fail_once(
+        monkeypatch,
+        ReportTransaction,
+        "save_section",
+        DatabaseUnavailableError("It is restarting."),
+    )
     fail_once(monkeypatch, install.queue.runner, "_record", StorageError("It is still down."))
     install.step()
     assert write_step(install, report_id).state == "running"

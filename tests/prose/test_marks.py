@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from deep_research.core.records import Claim
 from deep_research.prose.escaping import escape_markdown
 from deep_research.prose.marks import Mark, brackets, find_marks, replace_marks
-from deep_research.research.extractive.quoting import Part, quoted
+from deep_research.research.extractive.quoting import QuotedPart, quoted
 
 STORED = "Costs fell ⟦0:1003,1005⟧. Prices rose ⟦1:1007⟧.⟦1:!⟧ 增长⟦2:1005⟧(约)。"
 GFM = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -55,7 +55,7 @@ def test_escaped_text_reads_as_it_was(text):
 
 def test_quoted_sentences():
     text, claims = quoted(
-        [Part(7, ["# One *is* here.", "Two."]), Part(9, ["第一句。", "第二句。"])]
+        [QuotedPart(7, ["# One *is* here.", "Two."]), QuotedPart(9, ["第一句。", "第二句。"])]
     )
     assert text == "\\# One \\*is\\* here. ⟦0:7⟧ Two. ⟦1:7⟧\n\n第一句。⟦2:9⟧第二句。⟦3:9⟧"
     assert len(claims) == 4
@@ -64,6 +64,6 @@ def test_quoted_sentences():
 
 def test_a_source_cannot_imitate_the_reports_marks():
     sentence = "It grew[3] [unverified] 了[未核实], as a[1] shows."
-    text, [claim] = quoted([Part(7, [sentence])])
+    text, [claim] = quoted([QuotedPart(7, [sentence])])
     assert text == r"It grew(3) (unverified) 了(未核实), as a\[1\] shows. ⟦0:7⟧"
     assert claim.sentence == sentence

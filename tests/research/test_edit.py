@@ -20,7 +20,7 @@ from deep_research.providers.interfaces import Reply
 from deep_research.research.checking.checker import Checker
 from deep_research.research.checking.edited_text import typed_section
 from deep_research.research.context import Context
-from deep_research.research.extractive.quoting import Part, quoted
+from deep_research.research.extractive.quoting import QuotedPart, quoted
 from deep_research.research.model_calls import ModelCaller
 
 PRICES = SavedPassage(7001, "https://a.test", "A", "Pack prices fell by 12 percent in 2024.")
@@ -139,7 +139,7 @@ def test_a_row_is_checked_again_under_another_header():
 
 
 def test_a_claim_of_two_sentences_falls_with_either():
-    text, claims = quoted([Part(7001, ["Prices fell. Texas runs 40 storage plants."])])
+    text, claims = quoted([QuotedPart(7001, ["Prices fell. Texas runs 40 storage plants."])])
     before = Section(1, "Costs", text=text, claims=claims)
     after = edit(shown(before).replace("fell", "rose"), before)
     assert [(claim.sentence, claim.verdict) for claim in after.claims] == [
@@ -150,13 +150,13 @@ def test_a_claim_of_two_sentences_falls_with_either():
 
 @pytest.mark.parametrize("mark", ["[2]", "【2】", "[unchecked]", "[未经核对]"])
 def test_a_quoted_source_s_own_mark_is_not_taken_for_the_report_s(mark):
-    text, claims = quoted([Part(7001, [f"Prices fell {mark} again."])])
+    text, claims = quoted([QuotedPart(7001, [f"Prices fell {mark} again."])])
     before = Section(1, "Costs", text=text, claims=claims)
     assert f"({mark[1:-1]})" in shown(before) and edit(shown(before), before).claims == claims
 
 
 def test_quoted_notes_with_no_full_stop_between_them_keep_their_claims():
-    text, claims = quoted([Part(7001, ["Pack prices fell", "Texas runs plants"])])
+    text, claims = quoted([QuotedPart(7001, ["Pack prices fell", "Texas runs plants"])])
     before = Section(1, "Costs", text=text, claims=claims)
     assert edit(shown(before), before).claims == claims
 
@@ -278,7 +278,7 @@ def drafted(draw):
 
 ENDED = st.lists(st.sampled_from(["It fell.", "储能投资。"]), max_size=4)
 SENTENCES = st.lists(LINES.map(lambda line: " ".join(line.split())).filter(bool), max_size=1)
-PARAGRAPHS = st.builds(Part, st.sampled_from([7001, 7003, MONEY.id]), ENDED | SENTENCES)
+PARAGRAPHS = st.builds(QuotedPart, st.sampled_from([7001, 7003, MONEY.id]), ENDED | SENTENCES)
 BRIEFS = st.lists(PARAGRAPHS, max_size=2).map(quoted)
 WRITTEN = st.one_of(drafted(), BRIEFS).map(lambda w: replace(NEW, text=w[0], claims=w[1]))
 SECTIONS = WRITTEN | MARKDOWN.map(lambda text: edit(text, NEW, Model()))

@@ -1,11 +1,14 @@
 from dataclasses import replace
 
 from deep_research.core.records import Claim, Report, Run, Section, Status
+from deep_research.core.requests import (
+    GenerateRequest,
+)
 from deep_research.jobs import transitions
 from deep_research.runs import Generate
 
 OUTLINE = (Section(1, "Summary", research=False), Section(2, "A"), Section(3, "B"), Section(4, "C"))
-RUN = Run(1, "generate")
+RUN = Run(1, GenerateRequest())
 QUEUED = Report("r", "t", "t", "en", "2026-01-01", Status.QUEUED, sections=OUTLINE, runs=(RUN,))
 
 

@@ -43,7 +43,7 @@ def test_the_writer_is_told_and_a_redone_outline_keeps_it(install, world):
     install.service.generate_report(report_id)
     assert install.finish(report_id).language == "nl"
     install.service.ask_report(report_id, "Wat kosten batterijen?", wait_seconds=0)
-    assert install.rows(report_id).asked[0].request["language"] == "nl"
+    assert install.rows(report_id).asked[0].request.language == "nl"
     assert all("language is Dutch." in call.text for call in world.calls if call.kind == "prose")
 
 

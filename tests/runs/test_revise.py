@@ -37,7 +37,7 @@ def test_searching_again_adds_evidence_once_even_if_the_checkpoint_fails(
 ):
     report = install.research()
     saved, searches = (
-        install.rows(report.report_id).sections[1].passage_count,
+        len(install.rows(report.report_id).sections[1].evidence),
         len(world.of("tavily")),
     )
     install.service.revise_section(report.report_id, report.sections[1].id, "Add TARIFFS.", True)
@@ -49,7 +49,7 @@ def test_searching_again_adds_evidence_once_even_if_the_checkpoint_fails(
         patch.setattr("deep_research.store.ReportTransaction.save_section", fail)
         install.step()
     assert install.finish(report.report_id).content != report.content
-    assert install.rows(report.report_id).sections[1].passage_count > saved
+    assert len(install.rows(report.report_id).sections[1].evidence) > saved
     assert "TARIFFS" in world.of("json")[-1].text
     assert (len(world.of("tavily")), len(world.of("prose"))) == (searches + 2, 4)
 

@@ -7,6 +7,9 @@ from harness import SECTIONS
 from world import Reply, error
 
 from deep_research.core.records import Claim, Report, SavedPassage, Section, Step, Usage
+from deep_research.core.requests import (
+    ReviseRequest,
+)
 from deep_research.messages import Message, verbatim
 
 UNSTORABLE = "a\x00b\ud800c"
@@ -19,7 +22,7 @@ def round_trip(store, text):
     step = Step("r/1/write/1", "r", 1, "write", 1, error=said, warnings=(said,))
     section = Section(1, text, text)
     with store.reports.creating(replace(report, sections=(section,))) as edit:
-        edit.add_run("revise", {"instructions": text}, [section])
+        edit.add_run(ReviseRequest(1, text), [section])
         edit.add_passages([SavedPassage(2**40, *[text] * 5)] * 2)
         claims = (Claim(text, (2**40,), "supported"),)
         edit.save_section(replace(section, text=text, claims=claims, evidence=(2**40,)))

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from deep_research.core.records import Report
+from deep_research.core.requests import CheckDraftRequest
 from deep_research.errors import InputError
 from deep_research.frontends.dashboard.attachments import Attachments
 from deep_research.frontends.dashboard.fields import OFFLINE, Form, given
 from deep_research.frontends.dashboard.parts import show
 from deep_research.frontends.dashboard.session import t
 from deep_research.messages import Message
-from deep_research.runs import CheckDraft
 from deep_research.service import ReportService
 
 SUFFIXES = (".docx", ".md", ".markdown", ".txt")
@@ -17,7 +17,8 @@ SUFFIXES = (".docx", ".md", ".markdown", ".txt")
 
 def draft_of(report: Report) -> str:
     """The text that the report is a check of, if it is one."""
-    return next((run.request["text"] for run in report.runs if run.kind == CheckDraft.name), "")
+    first = report.runs[0].request if report.runs else None
+    return first.text if isinstance(first, CheckDraftRequest) else ""
 
 
 def render(service: ReportService, earlier: Report | None) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from deep_research.core.locales import locate
-from deep_research.core.options import Options, combine, layered
+from deep_research.core.options import FILES_ENGINE, Options, combine, layered
 from deep_research.core.records import Report
 from deep_research.errors import InputError
 from deep_research.evidence.reading import SUFFIXES
@@ -21,7 +21,11 @@ from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE, MODEL_PROVIDERS
 from deep_research.service import ReportService, new_report_id
 
-OFFLINE = {"planner_provider": EXTRACTIVE, "writer_provider": EXTRACTIVE, "search_api": "local"}
+OFFLINE = {
+    "planner_provider": EXTRACTIVE,
+    "writer_provider": EXTRACTIVE,
+    "search_api": FILES_ENGINE,
+}
 MORE = (
     *("wishes", "words", "must_read", "paths", "token_budget", "max_tokens"),
     *("planner_provider", "planner_model", "writer_provider", "writer_model"),
@@ -53,7 +57,7 @@ class Form:
         config = options.get("search_api_config", {})
         paths, uploads = config.get("paths", []), self.service.settings.uploads_dir.resolve()
         self._uploaded = [p for p in map(locate, paths) if p.is_relative_to(uploads)]
-        web = [name for name in report.chosen.engines if name != "local"]
+        web = report.chosen.web_engines
         self.unshown = {name: config.get(name) for name in ("search_depth", "topic")}
         self.first = config | {n: v for n, v in options.items() if v != EXTRACTIVE} | vars(report)
         self.first |= {

@@ -7,8 +7,17 @@ from typing import Any, get_args
 import streamlit as st
 
 from deep_research.core.depth import DEPTHS
-from deep_research.core.options import MAX_BUDGET, MAX_WORDS, MIN_WORDS, Depth, combine
+from deep_research.core.options import (
+    FILES_ENGINE,
+    MAX_BUDGET,
+    MAX_WORDS,
+    MIN_WORDS,
+    Depth,
+    combine,
+    public_engines,
+)
 from deep_research.core.records import Report
+from deep_research.core.requests import PlanRequest
 from deep_research.errors import InputError
 from deep_research.evidence.language import detect_language
 from deep_research.frontends.dashboard.fields import OFFLINE, Form, given, number
@@ -57,7 +66,7 @@ def render(service: ReportService, earlier: Report | None) -> None:
         if earlier and earlier.sections and not (offline or form.first["offline"]):
             keep = form.field("keep", True, partial(st.toggle, t("again.keep")))
             values["outline"] = earlier if keep else None
-    engines = ["local"] * has_documents
+    engines = [FILES_ENGINE] if has_documents else []
     if web:
         engines += values["search_api"] or form.defaults.engines
     options = OFFLINE if offline else models | given({"search_api": ",".join(engines)})
@@ -65,7 +74,7 @@ def render(service: ReportService, earlier: Report | None) -> None:
         form.no_key(options, t("no_key.offline"))
     with attempt():
         chosen = combine(form.defaults.model_dump(), options)
-        show("draws_on", [e for e in engines_of(chosen, service.settings) if e != "local"], (), ())
+        show("draws_on", public_engines(engines_of(chosen, service.settings)), (), ())
     if not (offline or has_documents or values["search_api"]):
         del options["search_api"]  # It goes on following the settings.
     form.send(t("plan"), lambda: _start(form, values, options, files.uploads()))
@@ -75,7 +84,8 @@ def _follows_topic(report: Report) -> bool:
     """Whether its language was left open. Chinese is told by its script, and not by the planner."""
     if report.language.startswith("zh") and report.language == detect_language(report.topic):
         return True
-    return bool(report.runs and report.runs[0].request.get("name_language"))
+    first = report.runs[0].request if report.runs else None
+    return isinstance(first, PlanRequest) and first.name_language
 
 
 def _start(form: Form, values: Values, options: Values, uploads: list[Upload]) -> None:
@@ -136,7 +146,7 @@ def _wishes(form: Form) -> Values:
 
 
 def _search(form: Form) -> Values:
-    engines = {name: t(f"engine.{name}") for name in ENGINES if name != "local"}
+    engines = {name: t(f"engine.{name}") for name in public_engines(ENGINES)}
     ranges = {name: t(f"time_range.{name}") for name in ("day", "week", "month", "year")}
     values = {
         "search_api": _segments(form, "search_api", engines, [], selection_mode="multi", wrap=True),

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from deep_research.core.options import MAX_SECTIONS
+from deep_research.core.options import MAX_SECTIONS, public_engines
 from deep_research.core.records import Report
 from deep_research.errors import InputError
 from deep_research.frontends.dashboard import unsent
@@ -143,12 +143,12 @@ def _redo(service: ReportService, report: ReportView) -> None:
 
 def _sources(service: ReportService, report: ReportView, asked: Report) -> None:
     engines = engines_of(asked.chosen, service.settings)
-    paths = asked.chosen.search_api_config.paths if "local" in engines else []
+    paths = asked.chosen.search_api_config.paths if asked.chosen.searches_files else []
     words = t("at_most.free")
     if most := report.at_most:
         cost = t("at_most.no_price") if most.cost_usd is None else f"${most.cost_usd:.2f}"
         words = t("at_most", searches=most.searches, minutes=most.minutes, cost=cost)
-    web, files = [e for e in engines if e != "local"], [PureWindowsPath(p).name for p in paths]
+    web, files = public_engines(engines), [PureWindowsPath(p).name for p in paths]
     show("draws_on", web, files, asked.sources, words)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from deep_research.core.options import FILES_ENGINE
 from deep_research.core.records import Usage
 from deep_research.core.settings import Settings
 from deep_research.evidence import Document, Passage, PassageIndex
@@ -31,7 +32,7 @@ class LocalSearch:
     `cache` is the folder for their index, and `check` raises when reading them must stop.
     """
 
-    name = "local"
+    name = FILES_ENGINE
 
     def __init__(
         self,

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from importlib import import_module
 
-from deep_research.core.options import Options
+from deep_research.core.options import FILES_ENGINE, Options
+from deep_research.core.options import public_engines as public_engines
 from deep_research.core.settings import Settings
 from deep_research.providers.catalog import (
     check_options,
@@ -27,7 +28,7 @@ def open_engines(
     config = options.search_api_config
 
     def opened(name: str) -> SearchEngine:
-        if name == "local":
+        if name == FILES_ENGINE:
             from deep_research.providers.files.search import LocalSearch
 
             return LocalSearch(config.paths, config.max_results, settings.cache_dir, check)

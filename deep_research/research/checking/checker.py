@@ -6,9 +6,9 @@ from functools import cache, cached_property, partial
 from itertools import pairwise
 
 from deep_research.core.records import Claim, SavedPassage
-from deep_research.evidence import Document, PassageIndex
 from deep_research.evidence.claims.figures import find_figures, has_figure
 from deep_research.evidence.claims.objections import missing_figures
+from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.messages import Message
 from deep_research.prose import Entry
 from deep_research.prose.model_reply import repaired
@@ -60,8 +60,11 @@ class Checker:
 
     def repair(
         self, body: Body, writer: ModelCaller, protected: Collection[str], look_up: LookUp
-    ) -> None:
-        """Ask once for a repair of each failed sentence, and keep those that pass their own check."""
+    ) -> dict[int, SavedPassage]:
+        """Ask once for a repair of each failed sentence, and keep those that pass their own check.
+
+        Return the passages that the repairs were shown, of which some may be new to the report.
+        """
         failed = [
             entry
             for entry in body.entries
@@ -76,9 +79,12 @@ class Checker:
             .items()
         }
         offers = {entry: new for entry, new in offers.items() if self._may_replace(entry, new)}
-        for entry, claim in self._judge(body, offers).items():
+        offered = {passage.id: passage for question in questions for passage in question.passages}
+        checker = replace(self, passages={**offered, **self.passages})
+        for entry, claim in checker._judge(body, offers).items():
             if claim.verdict == "supported":
                 entry.cells, entry.claim = offers[entry].cells, claim
+        return offered
 
     def _judge(self, body: Body, texts: Mapping[Entry, Entry]) -> dict[Entry, Claim]:
         """The claims of `texts`, which are keyed by the entries in whose place they would stand."""
@@ -162,9 +168,8 @@ class Checker:
 
     def _best(self, query: str, count: int) -> list[SavedPassage]:
         with COMPUTING:  # Which also keeps parallel calls from each building the index.
-            found = self._index.evidence(query, count)
-        return [self.evidence[place] for place in dict.fromkeys(int(p.url) for p in found)]
+            return self._index.evidence(query, count)
 
     @cached_property
-    def _index(self) -> PassageIndex:
-        return PassageIndex(Document(str(n), "", p.text) for n, p in enumerate(self.evidence))
+    def _index(self) -> SavedPassageIndex:
+        return SavedPassageIndex(self.evidence)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, TypeVar, get_args
 
+from deep_research.core.hashing import key_of
 from deep_research.core.records import ClaimVerdict, Quote, SavedPassage
 from deep_research.errors import ConfigError, ResearchError, TransientError
 from deep_research.evidence.claims.sentence_spans import spans_of, with_context
@@ -14,7 +15,6 @@ from deep_research.prose import Entry
 from deep_research.prose.marks import brackets
 from deep_research.providers.interfaces import Reply
 from deep_research.research.checking.verdicts import Judgement, cited_by
-from deep_research.research.context import key_of
 from deep_research.research.model_calls import ModelCaller, OverBudgetError
 from deep_research.research.parallel import each
 from deep_research.research.prompts import TAG_TOKENS, TEXT, Prompt, object_of, prompt

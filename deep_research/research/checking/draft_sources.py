@@ -16,7 +16,7 @@ from deep_research.prose.drafts.citations import Reference
 from deep_research.prose.drafts.sections import DividedDraft, DraftSection
 from deep_research.providers.files.search import LocalSearch
 from deep_research.research.checking.checker import Checker
-from deep_research.research.checking.edited_text import MATCHES, Matcher
+from deep_research.research.checking.edited_text import MATCHES, CitationMatcher
 from deep_research.research.checking.whole_source_check import WholeSourceCheck
 from deep_research.research.context import Context
 from deep_research.research.gathering.web_sources import WebSources, keep_files
@@ -50,7 +50,7 @@ class DraftSources:
         # A draft that only lists its sources may rest on any of them.
         cites = any(numbers for part in draft.parts for numbers in part.rests_on.values())
         self._unread = tuple(n for n in draft.uncited if not cites and not self._sources[n][0].text)
-        self._matcher = Matcher(self._sources, Section(0, ""))
+        self._matcher = CitationMatcher(self._sources, Section(0, ""))
         self._names: dict[str, list[str]] = {}
         for number, reference in enumerate(draft.references):
             self._names.setdefault(self._sources[number][0].url, []).extend(reference.words)

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from deep_research.core.records import Claim, SavedPassage, Section
-from deep_research.evidence import Document, Passage, PassageIndex, Verdict, check_claim
+from deep_research.evidence import Passage, Verdict, check_claim
 from deep_research.evidence.claims import objection
 from deep_research.evidence.claims.objections import missing_figures
+from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.evidence.text import WIDE, count_tokens
 from deep_research.messages import Message
 from deep_research.prose.parsing import Body
@@ -26,14 +27,14 @@ def typed_section(
     context: Context, before: Section, text: str, sources: Mapping[int, Sequence[SavedPassage]]
 ) -> Body:
     """`sources` has all the passages of each reference number. What was unchecked is pending too."""
-    web_sources = Matcher(
+    matcher = CitationMatcher(
         {n: sorted(own, key=lambda p: p.id) for n, own in sources.items()}, before
     )
     paged = [number for number, passages in sources.items() if any(p.page for p in passages)]
-    typed = TypedText(text, before, web_sources.numbers, paged)
+    typed = TypedText(text, before, matcher.numbers, paged)
     for entry in typed.changed:
         sentence = f"{entry.header.text if entry.header else ''} {entry.text}".strip()
-        found = web_sources.evidence(sentence, entry.cited, typed.cited_before(entry))
+        found = matcher.evidence(sentence, entry.cited, typed.cited_before(entry))
         typed.cite(entry, {number: [p.id for p in found[number]] for number in found})
     changed = set(typed.changed)
     for entry in typed.entries:
@@ -45,14 +46,14 @@ def typed_section(
     return typed
 
 
-class Matcher:
+class CitationMatcher:
     """The report's sources. One is indexed only when a sentence needs its best matches."""
 
     def __init__(self, sources: Mapping[int, Sequence[SavedPassage]], before: Section) -> None:
         self._sources = sources
         self._passages = {p.id: p for passages in sources.values() for p in passages}
         self._cited = {n for claim in before.claims for n in claim.passage_ids}
-        self._indexes: dict[int, PassageIndex] = {}
+        self._indexes: dict[int, SavedPassageIndex] = {}
         self.numbers = {p.id: number for number, passages in sources.items() for p in passages}
 
     def evidence(self, sentence: str, numbers: Sequence[int], earlier: Sequence[int]) -> Evidence:
@@ -76,9 +77,8 @@ class Matcher:
     def _best(self, sentence: str, number: int) -> list[SavedPassage]:
         source = self._sources[number]
         if number not in self._indexes:
-            self._indexes[number] = PassageIndex(Document(str(p.id), "", p.text) for p in source)
-        found = self._indexes[number].search(sentence, MATCHES)
-        best = [self._passages[n] for n in dict.fromkeys(int(p.url) for p, _ in found)]
+            self._indexes[number] = SavedPassageIndex(source)
+        best = self._indexes[number].search(sentence, MATCHES)
         enough = [p for p in best if check_claim(sentence, texts_of([p])) == Verdict.supported]
         if not enough:
             best = list(dict.fromkeys([*best, *_unranked(sentence, source, best)]))

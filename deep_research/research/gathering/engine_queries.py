@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from itertools import zip_longest
 from typing import Any
 
+from deep_research.core.hashing import key_of
 from deep_research.errors import (
     BlockedError,
     ConfigError,
@@ -13,10 +14,12 @@ from deep_research.errors import (
 )
 from deep_research.evidence import Passage
 from deep_research.messages import Message
+from deep_research.providers.files.search import LocalSearch
 from deep_research.providers.interfaces import Engines, SearchEngine, SearchResult
-from deep_research.research.context import Context, key_of
-from deep_research.research.gathering.web_sources import LONGEST_TEXT, keep_files
+from deep_research.research.context import Context
+from deep_research.research.gathering.web_sources import keep_files
 from deep_research.research.parallel import each
+from deep_research.sources.web_page import LONGEST_TEXT
 
 LOOKED_UP = 6
 Search = tuple[str, str]
@@ -65,7 +68,9 @@ class EngineQueries:
 
     def look_up(self, questions: Sequence[str]) -> None:
         """In the user's documents. It costs nothing, so it is not counted as a search."""
-        for engine in (engine for engine in self._engines.primary if engine.name == "local"):
+        for engine in (
+            engine for engine in self._engines.primary if isinstance(engine, LocalSearch)
+        ):
             for question in questions:
                 answer = self._search(engine, question, LOOKED_UP)
                 if isinstance(answer, DeepResearchError):

@@ -15,6 +15,7 @@ from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import Ranker, pick, rank, saved
 from deep_research.research.prompts import size_of
+from deep_research.sources import kind_of_source
 
 FOLLOWING, LINKS, ELSEWHERE = 3, 2, 2
 """What reading on in a source brings: its next passages, its links, and its best for each aim."""
@@ -27,15 +28,21 @@ class PassageSearch:
     since = ""
     """If it leaves out all that the report has read before, the report's date."""
 
-    def __init__(self, context: Context, searcher: EngineQueries, web_sources: WebSources) -> None:
-        self._context, self._searcher, self._web_sources = context, searcher, web_sources
+    def __init__(
+        self, context: Context, engine_queries: EngineQueries, web_sources: WebSources
+    ) -> None:
+        self._context, self._engine_queries, self._web_sources = (
+            context,
+            engine_queries,
+            web_sources,
+        )
         self._given = web_sources.add_given()
         self._rounds: list[list[Ranking]] = []
         self._among_given, self._among_all = Ranker(), Ranker()
 
     @property
     def unanswered(self) -> Sequence[str]:
-        return self._searcher.unanswered
+        return self._engine_queries.unanswered
 
     @property
     def unread(self) -> Sequence[Message]:
@@ -49,11 +56,11 @@ class PassageSearch:
         pages: Sequence[int] = (),
     ) -> None:
         """One round. Only the queries cost anything. `pages` are of the first source in `read`."""
-        searcher, web_sources = self._searcher, self._web_sources
-        before = len(searcher.passages)
+        engine_queries, web_sources = self._engine_queries, self._web_sources
+        before = len(engine_queries.passages)
         found = any(chain(*self._rounds))
-        web_sources.add(searcher.search(queries, optional=found) if queries else ())
-        searcher.look_up([question for question in questions if question not in queries])
+        web_sources.add(engine_queries.search(queries, optional=found) if queries else ())
+        engine_queries.look_up([question for question in questions if question not in queries])
         aims = list(dict.fromkeys([*queries, *questions]))
         onward = [
             ranking
@@ -65,8 +72,8 @@ class PassageSearch:
             # The user's addresses have turns of their own, however much else is found.
             given = self._among_given.rank(self._given, aims) if self._given and aims else []
             at_hand = self._among_all.rank(documents, aims) if documents and aims else []
-        rankings = [*onward, *given, *searcher.passages[before:], *at_hand]
-        ids = searcher.source_ids | web_sources.source_ids
+        rankings = [*onward, *given, *engine_queries.passages[before:], *at_hand]
+        ids = engine_queries.source_ids | web_sources.source_ids
         self._rounds.append([saved(ranking, ids) for ranking in rankings])
 
     def news(self, shown: Iterable[SavedPassage], refused: Collection[str], room: int) -> Ranking:
@@ -125,8 +132,8 @@ class PassageSearch:
 
 
 def _links(document: Document, passage: SavedPassage, config: SearchConfig) -> list[str]:
-    """None of a local file's: that someone is reading it is nobody's business."""
+    if not kind_of_source(document.url).follows_links:
+        return []
     blocks = [b for b in document.blocks if b.links and b.text and b.text[:60] in passage.text]
     links = dict.fromkeys(link for block in blocks for link in block.links)
-    on_the_web = not document.url.startswith("file:")
-    return [link for link in links if on_the_web and is_wanted(link, config)][:LINKS]
+    return [link for link in links if is_wanted(link, config)][:LINKS]

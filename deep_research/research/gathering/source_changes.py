@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from deep_research.core.hashing import key_of
 from deep_research.core.records import Claim, SavedPassage, Section
 from deep_research.errors import UnreadableError
 from deep_research.evidence import Document, PassageIndex
@@ -14,7 +15,7 @@ from deep_research.evidence.passages import split_passages
 from deep_research.messages import Message
 from deep_research.prose.marks import Mark, brackets, replace_marks
 from deep_research.providers.interfaces import PageReader, SearchResult
-from deep_research.research.context import Context, key_of
+from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.passage_search import PassageSearch, Ranking
 from deep_research.research.gathering.web_sources import WebSources
@@ -23,6 +24,7 @@ from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import saved
 from deep_research.research.prompts import Prompt
 from deep_research.research.writing.sections import Writer
+from deep_research.sources import Readers, kind_of_source
 
 GONE = (
     Message("unreadable_gone"),
@@ -134,6 +136,23 @@ def recited(section: Section, moves: Moves, vanished: Collection[int] = ()) -> S
     return replace(section, text=text, claims=claims, evidence=now([*cited, *section.evidence]))
 
 
+def read_again(context: Context, readers: Readers, known: SearchResult) -> str | Message:
+    """Return the id of a source as it is today, or the reason that it can't be read."""
+    journal, kind = context.journal, kind_of_source(known.url)
+    key = key_of("read again", page_identity(known.url))
+    if journal.get(key) is None:
+        journal.before_call()
+        try:
+            document = kind.read(known, readers)
+        except UnreadableError as error:
+            journal.put(key, error.message.to_json())
+        else:
+            address = kind.address(document)
+            journal.put(key, journal.keep_sources({address: document}, again=True)[address])
+    outcome = journal.get(key)
+    return outcome if isinstance(outcome, str) else Message.from_json(outcome)
+
+
 class FreshWebSources(WebSources):
     """Reads each page as it is today. `read` has what this run has found of some already, by URL."""
 
@@ -143,19 +162,10 @@ class FreshWebSources(WebSources):
         super().__init__(context, reader)
         self._read_already = {page_identity(url): found for url, found in read.items()}
 
-    def read_again(self, result: SearchResult) -> str | Message:
-        """The id of the page's source, or the reason that it can't be read."""
-        journal, address = self._context.journal, page_identity(result.url)
-        if (outcome := journal.get(key := key_of("read again", address))) is None:
-            try:
-                outcome = journal.keep_sources({address: self._fetch(result)}, again=True)[address]
-            except UnreadableError as error:
-                outcome = error.message.to_json()
-            journal.put(key, outcome)
-        return outcome if isinstance(outcome, str) else Message.from_json(outcome)
-
     def _read_once(self, result: SearchResult, address: str) -> str | Message:
-        found = self._read_already.get(address) or self.read_again(result)
+        found = self._read_already.get(address) or read_again(
+            self._context, Readers(self._reader), result
+        )
         if isinstance(found, str) or found in GONE:
             return found
         return self._context.journal.find_sources([address]).get(address, found)
@@ -170,13 +180,13 @@ class NewPassageSearch(PassageSearch):
     def __init__(
         self,
         context: Context,
-        searcher: EngineQueries,
+        engine_queries: EngineQueries,
         web_sources: WebSources,
         unread: Callable[[SavedPassage], list[str]],
         since: str,
         altered: Ranking,
     ) -> None:
-        super().__init__(context, searcher, web_sources)
+        super().__init__(context, engine_queries, web_sources)
         self._unread, self.since, self._altered = unread, since, altered
 
     def news(self, shown: Iterable[SavedPassage], refused: Collection[str], room: int) -> Ranking:

@@ -3,22 +3,20 @@
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
-from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
+from deep_research.core.hashing import key_of
 from deep_research.errors import UnreadableError
 from deep_research.evidence import Document
-from deep_research.evidence.addresses import page_identity, tidy_url
-from deep_research.evidence.document import text_of
+from deep_research.evidence.addresses import page_identity
 from deep_research.evidence.duplicates import Fingerprint, find_copies, fingerprint, same_text
 from deep_research.messages import Message
 from deep_research.providers.interfaces import PageReader, SearchResult
-from deep_research.research.context import Context, key_of
+from deep_research.research.context import Context
 from deep_research.research.parallel import COMPUTING, each
+from deep_research.sources import Readers, kind_of_source
+from deep_research.sources.web_page import WebPage, described
 
-LONGEST_TEXT = 1_500_000
-"""Characters: a long annual report. Ranking more for one section costs more than it finds."""
 _READING: "WeakValueDictionary[tuple[str, str], threading.Lock]" = WeakValueDictionary()
 """By report and address: sections that find a page at the same moment wait for one reading."""
 _MAKING_LOCKS = threading.Lock()
@@ -85,7 +83,7 @@ class WebSources:
             if result.snippet:
                 # Under an address of its own, so that a later run still tries the page itself.
                 address = f"{result.url} {result.snippet}"
-                snippet = _described(result, Document(result.url, "", result.snippet))
+                snippet = described(result, Document(result.url, "", result.snippet))
                 self._add(self._context.journal.keep_sources({address: snippet})[address])
         return read
 
@@ -125,48 +123,17 @@ class WebSources:
         if known := journal.find_sources([address]):
             return known[address]
         try:
-            page = self._fetch(result)
+            if not result.text:
+                journal.before_call()
+            page = WebPage().read(result, Readers(self._reader))
         except UnreadableError as error:
             journal.put(key, error.message.to_json())
             return error.message
         return journal.keep_sources({address: page})[address]
 
-    def _fetch(self, result: SearchResult) -> Document:
-        if result.text:
-            page = self._reader.read_text(result.text, result.url, result.media_type)
-        else:
-            self._context.journal.before_call()
-            page = self._reader.read(result.url)
-        return _described(result, _start_of(page))
 
-
-def keep_files(
-    context: Context, documents: Iterable[Document], again: bool = False
-) -> dict[str, str]:
+def keep_files(context: Context, documents: Iterable[Document]) -> dict[str, str]:
     """The ids of the user's documents as sources, by URL. A file that has changed is a new one."""
-    files = {key_of(document.url, document.text): document for document in documents}
-    kept = context.journal.keep_sources(files, again)
+    files = {kind_of_source(document.url).address(document): document for document in documents}
+    kept = context.journal.keep_sources(files)
     return {files[key].url: source_id for key, source_id in kept.items()}
-
-
-def _described(result: SearchResult, page: Document) -> Document:
-    # An engine's title may be cut short, but it is the one a searcher has seen.
-    whole = result.title and not result.title.endswith(("...", "…"))
-    return replace(
-        page,
-        url=tidy_url(result.url),
-        title=result.title if whole else page.title or result.title,
-        date=result.date or page.date,
-        site=result.site or page.site or urlsplit(result.url).hostname or "",
-        paper=result.paper,
-    )
-
-
-def _start_of(page: Document) -> Document:
-    if len(page.text) <= LONGEST_TEXT:
-        return page
-    ends = accumulate(len(block.written()) for block in page.blocks)
-    blocks = page.blocks[: sum(end <= LONGEST_TEXT for end in ends)]
-    unread = (*page.unread, Message("source_too_long", most=LONGEST_TEXT))
-    text = text_of(blocks) or page.text[:LONGEST_TEXT]
-    return replace(page, text=text, blocks=blocks, unread=unread)

@@ -1,0 +1,53 @@
+"""What the steps of a run have learned that belongs to no section."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Findings are stored as JSON, so a released field keeps its name. Most runs have none."""
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        return cls(**saved)
+
+
+@dataclass(frozen=True)
+class RefreshFindings(Findings):
+    read: dict[str, str] = field(default_factory=dict)
+    """The id of the source that is now at each URL."""
+    altered: list[str] = field(default_factory=list)
+    """The ids of those sources that differ from what the report had read."""
+    gone: dict[str, str] = field(default_factory=dict)
+    """The title of each cited source that no longer exists, by URL."""
+    unreachable: list[str] = field(default_factory=list)
+    """The cited URLs that could not be read this time."""
+    whole: dict[str, str] = field(default_factory=dict)
+    """The id of the last whole reading of each URL where only a teaser is left."""
+    moves: dict[int, list[int]] = field(default_factory=dict)
+    """For each passage that is gone or altered, the passages that now stand in its place."""
+    shaken: list[int] = field(default_factory=list)
+    """The ids of the sections whose citations had to move."""
+    news: dict[int, list[int]] = field(default_factory=dict)
+    """The new passages that were found for each section, by the section's id."""
+    changed: bool | None = None
+    """Whether the refresh added a version. It is None until the refresh ends."""
+
+    @property
+    def lost(self) -> set[int]:
+        """The ids of the passages that are gone or altered."""
+        return {old for old, new in self.moves.items() if old not in new}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        # JSON turns a key that is a number into a string. `dict` also takes a list of pairs.
+        by_id = {
+            name: {int(key): value for key, value in dict(saved.get(name, {})).items()}
+            for name in ("moves", "news")
+        }
+        return cls(**{**saved, **by_id})

@@ -1,0 +1,57 @@
+"""What the rest of the code may ask about a kind of source."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+from urllib.parse import quote
+
+from deep_research.evidence import Document
+from deep_research.providers.interfaces import PageReader, SearchResult
+
+if TYPE_CHECKING:
+    from deep_research.providers.files.search import LocalSearch
+
+
+@dataclass(frozen=True)
+class Readers:
+    """The ways that a step has of reading a source."""
+
+    pages: PageReader
+    files: Callable[[], "LocalSearch | None"] = lambda: None
+    """Opens the user's files, or returns None if the report doesn't search any."""
+
+
+class SourceKind(ABC):
+    is_private: ClassVar[bool]
+    """The source's words must never shape a web search."""
+    follows_links: ClassVar[bool] = False
+    """The researcher may read the pages that the source links to."""
+    may_show_a_teaser: ClassVar[bool] = False
+    """A reading may give only the start of the text, as a paywall does."""
+    is_cited_by_own_title: ClassVar[bool] = False
+    """A reference gives the title inside the document, and not the name that it was found under."""
+
+    @abstractmethod
+    def owns(self, url: str) -> bool:
+        """Tell whether the URL is that of a source of this kind."""
+
+    @abstractmethod
+    def read(self, known: SearchResult, readers: Readers) -> Document:
+        """Read the source as it is now, or raise UnreadableError."""
+
+    @abstractmethod
+    def address(self, document: Document) -> str:
+        """Return the key under which a report stores this reading of the source."""
+
+    def link(self, url: str) -> str:
+        """Return a link that opens the source, or nothing if no link is safe."""
+        return quote(url, safe="%:/?#[]@!$&'()*+,;=", errors="surrogatepass")
+
+    def folder(self, url: str, cited: Collection[str]) -> str:
+        """Return as much of the source's folder as tells it from the other `cited` URLs."""
+        return ""
+
+    def file_name(self, url: str) -> str:
+        """Return the name that a reference shows in place of the URL, if it has one."""
+        return ""

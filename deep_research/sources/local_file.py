@@ -1,0 +1,46 @@
+"""One of the user's own files. An upload is a local file that is kept in the data folder."""
+
+from collections.abc import Collection
+from posixpath import commonpath
+from urllib.parse import unquote
+
+from deep_research.core.hashing import key_of
+from deep_research.errors import UnreadableError
+from deep_research.evidence import Document
+from deep_research.messages import Message
+from deep_research.providers.interfaces import SearchResult
+from deep_research.sources.kind import Readers, SourceKind
+
+
+class LocalFile(SourceKind):
+    """Its links are not followed, because a site would learn that someone is reading the file."""
+
+    is_private = True
+    is_cited_by_own_title = True
+
+    def owns(self, url: str) -> bool:
+        return url.lower().startswith("file:/")
+
+    def read(self, known: SearchResult, readers: Readers) -> Document:
+        library = readers.files()
+        found = library.read_again(known.url) if library else Message("file_left_out")
+        if isinstance(found, Message):
+            raise UnreadableError(found)
+        return found
+
+    def address(self, document: Document) -> str:
+        """Reading a file is free, so a file that has changed is at once a new source."""
+        return key_of(document.url, document.text)
+
+    def folder(self, url: str, cited: Collection[str]) -> str:
+        parts = url.split("/")[3:]
+        others = [other for other in cited if other != url and self.owns(other)]
+        # A folder or two below the one that all share say which collection a file is from.
+        shared = commonpath([url, *others]).count("/")
+        kept = len(parts) - shared if shared > 1 and 0 < len(parts) - shared <= 3 else 1
+        while kept < len(parts) and any(o.endswith("/".join(["", *parts[-kept:]])) for o in others):
+            kept += 1
+        return unquote("".join(f"{part}/" for part in parts[-kept:-1]))
+
+    def file_name(self, url: str) -> str:
+        return unquote(url.rpartition("/")[2])
