@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deep_research.evidence import Verdict, check_claim
-from deep_research.evidence.claims import best_quote, has_figure, objection
+from deep_research.evidence.claims import has_figure, objection
 from deep_research.evidence.claims.sentence_spans import spans_of, with_context
 
 SUPPORTED, DOUBTFUL, UNSUPPORTED = Verdict.supported, Verdict.doubtful, Verdict.unsupported
@@ -271,30 +271,6 @@ def test_any_text_gets_a_verdict():
     for _ in range(500):
         claim, passage = ("".join(rng.choices(pieces, k=rng.randint(0, 12))) for _ in range(2))
         assert (check_claim(claim, [passage]) == UNSUPPORTED) == bool(objection(claim, [passage]))
-        assert best_quote(claim, passage) in passage
-
-
-PASSAGE = "The year was mild. Acme sold 1.2 billion cells. Its margin was 12%. Rain is due."
-
-
-@pytest.mark.parametrize(
-    ("claim", "passage", "quote"),
-    [
-        ("The margin was 12%.", PASSAGE, "Its margin was 12%."),
-        (
-            "Acme sold 1.2bn cells at a 12% margin.",
-            PASSAGE,
-            "Acme sold 1.2 billion cells. Its margin was 12%.",
-        ),
-        ("销量为12亿。", PASSAGE, "Acme sold 1.2 billion cells."),
-        ("Acme的销量很大。", PASSAGE, "Acme sold 1.2 billion cells."),
-        ("天气温和。", PASSAGE, "The year was mild."),
-        ("Bolt had 30%.", "| Acme | 12% |\n| Bolt | 30% |\n", "| Bolt | 30% |"),
-        ("Anything.", "", ""),
-    ],
-)
-def test_best_quote(claim, passage, quote):
-    assert best_quote(claim, passage) == quote
 
 
 @pytest.mark.parametrize(

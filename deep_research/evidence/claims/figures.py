@@ -21,20 +21,22 @@ CURRENCIES = frozenset("$€£¥")
 
 @dataclass(frozen=True)
 class Figure:
+    """A figure is a number, date or version in a text, with its place, scale and unit."""
+
     start: int
     end: int
     kind: str
-    """`date`, `version`, `year`, `decade`, `name`, a unit such as `%` or `W`, or empty."""
+    """The kind is `date`, `version`, `year`, `decade`, `name`, a unit such as `W`, or empty."""
     written: Decimal = Decimal(0)
-    """The number as it stands, without sign or scale: 1.2 in `-1.2 billion`."""
+    """This is the number as it stands, without sign or scale: 1.2 in `-1.2 billion`."""
     power: int = 0
-    """The power of ten that scale words and unit prefixes add."""
+    """Scale words and unit prefixes multiply the number by this power of ten."""
     parts: tuple[int, ...] = ()
-    """A version's numbers, or a date's year, month and day with 0 for any not given."""
+    """These are a version's numbers, or a date's year, month and day (0 if not given)."""
     negative: bool = False
     hedge: Hedge = ""
     firm: bool = True
-    """False where it may be a manner of speaking or the writer's own count: `three reasons`."""
+    """A figure is not firm if it may be an idiom or the writer's own count: `three reasons`."""
 
     @property
     def value(self) -> Decimal:
@@ -42,6 +44,7 @@ class Figure:
 
 
 def _units() -> dict[str, tuple[str, int]]:
+    """Return the kind and the power of ten for each spelling of a unit."""
     units: dict[str, tuple[str, int]] = {}
     for prefix, chinese, power in zip(
         ["", *"kMGT"], ["", *"千兆吉太"], range(0, 15, 3), strict=True
@@ -159,12 +162,12 @@ _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) !=
 
 
 def narrowed(text: str) -> str:
-    """The text with one form of each digit, letter and dash, and every character in its place."""
+    """Return the text with one form of each digit, letter and dash. No character moves."""
     return re.sub("(?<=[０-９])，(?=[０-９]{3})", ",", text).translate(_NARROW)
 
 
 def without_about(text: str, figure: Figure) -> str:
-    """The text without the word, such as `roughly`, that stands before one of its figures."""
+    """Return the text without the word, such as `roughly`, that stands before the figure."""
     before = _BEFORE.search(text, 0, figure.start)
     if not (before and before["about"]):
         return text
@@ -172,7 +175,7 @@ def without_about(text: str, figure: Figure) -> str:
 
 
 def find_figures(text: str) -> list[Figure]:
-    """The figures in order. Links, citations and the numbers of a list hold none."""
+    """Return the text's figures in order, ignoring links, citations and list numbers."""
     return list(_figures(text))
 
 
@@ -188,18 +191,20 @@ def _figures(text: str) -> list[Figure]:
     while match := _NUMBER.search(text, position):
         figure = _figure(match, position)
         position = figure.end if figure else match.end()
-        if figure and figures and _RANGE.fullmatch(text, figures[-1].end, figure.start):
+        if not figure:
+            continue
+        if figures and _RANGE.fullmatch(text, figures[-1].end, figure.start):
             figures[-1:] = _range(figures[-1], figure)
-        elif figure and figures and _continues(figures[-1], figure):
+        elif figures and _continues(figures[-1], figure):
             whole = (figures[-1].value + figure.value).scaleb(-figure.power)
             figures[-1] = replace(figure, start=figures[-1].start, written=whole)
-        elif figure:
+        else:
             figures.append(figure)
     return sorted(dates + figures, key=lambda figure: figure.start)
 
 
 def has_figure(sentence: str) -> bool:
-    """Whether the sentence states a figure. List numbers and names such as CO2 are none."""
+    """Tell whether the sentence states a figure. List numbers and names such as CO2 don't count."""
     return any(figure.firm for figure in find_figures(sentence))
 
 
@@ -239,9 +244,8 @@ def _figure(match: re.Match[str], previous_end: int) -> Figure | None:
         return _spelled(match, figure)
     bare = not figure.kind and not figure.power
     look_back = text[max(0, start - 20) : start]
-    if (bare or (text[start - 1 : start].isalpha() and not figure.kind)) and _IN_NAME.search(
-        look_back
-    ):
+    touches_word = text[start - 1 : start].isalpha() and not figure.kind
+    if (bare or touches_word) and _IN_NAME.search(look_back):
         return Figure(start, end, "name", number, firm=False)
     if bare and re.match(r"[A-Z](?![A-Za-z])", text[end : end + 2]) and number < 10:  # 5G, 3D
         return Figure(start, end, "name", number, firm=False)
@@ -253,7 +257,7 @@ def _figure(match: re.Match[str], previous_end: int) -> Figure | None:
 
 
 def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
-    """The number with the hedge, sign, scale and unit that surround it."""
+    """Return the number with the hedge, sign, scale and unit that surround it."""
     text, start = match.string, match.start()
     before = _BEFORE.search(text, max(previous_end, start - 24), start)
     after = _AFTER.match(text, match.end())
@@ -277,14 +281,19 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     for name in hedges:
         if before[name] or (later and later[name]):
             hedge = name
-    negative = bool(before["sign"]) and not (0 < previous_end >= before.start("sign") - 1)
+    # A dash that closely follows another figure joins a range, and is no minus sign.
+    joins_range = previous_end > 0 and before.start("sign") <= previous_end + 1
+    negative = bool(before["sign"]) and not joins_range
     if unclear:
         kind, power = "letter", POWERS[scale]
     return Figure(start, after.end(), kind, number, power, negative=negative, hedge=hedge)
 
 
 def _spelled(match: re.Match[str], figure: Figure) -> Figure | None:
-    """A figure in words is firm only where it can't be a name, an idiom or a small count."""
+    """Return the figure for a number in words, or None if it is only part of a Chinese word.
+
+    It is firm only where it can't be a name, an idiom or a small count.
+    """
     text, numeral, number = match.string, match["chinese"], figure.written
     if number == int(number):
         figure = replace(figure, written=Decimal(int(number)))
@@ -304,13 +313,13 @@ def _spelled(match: re.Match[str], figure: Figure) -> Figure | None:
 
 
 def _continues(first: Figure, second: Figure) -> bool:
-    """Whether the two are one figure, as in 1亿2000万."""
+    """Tell whether the two figures are really one, as in 1亿2000万."""
     joined = first.end == second.start and not first.kind and not second.parts
     return joined and first.power >= 2 and second.value < 10**first.power
 
 
 def _range(low: Figure, high: Figure) -> list[Figure]:
-    """Both ends in full: `10-20%` starts at 10%, and `2019-20` ends in 2020."""
+    """Return both ends of a range in full: `10-20%` starts at 10%, and `2019-20` ends in 2020."""
     if low.kind == "year" and not high.kind and low.written % 100 < high.value < 100:
         if high.start - low.end == 1:
             high = replace(high, kind="year", written=low.written // 100 * 100 + high.value)

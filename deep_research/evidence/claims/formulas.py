@@ -21,7 +21,7 @@ from deep_research.messages import Message
 
 LONGEST, LARGEST_POWER = 400, 100
 CONSTANTS = {*range(13), 24, 52, 60, 365, 366, 1024, 3600}
-"""With the powers of ten, the operands that need no source."""
+"""These operands, and the powers of ten, need no source."""
 _SIGNS = str.maketrans({"×": "*", "÷": "/", "[": "(", "]": ")", "^": "**"} | dict.fromkeys("$€£¥"))
 _NUMBER = r"\d+\.?\d*|\.\d+"
 _OPERATORS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
@@ -34,24 +34,30 @@ _OPERATORS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
 
 
 class FormulaError(ResearchError):
-    """The message says why the formula bears nothing out."""
+    """A formula supports nothing, for the reason that the message gives."""
 
 
 @dataclass(frozen=True)
-class Result:
+class Calculation:
+    """A calculation is a formula that has been worked out from the figures of some passages."""
+
     formula: str
     value: Decimal
     amounts: tuple[Decimal, ...]
-    """The value in its operands' unit: before a last step that only changes that, as `/ 1000`."""
+    """These give the value in the operands' unit, before a last step such as `/ 1000`."""
     powers: frozenset[int]
-    """The powers of ten of the units that the passages state for its operands."""
+    """These are the powers of ten of the units that the passages state for the operands."""
 
     def __str__(self) -> str:
         digits = max(2, 4 - self.value.adjusted())
-        return f"{self.formula} = {f'{self.value:,.{digits}f}'.rstrip('0').rstrip('.')}"
+        value = f"{self.value:,.{digits}f}".rstrip("0").rstrip(".")
+        return f"{self.formula} = {value}"
 
     def gives(self, figure: Figure, in_percent: bool = False) -> bool:
-        """Whether the figure is this value, as rounded. `in_percent`: a header says that it is."""
+        """Tell whether the figure is this value, allowing for rounding.
+
+        Pass `in_percent` if a table's header says that the figure is a percentage.
+        """
         if figure.parts:
             return False
         values = [amount.scaleb(power) for amount in self.amounts for power in self.powers]
@@ -63,15 +69,21 @@ class Result:
 
 
 def formulas_in(text: str) -> list[str]:
-    """Each as a reader should see it. A lone number calculates nothing, and is left out."""
+    """Return the formulas in the text, as a reader should see them.
+
+    A lone number calculates nothing, and is left out.
+    """
     parts = (
         max(re.split("[=≈]", part), key=_operations).strip() for part in narrowed(text).split(";")
     )
     return list(filter(_operations, parts))
 
 
-def work_out(formula: str, passages: Sequence[str]) -> Result:
-    """Raises FormulaError unless it is plain arithmetic on figures that the passages hold."""
+def work_out(formula: str, passages: Sequence[str]) -> Calculation:
+    """Calculate the formula.
+
+    Raise FormulaError unless it is plain arithmetic on figures that the passages hold.
+    """
     source = re.sub(r"(?<=\d),(?=\d{3})", "", formula).translate(_SIGNS).strip()
     try:
         tree = _parsed(source)
@@ -87,7 +99,9 @@ def work_out(formula: str, passages: Sequence[str]) -> Result:
     # Two figures that happen to be equal differ by 0, and one is 100% of the other.
     if value not in (0, 1, 100) and not any(_matters(text, source, value) for text in measured):
         raise FormulaError(Message("claim_formula_idle", formula=formula))
-    return Result(formula, value, amounts, frozenset().union(*(units[text] for text in measured)))
+    return Calculation(
+        formula, value, amounts, frozenset().union(*(units[text] for text in measured))
+    )
 
 
 def _parsed(source: str) -> ast.expr:
@@ -106,7 +120,7 @@ def _amounts(tree: ast.expr, passages: Sequence[str]) -> tuple[Decimal, ...]:
 
 
 def _unfounded(units: Mapping[str, set[int]]) -> tuple[str, ...]:
-    """The operands that need a source and have none."""
+    """Return the operands that need a source and have none."""
     absent = tuple(text for text, found in units.items() if not found)
     if not all(_is_constant(Decimal(text)) for text in units):
         return tuple(text for text in absent if not _is_constant(Decimal(text)))
@@ -116,7 +130,10 @@ def _unfounded(units: Mapping[str, set[int]]) -> tuple[str, ...]:
 
 
 def _matters(operand: str, source: str, value: Decimal) -> bool:
-    """Whether the value changes with the operand, which in `x - x + 12` it does not."""
+    """Tell whether the value changes with the operand.
+
+    In `x - x + 12` it does not change with x.
+    """
     other = re.sub(rf"(?<![\d.]){re.escape(operand)}(?![\d.])", f"{Decimal(operand) + 1:f}", source)
     try:
         return not isclose(_value(_parsed(other)), value, rel_tol=1e-15)
@@ -144,7 +161,10 @@ def _value(node: ast.expr) -> Decimal:
 
 
 def _units_of(operand: Decimal, passages: Sequence[str]) -> set[int]:
-    """The power of ten of each unit in which some passage has the operand; none if none has it."""
+    """Return the power of ten of each unit in which a passage has the operand.
+
+    The set is empty if no passage has it.
+    """
     units: set[int] = set()
     for text in passages:
         stated = heading_powers(text)

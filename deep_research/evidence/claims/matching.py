@@ -12,7 +12,7 @@ from deep_research.evidence.language import detect_language
 
 _EXACT_KINDS = ("date", "version", "year", "decade", "name")
 _ROUNDING = Decimal("0.1")
-"""How far from its source, as a share of it, a figure rounded to tens or more may be."""
+"""A figure rounded to tens or more may differ from its source by this share of the source."""
 # A table's heading gives the scale or unit of cells that are bare numbers.
 _HEADING_SCALE = re.compile(
     r"(?<![\d ]) ?(?:\b(thousand|million|billion|trillion|bn|mn)s?\b"
@@ -49,14 +49,14 @@ _FRACTIONS = {
 
 @lru_cache(maxsize=1024)
 def figures_in(passage: str) -> tuple[Figure, ...]:
-    """Kept, because many claims cite one passage."""
+    """Return the passage's figures. The result is cached, because many claims cite one passage."""
     # In a source, `[30] days` is no citation of ours.
     lines = re.sub(r"[\[\]]", " ", passage).splitlines()
     return tuple(figure for line in lines for figure in find_figures(line))
 
 
 def heading_powers(text: str) -> set[int]:
-    """The powers of ten that the text states apart from any figure, as in "in millions"."""
+    """Return the powers of ten that the text states apart from any figure, as "in millions" does."""
     scales = _HEADING_SCALE.findall(text)
     powers = {sum(POWERS.get(word.lower(), 0) for word in words) for words in scales}
     powers |= {3 + 3 * "kMGT".index(prefix) for prefix in _HEADING_PREFIX.findall(text)}
@@ -69,19 +69,26 @@ def names_a_unit(word: str) -> bool:
 
 
 def readings(figure: Figure, row: str, header: str) -> list[Figure]:
-    """A bare number in a claim's row may be in the unit of its label, its column or its table."""
+    """Return the figure as written, and in any unit that its table gives it.
+
+    A bare number in a claim's row may be in the unit of its label, its column or its table.
+    """
     if not header or figure.power or figure.kind not in ("", "year", *CURRENCIES):
         return [figure]
-    columns, place = header.split(" | "), row.count(" | ", 0, figure.start)
-    for label in (" | ".join([row.partition(" | ")[0], *columns[place : place + 1]]), columns[0]):
+    columns = header.split(" | ")
+    column = row.count(" | ", 0, figure.start)
+    row_and_column = " | ".join([row.partition(" | ")[0], *columns[column : column + 1]])
+    for label in (row_and_column, columns[0]):
         units = [replace(figure, kind="", power=power) for power in heading_powers(label)]
-        if units := units + [replace(figure, kind="%")] * ("%" in narrowed(label)):
+        if "%" in narrowed(label):
+            units.append(replace(figure, kind="%"))
+        if units:
             return [figure, *units]
     return [figure]
 
 
 def states(source: Figure, claimed: Figure) -> bool:
-    """Whether the source says the same as the claimed figure, or what that honestly rounds."""
+    """Tell whether the claimed figure is the source's figure, or an honest rounding of it."""
     if claimed.kind == "year" and source.kind == "date":
         return claimed.written == source.parts[0]
     if claimed.parts or source.parts:
@@ -108,12 +115,12 @@ def states(source: Figure, claimed: Figure) -> bool:
 
 
 def _family(figure: Figure) -> str:
-    """Figures of one family could be mistaken for each other."""
+    """Return the figure's family. Figures of one family could be mistaken for each other."""
     return {"date": "year", "letter": ""}.get(figure.kind, figure.kind)
 
 
 def may_hold(sources: Sequence[Figure], text: str, claimed: Figure) -> bool:
-    """Whether any reading of the text, whose figures are `sources`, could give the claimed one."""
+    """Tell whether any reading of the text, whose figures are `sources`, gives the claimed one."""
     if any(states(source, claimed) for source in sources):
         return True
     headings = heading_powers(text)
@@ -137,11 +144,12 @@ def _within(claimed: tuple[int, ...], source: tuple[int, ...]) -> bool:
 
 
 def step_of(figure: Figure) -> Decimal:
-    """The worth of the last digit written."""
+    """Return what the figure's last written digit is worth: 100,000 for `1.2 million`."""
     return Decimal(1).scaleb(int(figure.written.as_tuple().exponent) + figure.power)
 
 
 def rounds(source: Figure, claimed: Figure) -> bool:
+    """Tell whether the source's figure can be rounded to the claimed one."""
     if source.kind in _EXACT_KINDS or (claimed.kind in _EXACT_KINDS and not claimed.hedge):
         return False
     gap = abs(source.value - claimed.value)
@@ -159,7 +167,10 @@ def rounds(source: Figure, claimed: Figure) -> bool:
 
 
 def _resembles(source: Figure, claimed: Figure, headings: set[int]) -> bool:
-    """The same number with another sign, unit or form, which only a reader can judge."""
+    """Tell whether the two are the same number with another sign, unit or form.
+
+    Only a reader can judge whether such a claim is right.
+    """
     if claimed.kind == "version":
         size = len(claimed.parts)
         return source.parts[:size] == claimed.parts or (
@@ -200,7 +211,7 @@ def _resembles(source: Figure, claimed: Figure, headings: set[int]) -> bool:
 
 
 def _holds_date(sources: Sequence[Figure], text: str, claimed: Figure) -> bool:
-    """Whether its parts are there, if apart (`In 2024 ... on 5 March`) or as `05/03/2024`."""
+    """Tell whether the text has the date's parts, apart (`In 2024 ... on 5 March`) or as digits."""
     year, month, day = claimed.parts
     for group in _GROUPED.findall(text):
         numbers = {int(number) for number in re.findall(r"\d+", group)}
@@ -217,14 +228,17 @@ def _holds_date(sources: Sequence[Figure], text: str, claimed: Figure) -> bool:
 
 
 def other_readings(text: str) -> set[Decimal]:
-    """Numbers as other conventions write them: `1 200`, `1.200`, `1,2` and `1.2×10^3`."""
+    """Return the text's numbers as other conventions read them: `1 200`, `1,2` or `1.2×10^3`."""
     powers = _SCIENTIFIC.findall(text.replace("−", "-"))
     scientific = {Decimal(digits or 1).scaleb(int(power)) for digits, power in powers}
     return scientific | set(map(_continental, _CONTINENTAL.findall(text)))
 
 
 def other_spellings(figure: Figure, claim: str) -> list[Figure]:
-    """The whole number, where a report in such a language as German makes `12,5 %` look like two."""
+    """Return the whole number that the figure is part of, if the claim uses a decimal comma.
+
+    In a language such as German, `12,5 %` is one figure that looks like two.
+    """
     return [
         replace(figure, written=_continental(found[0]))
         for found in _CONTINENTAL.finditer(claim)

@@ -55,7 +55,7 @@ CHINESE = (
 
 
 def english_number(text: str) -> Decimal:
-    """The value of a match of `ENGLISH`."""
+    """Return the value of a number that `ENGLISH` matched."""
     words = re.split(r"[- ]", text.casefold().replace("and a half", "plus"))
     total = group = Decimal(0)
     for word in words:
@@ -71,7 +71,7 @@ def english_number(text: str) -> Decimal:
 
 
 def chinese_number(text: str) -> Decimal | None:
-    """The value of a match of `CHINESE`, or None for one such as 三四十 that names no one number."""
+    """Return the value of a number that `CHINESE` matched, or None if it is vague, as 三四十 is."""
     whole, _, decimals = text.replace("點", "点").partition("点")
     fraction = Decimal("0." + "".join(str(_DIGITS[digit]) for digit in decimals))
     if len(whole) == 4 and all(digit in _DIGITS for digit in whole):  # A year: 二〇二四.

@@ -12,16 +12,18 @@ from deep_research.messages import Message
 
 
 class Verdict(StrEnum):
+    """A verdict says what comparing text can tell about a claim."""
+
     supported = "supported"
-    """It is a whole sentence of a passage."""
+    """The claim is a whole sentence of a passage."""
     doubtful = "doubtful"
     """Only a reader can tell."""
     unsupported = "unsupported"
-    """It cites nothing, or has a figure or quotation that no passage holds."""
+    """The claim cites nothing, or has a figure or quotation that no passage holds."""
 
 
 def check_claim(claim: str, passages: Sequence[str]) -> Verdict:
-    """Whether the passages back the claim, as far as comparing text can tell."""
+    """Tell whether the passages back the claim, as far as comparing text can show."""
     wanted = _bare(claim)
     sentences = (text[start:end] for text in passages for start, end in spans_of(text))
     if wanted and any(_bare(sentence) == wanted for sentence in sentences):
@@ -30,17 +32,22 @@ def check_claim(claim: str, passages: Sequence[str]) -> Verdict:
 
 
 def objection(claim: str, passages: Sequence[str], header: str = "") -> Message | None:
-    """Why the claim is unsupported, or None if code can't tell that it is."""
+    """Return why the claim is unsupported, or None if code can't tell that it is."""
     if not any(passage.strip() for passage in passages):
         return Message("claim_cites_nothing")
     return lacking(claim, missing_figures(claim, passages, header)) or misquoted(claim, passages)
 
 
 def missing_figures(claim: str, passages: Sequence[str], header: str = "") -> list[Figure]:
-    """The claim's figures that no reading of the passages gives. A table's row has a `header`."""
-    if not (firm := [figure for figure in find_figures(claim) if figure.firm]):
+    """Return the claim's figures that no reading of the passages gives.
+
+    If the claim is a table's row, `header` is the header of that table.
+    """
+    firm = [figure for figure in find_figures(claim) if figure.firm]
+    if not firm:
         return []
-    held, text = [f for passage in passages for f in figures_in(passage)], "\n".join(passages)
+    held = [figure for passage in passages for figure in figures_in(passage)]
+    text = "\n".join(passages)
 
     def is_held(figure: Figure) -> bool:
         forms = [*readings(figure, claim, header), *other_spellings(figure, claim)]
@@ -50,12 +57,17 @@ def missing_figures(claim: str, passages: Sequence[str], header: str = "") -> li
 
 
 def lacking(claim: str, figures: Sequence[Figure]) -> Message | None:
+    """Return the message that the passages lack these figures, or None if there are none."""
     written = tuple(dict.fromkeys(claim[figure.start : figure.end] for figure in figures))
     return Message("claim_figures_missing", figures=written) if written else None
 
 
 def misquoted(claim: str, passages: Sequence[str], others: Sequence[str] = ()) -> Message | None:
-    """`others` may hold a quotation too, but their language excuses none as a translation."""
+    """Return the message that the passages lack one of the claim's quotations, if they do.
+
+    The quotation may be found in `others` too, but their language never excuses it as a
+    translation.
+    """
     for quotation in missing_quotations(claim, [*passages, *others]):
         if is_misquotation(quotation, passages):
             return Message("claim_quotation_missing", quotation=shorten(quotation, 40))

@@ -13,11 +13,11 @@ _QUOTATION = re.compile(
 _OMISSION = re.compile(r"\.(?: ?\.){2,}|…+|\[[^\]]*\]")
 _HAN = re.compile(f"[{HAN}]")
 _LONG = 6
-"""The words, or pairs of Chinese characters, from which a quotation is more than a term."""
+"""From this many words, or pairs of Chinese characters, a quotation is more than a term."""
 
 
 def missing_quotations(claim: str, passages: Sequence[str]) -> list[str]:
-    """What the claim puts in quotation marks and no passage holds."""
+    """Return what the claim puts in quotation marks and no passage holds."""
     quotations = [match[match.lastindex or 0] for match in _QUOTATION.finditer(claim)]
     texts = [_letters(passage) for passage in passages] if quotations else []
     return [
@@ -28,7 +28,7 @@ def missing_quotations(claim: str, passages: Sequence[str]) -> list[str]:
 
 
 def is_misquotation(quotation: str, passages: Sequence[str]) -> bool:
-    """Whether a missing quotation can't be a term, a title or a translation."""
+    """Tell whether a missing quotation can't be excused as a term, a title or a translation."""
     words = re.findall(r"[^\W\d_]+", _HAN.sub(" ", quotation))
     if len(words) + len(_HAN.findall(quotation)) / 2 < _LONG:
         return False

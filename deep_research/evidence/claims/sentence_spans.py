@@ -1,4 +1,4 @@
-"""The sentences and rows of a passage, which a checker can point to."""
+"""Finds the sentences and table rows of a passage, which a checker can point to."""
 
 from collections.abc import Collection
 from functools import lru_cache
@@ -11,7 +11,10 @@ Span = tuple[int, int]
 
 @lru_cache(maxsize=1024)
 def spans_of(text: str) -> tuple[Span, ...]:
-    """Where each starts and ends. Kept, because many claims cite one passage."""
+    """Return where each sentence or row starts and ends.
+
+    The result is cached, because many claims cite one passage.
+    """
     spans, start = [], 0
     for line in text.splitlines(keepends=True):
         for part in [line] if line.startswith("|") else split_sentences(line):
@@ -22,7 +25,10 @@ def spans_of(text: str) -> tuple[Span, ...]:
 
 
 def with_context(text: str, chosen: Collection[Span]) -> list[Span]:
-    """In order. A table row brings its header, and the lines above that, which have its unit."""
+    """Return the chosen spans in order, with what is needed to understand them.
+
+    A table row brings its header and the lines above that, which have its unit.
+    """
     spans = spans_of(text)
     rows = [span for span in spans if text.startswith("|", span[0])]
     if not set(rows).intersection(chosen):
