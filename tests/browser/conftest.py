@@ -3,27 +3,34 @@ from urllib.parse import urlsplit
 
 import pytest
 
-NEEDS = "needs a browser: Chromium on PATH, and the ui, export and browser extras"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 PATIENCE_MS = 60_000
 
 
+@pytest.fixture(autouse=True)
+def chromium():
+    """Return Chromium's path, or skip the test before any other fixture starts a dashboard."""
+    pytest.importorskip("streamlit", reason="needs the ui extra")
+    pytest.importorskip("playwright.sync_api", reason="needs the browser extra")
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("needs the browser extra, and Chromium on PATH")
+    return path
+
+
 @pytest.fixture
 def expect():
-    for module in ("streamlit", "typst"):
-        pytest.importorskip(module, reason=NEEDS)
-    expect = pytest.importorskip("playwright.sync_api", reason=NEEDS).expect
+    from playwright.sync_api import expect
+
     expect.set_options(timeout=PATIENCE_MS)
     return expect
 
 
 @pytest.fixture
-def open_page(expect):
-    """Opens pages, and fails the test if one asks for anything but the dashboard's own files."""
+def open_page(chromium):
+    """Open pages, and fail the test if one asks for anything but the dashboard's own files."""
     from playwright.sync_api import sync_playwright
 
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip(NEEDS)
     asked = []
 
     def open_page(url, locale, **device):

@@ -2,6 +2,7 @@
 
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
 from dashboards import button, download, serve
 from harness import CHECKOUT, SCRIPTS, holding, until
 from world import PASSAGE, Reply
@@ -80,6 +81,7 @@ def test_from_topic_to_download(install, world, open_page, expect):
 
 
 def test_offline_brief_in_chinese(install, world, open_page, expect):
+    pytest.importorskip("typst", reason="needs the export extra")
     install.env["DEEPSEEK_API_KEY"] = ""
     install.worker()
     command = [SCRIPTS / "streamlit", "run", CHECKOUT / "app.py", "--server.headless", "true"]

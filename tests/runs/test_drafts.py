@@ -70,7 +70,7 @@ def test_failed_sentences_are_marked_and_unread_ones_are_not_false(install, worl
 def test_the_result_is_an_ordinary_report(install, world, page):
     service, report = install.service, checked(install, mixed(world, page))
     before, report_id = verdicts(install, report), report.report_id
-    for format in ("html", "docx", "pdf", "json"):
+    for format in ("html", "docx", "json"):
         assert service.export_report(report_id, format).stat().st_size
     service.edit_section(report_id, 1, service.section_text(report_id, 1) + "\n\nRents fell [2].")
     assert verdicts(install, install.finish(report_id)) == [*before, "unchecked"]
@@ -79,6 +79,12 @@ def test_the_result_is_an_ordinary_report(install, world, page):
     service.ask_report(report_id, "What is the share of storage?", wait_seconds=0)
     install.drain()
     assert "[1]" in service.ask_report(report_id, "What is the share of storage?").answer
+
+
+def test_the_result_can_be_exported_as_a_pdf(install, world, page):
+    pytest.importorskip("typst", reason="needs the export extra")
+    report = checked(install, mixed(world, page))
+    assert install.service.export_report(report.report_id, "pdf").stat().st_size
 
 
 def test_a_stopped_check_goes_on_without_reading_again(install, world, page):
