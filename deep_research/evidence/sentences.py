@@ -2,10 +2,11 @@
 
 import re
 
+from deep_research.core.flags import FLAG_WORD
 from deep_research.evidence.text import WIDE
 
 _CLOSER = r"""["'”’»)\]}）】」』》〉*_~]"""
-_CITATION = r"[\[【［](?:\^?\d[\d ,，、;–-]{0,40}|unverified|未核[实實])[\]】］](?!\()"
+_CITATION = rf"[\[【［](?:\^?\d[\d ,，、;–-]{{0,40}}|{FLAG_WORD})[\]】］](?!\()"
 # Code is matched only to be stepped over. Its length is bounded to keep the scan linear.
 _STOP = re.compile(
     r"``[^\n]{1,300}?``|`[^`\n]{1,300}`"

@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -17,7 +16,7 @@ from deep_research.evidence.text import WIDE
 from deep_research.messages import Message
 from deep_research.prose.atoms import plain
 from deep_research.prose.stored import FLAGGED, StoredText
-from deep_research.prose.structure import Block, Entry, Items, Quote, Table
+from deep_research.prose.structure import Entry, Table, walk
 
 KINDS = ("line", "bar")
 COLORS = ("2B6CC4", "E07B1A", "2E9E6B", "9A5BC4", "C94A5A", "7A828C", "1FA5B8", "A88A1F")
@@ -103,7 +102,8 @@ def chart_warnings(section: Section) -> tuple[Message, ...]:
     if section.awaits_check or "<!--" not in (text := section.text or ""):
         return ()
     warnings = []
-    for table in _tables(StoredText(text, section.claims).blocks):
+    blocks = walk(StoredText(text, section.claims).blocks)
+    for table in (block for block in blocks if isinstance(block, Table)):
         marked = [row for row in table.entries if row.claim and row.claim.verdict in FLAGGED]
         if not table.chart or charts_under(table, marked):
             continue
@@ -114,17 +114,6 @@ def chart_warnings(section: Section) -> tuple[Message, ...]:
         else:
             warnings.append(Message("chart_lacks_figures", title=section.title))
     return tuple(warnings)
-
-
-def _tables(blocks: Sequence[Block]) -> Iterator[Table]:
-    for block in blocks:
-        match block:
-            case Table():
-                yield block
-            case Quote(inner):
-                yield from _tables(inner)
-            case Items(_, items):
-                yield from _tables([*chain(*items)])
 
 
 def charts_of(kind: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Chart]:

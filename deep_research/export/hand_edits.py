@@ -22,7 +22,7 @@ from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.prose.escaping import escape_heading, ordinary_brackets
 from deep_research.prose.parsing import block_tokens
-from deep_research.prose.user_text import ALIKE, VERDICTS, likeness
+from deep_research.prose.user_text import ALIKE, FLAGS, likeness
 
 _MARKER = r"(?:\d+[.)]|[-*+]) +"
 
@@ -86,7 +86,7 @@ def read_back(data: bytes, report: Report, passages: Mapping[int, SavedPassage])
             _same(old.text, part.text)
             or _same(first_release_text(written[old], sources, labels), part.text)
             # Deleting a flag changes no verdict.
-            or _same(VERDICTS.sub("", old.text), VERDICTS.sub("", part.text))
+            or _same(FLAGS.sub("", old.text), FLAGS.sub("", part.text))
         )
         return EditedSection(written[old].id, title, None if same else part.text)
 

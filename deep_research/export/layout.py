@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, groupby
+from itertools import count, groupby, pairwise
 from typing import Literal
 
 from deep_research.core.records import Claim, ClaimVerdict, Report, SavedPassage, Section
@@ -216,19 +216,27 @@ class _Reader:
 
     def _blocks(self, blocks: Sequence[tree.Block]) -> list[Block]:
         laid: list[Block] = []
-        for block in blocks:
+        for above, block in pairwise([None, *blocks]):
             if isinstance(block, tree.Table):
-                caption = self._caption_in(laid[-1]) if laid else ""
-                laid[len(laid) - bool(caption) :] = [self._table(block, caption)]
-            elif made := self._block(block):
+                has_title = isinstance(above, tree.Paragraph) and above.is_title
+                caption = self._caption_in(laid[-1]) if has_title else ""
+                if caption:
+                    laid.pop()
+                laid.append(self._table(block, caption))
+            elif block and (made := self._block(block)):
                 laid.append(made)
         return laid
 
-    def _caption_in(self, above: Block) -> str:
-        """A bold line that is no sentence, and has no citation or flag to lose."""
-        line = above.line if isinstance(above, Paragraph) else []
-        bold = [i.text for i in line if isinstance(i, Text) and (i.bold or i.text.isspace())]
-        text = "".join(bold) if len(bold) == len(line) else ""
+    def _caption_in(self, title: Block) -> str:
+        """Return a table's title as its caption, or "" if the title has to stay a paragraph.
+
+        It stays one if it is a sentence, or has a citation or flag that a caption would lose.
+        """
+        assert isinstance(title, Paragraph)
+        words = [inline.text for inline in title.line if isinstance(inline, Text)]
+        if len(words) < len(title.line):
+            return ""
+        text = "".join(words)
         # Tables are numbered anew.
         name = re.sub(rf"^{self._labels.table} ?(?:\d+(?:[.-]\d+)?[.:：、\s]|[:：])\s*", "", text)
         return "" if name == text and text.endswith((".", "。", ":", "：")) else name

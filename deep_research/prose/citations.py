@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
+from deep_research.core.flags import FLAG
 from deep_research.core.records import SavedPassage
 from deep_research.evidence.text import SUPERSCRIPTS
 from deep_research.prose.atoms import CITATION, Atom, characters, substitute, trim
@@ -30,7 +31,7 @@ _CITE_ELEMENT = re.compile(
 # Tags left around a citation, citation commands with no id, and verdicts, which only code gives.
 _LEFTOVER = re.compile(
     r"</?cite>| ?\\(?:up)?cite[pt]?\{[^{}]*\}"
-    r"| ?\[(?:unverified|未核[实實]|unchecked|未[经經]核[对對]|\^[\w-]+)\]",
+    rf"|{FLAG}| ?\[\^[\w-]+\]",
     re.IGNORECASE,
 )
 _HTML_LINK = re.compile(r"<a [^<>]*href[^<>]*>|</a>| ?<img [^<>]*src[^<>]*>", re.IGNORECASE)

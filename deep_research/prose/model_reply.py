@@ -23,6 +23,7 @@ from deep_research.prose.structure import (
     Quote,
     Rule,
     Table,
+    walk,
 )
 
 # A full stop after a digit may be the start of its decimals.
@@ -214,13 +215,10 @@ def _without_empty(blocks: Sequence[Block]) -> list[Block]:
     return kept[::-1]
 
 
-def _entries(blocks: Sequence[Block]) -> list[Entry]:
-    """The sentences of a list item, with those of the lists inside it."""
-    found: list[Entry] = []
-    for block in blocks:
-        found += block.entries if isinstance(block, Paragraph) else []
-        found += chain(*map(_entries, block.items)) if isinstance(block, Items) else []
-    return found
+def _entries(item: Sequence[Block]) -> list[Entry]:
+    """Return the sentences of a list item, with those of the lists inside it."""
+    paragraphs = (block for block in walk(item, into_quotes=False) if isinstance(block, Paragraph))
+    return [entry for paragraph in paragraphs for entry in paragraph.entries]
 
 
 def _uncited(atoms: Sequence[Atom]) -> list[Atom]:

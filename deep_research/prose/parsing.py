@@ -88,7 +88,7 @@ class Body:
                 blocks.append(block)
             if isinstance(before, Paragraph) and before.entries and block:
                 self._introduce(before.entries[-1], block, self.parts[first:])
-                if isinstance(block, Table) and all(map(_is_bold, before.entries)):
+                if isinstance(block, Table) and _is_bold(before):
                     for entry in before.entries:
                         entry.is_title = True
         return blocks
@@ -170,10 +170,11 @@ class Body:
         return [self._atoms(cell.replace("\\|", "|").strip()) for cell in cells]
 
 
-def _is_bold(entry: Entry) -> bool:
-    """Its words are. Markdown can't always take the punctuation in."""
-    atoms = (atom for cell in entry.cells for atom in cell)
-    return all(a.stars >= 2 for a in atoms if a.kind == "character" and a.text.isalnum())
+def _is_bold(paragraph: Paragraph) -> bool:
+    """Tell whether all its words are bold. Markdown can't always make the punctuation bold too."""
+    atoms = [atom for entry in paragraph.entries for atom in entry.cells[0]]
+    words = [atom for atom in atoms if atom.kind == "code" or atom.text.isalnum()]
+    return bool(words) and all(atom.stars >= 2 for atom in words)
 
 
 def block_tokens(text: str, env: dict[str, Any] | None = None) -> list[Token]:

@@ -1,7 +1,7 @@
 """The blocks that a section may hold, and how they are written as Markdown."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from deep_research.core.records import Claim
@@ -47,6 +47,11 @@ class Entry:
 class Paragraph:
     entries: list[Entry]
 
+    @property
+    def is_title(self) -> bool:
+        """Tell whether this is the title of the table below it."""
+        return any(entry.is_title for entry in self.entries)
+
 
 @dataclass
 class Table:
@@ -90,6 +95,17 @@ class Rule:
 
 Block = Paragraph | Table | Heading | Code | Quote | Items | Rule
 Cells = Callable[[Entry], list[list[Atom]]]
+
+
+def walk(blocks: Sequence[Block], *, into_quotes: bool = True) -> Iterator[Block]:
+    """Yield every block in reading order, including those inside lists and quotations."""
+    for block in blocks:
+        yield block
+        if isinstance(block, Quote) and into_quotes:
+            yield from walk(block.blocks)
+        elif isinstance(block, Items):
+            for item in block.items:
+                yield from walk(item, into_quotes=into_quotes)
 
 
 def marked(entry: Entry, mark: Callable[[tuple[int, ...]], str]) -> list[list[Atom]]:

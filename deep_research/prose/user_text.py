@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 
+from deep_research.core.flags import FLAG
 from deep_research.core.records import Section
 from deep_research.evidence.terms import GAP, tokens
 from deep_research.evidence.text import WIDE, clean
@@ -22,9 +23,7 @@ from deep_research.prose.structure import Entry
 ALIKE = 0.5
 """The `likeness` from which one text counts as a rewording of another."""
 _CITATION = re.compile(r"[\[【［]\d{1,9}(?: ?[,，、–-] ?\d{1,9})*[\]】］]")
-VERDICTS = re.compile(
-    r"(?: ?\[(?:unverified|未核[实實]|unchecked|未[经經]核[对對])\])+", re.IGNORECASE
-)
+FLAGS = re.compile(f"(?:{FLAG})+", re.IGNORECASE)
 _PLACED = re.compile(
     r"\[(\d{1,9})\](?P<place> ?\((?:pp?\.|slides?)[\d–, -]+\)(?: (?=\[\d))?|[⁰¹²³⁴-⁹⁻˒]+)"
 )
@@ -75,7 +74,7 @@ class TypedText(Body):
             return atoms[found.start() : found.start("place") if ours else found.end()]
 
         atoms = with_powers(super()._atoms(markdown))
-        return trim(substitute(substitute(atoms, _PLACED, unplaced), VERDICTS, _gap_left))
+        return trim(substitute(substitute(atoms, _PLACED, unplaced), FLAGS, _gap_left))
 
     def _sentences(self, atoms: list[Atom]) -> list[Entry]:
         """Sentences that were one claim stay one, and two claims stay two."""

@@ -6,7 +6,7 @@ import pytest
 from world import Reply
 
 from deep_research.export.labels import labels_for
-from deep_research.prose.user_text import VERDICTS
+from deep_research.prose.user_text import FLAGS
 
 DUTCH = "Hoe veranderen batterijen de elektriciteitsmarkt?"
 
@@ -54,4 +54,4 @@ def test_a_traditional_topic_gets_traditional_labels(install):
 
 @pytest.mark.parametrize("language", ["en", "zh", "zh-TW"])
 def test_flags_are_known_again_in_typed_text(language):
-    assert all(VERDICTS.fullmatch(f"[{flag}]") for flag in labels_for(language).flags.values())
+    assert all(FLAGS.fullmatch(f"[{flag}]") for flag in labels_for(language).flags.values())

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
+from deep_research.core.flags import FLAG
 from deep_research.evidence.addresses import page_identity, tidy_url
 from deep_research.evidence.reading.plain import SENTENCE_END, read_plain
 from deep_research.evidence.text import HAN, clean
@@ -38,7 +39,6 @@ from deep_research.prose.inline import with_powers
 from deep_research.prose.parsing import Body, block_tokens
 from deep_research.prose.reply_trimming import REFERENCES
 from deep_research.prose.structure import Block, Heading, Paragraph, Table
-from deep_research.prose.user_text import VERDICTS
 
 _OPEN = "\x04"
 """Starts a link's words, which its citation ends. Cleaned text never holds it."""
@@ -186,7 +186,7 @@ class ForeignText(Body):
         atoms = self._linked(markdown)
         for pattern, read in (
             (_LAYOUT, lambda found, typed: []),
-            (f"{VERDICTS.pattern}(?! [a-z])", lambda found, typed: []),
+            (f"(?:{FLAG})+(?! [a-z])", lambda found, typed: []),
             (rf"(?i)(?P<raised>{SUPERSCRIPT})|\[(?P<note>\^[\w.:-]+)\^?\]|{BRACKETED}", self._mark),
             (rf"\[([^\[\]{CITATION}]+)\](?:\[([^\[\]]*)\]|({CITATION}))?", self._named),
             (self._bare, self._bare_mark),

@@ -10,7 +10,7 @@ from deep_research.messages import Message
 from deep_research.prose.atoms import CITATION, Atom, flatten
 from deep_research.prose.drafts.citations import ForeignText
 from deep_research.prose.parsing import Body
-from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Quote, Table
+from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Table, walk
 
 _CREDIT = re.compile(rf"(?:[^.。]{{0,20}}[:：]|[(（])? ?{CITATION}\W*")
 """A line such as `Source: [3]`, which says where the block above it is from."""
@@ -119,7 +119,7 @@ def _parts(blocks: list[Block], language: str) -> list[DraftSection]:
             found.append((block.entry.text, []))
         else:
             found[-1][1].append(block)
-    for block in _walk(blocks):
+    for block in walk(blocks):
         if isinstance(block, Heading):
             block.level = min(max(block.level + 2 - level, 3), 6)
     parts = [DraftSection(title, own) for title, own in found]
@@ -130,18 +130,9 @@ def _has_content(block: Block) -> bool:
     return bool(vars(block))  # A rule has none.
 
 
-def _walk(blocks: Sequence[Block]) -> Iterator[Block]:
-    for block in blocks:
-        yield block
-        if isinstance(block, Quote):
-            yield from _walk(block.blocks)
-        elif isinstance(block, Items):
-            yield from _walk([inner for item in block.items for inner in item])
-
-
 def _groups(blocks: Sequence[Block]) -> Iterator[list[Entry]]:
     """Each paragraph's sentences together, and any other entry alone."""
-    for block in _walk(blocks):
+    for block in walk(blocks):
         if isinstance(block, Paragraph):
             yield block.entries
         elif isinstance(block, Table):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+from deep_research.core.flags import FLAG_WORD
 from deep_research.core.records import Claim, SavedPassage
 from deep_research.evidence.document import FENCE, Row
 from deep_research.evidence.sentences import split_sentences
@@ -22,9 +23,7 @@ from deep_research.research.extractive.lines import (
     lines_of,
 )
 
-_LOOKALIKE = re.compile(
-    r"[\[⟦【［]([1-9]\d*|unverified|unchecked|未核[实實]|未[经經]核[对對])[\]⟧】］]", re.IGNORECASE
-)
+_LOOKALIKE = re.compile(rf"[\[⟦【［]([1-9]\d*|{FLAG_WORD})[\]⟧】］]", re.IGNORECASE)
 _CELL_TOKENS = 8
 
 
