@@ -160,7 +160,7 @@ def test_a_message_comes_back_from_json_as_it_was(value):
 
 @given(st.text())
 def test_stored_english_and_values_stay_as_they_are(text):
-    assert Message.from_json(text).worded("zh") == text
+    assert verbatim(text).worded("zh") == text
     skipped = Message("file_skipped", path=text, cause=Message("unreadable_no_text"))
     assert str(skipped) == f"Skipped {text}: it has no text."
     assert skipped.worded("zh_CN") == f"已跳过 {text}：其中没有文字。"

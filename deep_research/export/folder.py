@@ -15,8 +15,6 @@ from deep_research.errors import StorageError
 from deep_research.export.files import file_name, read_file, write_atomically
 
 LEDGER = ".written"
-OLD_STAMP = ".revision"
-"""All that the first release noted of its file."""
 SHELF = "edited"
 COPIED = ".copied"
 """The digests of what was copied out of the folder."""
@@ -98,13 +96,12 @@ class Folder:
             names = _names(self.path / SHELF / file.path.name)
             file.path.rename(next(path for path in names if not path.exists()))
 
-    def is_unrecorded(self, suffix: str) -> bool:
-        """An export in another format may have begun the ledger."""
-        recorded = any(name.endswith(suffix) for name in self._ledger())
-        return (self.path / OLD_STAMP).exists() and not recorded
+    def has_record(self, suffix: str) -> bool:
+        """Tell whether the ledger lists any file with this suffix."""
+        return any(name.endswith(suffix) for name in self._ledger())
 
     def record(self, title: str, suffix: str, data: bytes, old: bytes, version: int) -> None:
-        """Note that `old` was written before there was a ledger, and that `data` is to replace it."""
+        """Note that a file which holds `old` is ours too, and that `data` is to replace it."""
         path = self.path / file_name(title, suffix)
         self._note(path, {"version": version, "digests": [_digest(data), _digest(old)]})
 

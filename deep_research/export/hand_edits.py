@@ -11,12 +11,7 @@ from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import InputError
 from deep_research.evidence.text import clean, decode
 from deep_research.export.labels import labels_for
-from deep_research.export.markdown import (
-    first_release_text,
-    numbered_text,
-    render_as_first_release,
-    render_markdown,
-)
+from deep_research.export.markdown import numbered_text, render_markdown
 from deep_research.export.sources import number_sources
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
@@ -45,6 +40,15 @@ class HandEdits:
     notes: tuple[Message, ...]
 
 
+@dataclass(frozen=True)
+class EarlierRendering:
+    """This is the Markdown that an earlier release would have written for the same version."""
+
+    file: str
+    sections: Mapping[int, str]
+    """This holds the text of each section, by the section's id."""
+
+
 @dataclass(eq=False)
 class _Part:
     """A heading, as plain text, and the Markdown under it."""
@@ -53,8 +57,13 @@ class _Part:
     text: str
 
 
-def read_back(data: bytes, report: Report, passages: Mapping[int, SavedPassage]) -> HandEdits:
-    """`report` is the version from which the file was written."""
+def read_back(
+    data: bytes, report: Report, passages: Mapping[int, SavedPassage], earlier: EarlierRendering
+) -> HandEdits:
+    """Find what the user changed in a file that was written from this version of the report.
+
+    Text that matches the `earlier` rendering is ours too, and does not count as a change.
+    """
     sources, labels = number_sources(report, passages), labels_for(report.language)
     written = {
         _Part(_plain(escape_heading(s.title)), numbered_text(s, sources, labels)): s
@@ -63,12 +72,9 @@ def read_back(data: bytes, report: Report, passages: Mapping[int, SavedPassage])
     }
     old_head, old_parts = _split(render_markdown(report, passages, standalone=True))
     head, parts = _split(text := decode(data))
-    # The first release listed files of one name alike.
-    first = _split(render_as_first_release(report, passages))[1][-1]
-    # It also gave a Traditional Chinese report's list a Simplified heading.
-    then, now = ({f"## {p.title}", *p.text.splitlines()} for p in (first, old_parts[-1]))
-    if then & {*text.splitlines()} - now:
-        old_parts[-1] = first
+    earlier_list = _split(earlier.file)[1][-1]
+    if (_lines(earlier_list) - _lines(old_parts[-1])) & set(text.splitlines()):
+        old_parts[-1] = earlier_list  # The file has the reference list in its earlier form.
     notes = _take_references(parts, old_parts[-1], [p.title for p in written]) if sources else []
     if not parts:
         raise InputError(Message("file_has_no_sections"))
@@ -84,7 +90,7 @@ def read_back(data: bytes, report: Report, passages: Mapping[int, SavedPassage])
         title = written[old].title if part.title == old.title else part.title
         same = (
             _same(old.text, part.text)
-            or _same(first_release_text(written[old], sources, labels), part.text)
+            or _same(earlier.sections[written[old].id], part.text)
             # Deleting a flag changes no verdict.
             or _same(FLAGS.sub("", old.text), FLAGS.sub("", part.text))
         )
@@ -112,6 +118,10 @@ def _split(text: str) -> tuple[_Part, list[_Part]]:
     titles = ((line, title) for markup, line, title in headings if markup == "#" and line < ends[0])
     line, title = next(titles, (ends[0], ""))
     return _Part(title, _joined([*lines[:line], *lines[line + 1 : ends[0]]])), parts
+
+
+def _lines(part: _Part) -> set[str]:
+    return {f"## {part.title}", *part.text.splitlines()}
 
 
 def _joined(lines: Iterable[str]) -> str:

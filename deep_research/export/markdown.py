@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 
 from deep_research.core import templates
 from deep_research.core.records import Claim, Report, SavedPassage, Section
@@ -11,7 +10,6 @@ from deep_research.export.options import USUAL, ExportOptions
 from deep_research.export.references import Reference, references_of
 from deep_research.export.sources import Source, number_sources, page_spans
 from deep_research.prose.escaping import escape_heading, escape_label, escape_markdown
-from deep_research.prose.marks import replace_marks
 from deep_research.prose.stored import shown
 
 _RAISED = str.maketrans("0123456789–,", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻˒")
@@ -32,30 +30,18 @@ def render_markdown(
     labels = labels_for(report.language)
     incomplete = labels.incomplete(report) if standalone else ""
     sources = number_sources(report, passages)
-    return _render(report, sources, numbered_text, [incomplete, labels.legend(report)], copy)
+    notes = [incomplete, labels.legend(report)]
+    return compose_markdown(report, sources, numbered_text, notes, copy)
 
 
-def render_as_first_release(report: Report, passages: Mapping[int, SavedPassage]) -> str:
-    """What that release wrote to a report's file: no legend, and a flag only where text has a mark."""
-    report = replace(report, language=report.language.removesuffix("-TW"))  # It had one Chinese.
-    sources = [replace(source, folder="") for source in number_sources(report, passages)]
-    return _render(report, sources, first_release_text, [], USUAL)
-
-
-def first_release_text(section: Section, sources: Sequence[Source], labels: Labels) -> str:
-    cite, flag = _citing(sources, labels), f"{labels.space}[{labels.flags['unsupported']}]"
-    return replace_marks(
-        section.text or "", lambda mark: cite(mark.passage_ids, None) if mark.passage_ids else flag
-    ).strip()
-
-
-def _render(
+def compose_markdown(
     report: Report,
     sources: Sequence[Source],
     text: Callable[[Section, Sequence[Source], Labels], str],
     notes: Sequence[str],
-    copy: ExportOptions,
+    copy: ExportOptions = USUAL,
 ) -> str:
+    """Return a whole Markdown file, in which `text` writes each section and `notes` come first."""
     labels = labels_for(report.language)
     return templates.render(
         "report.md.j2",
@@ -79,11 +65,11 @@ def section_markdown(report: Report, passages: Mapping[int, SavedPassage], secti
 
 def numbered_text(section: Section, sources: Sequence[Source], labels: Labels) -> str:
     """A section's stored text as ordinary Markdown."""
-    cite = _citing(sources, labels)
+    cite = citation_writer(sources, labels)
     return shown(section, cite, lambda claim: f"{labels.space}[{labels.flags[claim.verdict]}]")
 
 
-def _citing(
+def citation_writer(
     sources: Sequence[Source], labels: Labels
 ) -> Callable[[Sequence[int], Claim | None], str]:
     source_of = {passage.id: source for source in sources for passage in source.passages}

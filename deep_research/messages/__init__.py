@@ -48,10 +48,7 @@ class Message:
         return {"id": self.id, "values": {n: _to_json(value) for n, value in self.values.items()}}
 
     @staticmethod
-    def from_json(saved: Mapping[str, Any] | str) -> "Message":
-        """A string is English that schema 1 stored, which is shown as it is."""
-        if isinstance(saved, str):
-            return verbatim(saved)
+    def from_json(saved: Mapping[str, Any]) -> "Message":
         return Message(saved["id"], **{n: _from_json(v) for n, v in saved["values"].items()})
 
 

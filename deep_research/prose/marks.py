@@ -1,8 +1,8 @@
 """The citation marks in a section's stored Markdown. Saved reports depend on this format.
 
 `⟦3:1003,1005⟧` stands where claim 3 (an index into `Section.claims`) cites passages 1003 and 1005.
-`⟦3:!⟧` ends the sentence of claim 3; schema 1 wrote it only after one that failed its check. No other
-text has these brackets.
+`⟦3:!⟧` ends the sentence of claim 3. It may be left out: a claim is then found by its citations, or
+by its words if it has none. No other text has these brackets.
 """
 
 import re

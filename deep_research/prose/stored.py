@@ -19,7 +19,6 @@ class StoredText(Body):
         self._claims = claims
         super().__init__(text, stored=True)
         named = {mark.claim for mark in find_marks(text)}
-        # Schema 1 gave no mark to a claim that cited nothing and did not fail.
         unmarked = {_letters(c.sentence): c for n, c in enumerate(claims) if n not in named}
         for entry in self.entries:
             entry.claim = self._claim_in(entry) or unmarked.get(_letters(entry.text))

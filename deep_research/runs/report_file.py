@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from deep_research.core.records import Report
-from deep_research.core.requests import (
-    EditRequest,
-)
+from deep_research.core.requests import EditRequest
 from deep_research.core.settings import Settings
+from deep_research.export.files import read_file
 from deep_research.export.folder import EditedFile, Folder
-from deep_research.export.markdown import render_as_first_release, render_markdown
+from deep_research.export.hand_edits import HandEdits, read_back
+from deep_research.export.markdown import render_markdown
+from deep_research.runs import schema_1
 from deep_research.store import ReportTransaction
 
 SUFFIX = ".md"
@@ -29,14 +30,17 @@ def edited(settings: Settings, report: Report) -> list[EditedFile]:
     return [f for f in files if 0 < f.version <= report.version and not _is_taken(f, report)]
 
 
+def read_edits(file: EditedFile, transaction: ReportTransaction) -> HandEdits:
+    """Return what the user changed in a file, compared with the version that it was written from."""
+    report, passages = transaction.at_version(file.version), transaction.passages()
+    return read_back(read_file(file.path), report, passages, schema_1.rendering(report, passages))
+
+
 def publish(settings: Settings, transaction: ReportTransaction) -> Path:
     """Only under the report's lock, which keeps out other writers and a deletion."""
     report, passages = transaction.report, transaction.passages()
     files = folder(settings, report.id)
-    if files.is_unrecorded(SUFFIX):
-        first = transaction.at_version(1)
-        new, old = render_markdown(first, passages), render_as_first_release(first, passages)
-        files.record(first.title, SUFFIX, new.encode(), old.encode(), 1)
+    schema_1.adopt_file(files, transaction)
     for file in files.edited(SUFFIX):
         if _is_taken(file, report):
             files.shelve(file)

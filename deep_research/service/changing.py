@@ -18,8 +18,7 @@ from deep_research.core.requests import (
 )
 from deep_research.errors import InputError
 from deep_research.evidence.text import one_line
-from deep_research.export.files import read_file
-from deep_research.export.hand_edits import HandEdits, read_back
+from deep_research.export.hand_edits import HandEdits
 from deep_research.export.markdown import section_markdown
 from deep_research.jobs import transitions
 from deep_research.messages import Message
@@ -153,7 +152,7 @@ class Changing(Asking):
                 raise InputError(Message("nothing_to_import", folder=path_text(folder)))
             file = min(files, key=lambda file: file.version)
             shown = transaction.at_version(file.version)
-            changes = read_back(read_file(file.path), shown, transaction.passages())
+            changes = report_file.read_edits(file, transaction)
             request, copies = _merged(transaction, shown, changes)
             self._ask(transaction, replace(request, file=file.digest), copies)
         return self._view(transaction.report)

@@ -37,7 +37,7 @@ class RecordText(JsonText):
 
 
 class MessageText(JsonText):
-    """A message, a list of them, or JSON's null. A bare string is English from schema 1."""
+    """Stores a message, a tuple of messages or None as JSON."""
 
     def db_value(self, value: Any) -> str | None:
         if isinstance(value, tuple):

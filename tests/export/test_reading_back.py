@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from deep_research.core.records import Claim, Report, SavedPassage, Section
 from deep_research.errors import InputError
 from deep_research.export.hand_edits import EditedSection, HandEdits, read_back
-from deep_research.export.markdown import render_as_first_release, render_markdown
+from deep_research.export.markdown import render_markdown
+from deep_research.runs import schema_1
 
 PASSAGES = {
     1: SavedPassage(1, "https://a.example/p", "A survey of prices", "Text.", "2026-01-02"),
@@ -39,14 +40,18 @@ FILE = render_markdown(REPORT, PASSAGES)
 SAME = tuple(EditedSection(section.id, section.title, None) for section in SECTIONS)
 
 
+def read_file(data, report, passages):
+    return read_back(data, report, passages, schema_1.rendering(report, passages))
+
+
 def read(text, report=REPORT):
-    return read_back(text.encode(), report, PASSAGES)
+    return read_file(text.encode(), report, PASSAGES)
 
 
 def test_a_file_as_it_was_written_has_no_edits(report, passages):
     sections = tuple(EditedSection(s.id, s.title, None) for s in report.sections)
     data = render_markdown(report, passages).encode()
-    assert read_back(data, report, passages) == HandEdits(None, sections, ())
+    assert read_file(data, report, passages) == HandEdits(None, sections, ())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "gbk"])
@@ -56,7 +61,7 @@ def test_however_it_was_saved(encoding, end):
     changed = EditedSection(
         5, "展望", "随着电网储能的发展，年产量继续下滑[2]，成本也将进一步下降。"
     )
-    assert read_back(data, REPORT, PASSAGES) == HandEdits(None, (*SAME[:2], changed), ())
+    assert read_file(data, REPORT, PASSAGES) == HandEdits(None, (*SAME[:2], changed), ())
 
 
 def test_wrapped_lines_are_no_edit():
@@ -149,5 +154,5 @@ def test_no_word_that_was_added_is_lost(changes):
 
 def test_a_traditional_reports_file_with_the_first_releases_simplified_labels():
     report = replace(REPORT, language="zh-TW", options={})
-    text = render_as_first_release(report, PASSAGES)
+    text = schema_1.rendering(report, PASSAGES).file
     assert "## 参考文献" in text and read(text, report) == HandEdits(None, SAME, ())

@@ -1,0 +1,91 @@
+"""Rewrites the JSON that the second migration carried over from schema 1 as it was.
+
+Schema 1 stored a message as a string of English, a claim with only three fields, and a journalled
+search result with two fields that no longer exist. Values that schema 2 wrote are left alone.
+This file is frozen, so it imports nothing from the rest of the package.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+import peewee as pw
+
+NEW_IN_CLAIM: dict[str, Any] = {
+    "reason": None,
+    "quotes": [],
+    "working": [],
+    "calculated": False,
+    "conflict": "",
+}
+GONE_FROM_RESULT = ("partial", "heading")
+SCOUTING_FAILED = hashlib.sha256(b'["scouting failed"]').hexdigest()[:32]
+"""This is the journal's key for the reason that the search before an outline failed."""
+
+
+def up(migrator: object, db: pw.Database) -> None:
+    _rewrite(db, "report", ("id",), "error", _message)
+    _rewrite(db, "run", ("report_id", "id"), "error", _message)
+    _rewrite(db, "step", ("report_id", "id"), "error", _message)
+    _rewrite(db, "step", ("report_id", "id"), "warnings", _messages)
+    _rewrite(db, "section", ("report_id", "run_id", "id"), "claims", _claims)
+    _rewrite(db, "call", ("step_id", "key"), "value", _call)
+    # Under other keys, a string may be the id of a source.
+    _rewrite(db, "call", ("key", "step_id"), "value", _message, only=SCOUTING_FAILED)
+
+
+def _rewrite(
+    db: pw.Database,
+    table: str,
+    keys: tuple[str, ...],
+    column: str,
+    convert: Callable[[Any], Any],
+    only: str | None = None,
+) -> None:
+    """Pass each JSON value of a column through `convert`, and save those that it changes.
+
+    The `keys` identify a row. To bound memory, rows are read for one value of the first key at a
+    time. With `only`, they are read for that value alone.
+    """
+    names = [f'"{name}"' for name in (*keys, column)]
+    select = f'select {", ".join(names)} from "{table}" where {names[0]} = {db.param}'
+    # The old value has to match too, so that another process's write meanwhile is not undone.
+    same_row = " and ".join(f"{name} = {db.param}" for name in names)
+    update = f'update "{table}" set "{column}" = {db.param} where {same_row}'
+    every_group = f'select distinct {names[0]} from "{table}"'
+    groups = [(only,)] if only else db.execute_sql(every_group).fetchall()
+    for group in groups:
+        for row in db.execute_sql(select, group).fetchall():
+            old = json.loads(row[-1])
+            new = convert(old)
+            if new != old:
+                db.execute_sql(update, [json.dumps(new), *row])
+
+
+def _message(saved: Any) -> Any:
+    """Turn a string of English into a message that is shown as it is."""
+    return {"id": "verbatim", "values": {"text": saved}} if isinstance(saved, str) else saved
+
+
+def _messages(saved: list[Any]) -> list[Any]:
+    return [_message(message) for message in saved]
+
+
+def _claims(saved: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [NEW_IN_CLAIM | claim for claim in saved]
+
+
+def _call(saved: Any) -> Any:
+    """Convert a journalled search, or a model's refusal of a prompt."""
+    if not isinstance(saved, dict):
+        return saved
+    if "results" in saved:
+        results = [
+            {name: value for name, value in result.items() if name not in GONE_FROM_RESULT}
+            for result in saved["results"]
+        ]
+        return saved | {"results": results, "warnings": _messages(saved["warnings"])}
+    if "error" in saved:
+        return saved | {"message": _message(saved["message"])}
+    return saved
