@@ -1,4 +1,4 @@
-"""Pure text work: documents, passages and claims."""
+"""Reads documents, cuts them into passages, ranks those and checks claims against them."""
 
 from deep_research.evidence.claims import Verdict, check_claim
 from deep_research.evidence.document import Document

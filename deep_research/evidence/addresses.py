@@ -1,4 +1,4 @@
-"""One address for one page."""
+"""Normalises web addresses, so that one page has one address."""
 
 import unicodedata
 from urllib.parse import SplitResult, quote, unquote_to_bytes, urlsplit
@@ -25,7 +25,7 @@ DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def tidy_url(url: str) -> str:
-    """The address to show and store: as given, less tracking parameters and a place in the page."""
+    """Return the address to show and store, without tracking parameters or a place in the page."""
     if not (parts := _web_address(url)):
         return url
     host = _host(parts)
@@ -36,7 +36,7 @@ def tidy_url(url: str) -> str:
 
 
 def page_identity(url: str) -> str:
-    """The same for addresses that differ only in ways that leave the page the same."""
+    """Return a key that is the same for all the addresses of one page."""
     if not (parts := _web_address(tidy_url(url))):
         return url
     port = "" if parts.port in (None, DEFAULT_PORTS[parts.scheme]) else parts.port
@@ -83,5 +83,5 @@ def _path(path: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    """By bytes, since older Chinese sites escape GBK and not UTF-8."""
+    """Percent-encode the text by bytes, since older Chinese sites escape GBK and not UTF-8."""
     return quote(unquote_to_bytes(text.encode(errors="surrogatepass")), safe="")

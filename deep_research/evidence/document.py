@@ -1,4 +1,4 @@
-"""A page or file, reduced to typed blocks."""
+"""Defines a document: a page or a file, reduced to typed blocks."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
@@ -15,28 +15,31 @@ FENCE = "```"
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """What a reader's eye takes as one thing. Its text is plain: there is no inline markup."""
+    """A block is what a reader sees as one thing, such as a paragraph. It has no inline markup."""
 
     kind: BlockKind
     text: str = ""
-    """One line, except in code. A table's is its caption; a numbered item's starts with its number."""
+    """The text is one line, except in code.
+
+    A table's text is its caption, and a numbered item's starts with its number.
+    """
     level: int = 0
-    """A heading's, from 1."""
+    """A heading's level counts from 1."""
     page: int | None = None
-    """The page, slide or sheet that it starts on, from 1."""
+    """The block starts on this page, slide or sheet, counted from 1."""
     term: str = ""
-    """What it defines, if it is part of a definition."""
+    """If the block is part of a definition, this is the term that it defines."""
     links: tuple[str, ...] = ()
-    """The absolute web addresses that it links to."""
+    """The block links to these absolute web addresses."""
     rows: tuple[Row, ...] = ()
-    """All as wide as each other, with a merged cell's text in every place that it covers."""
+    """All rows are equally wide. A merged cell's text is in every place that it covers."""
     header_rows: int = 0
-    """How many of the first rows are known to be its header; 0 if the format doesn't say."""
+    """This many of the first rows are known to be the header: 0 if the format doesn't say."""
     row_pages: tuple[int, ...] = ()
-    """Each row's page, if the table runs over several."""
+    """If the table runs over several pages, this holds each row's page."""
 
     def written(self) -> str:
-        """As `Document.text` has it."""
+        """Return the block as it appears in `Document.text`."""
         match self.kind:
             case "heading":
                 return f"{'#' * self.level} {self.text}"
@@ -51,7 +54,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Document:
-    """`text` is plain, with a blank line between blocks.
+    """A document is a page or a file as plain `text`, with a blank line between blocks.
 
     A heading is a line that starts with `#` marks, a list item starts with `- ` or its number, a
     table row is a line of cells between `|`, and code stands between ``` lines. A document may be
@@ -67,15 +70,15 @@ class Document:
     blocks: tuple[Block, ...] = field(default=(), repr=False)
     page_kind: PageKind = "page"
     sheets: tuple[str, ...] = ()
-    """The name of each sheet."""
+    """These are the names of a workbook's sheets."""
     unread: tuple[Message, ...] = ()
-    """Which parts could not be read, and why."""
+    """These messages say which parts could not be read, and why."""
     own_title: str = ""
-    """What a local file calls itself, if that is plain to see."""
+    """This is the title that a local file gives itself, if that is plain to see."""
     paper: Paper | None = field(default=None, compare=False)
 
     def to_json(self) -> dict[str, Any]:
-        """Without the text, if the blocks hold it."""
+        """Return the document as JSON data. The text is left out if the blocks hold it."""
         return vars(self) | {
             "text": "" if self.blocks else self.text,
             "blocks": [_given(block) for block in self.blocks],
@@ -105,9 +108,8 @@ def written_row(row: Row) -> str:
 def _with_terms(blocks: Iterable[Block]) -> Iterator[str]:
     term = ""
     for block in blocks:
-        yield (
-            f"{block.term}\n{block.written()}" if block.term not in ("", term) else block.written()
-        )
+        starts_definition = block.term not in ("", term)
+        yield f"{block.term}\n{block.written()}" if starts_definition else block.written()
         term = block.term
 
 

@@ -29,22 +29,26 @@ _LABEL_SHARE = 0.1
 
 
 class Fingerprint(NamedTuple):
-    """Enough of a document to find its likely copies among thousands. It survives JSON."""
+    """A fingerprint is enough to find a document's likely copies among thousands.
+
+    It survives JSON.
+    """
 
     text: str
     figures: Sequence[str]
-    """A digest of them all, and one without those of a dated title."""
+    """These are two digests: of all the figures, and of those outside a dated title."""
     phrases: Sequence[int]
-    """A few, chosen so that texts which are nearly the same nearly always share one."""
+    """A few phrases are hashed, chosen so that near copies nearly always share one."""
     format: str
     merit: Sequence[int]
-    """Greater for the form that is better to quote from."""
+    """The merit is greater for the form that is better to quote from."""
 
 
 def fingerprint(document: Document, format: str, sketched: bool = True) -> Fingerprint:
-    """Documents of one `format` must match exactly: between them, any difference is an edit.
+    """Return the document's fingerprint.
 
-    So they need not be `sketched`, which is the slow part, until another format joins them.
+    Documents of one `format` must match exactly, because between them any difference is an edit. So
+    they need not be `sketched`, which is the slow part, until another format joins them.
     """
     text = _plain(document) if sketched else ""
     words = _WORD.findall(text[:_SKETCHED_CHARACTERS])
@@ -53,7 +57,9 @@ def fingerprint(document: Document, format: str, sketched: bool = True) -> Finge
     kinds = {block.kind for block in document.blocks}
     paged = any(block.page for block in document.blocks)
     # A table's cells are stated by markup, but only inferred from a printed page.
-    tables = ("table" in kinds) * (1 if paged and document.page_kind == "page" else 2)
+    tables = 0
+    if "table" in kinds:
+        tables = 1 if paged and document.page_kind == "page" else 2
     untitled = _untitled(text)
     figures = {part: _digest(_FIGURE.findall(part)) for part in {text, untitled}}
     return Fingerprint(
@@ -66,9 +72,10 @@ def fingerprint(document: Document, format: str, sketched: bool = True) -> Finge
 
 
 def find_copies(prints: Sequence[Fingerprint], same: Callable[[int, int], bool]) -> dict[int, int]:
-    """For each document that need not be kept, the one that stands for it: the best, or the first.
+    """Map each copy to the document that is kept in its place: the best one, or else the first.
 
-    Documents go by their places in `prints`. `same` is `same_text` of two, asked of likely pairs.
+    Documents are known by their positions in `prints`. `same` gives `same_text` for two of them,
+    and is called only for likely pairs.
     """
     exact: dict[str, int] = {}
     kept: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
@@ -87,7 +94,8 @@ def find_copies(prints: Sequence[Fingerprint], same: Callable[[int, int], bool])
         if own.text not in exact:
             exact[own.text] = next((n for n in likely if same(n, number)), number)
         if exact[own.text] != number:
-            original = copies[number] = exact[own.text]
+            original = exact[own.text]
+            copies[number] = original
             if figures not in prints[original].figures:
                 dated[original] = figures
         else:
@@ -97,9 +105,10 @@ def find_copies(prints: Sequence[Fingerprint], same: Callable[[int, int], bool])
 
 
 def same_text(one: Document, other: Document) -> bool:
-    """Whether they have the same figures in the same order, and the same words.
+    """Tell whether two documents have the same words, and the same figures in the same order.
 
-    Layout and punctuation may differ, and one may have a few more labels, such as a title or a menu.
+    Layout and punctuation may differ, and one may have a few more labels, such as a title or a
+    menu.
     """
     first, second = _plain(one), _plain(other)
     return any(
@@ -110,7 +119,7 @@ def same_text(one: Document, other: Document) -> bool:
 
 
 def _untitled(text: str) -> str:
-    """Without a first line such as "Annual report 2024", which is often only a printed page's head."""
+    """Drop a first line such as "Annual report 2024", which is often only a page's running head."""
     title, _, rest = text.partition("\n")
     figures = _FIGURE.findall(title)
     return rest if figures and all(map(_YEAR.fullmatch, figures)) and _is_label(title) else text

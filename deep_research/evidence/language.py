@@ -75,12 +75,13 @@ _PROSE_WORDS, _ENGLISH_SHARE = 15, 0.2
 
 
 def detect_language(text: str) -> str:
-    """The ISO code of the language that a topic is written in; English when in doubt."""
+    """Return the ISO code of the language that the text is written in, or English when in doubt."""
     # A name or quotation says little about the sentence around it.
     unquoted = _QUOTED.sub(" ", text)
     text = unquoted if any(map(str.isalpha, unquoted)) else text
     words = _LATIN_WORD.findall(unicodedata.normalize("NFKC", text).lower())
-    english = sum(map(set(_COMMON_WORDS["en"].split()).__contains__, words))
+    common_english = set(_COMMON_WORDS["en"].split())
+    english = sum(word in common_english for word in words)
     # Other scripts borrow Latin names freely, but never "the" or "what".
     latin = len(words) + 2 * english if english else len(words) / 3
     han, kana = len(_HAN.findall(text)), len(_KANA.findall(text))
@@ -97,7 +98,7 @@ def detect_language(text: str) -> str:
 
 
 def _chinese_script(text: str) -> str:
-    """Each script's old encoding lacks the other's own characters."""
+    """Tell Traditional from Simplified: each one's old encoding lacks the other's characters."""
     han = "".join(_HAN.findall(text))
     traditional = len(han.encode("big5", "ignore")) > len(han.encode("gb2312", "ignore"))
     return "zh-TW" if traditional else "zh"
@@ -127,7 +128,7 @@ _CODES = {_key(name): code for code, names in _NAMES.items() for name in (code, 
 
 
 def normalize_language(given: str) -> str | None:
-    """The code for a language's name, code or locale, or None if it isn't one that we know."""
+    """Return the code for a language's name, code or locale, or None if it is unknown."""
     if code := _CODES.get(_key(given)):
         return code
     locale = _LOCALE.fullmatch(given.strip().lower())
@@ -137,6 +138,6 @@ def normalize_language(given: str) -> str | None:
 
 
 def language_name(code: str) -> str:
-    """The language's name in English. An unknown code is returned as it is."""
+    """Return the language's name in English. An unknown code is returned as it is."""
     known = normalize_language(code)
     return _NAMES[known][0] if known else code

@@ -28,7 +28,7 @@ _TITLE_TOKENS = 6
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A verbatim run of sentences or a piece of a table, and the heading that it stands under."""
+    """A passage is a verbatim run of sentences or a piece of a table, with its heading."""
 
     url: str
     title: str
@@ -37,29 +37,39 @@ class Passage:
     date: str = ""
     site: str = ""
     parent: str = ""
-    """The heading above `heading`."""
+    """This is the heading above `heading`."""
     page: int | None = None
-    """The page, slide or sheet that it starts on."""
+    """The passage starts on this page, slide or sheet."""
     page_kind: PageKind = "page"
     sheet: str = ""
 
 
 def split_passages(document: Document) -> list[Passage]:
-    """The document's passages in reading order. None straddles a heading."""
-    d, passages = document, []
+    """Return the document's passages in reading order. None of them straddles a heading."""
+    passages = []
+    body = _without_contents(document.blocks) if document.blocks else _blocks_in(document.text)
     # A heading runs on over pages, but not over slides or sheets.
-    body = _without_contents(d.blocks) if d.blocks else _blocks_in(d.text)
-    units = groupby(body, lambda block: d.page_kind == "page" or block.page)
+    units = groupby(body, lambda block: None if document.page_kind == "page" else block.page)
     for blocks, heading, parent in (part for _, unit in units for part in _headed(unit)):
         for text, page in _pieces(blocks, heading):
-            sheet = d.sheets[page - 1] if d.sheets and page else ""
-            place = (page, d.page_kind, sheet)
-            passages.append(Passage(d.url, d.title, text, heading, d.date, d.site, parent, *place))
+            passage = Passage(
+                url=document.url,
+                title=document.title,
+                text=text,
+                heading=heading,
+                date=document.date,
+                site=document.site,
+                parent=parent,
+                page=page,
+                page_kind=document.page_kind,
+                sheet=document.sheets[page - 1] if document.sheets and page else "",
+            )
+            passages.append(passage)
     return passages
 
 
 def _blocks_in(text: str) -> Iterator[Block]:
-    """Of a document that was given as text alone."""
+    """Yield the blocks of a document that was given as text alone."""
     start = 0
     for found in _WRITTEN_BLOCK.finditer(text):
         if prose := text[start : found.start()].strip():
@@ -77,7 +87,10 @@ def _blocks_in(text: str) -> Iterator[Block]:
 
 
 def _without_contents(blocks: Sequence[Block]) -> Iterator[Block]:
-    """A contents page has every subject's words. It lists headings, each with its page."""
+    """Leave out a table of contents, which would match every query about the document.
+
+    It is recognised by listing the document's headings, each with its page.
+    """
     pages = defaultdict(set)
     for block in blocks:
         if block.kind == "heading" and block.page:
@@ -93,11 +106,15 @@ def _without_contents(blocks: Sequence[Block]) -> Iterator[Block]:
             for target in pages.get(_letters(line), set()) - {page}
         )
         if max(offsets.values(), default=0) >= _ENTRIES_IN_CONTENTS:
-            listing = [2 * sum(bool(_PAGE_NUMBER.search(x)) for x in xs) > len(xs) for xs in lines]
+            listing = list(map(_mostly_end_in_numbers, lines))
             if True in listing and (first := listing.index(True)):  # Its title goes with it.
                 listing[first - 1] = count_tokens(own[first - 1].written()) <= _TITLE_TOKENS
             own = [block for block, listed in zip(own, listing, strict=True) if not listed]
         yield from own
+
+
+def _mostly_end_in_numbers(lines: Sequence[str]) -> bool:
+    return 2 * sum(bool(_PAGE_NUMBER.search(line)) for line in lines) > len(lines)
 
 
 def _letters(text: str) -> str:
@@ -105,21 +122,23 @@ def _letters(text: str) -> str:
 
 
 def _headed(blocks: Iterable[Block]) -> Iterator[tuple[list[Block], str, str]]:
-    """The blocks under each heading, that heading, and the one above it. Either may be empty."""
+    """Yield each run of blocks with its heading and the heading above that. Either may be empty."""
     headings = {-1: "", 0: ""}  # By level, outermost first.
     for are_headings, run in groupby(_with_bodies(blocks), lambda block: block.kind == "heading"):
         if not are_headings:
             *_, parent, heading = headings.values()
             yield list(run), heading, parent
-        for block in run if are_headings else ():
+            continue
+        for block in run:
             headings = {level: name for level, name in headings.items() if level < block.level}
             headings[block.level] = block.text
 
 
 def _with_bodies(blocks: Iterable[Block]) -> Iterator[Block]:
-    """A heading with nothing under it, as a slide's may be, is its own text.
+    """Repeat as text each heading that has nothing under it, as a slide's may have.
 
-    In print, where levels are guessed from looks, it rather opens the text under the next heading.
+    In print, where levels are guessed from looks, such a heading instead opens the text under the
+    next one.
     """
     waiting: list[Block] = []
     heading, previous = "", Block("paragraph")
@@ -177,9 +196,10 @@ def _pieces(blocks: Sequence[Block], heading: str) -> Iterator[tuple[str, int | 
 
 
 def _goes_on(one: Block, other: Block, label: str, names: Sequence[str]) -> bool:
-    """Whether the other table is more of the one, which has the `names`.
+    """Tell whether the other table continues the first one, which has the `names`.
 
-    It has the same columns, and for a label at most the same name and one word in brackets.
+    It does if it has the same columns, and for a label at most the same name and one word in
+    brackets.
     """
     if (len(one.rows[0]), one.rows[0][0]) != (len(other.rows[0]), other.rows[0][0]):
         return False
@@ -191,13 +211,16 @@ def _goes_on(one: Block, other: Block, label: str, names: Sequence[str]) -> bool
 
 
 def _remarked(label: str) -> str | None:
-    """What stands before a last word in brackets that is no unit."""
+    """Return what stands before a last word in brackets, unless that word is a unit."""
     found = _REMARK.fullmatch(label)
     return found["name"] if found and not names_a_unit(found["word"]) else None
 
 
 def _as_lead(block: Block, following: Block) -> Block:
-    """A line or two of labels set apart by tabs, as a unit often is, only look like a table."""
+    """Turn a line or two of labels above a table into a paragraph.
+
+    Labels that are set apart by tabs, as a unit often is, only look like a table.
+    """
     cells = [cell for row in block.rows for cell in row if cell]
     if following.kind == "table" and 0 < len(block.rows) <= 2 and not any(map(is_amount, cells)):
         text = " ".join(dict.fromkeys([block.text, *cells])).strip()
@@ -232,7 +255,7 @@ def _cut(blocks: Sequence[Block]) -> list[str]:
 
 
 def _cut_long(unit: Sequence[Block]) -> Iterator[str]:
-    """Each piece of a definition starts with its term, and each piece of code is whole lines."""
+    """Cut a long definition into pieces that each start with its term, or code into whole lines."""
     if term := unit[0].term:
         text = "\n\n".join(block.written() for block in unit)
         return (f"{term}\n{piece}" for piece in cut(text, PASSAGE_TOKENS, MAX_PASSAGE_TOKENS))

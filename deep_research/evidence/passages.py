@@ -45,17 +45,17 @@ _DOCUMENT_WEIGHT = 0.5
 _SENTENCE_WEIGHT = 0.3
 _RERANKED = 40
 WEAK_MATCH = 0.35
-"""Of the best score. Below it, a passage shares a word with the query rather than its subject."""
+"""Below this share of the best score, a passage has a word of the query but not its subject."""
 _ITEM = re.compile(r"- |\d{1,3}[.)] ")
 
 _Term = str | tuple[str, str]
 _Places = Callable[[str], Sequence[int]]
 _Lengths = Sequence[tuple[str, Sequence[int]]]
-"""Each document's URL, and the length of each of its passages."""
+"""This gives each document's URL, and the length of each of its passages."""
 
 
 class Postings:
-    """Where each token occurs in some documents' passages, and how many tokens each passage has."""
+    """Postings record where each token occurs in some passages, and how long each passage is."""
 
     def __init__(self) -> None:
         self.places: defaultdict[str, array[int]] = defaultdict(lambda: array("I"))
@@ -63,7 +63,7 @@ class Postings:
         self._count = 0
 
     def add(self, passages: Sequence[Passage]) -> None:
-        """Those of the next document."""
+        """Add the passages of the next document."""
         places, lengths = self.places, []
         title = tokens(passages[0].title)[:_MAX_LABEL_TOKENS] if passages else []
         for number, passage in enumerate(passages, self._count):
@@ -80,20 +80,24 @@ class Postings:
 
 
 class PassageIndex:
-    """Ranks by BM25 on words and pairs, helped by a passage's best sentence and its document.
+    """An index ranks passages by BM25 on words and on pairs of words.
 
-    Only `add` changes it, so threads may share one that is complete.
+    A passage's best sentence and its whole document add to its score. Only `add` changes an index,
+    so threads may share one that is complete.
     """
 
     def __init__(self, documents: Iterable[Document]) -> None:
         self._postings = Postings()
         self._urls: list[str] = []
         self.passages: Sequence[Passage] = ()
-        """Every passage, in reading order."""
+        """These are all the passages, in reading order."""
         self.add(documents)
 
     def add(self, documents: Iterable[Document]) -> None:
-        """As if they had been given at the start. Not for an index that `over` made."""
+        """Add documents as if they had been given at the start.
+
+        An index made by `over` can't grow.
+        """
         passages, postings = list(self.passages), self._postings
         for document in documents:
             own = split_passages(document)
@@ -114,7 +118,7 @@ class PassageIndex:
 
     @classmethod
     def over(cls, passages: Sequence[Passage], places: _Places, lengths: _Lengths) -> Self:
-        """Ranks passages that are kept elsewhere, given what `Postings` holds of them."""
+        """Make an index of passages that are kept elsewhere, given what `Postings` holds of them."""
         index = cls.__new__(cls)
         index._arrange(passages, places, lengths)
         return index
@@ -131,20 +135,23 @@ class PassageIndex:
         self._document_scale = _Scale([sum(own) for _, own in lengths])
 
     def sizes(self) -> dict[str, int]:
-        """The URL of each document that has passages, and how many."""
+        """Return the number of passages of each document that has any, by URL."""
         sizes = {url: sum(s.stop - s.start for s in spans) for url, spans in self._spans.items()}
         return {url: size for url, size in sizes.items() if size}
 
     def passages_of(self, url: str) -> list[Passage]:
-        """One document's passages, in reading order."""
+        """Return one document's passages, in reading order."""
         return [passage for span in self._spans.get(url, ()) for passage in self.passages[span]]
 
     def search(self, query: str, limit: int) -> list[tuple[Passage, float]]:
-        """At most `limit` passages that match, best first, with their scores. No text repeats."""
+        """Return at most `limit` matching passages with their scores, best first.
+
+        No text repeats.
+        """
         return list(islice(self._ranked(query), max(limit, 0)))
 
     def evidence(self, query: str, limit: int) -> list[Passage]:
-        """Like `search`, for a writer: no weak match, and no list that starts or ends midway."""
+        """Search for a writer: leave out weak matches, and don't start or end a list midway."""
         ranked = list(islice(self._numbers(query), max(limit, 0)))
         good = [number for number, score in ranked if score >= WEAK_MATCH * ranked[0][1]]
         shown: set[int] = set()
@@ -158,7 +165,7 @@ class PassageIndex:
         return found
 
     def select(self, query: str, max_tokens: int) -> list[Passage]:
-        """The best passages that fit in `max_tokens` together, best first."""
+        """Return the best passages that fit in `max_tokens` together, best first."""
         chosen: list[Passage] = []
         room = max_tokens
         for passage, _ in self._ranked(query):
@@ -171,17 +178,17 @@ class PassageIndex:
         return chosen
 
     def holders(self, *term: str) -> int:
-        """How many passages hold a token, or two side by side."""
+        """Count the passages that hold a token, or two tokens side by side."""
         places = [self._places(token) for token in term]
         found = _adjacent(*places) if len(places) > 1 else places[0]
         return len({place >> OFFSET_BITS for place in found})
 
     def rarity(self, *term: str) -> float:
-        """How much it says about a passage that it holds this term: most if none does."""
+        """Return how rare the term is among the passages. It is highest if none holds it."""
         return self._passage_scale.rarity(self.holders(*term))
 
     def _whole_list(self, number: int, taken: Container[int]) -> list[int]:
-        """A passage's number, with that of each neighbour with which it shares a list."""
+        """Return the passage's number, with that of each neighbour with which it shares a list."""
 
         def joined(first: int) -> bool:
             if first < 0 or first + 1 >= len(self.passages) or first in taken or first + 1 in taken:
@@ -194,7 +201,9 @@ class PassageIndex:
                 and bool(_ITEM.match(last_line) or last_line.endswith((":", "：")))
             )
 
-        return [*[number - 1] * joined(number - 1), number, *[number + 1] * joined(number)]
+        start = number - 1 if joined(number - 1) else number
+        end = number + 1 if joined(number) else number
+        return list(range(start, end + 1))
 
     def _ranked(self, query: str) -> Iterator[tuple[Passage, float]]:
         return ((self.passages[number], score) for number, score in self._numbers(query))
@@ -218,7 +227,7 @@ class PassageIndex:
                 yield number, scores[number]
 
     def _scores(self, query: str) -> tuple[dict[int, float], dict[_Term, float]]:
-        """The score of each passage that matches, and the worth of each of the query's terms."""
+        """Return the score of each matching passage, and the worth of each of the query's terms."""
         own: defaultdict[int, float] = defaultdict(float)
         whole: defaultdict[int, float] = defaultdict(float)
         worth = {}
@@ -234,7 +243,7 @@ class PassageIndex:
         return own, worth
 
     def _matches(self, query: str) -> Iterator[tuple[_Term, float, Iterable[int]]]:
-        """Each of the query's terms, its weight, and the places where it occurs."""
+        """Yield each of the query's terms with its weight and the places where it occurs."""
         sequence = query_tokens(query)
         for token in list(dict.fromkeys(singles(sequence)))[:_MAX_QUERY_TERMS]:
             weight = _CHARACTER_WEIGHT if is_character(token) else 1
@@ -245,7 +254,7 @@ class PassageIndex:
 
 
 class _Scale:
-    """BM25 over one set of texts, given their lengths."""
+    """This computes BM25 scores over one set of texts, given their lengths."""
 
     def __init__(self, lengths: Sequence[int]) -> None:
         mean = max(sum(lengths), 1) / max(len(lengths), 1)
@@ -256,7 +265,7 @@ class _Scale:
         return math.log(1 + (len(self._damping) - holders + 0.5) / (holders + 0.5))
 
     def add(self, scores: defaultdict[int, float], counts: Counter[int], weight: float) -> None:
-        """Adds to `scores` what a term earns each text, given how often each holds it."""
+        """Add to `scores` what a term earns each text, given how often each holds it."""
         damping = self._damping
         weight *= self.rarity(len(counts))
         for number, count in counts.items():
@@ -264,7 +273,10 @@ class _Scale:
 
 
 def _best_sentence(text: str, wanted: set[_Term], worth: Mapping[_Term, float]) -> float:
-    """The most of a query that any one sentence holds: terms that meet are likelier an answer."""
+    """Return the most of a query that one sentence holds.
+
+    Terms that meet are likelier to answer it.
+    """
     shared = [wanted.intersection(chain(own, pairwise(own))) for own in _sentence_tokens(text)]
     # Exact, since a set's order differs between processes and a rerun must rank alike.
     sums = [math.fsum(map(worth.__getitem__, terms)) for terms in shared]
@@ -277,14 +289,14 @@ def _sentence_tokens(text: str) -> list[list[str]]:
 
 
 def _adjacent(first: Sequence[int], second: Sequence[int]) -> set[int]:
-    """A place for each time that one token comes just before the other."""
+    """Return a place for each time that the first token comes just before the second."""
     if len(first) < len(second):
         return {place + 1 for place in first}.intersection(second)
     return {place - 1 for place in second}.intersection(first)
 
 
 def _best_part(passage: Passage, query: str, max_tokens: int) -> list[Passage]:
-    """For a budget too small to hold even the best passage."""
+    """Return the best part of a passage, for a budget that is too small to hold all of it."""
     if max_tokens < 1:
         return []
     wanted = set(singles(query_tokens(query)))

@@ -39,7 +39,7 @@ _OPENERS = _words(
 
 
 def split_sentences(text: str) -> list[str]:
-    """The sentences of one paragraph, which join to give it back exactly.
+    """Return the sentences of one paragraph, which join to give it back exactly.
 
     Spaces and citations such as `[3]` that follow a sentence stay with it.
     """
@@ -68,7 +68,7 @@ def _end_of_sentence(match: re.Match[str], start: int) -> int | None:
 
 
 def _opening_marks(match: re.Match[str], start: int) -> int:
-    """How many marks after a Chinese stop open the next sentence, as in `。**要点**`."""
+    """Count the marks after a Chinese full stop that open the next sentence, as in `。**要点**`."""
     if match["space"] or match["citations"]:
         return 0
     for mark in ("**", "*", '"', "__"):

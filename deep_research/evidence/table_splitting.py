@@ -16,7 +16,7 @@ LEAD_TOKENS, NOTE_TOKENS, LABEL_TOKENS = 140, 80, 40
 HEADER_TOKENS = 400
 MOST_HEADER_ROWS = 5
 _BLANKS_IN_A_FORM = 4
-"""So many rows on end with a label alone are too many to be the names of nested groups."""
+"""This many rows in a run with only a label are a form's blanks, not names of nested groups."""
 _AMOUNT = re.compile(r"[^\w|]*\d[\d,.\s]*\W{0,3}\w{0,3}\W{0,2}")
 _YEAR = re.compile(r"\W*(?:19|20)\d\d(?![\d,.%]\d|%)\D{0,6}(?:[\d/.-]{1,8})?\W*")
 
@@ -24,7 +24,10 @@ _YEAR = re.compile(r"\W*(?:19|20)\d\d(?![\d,.%]\d|%)\D{0,6}(?:[\d/.-]{1,8})?\W*"
 def table_pieces(
     table: Block, heading: str, before: Sequence[Block], notes: Sequence[Block]
 ) -> Iterator[tuple[str, int | None]]:
-    """Each piece with its page. `before` is the prose since the last heading or table."""
+    """Yield each piece of the table with its page.
+
+    `before` is the prose since the last heading or table.
+    """
     count = min(table.header_rows or header_rows(table.rows), len(table.rows) - 1)
     header = [shorten(written_row(row), HEADER_TOKENS) for row in table.rows[:count]]
     names = (heading, table.term, *_lead(before), table.text)
@@ -36,7 +39,7 @@ def table_pieces(
 
 
 def _lead(before: Sequence[Block]) -> list[str]:
-    """The end of what stands before a table: its name, its unit and the sentence that leads to it."""
+    """Return the end of what stands before a table: its name, its unit and the sentence before."""
     lead: list[str] = []
     room = LEAD_TOKENS
     for block in reversed(before):
@@ -64,7 +67,7 @@ def _end(text: str, room: int) -> str:
 
 
 def header_rows(rows: Sequence[Row]) -> int:
-    """The rows above the first amount, where a year is no amount. With none, the first row."""
+    """Count the rows above the first amount, or return 1 if there is none. A year is no amount."""
     top = rows[: MOST_HEADER_ROWS + 1]
     first = next((n for n, row in enumerate(top) if any(map(is_amount, row[1:]))), 1)
     while first > 1 and _is_group(rows[first - 1]):
@@ -77,14 +80,15 @@ def is_amount(cell: str) -> bool:
 
 
 def _is_group(row: Row) -> bool:
-    """A row that only names those below it, such as "Current assets"."""
+    """Tell whether the row only names those below it, as "Current assets" does."""
     return len(row) > 1 and bool(row[0]) and set(row[1:]) <= {"", row[0]}
 
 
 def _placed(table: Block, start: int) -> Iterator[tuple[Row, int | None, bool]]:
-    """Each row of the body, its page, and whether it stands for a form's blank lines.
+    """Yield each row of the body, its page, and whether it stands for a form's blank lines.
 
-    Those become one row at the page's end: they crowd out the figures, yet show what there is none of.
+    The blank lines become one row at the page's end. They would crowd out the figures, yet they
+    show what there is none of.
     """
     rows = table.rows[start:]
     bare = [len(row) > 1 and not any(row[1:]) and not row[0].endswith((":", "：")) for row in rows]
@@ -120,9 +124,8 @@ def _bodies(table: Block, start: int) -> Iterator[tuple[list[str], int | None]]:
         if _is_group(row) and not blank:
             # Several in a row are lines left blank, and name no group.
             follows_one = index > 0 and _is_group(placed[index - 1][0])
-            group = (
-                text if size <= LABEL_TOKENS and (row[0][-1] in ":：" or not follows_one) else ""
-            )
+            names_group = size <= LABEL_TOKENS and (row[0][-1] in ":：" or not follows_one)
+            group = text if names_group else ""
         elif not lines and group and not blank:
             lines.append(group)
         if not _is_group(row) and (name := group.strip("| :：").casefold()):
@@ -140,11 +143,16 @@ def _bodies(table: Block, start: int) -> Iterator[tuple[list[str], int | None]]:
 
 
 def _long_row(row: Row) -> Iterator[str]:
-    """A row too long for a passage, as several in which each part keeps its column and label."""
+    """Cut a row that is too long for a passage into several.
+
+    Each part keeps its column and label.
+    """
     label = shorten(row[0], LABEL_TOKENS)
     cells, used = [label, *[""] * (len(row) - 1)], 0
     for column, cell in enumerate(row):
-        for part in cut(cell, ROWS_TOKENS, ROWS_TOKENS) if cell != label else ():
+        if cell == label:
+            continue
+        for part in cut(cell, ROWS_TOKENS, ROWS_TOKENS):
             if used and (
                 used + count_tokens(part) > WHOLE_TOKENS or cells[column] not in ("", label)
             ):

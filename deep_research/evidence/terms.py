@@ -11,7 +11,7 @@ import Stemmer
 from deep_research.evidence.text import HAN
 
 GAP = ""
-"""Stands for punctuation among tokens, so that no pair spans it."""
+"""A gap stands for punctuation among tokens, so that no pair spans it."""
 
 # Scripts in which spaces don't mark stems off (Han, kana, Hangul, Thai) are read by character.
 _UNSPACED = f"{HAN}\u3041-\u30fa\u30fc\uac00-\ud7af\u0e01-\u0e4e"
@@ -52,39 +52,39 @@ def _token(word: str) -> str | None:
 
 
 def tokens(text: str) -> list[str]:
-    """Word stems, single Chinese characters and gaps, in order and without English stop words."""
+    """Return the text's word stems, Chinese characters and gaps, without English stop words."""
     words = _TOKEN.findall(unicodedata.normalize("NFKC", text))
     return [token for token in map(_token, words) if token is not None]
 
 
 @lru_cache(maxsize=4096)
 def passage_tokens(text: str) -> tuple[str, ...]:
-    """Kept, because a passage is ranked and compared in several steps of a report."""
+    """Return the text's tokens. They are cached, because several steps rank the same passage."""
     return tuple(tokens(text))
 
 
 def query_tokens(query: str) -> list[str]:
-    """The tokens of what a query asks about, without the words that only make it a question."""
+    """Return the query's tokens, without the words that only make it a question."""
     return tokens(_QUESTION_WORDS.sub(",", query))
 
 
 def is_character(token: str) -> bool:
-    """Whether the token is one character of a script written without spaces."""
+    """Tell whether the token is one character of a script that is written without spaces."""
     return bool(_CHARACTER.match(token))
 
 
 def singles(sequence: list[str]) -> list[str]:
-    """The tokens that mean something alone."""
+    """Return the tokens that mean something alone."""
     return [token for token in sequence if token and token not in _STOP_CHARACTERS]
 
 
 def pairs(sequence: list[str]) -> list[tuple[str, str]]:
-    """Neighbouring tokens: most Chinese words, and English phrases."""
+    """Return the pairs of neighbouring tokens, which cover most Chinese words and English phrases."""
     return [(first, second) for first, second in pairwise(sequence) if first and second]
 
 
 def terms(text: str) -> list[str]:
-    """The nearest thing to the text's words: stems, and pairs of Chinese characters, in order."""
+    """Return the nearest thing to the text's words: stems, and pairs of Chinese characters."""
     sequence = [GAP if token in _STOP_CHARACTERS else token for token in query_tokens(text)]
     found = []
     for before, token, after in zip([GAP, *sequence], sequence, [*sequence[1:], GAP], strict=False):

@@ -13,7 +13,7 @@ UNSTORABLE = re.compile(
 
 
 def decode(data: bytes) -> str:
-    """The text of a file that a person saved, in whatever encoding."""
+    """Return the text of a file that a person saved, whatever its encoding."""
     import chardet  # Slow to import, and few commands need it.
 
     return data.decode(
@@ -22,7 +22,7 @@ def decode(data: bytes) -> str:
 
 
 def clean(text: str) -> str:
-    """Text that every database and export can hold, with `\\n` for line ends."""
+    """Return the text as every database and export can hold it, with `\\n` for line ends."""
     text = TERMINAL_CODE.sub("", text)
     return UNSTORABLE.sub("", re.sub("\r\n|[\r\x0b\x0c\u2028\u2029]", "\n", text))
 
@@ -32,13 +32,13 @@ def one_line(text: str) -> str:
 
 
 def count_tokens(text: str) -> int:
-    """An estimate for any model: a token per CJK character, and per four of the others."""
+    """Estimate the tokens for any model: one per CJK character, and one per four of the others."""
     wide = 0 if text.isascii() else len(text) - len(WIDE.sub("", text))
     return wide + (len(text) - wide + 3) // 4
 
 
 def shorten(text: str, max_tokens: int) -> str:
-    """The start of the text, with `…` where it was cut."""
+    """Return as much of the text's start as fits, with `…` where it was cut."""
     if count_tokens(text) <= max_tokens:
         return text
     while text and (size := count_tokens(text)) >= max_tokens:

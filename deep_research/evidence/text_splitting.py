@@ -22,7 +22,10 @@ _WITHIN_SENTENCE: tuple[Splitter, ...] = (
 
 
 def cut(text: str, size: int, limit: int, by_line: bool = False) -> list[str]:
-    """Pieces of about `size` tokens. Only a sentence (or line) of more than `limit` is broken."""
+    """Cut the text into pieces of about `size` tokens.
+
+    A sentence or a line is broken only if it is longer than `limit`.
+    """
     pieces: list[list[str]] = []
     room = 0
     splitters = (_BLOCK_END.split, _WITHIN_SENTENCE[0]) if by_line else _BETWEEN_SENTENCES
@@ -42,7 +45,7 @@ def cut(text: str, size: int, limit: int, by_line: bool = False) -> list[str]:
 def _units(
     text: str, splitters: Sequence[Splitter], size: int, limit: int
 ) -> Iterator[tuple[str, int]]:
-    """Parts that join to give the text back, each with its length."""
+    """Yield parts that join to give the text back, each with its length."""
     length = count_tokens(text)
     if length <= (size if splitters else limit):
         yield text, length

@@ -1,1 +1,1 @@
-"""Chat models, search engines and page fetching. Importing this package loads no SDK."""
+"""Chat models, search engines, web pages and local files. Importing this package loads no SDK."""

@@ -1,4 +1,4 @@
-"""The model providers and search engines that options may name. Importing this is quick."""
+"""Lists the model providers and search engines, with their prices. Importing this is quick."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,16 +10,16 @@ from deep_research.errors import InputError
 from deep_research.messages import Message
 
 EXTRACTIVE = "extractive"
-"""A provider that quotes local documents. It has no chat model."""
+"""This provider quotes local documents. It has no chat model."""
 DEFAULT_SEARCH = "baidu_tavily"
 THINKING_TOKENS = 32_000
-"""The room that thinking gets on top of `max_tokens`."""
+"""Thinking gets this much room on top of `max_tokens`."""
 BEIJING = timezone(timedelta(hours=8))
 
 
 @dataclass(frozen=True)
 class Service:
-    """Where an API is, and the prefix of the variables that hold its key and another address."""
+    """A service has an address, and a prefix for the variables that set its key and address."""
 
     prefix: str
     base_url: str | None
@@ -40,7 +40,7 @@ class Service:
 
 @dataclass(frozen=True)
 class Keyless(Service):
-    """A service that has no key at all."""
+    """This kind of service has no key at all."""
 
     needs_key: bool = False
 
@@ -51,7 +51,7 @@ class Keyless(Service):
 
 @dataclass(frozen=True)
 class Price:
-    """US dollars per million tokens."""
+    """Prices are in US dollars per million tokens."""
 
     cached: float
     prompt: float
@@ -67,7 +67,7 @@ class Price:
 
 @dataclass(frozen=True)
 class Preset(Service):
-    """An OpenAI-compatible chat API and its quirks."""
+    """A preset describes an OpenAI-compatible chat API and its quirks."""
 
     default_model: str | None = None
     json_mode: bool = True
@@ -178,7 +178,7 @@ SEARCH_ENGINES: dict[str, tuple[Service, ...]] = {
 """Each name but `local` is a module in `search` with `open_engine(config, settings)`."""
 
 YUAN = 0.14
-"""In US dollars, roughly."""
+"""A yuan is worth roughly this many US dollars."""
 SEARCH_USD = {
     "tavily": 0.008,
     "deepseek": 0.75 / 1000,
@@ -188,27 +188,33 @@ SEARCH_USD = {
     "exa": 0.007,
     "openalex": 0.001,
 }
-"""A plain search at list price: see `search_price`."""
+"""These are the list prices of a plain search. `search_price` allows for the options."""
 
 ENGINES = (DEFAULT_SEARCH, *SEARCH_ENGINES)
 INTERNATIONAL = ("tavily", "brave", "exa")
-"""They cover the same ground, so only the first that has a key joins the default search."""
+"""These engines cover the same ground, so only the first with a key joins the default search."""
 STAND_INS = ("deepseek", "zhipu")
-"""The model providers that also sell searches."""
+"""These model providers also sell searches."""
 STRICT = {"bocha", "zhipu", "brave", "exa", "openalex", "pubmed"}
 """Tavily's options are refused for a report that has only these. The other engines ignore them."""
 
 
 def primary_engines(options: Options, settings: Settings) -> list[str]:
-    """The engines that every query goes to, each once."""
+    """Return the engines that every query goes to, each once."""
     keyed = [name for name in INTERNATIONAL if has_key(name, settings)]
-    default = ["baidu", *["bocha"] * has_key("bocha", settings), *keyed[:1]]
-    names = (n for name in options.engines for n in (default if name == DEFAULT_SEARCH else [name]))
+    chinese = ["baidu", "bocha"] if has_key("bocha", settings) else ["baidu"]
+    names = []
+    for name in options.engines:
+        names += [*chinese, *keyed[:1]] if name == DEFAULT_SEARCH else [name]
     return list(dict.fromkeys(names))
 
 
 def fallback_engine(options: Options, settings: Settings) -> str | None:
-    """It costs money, and queries go only where the report's text already goes."""
+    """Return the engine that stands in when the default search fails, if there is one.
+
+    It costs money, so it can be turned off. It is always one of the report's model providers, so
+    that queries go only where the report's text already goes.
+    """
     if not settings.search_fallback or options.engines != [DEFAULT_SEARCH]:
         return None
     providers = (options.planner_provider, options.writer_provider)
@@ -220,7 +226,7 @@ def has_key(engine: str, settings: Settings) -> bool:
 
 
 def search_price(engine: str, config: SearchConfig, settings: Settings) -> float | None:
-    """US dollars a search, at list price. None if that is unknown."""
+    """Return the list price of one search in US dollars, or None if it is unknown."""
     price = SEARCH_USD.get(engine, 0.0)
     match engine:
         case "baidu" if has_key(engine, settings):
@@ -261,6 +267,6 @@ def check_options(options: Options) -> None:
 
 
 def provider_variables() -> tuple[str, ...]:
-    """Every variable that holds the key or the base URL of a model provider or an engine."""
+    """Return every variable that holds the key or the base URL of a model provider or an engine."""
     services = [*MODEL_PROVIDERS.values(), *(s for group in SEARCH_ENGINES.values() for s in group)]
     return tuple(dict.fromkeys(n for s in services for n in s.variables))

@@ -1,4 +1,4 @@
-"""An API as the user set it up, and what each of its failures asks of them."""
+"""Holds an API's address and key, and turns its failures into errors that say what to do."""
 
 import json
 import math
@@ -25,7 +25,7 @@ from deep_research.providers.catalog import Service
 from deep_research.providers.http import TOO_LARGE, ReplyTooLargeError, proxy_for
 
 LONGEST_WAIT = 600
-"""Seconds. A service that asks for more is tried again then, and may ask again."""
+"""A service that asks for a wait of more seconds is tried again after these, and may ask again."""
 EARLIEST_TIMESTAMP = 10**9
 """As a delay this is 31 years, and as a time it is in 2001."""
 # Vendors share neither statuses nor codes, so these match a fault's codes and message together.
@@ -49,7 +49,10 @@ BAD_KEY = re.compile(
 
 @dataclass(frozen=True)
 class Fault:
-    """What a service said was wrong, whichever shape it used. Not safe to show as it is."""
+    """A fault is what a service said was wrong, in whichever shape.
+
+    It is not safe to show as it is.
+    """
 
     status: int
     message: str = field(repr=False)
@@ -58,7 +61,10 @@ class Fault:
 
     @classmethod
     def read(cls, response: httpx2.Response, details: Any = None) -> Self:
-        """`details` is the part of the body that holds the error, if that is not all of it."""
+        """Read the fault in a response.
+
+        `details` is the part of the body that holds the error, if that is not all of it.
+        """
         details = details or json_body(response)
         if details is None:
             details = re.sub(r"<[^<>]*>", " ", response.text[:5000])
@@ -93,7 +99,10 @@ def _unwrapped(details: Any) -> dict[str, Any]:
 
 
 def json_body(response: httpx2.Response) -> Any:
-    """None if the body is not JSON. Raw control characters, which Baidu sends, are accepted."""
+    """Parse the body, or return None if it is not JSON.
+
+    Raw control characters, which Baidu sends, are accepted.
+    """
     try:
         return json.loads(response.content.decode("utf-8-sig", "replace"), strict=False)
     except (ValueError, RecursionError):
@@ -101,7 +110,10 @@ def json_body(response: httpx2.Response) -> Any:
 
 
 def _retry_after(value: str) -> float:
-    """Seconds to wait. Some gateways send the time of their reset in place of a delay."""
+    """Return the seconds to wait.
+
+    Some gateways send the time of their reset in place of a delay.
+    """
     now = datetime.now(UTC)
     try:
         seconds = float(value)
@@ -121,7 +133,10 @@ def _retry_after(value: str) -> float:
 
 @dataclass(frozen=True)
 class Endpoint:
-    """Every error made here begins with `name` and holds no part of the key."""
+    """An endpoint is an API as the user set it up.
+
+    Every error made here begins with `name` and holds no part of the key.
+    """
 
     name: str
     service: Service
@@ -168,7 +183,7 @@ class Endpoint:
 
     @property
     def address(self) -> str:
-        """Without the path or the user, where some gateways keep a secret."""
+        """Return the base URL without the path or the user, where some gateways keep a secret."""
         url = httpx2.URL(self.base_url)
         return f"{url.scheme}://{url.netloc.decode()}"
 
@@ -177,7 +192,7 @@ class Endpoint:
         return proxy_for(self.base_url, self.settings)
 
     def quote(self, text: str) -> str:
-        """Outside text made safe to show. Vendors echo keys whole, masked or by their ends."""
+        """Make outside text safe to show. Vendors echo keys whole, masked or by their ends."""
         text = one_line(self.settings.redact(text))[:2000]
         pieces = [self.key[i : i + 8] for i in range(len(self.key) - 7)]
         ending = self.key[-4:] if pieces else None
@@ -194,7 +209,7 @@ class Endpoint:
         return f"(HTTP {fault.status}: {reason})" if reason else f"(HTTP {fault.status})"
 
     def failure(self, fault: Fault) -> DeepResearchError:
-        """The error for the causes that models and engines have in common."""
+        """Return the error for a fault, by the causes that models and engines have in common."""
         name, said = self.name, self.said(fault)
         if fault.status == 402 or fault.says(SPENT):
             return ConfigError(Message("provider_balance_spent", name=name, said=said))
@@ -240,7 +255,7 @@ class Endpoint:
         )
 
     def unreachable(self, error: BaseException) -> TransientError:
-        """The error for a request that got no whole answer."""
+        """Return the error for a request that got no whole reply."""
         route = Message("provider_proxied", address=self.address) if self.proxy else self.address
         said = self.quote(str(error)) or type(error).__name__
         return TransientError(

@@ -1,4 +1,4 @@
-"""How requests leave this machine: which proxy, which certificates, and for how long."""
+"""Decides how requests leave this machine: by which proxy, with which certificates, how long."""
 
 import ipaddress
 import re
@@ -28,11 +28,14 @@ TOO_LARGE = Message("network_reply_too_large", size=MAX_REPLY_BYTES // 10**6)
 
 
 class ReplyTooLargeError(httpx2.ReadError):
-    """The library's kind of error, so that the SDKs pass it on."""
+    """A reply was too large. This is the library's kind of error, so that the SDKs pass it on."""
 
 
 class NetworkSettingError(ConfigError):
-    """`clause` lacks the full stop, so that it can also say why a page was not read."""
+    """A proxy or certificate setting can't be used.
+
+    `clause` lacks the full stop, so that it can also say why a page was not read.
+    """
 
     def __init__(self, clause: Message) -> None:
         super().__init__(Message("network_setting", clause=clause))
@@ -40,9 +43,10 @@ class NetworkSettingError(ConfigError):
 
 
 def proxy_for(url: str, settings: Settings | None = None) -> str | None:
-    """The proxy that the environment, `.env` or the system sets for a URL; none for loopback.
+    """Return the proxy that the environment, `.env` or the system sets for a URL.
 
-    Raises ConfigError for a proxy that cannot be used, rather than going around it.
+    Loopback addresses get none. Raise ConfigError for a proxy that cannot be used, rather than
+    going around it.
     """
     parts = urlsplit(url)
     host = parts.hostname or ""
@@ -79,7 +83,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _in_ranges(host: str, no_proxy: str) -> bool:
-    """urllib understands the names in NO_PROXY, but not ranges such as 192.168.0.0/16."""
+    """Tell whether the host is in a range in NO_PROXY, such as 10.0.0.0/8, which urllib ignores."""
     for entry in no_proxy.split(","):
         with suppress(ValueError):
             if ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip(), strict=False):
@@ -89,7 +93,7 @@ def _in_ranges(host: str, no_proxy: str) -> bool:
 
 @cache
 def ssl_context() -> ssl.SSLContext:
-    """The system's trusted certificates, or those of SSL_CERT_FILE, loaded once."""
+    """Return the system's trusted certificates, or those of SSL_CERT_FILE. They are loaded once."""
     try:
         return httpx2.create_ssl_context()
     except OSError as error:
@@ -100,7 +104,7 @@ def ssl_context() -> ssl.SSLContext:
 
 @cache
 def api_client(proxy: str | None = None) -> httpx2.Client:
-    """The client for models and engines. A request's timeout is for the whole exchange.
+    """Return the client for models and engines. A request's timeout is for the whole exchange.
 
     It follows no redirect, and refuses no address: it is not for pages that a search found.
     """
@@ -135,7 +139,7 @@ class _DeadlineTransport(httpx2.BaseTransport):
 
 
 def _read(response: httpx2.Response, deadline: float) -> httpx2.Response:
-    """Hangs up once the deadline has passed, which tells a model to stop writing."""
+    """Read the body, but hang up once the deadline has passed, which tells a model to stop writing."""
     body = bytearray()
     with closing(response):
         for chunk in response.iter_raw():

@@ -28,7 +28,7 @@ from deep_research.providers.reader_process import send
 
 Result = TypeVar("Result")
 Check = Callable[[], None]
-"""Raises if the work is no longer wanted."""
+"""A check raises if the work is no longer wanted."""
 
 MAX_MEGABYTES = 750
 SIZE = max(2, min(os.cpu_count() or 1, psutil.virtual_memory().total // (2 * MAX_MEGABYTES << 20)))
@@ -46,7 +46,7 @@ _PROGRAM = (
 
 @dataclass(frozen=True)
 class Allowance:
-    """How long a reader may take."""
+    """An allowance says how many seconds a reader may take for a file of some size."""
 
     base: float
     per_megabyte: float
@@ -64,11 +64,11 @@ SCANNED_PAGE = Allowance(60, 60, 240)
 
 
 def carry_on() -> None:
-    """The check of work that nobody can stop."""
+    """Do nothing. This is the check for work that nobody can stop."""
 
 
 class _EndedError(Exception):
-    """The process ended without an answer."""
+    """The process ended without a reply."""
 
 
 class _Child:
@@ -107,11 +107,13 @@ class _Child:
         try:
             value, failure = self._reply(seconds, check)
         except TimeoutError:
-            cause, spent = Message("unreadable_reading_slow", seconds=seconds), 0.0
+            cause = Message("unreadable_reading_slow", seconds=seconds)
+            spent = 0.0
             with suppress(psutil.Error):
                 spent = sum(self._process.cpu_times()[:2]) - before
             # If it hardly got to run, the fault lies with a busy machine or a slow disk.
-            raise (UnreadableError if spent > seconds / 2 else PassingFaultError)(cause) from None
+            kind = UnreadableError if spent > seconds / 2 else PassingFaultError
+            raise kind(cause) from None
         return value, failure
 
     def end(self) -> None:
@@ -148,7 +150,11 @@ class _Child:
 
 
 class Pool:
-    """Each lane that has work gets an equal share of `size` processes, and at least one at once."""
+    """A pool runs calls in up to about `size` processes, which it shares among lanes.
+
+    A lane is any key that groups calls. Each lane that has work gets an equal share of the
+    processes, and at least one at once.
+    """
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -160,7 +166,10 @@ class Pool:
         self._warming = threading.Lock()
 
     def warm_up(self, rehearse: Callable[[], object]) -> None:
-        """Unless a process is up, start some and have each make the call. `run` tells of any fault."""
+        """Unless a process is up, start some and have each make the call.
+
+        Any fault is left for `run` to report.
+        """
         with self._warming, suppress(UnreadableError):
             with self._changed:
                 if any(child.alive for child in self._all):
@@ -172,7 +181,10 @@ class Pool:
     def run(
         self, read: Callable[[], Result], seconds: float, lane: Hashable, check: Check = carry_on
     ) -> Result:
-        """What `read` returns in another process. Raises UnreadableError, or what `check` raises."""
+        """Call `read` in another process and return its result.
+
+        Raise UnreadableError if it fails, or whatever `check` raises.
+        """
         call = pickle.dumps(read)
         with self._turn(lane, check):
             # A process may also end because it was idle, or was killed: only a second end is proof.
@@ -218,9 +230,11 @@ class Pool:
         one = Counter([lane])
 
         def take() -> bool:
-            if free := self._running[lane] < math.ceil(self._size / len(self._wanted)):
-                self._running += one
-            return free
+            share = math.ceil(self._size / len(self._wanted))
+            if self._running[lane] >= share:
+                return False
+            self._running += one
+            return True
 
         with self._changed:
             self._wanted += one

@@ -1,4 +1,4 @@
-"""What runs in a reader's process: it takes calls from one pipe and answers on another."""
+"""Runs in a reader's process: takes calls from one pipe and replies on another."""
 
 import faulthandler
 import os
@@ -39,7 +39,7 @@ def send(pipe: IO[bytes], value: object) -> None:
 
 
 def _listen(requests: IO[bytes], calls: "queue.SimpleQueue[Any]") -> None:
-    """The pipe closes when the worker ends, however it ends."""
+    """Queue the calls, and exit when the pipe closes. It does so however the worker ends."""
     try:
         while True:
             calls.put(pickle.load(requests))

@@ -9,7 +9,10 @@ Result = TypeVar("Result")
 
 
 def within(seconds: float, call: Callable[[], Result]) -> Result:
-    """The call's result or error. Raises TimeoutError if it is late, and leaves it running."""
+    """Return the call's result or raise its error.
+
+    If it is late, raise TimeoutError and leave it running.
+    """
     outcome: Future[Result] = Future()
 
     def run() -> None:

@@ -18,9 +18,9 @@ MAX_TITLE = 300
 
 
 def read_document(data: bytes, url: str, content_type: str | None = None) -> Document:
-    """The main text of a page or file, in any encoding. A local file's title is its name.
+    """Read the main text of a page or file, in any encoding. A local file's title is its name.
 
-    Raises UnreadableError, whose message is the cause alone, when there is no text to be had.
+    Raise UnreadableError, whose message is the cause alone, when there is no text to be had.
     """
     if len(data) > MAX_BYTES:
         raise UnreadableError(Message("unreadable_too_large", size=MAX_BYTES >> 20))
@@ -62,7 +62,10 @@ def read_document(data: bytes, url: str, content_type: str | None = None) -> Doc
 
 
 def _own_title(content: Content, blocks: Sequence[Block], name: str) -> str:
-    """Never from the properties of a PDF or an Office file, which are often a template's."""
+    """Return the title that a local file gives itself, or an empty string.
+
+    The properties of a PDF or an Office file are not used, because they are often a template's.
+    """
     if content.title and name.lower().endswith((".html", ".htm", ".xhtml", ".epub")):
         return one_line(content.title)
     first, *rest = blocks

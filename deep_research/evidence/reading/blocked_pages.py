@@ -1,4 +1,4 @@
-"""Knows a page that stands in the way of the one asked for: a challenge, a login or an error."""
+"""Recognises a wall: a captcha, login or error page that stands in for the page asked for."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ WALL_NAME = re.compile(
 
 
 def has_gate(root: Element) -> bool:
-    """Whether the page asks for a password or sets a challenge, other than in its margins."""
+    """Tell whether the page asks for a password or sets a challenge, other than in its margins."""
     return any(
         (element.get("type") == "password" or WIDGET.search(" ".join(element.attrib.values())))
         and next(element.iterancestors("header", "nav", "aside", "footer"), None) is None
@@ -28,6 +28,10 @@ def has_gate(root: Element) -> bool:
 
 
 def is_wall(root: Element, blocks: Sequence[Block], title: str, gated: bool) -> bool:
+    """Tell whether the page is only a captcha, a login or an error.
+
+    `gated` comes from `has_gate`.
+    """
     text = text_of(blocks)
     if count_tokens(text) > WALL_TOKENS or root.find(".//article") is not None:
         return False

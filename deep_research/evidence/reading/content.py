@@ -1,4 +1,4 @@
-"""What every format's reader returns, and the pieces that it makes that of."""
+"""Defines what every format's reader returns, with helpers for cleaning its text."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻
 
 @dataclass(frozen=True)
 class Content:
-    """Blocks with no text are dropped later, so a reader need not."""
+    """This is what a reader found in a file. Blocks with no text may be left in: they go later."""
 
     blocks: Sequence[Block]
     title: str = ""
@@ -26,11 +26,11 @@ class Content:
     sheets: tuple[str, ...] = ()
     unread: tuple[Message, ...] = ()
     titled_by_heading: bool = True
-    """False where the first heading found is unlikely to name the whole document."""
+    """This is false where the first heading is unlikely to name the whole document."""
 
 
 def line(text: str) -> str:
-    """Text on one line, with single spaces and none where Chinese was wrapped."""
+    """Return the text on one line, with single spaces, and none where Chinese was wrapped."""
     text = clean(text)
     if "\n" in text and not text.isascii():
         text = BREAK_IN_CJK.sub("", text)
@@ -38,14 +38,14 @@ def line(text: str) -> str:
 
 
 def grid(rows: Iterable[Iterable[str]]) -> tuple[Row, ...]:
-    """Rows of one width, without those that are empty or the columns that are."""
+    """Return the rows at one width, without empty rows or empty columns."""
     kept = [cells for row in rows if any(cells := [line(cell) for cell in row])]
     used = sorted({n for row in kept for n, cell in enumerate(row) if cell})
     return tuple(tuple(row[n] if n < len(row) else "" for n in used) for row in kept)
 
 
 def raised(text: str, before: str) -> str:
-    """Superscript that is no footnote mark. Run into the text `before`, 10 and 6 would be 106."""
+    """Write a superscript so that it can't run into the text `before`: 10 and 6 are not 106."""
     if not (text := text.strip()) or re.fullmatch(r"st|nd|rd|th|\W", text):
         return text
     if re.fullmatch(r"[-−+]?\d+", text) and not before[-1:].isdigit():
@@ -54,5 +54,5 @@ def raised(text: str, before: str) -> str:
 
 
 def lowered(text: str, before: str) -> str:
-    """Subscript. CO₂ is written CO2, as people search for it; after a digit that would mislead."""
+    """Write a subscript. CO₂ becomes CO2, as people search for it, but 10₂ becomes 10_2."""
     return f"_{text}" if before[-1:].isdigit() and text[:1].isdigit() else text

@@ -11,7 +11,7 @@ IN_WORDS = re.compile(
 
 
 def parse_date(text: str) -> str:
-    """The first whole date in the text as YYYY-MM-DD, or empty."""
+    """Return the first whole date in the text as YYYY-MM-DD, or an empty string."""
     if found := DATE.search(text):
         year, month, day = (int(part) for part in found.groups() if part)
     elif found := IN_WORDS.search(text):

@@ -49,8 +49,9 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
 
 
 def _sheet(records: Iterable[list[str]]) -> Sheet:
-    sheet, number = Sheet("", Room()), 0
-    overlong, width, alike = [], 0, 0
+    sheet = Sheet("", Room())
+    overlong = []
+    number = width = alike = 0  # The last `alike` rows all had `width` values.
     for count, record in enumerate(records, 1):
         if len(record) > 1 and all(RULE.fullmatch(value.strip()) for value in record):
             continue
@@ -61,14 +62,18 @@ def _sheet(records: Iterable[list[str]]) -> Sheet:
         if alike > 1 and width > 2 and any(map(str.strip, record[width:])):
             overlong.append(count)
         else:
-            width, alike = len(record), alike + 1 if len(record) == width else 1
+            alike = alike + 1 if len(record) == width else 1
+            width = len(record)
     if overlong:
         sheet.unread.append(Message("rows_overlong", count=len(overlong), row=overlong[0]))
     return sheet
 
 
 def _separator(sample: str) -> str:
-    """The one that cuts most rows alike. `csv.Sniffer` is misled by titles and decimal commas."""
+    """Return the separator that cuts most rows alike.
+
+    `csv.Sniffer` is misled by titles and decimal commas.
+    """
     scores: dict[str, float] = {mark: _score(_widths(sample, mark)) for mark in SEPARATORS}
     outside_numbers = _score(_widths(IN_NUMBER.sub("", sample), ","))
     one_column = not outside_numbers and _widths(sample, ",")[:1] == [1]

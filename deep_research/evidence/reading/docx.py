@@ -33,9 +33,9 @@ from deep_research.evidence.text import count_tokens
 from deep_research.messages import Message
 
 HEADING_TOKENS = 50
-"""Contracts set whole clauses in a heading's style, for the sake of its numbers."""
+"""A longer text is no heading. Contracts set whole clauses in a heading's style, to number them."""
 LEAST_SHIFT = 5
-"""In half points. Text that is raised by less was only lined up with its neighbours."""
+"""Text that is raised by fewer half points than this was only lined up with its neighbours."""
 CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 UNSEEN = frozenset({"del", "moveFrom", "pPr", "rPr", "sdtPr", "rt"})
 
@@ -62,7 +62,7 @@ class _Field:
     in_result: bool = False
 
     def hides(self) -> bool:
-        """A NOTEREF's result is a footnote's mark."""
+        """Tell whether the text at this point is hidden: a field's code, or a footnote's mark."""
         return not self.in_result or self.code.split()[:1] == ["NOTEREF"]
 
 
@@ -74,10 +74,10 @@ class Paragraph:
     spans: list[Span] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     after: list[Block] = field(default_factory=list)
-    """Its footnotes, and the text boxes and charts that are anchored in it."""
+    """The paragraph's footnotes follow it, as do the text boxes and charts anchored in it."""
 
     def is_lifted(self, run: Element) -> bool:
-        """Whether it is an exponent that was raised by hand, rather than set as superscript."""
+        """Tell whether the run is an exponent that was raised by hand, not set as superscript."""
         if not (text := run.findtext("t", "").strip()):
             return False
         shift = integer(value(child(run, "rPr"), "position"))
@@ -88,7 +88,7 @@ class Paragraph:
 
 
 class Story:
-    """One flow of text: the body, a footnote or a text box."""
+    """A story is Word's name for one flow of text: the body, a footnote or a text box."""
 
     def __init__(self, part: Part, styles: Styles, numbering: Numbering) -> None:
         self.part, self.styles, self.numbering = part, styles, numbering
@@ -130,7 +130,7 @@ class Story:
         return element.tag == "p" and self.styles.of_paragraph(element).name == "caption"
 
     def _captioned(self, following: Sequence[Element]) -> bool:
-        """Whether a table's caption is below it, where it would be taken for the next one's."""
+        """Tell whether a table's caption is below it, where it would be taken for the next one's."""
         first, second, third = (*following, NOTHING, NOTHING, NOTHING)[:3]
         return self._is_caption(first) and (second.tag != "tbl" or self._is_caption(third))
 
@@ -152,7 +152,8 @@ class Story:
             yield TableRow(settings, cells, page)
 
     def _paragraph(self, element: Element) -> list[Block]:
-        found = Paragraph(style := self.styles.of_paragraph(element))
+        style = self.styles.of_paragraph(element)
+        found = Paragraph(style)
         if is_on(style.setting("pageBreakBefore")):
             self.place = self.place.on_new_page()
         self._inline(element, found)
@@ -295,7 +296,7 @@ def _companion(main: Part, kind: str) -> Part:
 
 
 def _within(parent: Element, *tags: str) -> Iterator[Element]:
-    """The outermost such elements, however content controls and tracked changes wrap them."""
+    """Yield the outermost elements with these tags, even inside controls and tracked changes."""
     for element in parent:
         if element.tag in tags:
             yield element
@@ -304,7 +305,7 @@ def _within(parent: Element, *tags: str) -> Iterator[Element]:
 
 
 def _merged(elements: Iterator[Element]) -> Iterator[Element]:
-    """A paragraph whose end was deleted runs on into the next, and has no number of its own."""
+    """Join each paragraph whose end was deleted to the next, so that it has no number of its own."""
     carried: list[Element] = []
     for element in elements:
         if element.tag == "p":
@@ -335,7 +336,7 @@ def _heading_level(style: Style) -> int:
 
 
 def _answer(form_field: Element) -> str:
-    """What a form's tick box or list shows, which is in no run."""
+    """Return what a form's tick box or list shows, which is in no run."""
     if (box := form_field.find("checkBox")) is not None:
         state = child(box, "default" if box.find("checked") is None else "checked")
         return "☒" if is_on(state) else "☐"

@@ -12,22 +12,22 @@ from deep_research.evidence.reading.office.spans import Look, Span
 
 NOTES = ("footnoteReference", "endnoteReference")
 LINK = re.compile("\ue001([^\ue001\ue002]*)\ue002([^\ue003]*)\ue003")
-"""Its words and its address."""
+"""This matches a link as this reader marks it. The groups are its words and its address."""
 CAPTION = "\ue004"
-"""Begins a paragraph in the style of captions."""
+"""This character begins a paragraph that is in the style of captions."""
 ADDED = "_DeepResearchAdded"
-"""Begins the name of a hidden bookmark, in each paragraph that our export adds to a report."""
+"""Each paragraph that our export adds to a report has a hidden bookmark whose name begins so."""
 
 
 def read_cited_docx(data: bytes) -> Content:
-    """A note is cited as `[^f2]`, and is a block that starts with `[^f2]: `."""
+    """Read a Word file so that a note is cited as `[^f2]`, and is a block that starts `[^f2]: `."""
     return read_docx(data, _CitingStory)
 
 
 class _CitingStory(Story):
     _in_link = False
     _bookmarked: Mapping[str, str] = {}
-    """The notes that a cross-reference can cite again, by bookmark."""
+    """This maps each bookmark to the note that a cross-reference to it cites again."""
 
     def blocks(self, parent: Element) -> list[Block]:
         if parent.tag == "body":

@@ -1,4 +1,4 @@
-"""Chooses the reader: by the bytes, then by the media type and the suffix."""
+"""Chooses the reader for a file: by its bytes, then by its media type and its suffix."""
 
 import io
 import re
@@ -22,14 +22,14 @@ from deep_research.evidence.reading.xlsx import read_xlsx
 from deep_research.evidence.text import TERMINAL_CODE, decode
 from deep_research.messages import Message
 
-# By the folder that only that format has.
+# An archive's format is known by a folder that only that format has.
 ARCHIVE_READERS: dict[str, Callable[[bytes], Content]] = {
     "word/": read_docx,
     "ppt/": read_pptx,
     "xl/": read_xlsx,
     CONTAINER: read_epub,
 }
-# By suffix. Each is given the decoded text.
+# These readers are chosen by suffix, and are given the decoded text.
 TEXT_READERS: dict[str, Callable[[str], Content]] = {
     ".txt": read_plain,
     ".rst": read_plain,
@@ -53,7 +53,7 @@ BINARY_SUFFIXES = (".pdf", ".docx", ".pptx", ".epub", ".mhtml", ".mht")
 SUFFIXES = frozenset(
     {*TEXT_READERS, *MARKDOWN_SUFFIXES, *PAGE_SUFFIXES, *SHEET_SUFFIXES, *BINARY_SUFFIXES}
 )
-"""What may be offered for upload. A file of any other name is read too, if it is text."""
+"""These suffixes are offered for upload. A file of any other name is read too, if it is text."""
 
 PDF = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t\x00]*%PDF-\d\.\d")
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"

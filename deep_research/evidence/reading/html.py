@@ -40,7 +40,10 @@ STRUCTURED_AUTHOR = re.compile(
 
 
 def read_html(markup: str, url: str, local: bool) -> Content:
-    """`url` is where its links start from. A local file is never taken for a wall."""
+    """Read a page whose links start from `url`.
+
+    A local file is never taken for a login or captcha.
+    """
     root = parse(markup)
     meta = _meta(root)
     title = meta.get("og:title") or meta.get("citation_title") or root.findtext(".//title") or ""
@@ -89,13 +92,16 @@ def _meta(root: Element) -> dict[str, str]:
 
 
 def _was_saved_from_the_web(root: Element, meta: dict[str, str]) -> bool:
-    """Other local files are manuals and exports, which are nearly all content."""
+    """Tell whether a local file is a saved web page.
+
+    Others are manuals and exports, which are nearly all content.
+    """
     remote = root.xpath("//script[contains(@src, '//') or contains(@src, '_files/')]")
     return "og:title" in meta or len(remote) > 1
 
 
 def _without_site(title: str, root: Element) -> str:
-    """The headline alone, where the title is the headline followed by the site's name."""
+    """Return the headline alone, where the title is the headline followed by the site's name."""
     for element in root.iter("h1"):
         headline = one_line(element.text_content())
         rest = title.removeprefix(headline)

@@ -14,7 +14,7 @@ from deep_research.evidence.reading.html_tree import Element, size, squeezed
 # Beyond this many elements trafilatura takes many seconds, and the page is a manual or a listing.
 MAX_ELEMENTS = 12_000
 TELLING = 20
-"""So many characters are unlikely to recur by chance."""
+"""This many characters are unlikely to recur by chance."""
 NEAR = 3
 FURNITURE = re.compile(
     r"(?:^|[\s_-])(?:toc|nav|navbar|navbox|navigation|navheader|navfooter|(?:main|sub)?menu"
@@ -24,7 +24,7 @@ FURNITURE = re.compile(
 
 
 def find_furniture(root: Element) -> set[Element]:
-    """The elements in menus, tables of contents and other lists of links."""
+    """Return the elements that are in menus, tables of contents and other lists of links."""
     whole, found = size(root), set[Element]()
     for element in root.xpath(
         "//body//*[@class or @id or @role or self::footer or self::nav or self::noscript"
@@ -51,7 +51,10 @@ def _is_furniture(element: Element, whole: int) -> bool:
 
 
 def _is_links(element: Element, path: str = ".//a[@href and not(contains(@href, '://'))]") -> bool:
-    """A list of links within the site leads somewhere; one of other sites is a reading list."""
+    """Tell whether the element is mostly links.
+
+    By default only links within the site count, because a list of other sites is a reading list.
+    """
     links = element.xpath(path)
     return len(links) >= 3 and sum(map(size, links)) > 0.8 * size(element)
 
@@ -59,7 +62,7 @@ def _is_links(element: Element, path: str = ".//a[@href and not(contains(@href, 
 def find_article(
     root: Element, placed: Sequence[Placed], furniture: set[Element], description: str
 ) -> list[Placed]:
-    """Empty if the page has none."""
+    """Return the blocks that belong to the page's article, or none if it has no article."""
     pieces = _extracted(root) if root.xpath("count(//*)") <= MAX_ELEMENTS else []
     whole, known = "".join(pieces), set(pieces)
     texts = [squeezed(_own_text(each)) for each in placed]
@@ -94,7 +97,7 @@ def find_article(
 
 
 def _own_text(placed: Placed) -> str:
-    """As it stands in the page: without a number that its list gave it, or cells filled in."""
+    """Return the block's text as the page has it, without a list's number or filled-in cells."""
     if placed.block.kind == "table":
         return str(placed.element.text_content())
     if placed.block.kind == "item":
@@ -103,7 +106,10 @@ def _own_text(placed: Placed) -> str:
 
 
 def _occurs(text: str, whole: str) -> bool:
-    """Most of it is there: trafilatura may have dropped a link or a date from its middle."""
+    """Tell whether most of the text is in `whole`.
+
+    Trafilatura may have dropped a link or a date from its middle.
+    """
     starts = {round((len(text) - TELLING) * n / 4) for n in range(5)}
     return 2 * sum(text[start : start + TELLING] in whole for start in starts) > len(starts)
 
@@ -111,7 +117,7 @@ def _occurs(text: str, whole: str) -> bool:
 def _without_echoes(
     found: list[int], texts: list[str], placed: Sequence[Placed], furniture: set[Element]
 ) -> list[int]:
-    """A menu or a teaser may repeat words of the article."""
+    """Leave out the menus and teasers that only repeat words of the article."""
     proper = "\n".join(texts[n] for n in found if placed[n].element not in furniture)
     return [
         n
@@ -121,7 +127,7 @@ def _without_echoes(
 
 
 def _common_ancestor(first: Element, last: Element) -> Element:
-    """Or the article around them, if the page marks one."""
+    """Return the nearest element that holds both, or the <article> around that if there is one."""
     above = set(first.iterancestors())
     common = next((x for x in last.iterancestors() if x in above), last)
     return common if common.tag == "article" else next(common.iterancestors("article"), common)
@@ -140,12 +146,15 @@ def _is_link(placed: Placed) -> bool:
 
 
 def _introduces(placed: Placed, following: Placed) -> bool:
-    """A heading, or a table's name or unit."""
+    """Tell whether the block introduces the next: as a heading, or as a table's name or unit."""
     return placed.block.kind == "heading" or following.block.kind == "table"
 
 
 def _extracted(root: Element) -> list[str]:
-    """The pieces of text that trafilatura keeps, without spaces. It works on a copy of the tree."""
+    """Return the pieces of text that trafilatura keeps, without spaces.
+
+    It works on a copy of the tree.
+    """
     # The import makes urllib3 warn of a package that only trafilatura's downloader would use.
     warnings.filterwarnings("ignore", "SOCKS support in urllib3")
     import trafilatura

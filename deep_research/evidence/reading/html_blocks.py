@@ -30,7 +30,7 @@ LIST_TYPES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "u
 
 @dataclass(frozen=True, slots=True)
 class Placed:
-    """A block, the element that holds it, and the notes that it refers to."""
+    """This is a block together with the element that holds it and the notes that it refers to."""
 
     block: Block
     element: Element
@@ -44,7 +44,7 @@ class Written:
 
 
 def write_tree(root: Element, base: str = "") -> Written:
-    """All that the page shows. The tree is left as plain as the blocks."""
+    """Return all that the page shows as blocks. The tree is changed to be as plain as they are."""
     keep_what_shows(root)
     for cell in root.xpath("//table[thead]/tbody/tr[not(*[2])]/td[*[1][self::p] and p[2]]"):
         _as_definition(cell)
@@ -64,10 +64,10 @@ class _Writer:
         self._open: list[Element] = []
         self._text: list[str] = []
         self._inline: list[Element] = []
-        """The links and footnote marks since the last block."""
+        """These are the links and footnote marks since the last block."""
         self._labels: dict[Element, str] = {}
         self._item: str | None = None
-        """What the next paragraph starts with, if it is a list item."""
+        """If the next paragraph is a list item, it starts with this."""
         self._terms: list[tuple[Element, str]] = []
 
     def write(self, root: Element) -> None:
@@ -86,7 +86,7 @@ class _Writer:
         self._end_paragraph()
 
     def _enter(self, element: Element) -> bool:
-        """Whether all that is in the element has been dealt with."""
+        """Start on the element, and tell whether everything inside it has been dealt with too."""
         tag = element.tag
         if tag in BLOCKS:
             self._open.append(element)
@@ -124,7 +124,7 @@ class _Writer:
         return [x for x in inside if x.tag == "a" or x in self._notes]
 
     def _whole(self, element: Element) -> Block | None:
-        """The block for an element that is written in one go."""
+        """Return the block for an element that is written in one go: a heading, code or a table."""
         if element.tag in HEADINGS and element.find(".//p") is None:
             text = line(flat_text(element)).rstrip("¶ ")
             if classes(element.getparent()) & BOXES:  # It would head what follows the box too.
@@ -144,7 +144,7 @@ class _Writer:
         return table
 
     def _figure_caption(self, table: Element) -> str:
-        """One that stands below the table, where its pieces would not find it."""
+        """Take the caption that stands below the table, where the table's passages would miss it."""
         if next(table.iterancestors("figure"), None) is None:
             return ""
         below = table.xpath("(. | ..)/following-sibling::*[1][self::figcaption]")
@@ -154,7 +154,7 @@ class _Writer:
         return caption
 
     def _break_line(self, element: Element) -> None:
-        """Some pages wrap sentences with <br>; others end their paragraphs with it."""
+        """Treat a <br> as a wrapped line if the sentence goes on, and else as a paragraph's end."""
         last = next(filter(None, reversed(self._text)), "").rstrip()
         goes_on = (element.tail or "").lstrip()[:1].islower() or last.endswith((",", "，", "、"))
         if goes_on and not SENTENCE_END.search(last[-10:]):
@@ -185,7 +185,7 @@ class _Writer:
 
 
 def _as_definition(cell: Element) -> None:
-    """A manual's table of one column has a name and then its description in each cell."""
+    """Make a definition of a cell that holds a name and then its description, as manuals have."""
     name, *description = cell
     name.tag = "dt"
     cell.append(definition := cell.makeelement("dd"))
@@ -193,7 +193,7 @@ def _as_definition(cell: Element) -> None:
 
 
 def _definition_follows(term: Element) -> bool:
-    """Otherwise the term is read as text, and so is one too long or too rich to repeat."""
+    """Tell whether the term has a definition, and is short and plain enough to repeat with it."""
     following = next((x for x in term.itersiblings() if x.tag != "dt"), None)
     if following is None or following.tag != "dd" or not following.text_content().strip():
         return False

@@ -23,7 +23,10 @@ LONGEST_MARK, LONGEST_NOTE = 12, 2000
 
 
 def take_notes(root: Element, base: str) -> dict[Element, Block]:
-    """Each note by the place of its first mark. A cited work stays in its list, out of the prose."""
+    """Take the notes out of the page, and return each by the element of its first mark.
+
+    A cited work stays in its list, out of the prose.
+    """
     targets = {x.get("id") or x.get("name"): x for x in root.xpath("//*[@id] | //a[@name]")}
     marks = [
         anchor
@@ -75,7 +78,7 @@ def _is_all_raised(anchor: Element) -> bool:
 
 
 def _whole_mark(anchor: Element) -> Element:
-    """With the brackets and commas that are raised around it."""
+    """Return the mark together with the brackets and commas that are raised around it."""
     around = next(anchor.iterancestors("sup"), None)
     if around is None or any(map(str.isalnum, "".join(around.xpath("text()")))):
         return anchor

@@ -12,13 +12,13 @@ from deep_research.evidence.text import count_tokens
 LONG_CELL_TOKENS = 200
 WIDEST_SPAN = 100
 GROWTH = 30
-"""How many times larger a table may become by filling in its merged cells."""
+"""A table may become this many times larger by filling in its merged cells."""
 OPENS_AMOUNT, CLOSES_AMOUNT = re.compile(r"[$€£¥(]{1,2}"), re.compile(r"[)%]{1,2}")
 STACKED_FIGURES = re.compile(r"(?<=\d)[^\S\u2029]*+\u2029\s*+(?=\d)")
 
 
 class TooManySpansError(Exception):
-    """Filled in, the table would be far larger than the page that holds it."""
+    """With its merged cells filled in, the table would be far larger than its page."""
 
 
 @dataclass(slots=True, eq=False)
@@ -34,7 +34,7 @@ _Rows = list[list[_Cell]]
 
 
 def read_table(table: Element) -> Block | None:
-    """None for a table that only lays out the page."""
+    """Return the table as a block, or None if it only lays out the page."""
     if table.get("role") in ("presentation", "none"):
         return None
     declared = bool(table.xpath("thead | caption | tr[th[2]] | tbody/tr[th[2]]"))
@@ -63,7 +63,7 @@ def read_table(table: Element) -> Block | None:
 
 
 def _groups(table: Element) -> list[_Rows]:
-    """The head, the bodies and the foot, in the order shown. No cell spans from one to the next."""
+    """Return the head, the bodies and the foot, in the order shown. No cell spans two of them."""
     from lxml import etree
 
     rows: list[tuple[Element, list[_Cell]]] = []
@@ -89,7 +89,7 @@ def _cell(element: Element, in_head: bool) -> _Cell:
 
 
 def _rich_text(cell: Element) -> str:
-    """On one line, where neither a list's items nor figures one above another may run together."""
+    """Return the cell's text on one line, keeping list items and stacked figures apart."""
     text = flat_text(cell, "\u2029")
     if cell.find(".//li") is None:
         text = STACKED_FIGURES.sub("; ", text)
@@ -134,7 +134,7 @@ def _filled(groups: list[_Rows], most: int) -> _Rows:
 
 
 def _narrowed(rows: _Rows) -> _Rows:
-    """Without the columns that only make room, or hold only the `$` or `)` of their neighbour."""
+    """Drop the columns that only make room, and join those that hold only a `$` or a `)`."""
     columns: _Rows = []
     for column in zip(*rows, strict=True):
         if not any(cell.text for cell in column):
@@ -148,7 +148,7 @@ def _narrowed(rows: _Rows) -> _Rows:
 
 
 def _merged(pairs: list[tuple[_Cell, _Cell]]) -> list[_Cell] | None:
-    """Two columns under one header as one, if no row tells them apart."""
+    """Return two columns under one header as one, or None if some row tells them apart."""
     merged = []
     for left, right in pairs:
         if left is right or not (left.text and right.text):

@@ -19,7 +19,7 @@ BLOCKS = frozenset(
 
 
 def parse(markup: str) -> Element:
-    """The root of a page, however broken or empty it is."""
+    """Return the root of a page, however broken or empty it is."""
     import lxml.etree
     import lxml.html
 
@@ -35,7 +35,7 @@ def parse(markup: str) -> Element:
 
 
 def flat_text(root: Element, gap: str = " ") -> str:
-    """The element's text, with `gap` wherever a line or a block ends."""
+    """Return the element's text, with `gap` wherever a line or a block ends."""
     if not len(root):
         return root.text or ""
     from lxml import etree
@@ -58,6 +58,7 @@ def squeezed(text: str) -> str:
 
 
 def size(element: Element) -> int:
+    """Count the characters of the element's text, apart from white space."""
     return len(squeezed(element.text_content()))
 
 
@@ -66,7 +67,10 @@ def classes(element: Element) -> set[str]:
 
 
 def set_text(element: Element, text: str) -> None:
-    """Makes the element plain text. One that ends a line or fills a cell goes on doing so."""
+    """Replace the element's content with plain text.
+
+    It still ends a line or fills a cell if it did.
+    """
     spans = {name: value for name in ("colspan", "rowspan") if (value := element.get(name))}
     element.clear(keep_tail=True)
     element.attrib.update({name: clean(value) for name, value in spans.items()})
@@ -76,7 +80,7 @@ def set_text(element: Element, text: str) -> None:
 
 
 def text_before(element: Element) -> str:
-    """The character that stands just before the element on its line."""
+    """Return the character that stands just before the element on its line."""
     for _ in range(10):
         if (previous := element.getprevious()) is None:
             element = element.getparent()
@@ -90,7 +94,7 @@ def text_before(element: Element) -> str:
 
 
 def web_links(anchors: Iterable[Element], base: str) -> tuple[str, ...]:
-    """Where the anchors lead on the web, other than to this page."""
+    """Return the web addresses that the anchors lead to, other than this page's."""
     found = {}
     for anchor in anchors:
         try:

@@ -25,7 +25,7 @@ SIMPLE_SELECTOR = re.compile(r"\w*[.#][\w-]+")
 
 
 def keep_what_shows(root: Element) -> None:
-    """Also gives text that a style raises or lowers the tag that says so."""
+    """Remove what is hidden or struck out, and tag text that a style raises or lowers."""
     from lxml import etree
 
     scripted = root.find(".//script") is not None
@@ -51,7 +51,7 @@ def keep_what_shows(root: Element) -> None:
 
 
 def write_scripts(root: Element) -> None:
-    """Superscripts and subscripts, once the footnote marks are gone."""
+    """Turn superscripts and subscripts into plain text. The footnote marks must be gone already."""
     for element in reversed(list(root.iter("sup", "sub"))):
         text, before = element.text_content(), text_before(element)
         if element.tag == "sub":
@@ -59,7 +59,7 @@ def write_scripts(root: Element) -> None:
             continue
         written = raised(re.sub(r"^\s*\(([^()]*)\)\s*$", r"\1", text), before)
         runs_on = written[-1:].isalnum() and (element.tail or "")[:1].isdigit()
-        set_text(element, written + " " * (runs_on or text[-1:].isspace()))
+        set_text(element, f"{written} " if runs_on or text[-1:].isspace() else written)
 
 
 def _hide(element: Element) -> None:
@@ -92,7 +92,7 @@ def _styled(root: Element) -> Iterator[tuple[Element, set[str]]]:
 
 
 def _rules(root: Element) -> dict[str, set[str]]:
-    """The looks that the page's own style sheets give a class or an id, on any screen."""
+    """Return the looks that the page's own style sheets give each class or id, on any screen."""
     rules: dict[str, set[str]] = defaultdict(set)
     rules[".line-through"].add("del")
     sheets = root.xpath(

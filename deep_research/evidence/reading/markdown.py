@@ -87,7 +87,7 @@ def _render(_: object, tokens: "list[Token]", index: int, options: object, env: 
 
 
 def _literal(state: "StateInline", silent: bool) -> bool:
-    """Keeps marks that belong to arithmetic."""
+    """Keep as text the marks that belong to arithmetic."""
     found = TIMES.match(state.src, state.pos) or FORMULA.match(state.src, state.pos)
     if not found and (found := DOUBLED.match(state.src, state.pos)):
         marks = sum(x.marker == ord(found[0][0]) and x.length != 1 for x in state.delimiters)
@@ -102,7 +102,7 @@ def _literal(state: "StateInline", silent: bool) -> bool:
 
 
 def _note(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
-    """`[^1]: Its text`, with the lines that follow it at once or are indented under it."""
+    """Parse `[^1]: Its text`, with the lines that follow it at once or are indented under it."""
     from markdown_it.rules_block.table import getLine
 
     first = getLine(state, start)
@@ -125,7 +125,10 @@ def _note(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
 
 
 def _note_mark(state: "StateInline", silent: bool) -> bool:
-    """With no such note it is text, as in the pattern `[^a-z]`."""
+    """Parse a footnote's mark.
+
+    If there is no such note it stays text, as the pattern `[^a-z]` must.
+    """
     found = NOTE_MARK.match(state.src, state.pos, state.posMax)
     if not found or found[1] not in state.env.get("notes", ()):
         return False
@@ -136,7 +139,10 @@ def _note_mark(state: "StateInline", silent: bool) -> bool:
 
 
 def _table(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
-    """A table as one token. The library's rule makes three for each cell, 500 times the file."""
+    """Parse a table as one token.
+
+    The library's rule makes three for each cell, which take 500 times the file's size.
+    """
     from markdown_it.rules_block.table import getLine, table
 
     if not table(state, start, end, True):

@@ -68,7 +68,7 @@ def _written(element: Element, parts: list[str]) -> str:
 
 
 def _joined(parts: list[str]) -> str:
-    """With a space where a figure, a power or an index would run into what follows."""
+    """Join the parts, with a space where a figure, a power or an index would run into the next."""
     text = last = ""
     for part in filter(None, parts):
         scripted = last[-1:].isalnum() and re.search(r"[\^_√/]|\D\d+$", last[-20:])
@@ -78,7 +78,10 @@ def _joined(parts: list[str]) -> str:
 
 
 def _stands_apart(fraction: Element) -> bool:
-    """Beside a factor it needs brackets: 2 and 1/2 are not 21/2."""
+    """Tell whether a fraction can do without brackets.
+
+    Beside a factor it can't: 2 and 1/2 are not 21/2.
+    """
     while len(parent := fraction.getparent()) == 1 and not parent.tag.endswith("math"):
         fraction = parent
     beside = (x for x in (fraction.getprevious(), fraction.getnext()) if x is not None)

@@ -57,7 +57,7 @@ EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 @dataclass(frozen=True)
 class Section:
-    """A code has up to three for numbers: by default the positive, the negative and zero."""
+    """A format code has up to three sections for numbers: by default positive, negative and zero."""
 
     tokens: tuple[str, ...]
     condition: tuple[str, float] | None
@@ -65,6 +65,7 @@ class Section:
 
 
 def shown(value: float, code: str, from_1904: bool = False) -> str:
+    """Return the number as a cell with this format code shows it."""
     if not isfinite(value):
         return str(value)
     sections = _sections(code if 0 < len(code) <= LONGEST_CODE else "General")
@@ -120,7 +121,7 @@ def _chosen(sections: Sequence[Section], value: float) -> Section:
 
 
 def _marks(section: Section) -> set[str]:
-    """The signs that it writes, such as a bracket or an arrow."""
+    """Return the signs that the section writes, such as a bracket or an arrow."""
     text = "".join(_literal(token) for token in section.tokens if token.lower() not in GENERAL)
     return {mark for mark in text if mark not in "0#?., %"}
 
@@ -134,7 +135,7 @@ def _literal(token: str) -> str:
 
 
 def _general(number: Decimal) -> str:
-    """Ten digits, as a cell has room for, but never fewer than reach the hundredths."""
+    """Write ten digits, as a cell has room for, or more if it takes more to reach the hundredths."""
     digits = min(max(10, number.adjusted() + 3), 15)
     rounded = Context(prec=digits, rounding=ROUND_HALF_UP).normalize(number)
     return format(rounded, "f" if -10 < rounded.adjusted() < 21 else "E")
@@ -145,7 +146,8 @@ def _number(number: Decimal, tokens: Sequence[str]) -> str:
     if not places:
         return "".join(_general(number) if t.lower() in GENERAL else _literal(t) for t in tokens)
     start, end = places[0], places[-1] + 1
-    start -= tokens[start - 1 : start] == (".",)
+    if tokens[start - 1 : start] == (".",):
+        start -= 1
     while end < len(tokens) and tokens[end] in (",", "."):
         end += 1
     body, after = list(tokens[start:end]), list(tokens[end:])
@@ -195,7 +197,7 @@ def _decimal(number: Decimal, body: list[str]) -> str:
 
 
 def _filled(digits: str, tokens: Sequence[str]) -> str:
-    """Digits in their places from the right, around such marks as the point in `0!.0,"万"`."""
+    """Put the digits in their places from the right, around marks such as the point in `0!.0,"万"`."""
     written = []
     for token in reversed(tokens):
         if token in PLACES:
@@ -217,13 +219,15 @@ def _date(value: float, tokens: Sequence[str], from_1904: bool) -> str:
     parts = [n for n, code in enumerate(codes) if DATE_PART.fullmatch(code)]
     letters = ["", *(codes[n].strip("[")[0] for n in parts), ""]
     half_days = "am/pm" in codes or "上午/下午" in codes
-    written, thousandths = list(map(_literal, tokens)), iter(f"{moment.microsecond:06}")
+    written = list(map(_literal, tokens))
+    thousandths = iter(f"{moment.microsecond:06}")
     for order, n in enumerate(parts):
         minutes = letters[order] == "h" or letters[order + 2] == "s"
         written[n] = _date_part(codes[n], moment, span, minutes, half_days)
     for n, code in enumerate(codes):
         if code in ("am/pm", "上午/下午"):
-            written[n] = code.upper().split("/")[moment.hour >= 12]
+            morning, afternoon = code.upper().split("/")
+            written[n] = afternoon if moment.hour >= 12 else morning
         elif code == "0":
             written[n] = next(thousandths, "0")
         elif code in ("e", "g", "b"):  # The year of an era.

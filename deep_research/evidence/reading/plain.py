@@ -27,7 +27,7 @@ BORDER = re.compile(r"[\s|:=+-]*")
 
 
 def read_plain(text: str) -> Content:
-    """No character inside a line is taken for markup."""
+    """Read plain text. No character inside a line is taken for markup."""
     found: list[Block] = []
     for number, part in enumerate(FENCED.split(clean(text))):
         if number % 2:
@@ -39,7 +39,7 @@ def read_plain(text: str) -> Content:
 
 
 def _chunk(lines: list[str]) -> Iterator[Block]:
-    """The blocks in lines that no blank line separates."""
+    """Yield the blocks in lines that no blank line separates."""
     if RULE.fullmatch(lines[0]):
         lines = lines[1:]
     if len(lines) > 1 and RULE.fullmatch(lines[1]) and len(lines[0]) < 100:
@@ -70,8 +70,10 @@ def _block(text: str) -> Block:
 
 
 def _is_wrapped(lines: Sequence[str], full: int) -> bool:
-    """Whether a sentence somewhere breaks off at the margin. If none does, a line is a paragraph."""
-    for first, second in pairwise(lines) if full <= WIDEST_WRAP else ():
+    """Tell whether a sentence breaks off at the margin. If none does, each line is a paragraph."""
+    if full > WIDEST_WRAP:
+        return False
+    for first, second in pairwise(lines):
         if _width(first) < 0.7 * full or SENTENCE_END.search(first.rstrip()[-10:]):
             continue
         if second.lstrip()[:1].islower() or first.rstrip().endswith((",", "，", "、")):
@@ -92,7 +94,7 @@ def _width(text: str) -> int:
 
 
 def _unwrap(lines: Sequence[str], full: float) -> Iterator[str]:
-    """Joins lines that were broken only because they reached `full` columns."""
+    """Join the lines that were broken only because they reached `full` columns."""
     start = 0
     for end in range(1, len(lines) + 1):
         if end < len(lines) and _goes_on(lines[end - 1], lines[end], full):
@@ -103,7 +105,10 @@ def _unwrap(lines: Sequence[str], full: float) -> Iterator[str]:
 
 
 def _is_row(text: str) -> bool:
-    """Joined to its neighbours, a table's row would lend its figures to the wrong name."""
+    """Tell whether the line is a table's row.
+
+    Joined to its neighbours, a row would lend its figures to the wrong name.
+    """
     cells = text.split()
     if len(cells) < 3 or re.search("[，。；]|[a-z][,.;](?: |$)", text):
         return False

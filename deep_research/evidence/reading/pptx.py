@@ -30,7 +30,7 @@ TITLE_TOKENS = 40
 class _Shape:
     blocks: list[Block]
     extents: tuple[tuple[int, int], ...]
-    """Where it starts and ends, down the slide and across it."""
+    """These say where the shape starts and ends, first down the slide and then across it."""
 
 
 def read_pptx(data: bytes) -> Content:
@@ -39,7 +39,8 @@ def read_pptx(data: bytes) -> Content:
     if main.root.tag != "presentation":
         raise UnreadableError(Message("unreadable_archive"))
     blocks: list[Block] = []
-    hidden, blank, lost = [], [], 0
+    hidden, blank = [], []
+    lost = 0
     for number, entry in enumerate(main.root.findall("sldIdLst/sldId"), 1):
         slide = _Slide(main.target(entry.get("r:id")))
         if slide.part.root.get("show") in ("0", "false"):
@@ -50,12 +51,14 @@ def read_pptx(data: bytes) -> Content:
             blank.append(number)
         blocks += (replace(block, page=number) for block in (*found, *slide.notes()))
         lost += slide.lost
-    unread = (
-        *([Message("unread_hidden_slides", slides=tuple(hidden))] if hidden else []),
-        *([Message("unread_textless_slides", slides=tuple(blank))] if blank else []),
-        *([Message("unread_embedded", count=lost)] if lost else []),
-    )
-    return package.described(Content(blocks, page_kind="slide", unread=unread))
+    unread = []
+    if hidden:
+        unread.append(Message("unread_hidden_slides", slides=tuple(hidden)))
+    if blank:
+        unread.append(Message("unread_textless_slides", slides=tuple(blank)))
+    if lost:
+        unread.append(Message("unread_embedded", count=lost))
+    return package.described(Content(blocks, page_kind="slide", unread=tuple(unread)))
 
 
 class _Slide:
@@ -112,11 +115,12 @@ class _Slide:
         if graphic.tag == "tbl":
             return _table(graphic, self.part)
         blocks = graphic_blocks(graphic, self.part) if graphic.tag in ("chart", "relIds") else []
-        self.lost += not blocks
+        if not blocks:
+            self.lost += 1
         return blocks
 
     def _models(self, shape: Element) -> list[Element]:
-        """The layout's and the master's shapes, from which a placeholder has its place and style."""
+        """Return the layout's and master's shapes that give a placeholder its place and style."""
         if (own := _placeholder(shape)) is NOTHING:
             return []
         on_master = "title" if own.get("type") in TITLES else "body"
@@ -145,7 +149,10 @@ def _extents(shapes: Sequence[Element]) -> tuple[tuple[int, int], ...]:
 
 
 def _in_reading_order(shapes: list[_Shape]) -> list[_Shape]:
-    """Cuts at the widest gap again and again, so that a label stays with what stands nearest."""
+    """Order the shapes by cutting at the widest gap again and again.
+
+    That keeps a label with what stands nearest to it.
+    """
     ordered: list[_Shape] = []
     pending = [shapes]
     while pending:
@@ -159,7 +166,9 @@ def _in_reading_order(shapes: list[_Shape]) -> list[_Shape]:
 
 
 def _cuts(shapes: list[_Shape]) -> Iterator[tuple[int, list[_Shape], list[_Shape]]]:
-    for axis in (0, 1) if shapes else ():
+    if not shapes:
+        return
+    for axis in (0, 1):
         in_line = sorted(shapes, key=lambda shape: shape.extents[axis])
         reach = in_line[0].extents[axis][1]
         for n, shape in enumerate(in_line[1:], 1):

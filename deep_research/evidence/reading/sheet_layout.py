@@ -18,13 +18,13 @@ MOST_TITLE_ROWS = 12
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """A row that has text."""
+    """This is a row of a sheet that has some text."""
 
     number: int
     cells: dict[int, str]
-    """By column, from left to right."""
+    """This holds the cells' texts by column, from left to right."""
     parts: list[str]
-    """The same, but with a merged cell only once."""
+    """This holds the same texts, but that of a merged cell only once."""
 
     @property
     def left(self) -> int:
@@ -32,7 +32,7 @@ class Line:
 
     @property
     def lone(self) -> bool:
-        """Perhaps a title, a note or the name of a group of rows."""
+        """Tell whether the row is one text alone: perhaps a title, a note or a group's name."""
         return len(self.parts) == 1 and not is_amount(self.parts[0])
 
     @property
@@ -41,7 +41,7 @@ class Line:
 
     @property
     def labelled(self) -> bool:
-        """Like "Unit: tonnes", or with the colon at the end of its first cell."""
+        """Tell whether the first cell has a colon, as "Unit: tonnes" and "Unit:" do."""
         return ":" in self.parts[0] or "：" in self.parts[0]
 
 
@@ -115,7 +115,10 @@ def _tables(lines: Sequence[Line]) -> list[Table]:
 
 
 def _starts_table(table: Table, between: Sequence[Line], line: Line, below: Line | None) -> bool:
-    """A gap alone does not: the rows after it would lose their header."""
+    """Tell whether the row starts a new table.
+
+    A gap alone does not, or the rows after it would lose their header.
+    """
     gap = line.number - table.lines[-1].number > len(between) + 1
     if (gap or between) and table.has_amounts and _is_footnote(line):
         return True
@@ -132,7 +135,10 @@ def _starts_table(table: Table, between: Sequence[Line], line: Line, below: Line
 
 
 def _count_notes(above: Line, between: Sequence[Line], below: Line) -> int:
-    """The widest gap parts one table's notes from the next one's titles."""
+    """Count the rows between two tables that are the first one's notes.
+
+    The widest gap parts them from the next one's titles.
+    """
     gaps = [b.number - a.number for a, b in pairwise([above, *between, below])]
     if between and gaps[0] > 1:
         gaps.pop()
@@ -140,20 +146,20 @@ def _count_notes(above: Line, between: Sequence[Line], below: Line) -> int:
 
 
 def _is_stray(line: Line, beside: Line, table: Table) -> bool:
-    """A lone cell that touches a table and belongs to its columns, such as "Restated"."""
+    """Tell whether a lone cell touches a table and belongs to its columns, as "Restated" may."""
     touches = abs(line.number - beside.number) == 1
     return touches and line.left > min(table.columns) and not line.labelled
 
 
 def _is_footnote(line: Line) -> bool:
-    """Its mark in one cell and its text in the next."""
+    """Tell whether the row has a footnote's mark in one cell and its text in the next."""
     mark, text = line.parts[0], line.parts[-1]
     marked = len(line.parts) == 2 and len(mark) <= 3 and (len(mark) == 1 or not mark.isalpha())
     return marked and count_tokens(text) > 5 and not line.has_amounts
 
 
 def _is_preamble(table: Table, following: Table) -> bool:
-    """Names and values, such as the author and the unit, above a wider table."""
+    """Tell whether this is only names and values, such as author and unit, above a wider table."""
     pairs = all(len(line.parts) <= 2 for line in table.lines) and len(following.columns) > 2
     figures = sum(line.has_amounts and not line.labelled for line in table.lines)
     return (
@@ -162,7 +168,7 @@ def _is_preamble(table: Table, following: Table) -> bool:
 
 
 def _settle_top(table: Table) -> None:
-    """Moves short rows above the header to the titles, and a header's lone top cell from them."""
+    """Move short rows above the header to the titles, and a header's lone top cell back from them."""
     top = table.lines[: MOST_TITLE_ROWS + 1]
     widest, left = max(len(line.cells) for line in top), min(table.columns)
     for count, (line, below) in enumerate(pairwise(top)):
@@ -179,7 +185,7 @@ def _settle_top(table: Table) -> None:
 
 
 def _side_by_side(table: Table) -> Iterator[Sequence[Line]]:
-    """An empty column parts two tables only if the second has labels, and rows, of its own."""
+    """Split the table at empty columns, but only if each side has labels and rows of its own."""
     columns = sorted({column for line in table.lines for column in line.cells})
     runs = [[c for _, c in run] for _, run in groupby(enumerate(columns), lambda p: p[1] - p[0])]
     if len(runs) == 1 or any(len(run) < 2 for run in runs):
@@ -220,7 +226,10 @@ def _block(lines: Sequence[Line]) -> Block:
 
 
 def _spread(upper: list[str], lower: Sequence[str]) -> None:
-    """CSV has no merged cells: a name over several columns stands over the first of them."""
+    """Repeat a name over the columns that it heads.
+
+    CSV has no merged cells, so the name stands only over the first.
+    """
     one_corner = len({upper[0], lower[0]} - {""}) < 2
     # Otherwise the lower row may be data, under a header with a name missing.
     if one_corner or (all(lower) and upper.count("") > 1):

@@ -1,4 +1,4 @@
-"""A workbook as its cells show it, whichever format it came in."""
+"""Holds a workbook as its cells show it, whichever format it came in."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
@@ -13,12 +13,15 @@ from deep_research.messages import Message
 
 MAX_CHARACTERS = 25_000_000
 Run = tuple[str, Look | None]
-"""Text, and its look if that is not the cell's."""
+"""This is a stretch of a cell's text, with its look if that differs from the cell's."""
 
 
 @dataclass
 class Room:
-    """What a file has used of its limits. A small one can show one long text in every cell."""
+    """This counts what a file has used of its limits.
+
+    A small file can show one long text in every cell.
+    """
 
     cells: int = 0
     characters: int = 0
@@ -37,9 +40,9 @@ class Sheet:
     room: Room
     hidden: bool = False
     rows: dict[int, dict[int, str]] = field(default_factory=dict)
-    """Only the cells with text, by row and column from 0."""
+    """This holds only the cells that have text, by row and column from 0."""
     merged: list[tuple[int, int, int, int]] = field(default_factory=list)
-    """The top row, left column, bottom row and right column of each merged cell."""
+    """Each merged cell is given as its top row, left column, bottom row and right column."""
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
@@ -51,12 +54,13 @@ class Sheet:
             self.rows.setdefault(row, {})[column] = text
 
     def comment(self, row: int, column: int, text: str) -> None:
-        """Kept under the table, after the row's label and the cell that it is about."""
+        """Keep a comment as a note under the table, after its row's label and its cell's text."""
         if row not in self.hidden_rows and column not in self.hidden_columns:
             cells = self.rows.get(row, {})
             shown = (text for n, text in cells.items() if n not in self.hidden_columns)
             about = dict.fromkeys(filter(None, [next(shown, ""), cells.get(column)]))
-            self.notes.append(note := f"{', '.join(about)}: {text}" if about else text)
+            note = f"{', '.join(about)}: {text}" if about else text
+            self.notes.append(note)
             self.room.take(note)
 
 
@@ -69,7 +73,8 @@ def content_of(sheets: Iterable[Sheet]) -> Content:
     names: list[str] = []
     unread: list[Message] = []
     for page, sheet in enumerate(sheets, 1):
-        names.append(name := line(sheet.name))
+        name = line(sheet.name)
+        names.append(name)
         if sheet.hidden:
             unread.append(Message("sheet_hidden", sheet=name))
             continue
@@ -89,7 +94,7 @@ def content_of(sheets: Iterable[Sheet]) -> Content:
 
 
 def lines_of(sheet: Sheet) -> list[Line]:
-    """The rows that are seen, with merged cells filled in."""
+    """Return the rows that are not hidden, with merged cells filled in."""
     columns = sorted({column for cells in sheet.rows.values() for column in cells})
     numbers = sorted(sheet.rows)
     continued = _fill_merged(sheet, numbers, columns)
@@ -113,7 +118,10 @@ def lines_of(sheet: Sheet) -> list[Line]:
 
 
 def _fill_merged(sheet: Sheet, rows: list[int], columns: list[int]) -> set[tuple[int, int]]:
-    """The places that continue the cell to their left. Empty rows and columns stay empty."""
+    """Fill in merged cells, and return the places that continue the cell to their left.
+
+    Empty rows and columns stay empty.
+    """
     continued = set()
     for top, left, bottom, right in sheet.merged:
         if text := sheet.rows.get(top, {}).get(left):

@@ -16,7 +16,11 @@ POSITIONS: dict[int, Look] = {1: "raised", 2: "lowered"}
 
 
 def read_xls(data: bytes) -> Content:
-    """Old Word and PowerPoint files, and all encrypted ones, start alike and are refused here."""
+    """Read an old workbook.
+
+    Old Word and PowerPoint files, and all encrypted ones, start with the same bytes and are refused
+    here.
+    """
     import xlrd
 
     try:

@@ -53,7 +53,8 @@ class _Workbook:
             if self._main.kind_of(key) != "worksheet":
                 sheet.unread.append(Message("sheet_without_cells", sheet=line(sheet.name)))
             elif not hidden:
-                self._read_cells(sheet, part := self._main.target(key))
+                part = self._main.target(key)
+                self._read_cells(sheet, part)
                 _read_notes(sheet, part)
             yield sheet
 
@@ -80,7 +81,7 @@ class _Workbook:
             sheet.unread.append(Message("sheet_unsaved", sheet=line(sheet.name), count=unsaved))
 
     def _read_row(self, sheet: Sheet, row: int, cells: Element) -> int:
-        """How many of its formulas have no saved value."""
+        """Put the row's cells on the sheet, and return how many formulas have no saved value."""
         column, unsaved = -1, 0
         for cell in cells:
             found = PLACE.match(cell.get("r", ""))
@@ -140,7 +141,7 @@ def _look(font: Element) -> Look:
 
 
 def _runs(element: Element) -> list[Run]:
-    """Without the pronunciation that Japanese cells keep beside their text."""
+    """Return the element's text, without the pronunciation that Japanese cells keep beside it."""
     return [
         (_unescaped(run.findtext("t", "")), next(map(_look, run.findall("rPr")), None))
         for run in (element, *element.findall("r"))

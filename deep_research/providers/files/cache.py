@@ -1,7 +1,7 @@
 """Keeps what was read of the user's files in the data folder, where any worker finds it.
 
-Each of the user's folders has one here, with an entry for each version of each file. An entry never
-changes, and any of them may be deleted at any time.
+Each of the user's folders has a folder here, with an entry for each state of each file. An entry
+never changes, and any entry may be deleted at any time.
 """
 
 import hashlib
@@ -47,7 +47,7 @@ from deep_research.providers.reader_pool import (
 Result = TypeVar("Result")
 UNUSED_SECONDS = 90 * 24 * 3600
 IN_USE_SECONDS = 600
-"""How long a new entry stays once its file has changed, for the steps that are still using it."""
+"""An entry stays this long after it is written, even if its file changes: steps may be using it."""
 _PACKED = (*BINARY_SUFFIXES, *SHEET_SUFFIXES)
 _ORIGIN, _PAIRS, _LOCKS = "origin", "pairs", "locks"
 _loaded: WeakValueDictionary[str, Entry] = WeakValueDictionary()
@@ -64,7 +64,7 @@ class FileCache:
         self.folder = folder
 
     def entries(self, paths: Sequence[str], lane: str, check: Check) -> list[Entry | Message]:
-        """For each file its entry, or why it has none. Reads those that are new or have changed."""
+        """Return each file's entry, or why it has none. New and changed files are read first."""
         found: dict[str, Entry | Message] = {}
         missing = []
         for path in paths:
@@ -78,10 +78,11 @@ class FileCache:
         if missing:
             with self._locked(lane, check):
                 found |= self._read_all(missing, lane, check)
-        return [getattr(found[path], "failure", None) or found[path] for path in paths]
+        outcomes = (found[path] for path in paths)
+        return [o.failure if isinstance(o, Entry) and o.failure else o for o in outcomes]
 
     def mending(self, path: str, entry: Entry, read: Callable[[], Result]) -> Result:
-        """What `read` takes from the entry, which is written again if it is gone or damaged."""
+        """Return what `read` takes from the entry, writing it again if it is gone or damaged."""
         with suppress(DamagedError):
             return read()
         with suppress(DamagedError, OSError, UnreadableError):
@@ -92,7 +93,10 @@ class FileCache:
         raise TransientError(Message("file_changed_in_use", path=path_text(path)))
 
     def same_text(self, one: tuple[str, Entry], other: tuple[str, Entry]) -> bool:
-        """Of two files, each given with its entry. They are compared once."""
+        """Tell whether two files, each given with its entry, have the same text.
+
+        The result is saved, so they are compared only once.
+        """
         verdict = self.folder / _PAIRS / _key(one[1].location, other[1].location)
         with suppress(OSError, KeyError):
             return {b"same": True, b"different": False}[verdict.read_bytes()]
@@ -102,11 +106,11 @@ class FileCache:
         return same
 
     def folder_for(self, folder: Path) -> Path:
-        """Where everything is that was read of the files directly in one of the user's folders."""
+        """Return the cache's folder for the files that are directly in one of the user's folders."""
         return self.folder / _key(os.path.realpath(folder))
 
     def tidy(self, used: Sequence[Path] = ()) -> None:
-        """Forgets files that are gone or have changed: under the `used` paths, or else everywhere."""
+        """Forget files that are gone or have changed: under the `used` paths, or else everywhere."""
         for name in _names(self.folder):
             folder = self.folder / name
             # Another worker may be tidying too, and what is left now goes the next time.
@@ -133,8 +137,9 @@ class FileCache:
 
     @contextmanager
     def _locked(self, lane: str, check: Check) -> Iterator[None]:
-        """Steps that want the same files take turns, so the later ones find them read."""
-        lock = FileLock(path := self.folder / _LOCKS / _key(lane))
+        """Make steps that want the same files take turns, so that the later ones find them read."""
+        path = self.folder / _LOCKS / _key(lane)
+        lock = FileLock(path)
         while not lock.is_locked:
             with _writing(path), suppress(Timeout):
                 lock.acquire(CHECK_SECONDS, poll_interval=0.01)
@@ -149,8 +154,9 @@ class FileCache:
         self, versions: Sequence[_Version], lane: str, check: Check
     ) -> dict[str, Entry | Message]:
         found: dict[str, Entry | Message] = {}
-        # The largest first, or one of them would be read last with the other cores idle.
-        waiting, ended = iter(sorted(versions, key=lambda v: -v.size)), threading.Event()
+        # The largest go first, or one of them would be read last with the other cores idle.
+        waiting = iter(sorted(versions, key=lambda version: -version.size))
+        ended = threading.Event()
 
         def still_wanted() -> None:
             if ended.is_set():
@@ -237,7 +243,7 @@ def _writing(path: Path) -> Iterator[None]:
 def _tidy(folder: Path, used: Sequence[Path]) -> None:
     marker = folder / _ORIGIN
     named = marker.read_bytes() if marker.exists() else b""
-    # Not `os.fsdecode`, which on Windows raises at a damaged marker.
+    # On Windows, `os.fsdecode` would raise at a damaged marker.
     origin = Path(named.decode(sys.getfilesystemencoding(), "surrogateescape"))
     if _key(str(origin)) != folder.name:
         if time.time() - folder.stat().st_mtime > IN_USE_SECONDS:  # Else it is just being made.
@@ -286,6 +292,6 @@ def _reading_code() -> tuple[str, list[str]]:
 
 
 def _key(*texts: str) -> str:
-    # Short, since a path on Windows may have only 260 characters.
+    # The key is short, since a path on Windows may have only 260 characters.
     joined = "\0".join(texts).encode(errors="surrogatepass")
     return hashlib.blake2b(joined, digest_size=10).hexdigest()

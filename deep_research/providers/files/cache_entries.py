@@ -1,4 +1,4 @@
-"""What the cache holds of one version of one file, and how that is laid out.
+"""Writes and reads the format in which the cache holds one file.
 
 An entry is a head, then the places of its tokens, its document, and its passages in batches. Each
 part is checked when it is read, and only the first two are ever kept in memory.
@@ -24,7 +24,7 @@ from deep_research.providers.files.discovery import read_file
 
 BATCH = 32
 _FRAME = struct.Struct("<II")
-"""A part's length and checksum."""
+"""Each part starts with its length and its checksum."""
 _FIELDS = [field.name for field in fields(Passage)]
 
 
@@ -33,7 +33,10 @@ class DamagedError(Exception):
 
 
 def entry_of(path: Path) -> bytes:
-    """Reads and indexes the file. Raises UnreadableError."""
+    """Read and index the file, and return its entry's bytes.
+
+    Raise UnreadableError if that fails.
+    """
     document = read_file(path)
     passages = split_passages(document)
     postings = Postings()
@@ -62,12 +65,15 @@ def entry_of_failure(cause: Message) -> bytes:
 
 
 def token_key(token: str) -> int:
-    """A number in place of the token, so that a file's vocabulary is one array."""
+    """Return a number to stand for the token, so that a file's vocabulary is one array."""
     return int.from_bytes(hashlib.blake2b(token.encode(), digest_size=8).digest())
 
 
 class Entry:
-    """Making one, and each method that reads text, raises DamagedError."""
+    """An entry holds one file's index, and loads its text on demand.
+
+    Opening an entry, or reading text from it, raises DamagedError if it is gone or damaged.
+    """
 
     def __init__(self, location: str) -> None:
         self.location = location
@@ -75,7 +81,7 @@ class Entry:
             with open(location, "rb") as file:  # noqa: PTH123 - A Path costs more than the read.
                 head = json.loads(_part(file))
                 self.failure = Message.from_json(head["failure"]) if "failure" in head else None
-                """Why the file can't be read. If there is a reason, there is nothing else."""
+                """This says why the file can't be read. If it is set, the entry has nothing else."""
                 if self.failure:
                     return
                 index, start = memoryview(_part(file)), file.tell()

@@ -32,11 +32,11 @@ _UNREAD = {
     ),
     Message("unreadable_bundle"): re.compile(r".*\.(?:zip|tar|t?gz|bz2|xz|zst|7z|rar|iso|dmg)"),
 }
-"""The names of files in a folder that are left unread, by the reason."""
+"""Files in a folder are left unread if their names match. Each pattern is keyed by the reason."""
 _KEYS = re.compile(
     r"\.env(?:\..*)?|.*\.(?:env|pem|key|ppk)|id_(?:[rd]sa|ecdsa|ed25519)|\.netrc|\.pgpass"
 )
-"""Not read even if named, since a client's model may be talked into naming one."""
+"""These files are not read even if named, since a client's model may be talked into naming one."""
 _DEPENDENCIES = frozenset({"node_modules", "bower_components", "site-packages", "__pycache__"})
 _TOOL_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 # Among a person's papers, a folder named "vendor" or "build" is like any other.
@@ -55,19 +55,20 @@ class PassingFaultError(UnreadableError):
 class File:
     path: str
     name: str
-    """For people: its path within the folder that was named."""
+    """This is the name that people see: the file's path within the folder that was named."""
     skipped: Message | None = None
-    """Why it is not to be read. It may then be a folder."""
+    """This says why it is not to be read. What is skipped may also be a whole folder."""
 
 
 def find_files(paths: Sequence[str], ignored: Container[str] = ()) -> list[File]:
-    """Everything at or under the paths that is not hidden: resolved, sorted, and each once."""
+    """Return everything at or under the paths that is not hidden: resolved, sorted and each once."""
     found: dict[str, File] = {}
     named = list(dict.fromkeys(roots(paths)))
     for root in named:
         label = _label(root, named)
         if os.path.isdir(root):  # noqa: PTH112 - Path.is_dir raises when access is denied.
-            files = list(_walk(root, str(root), f"{label}/" * (len(named) > 1), ignored))
+            prefix = f"{label}/" if len(named) > 1 else ""
+            files = list(_walk(root, str(root), prefix, ignored))
         else:
             secret = Message("unreadable_keys") if _KEYS.fullmatch(root.name.lower()) else None
             files = [File(str(root), _shown(label), secret)]
@@ -82,7 +83,7 @@ def roots(paths: Sequence[str]) -> list[Path]:
 
 
 def read_file(path: Path) -> Document:
-    """Raises UnreadableError."""
+    """Read a local file, or raise UnreadableError."""
     return read_document(_load(path), path.absolute().as_uri())
 
 
@@ -100,7 +101,7 @@ def _real(path: Path) -> Path:
 
 
 def _label(root: Path, named: Sequence[Path]) -> str:
-    """Its name, with as many of its folders as tell it from the others."""
+    """Return the path's name, with as many of its folders as tell it from the others."""
     endings = (root.parts[-count:] for count in range(1, len(root.parts)))
     others = [other.parts for other in named if other.name == root.name and other != root]
     unique = (end for end in endings if all(parts[-len(end) :] != end for parts in others))

@@ -1,4 +1,4 @@
-"""The user's files as one index, whose passages stay on disk until they are asked for."""
+"""Joins the user's files into one index, whose passages stay on disk until they are asked for."""
 
 import os
 from array import array
@@ -26,7 +26,7 @@ _Held = tuple[File, Entry]
 
 
 class Library:
-    """It never changes once made, so steps may share it."""
+    """A library is the index of a set of files. It never changes, so steps may share it."""
 
     def __init__(self, cache: FileCache, readable: Sequence[_Held]) -> None:
         pairs = [(file.path, entry) for file, entry in readable]
@@ -59,7 +59,10 @@ class Library:
 def open_library(
     paths: Sequence[str], folder: Path, check: Check
 ) -> tuple[Library, tuple[Message, ...]]:
-    """The files as they are now, and the warnings about them. Raises ConfigError if none is readable."""
+    """Return the library of the files as they are now, and the warnings about them.
+
+    Raise ConfigError if none of them is readable.
+    """
     if not paths:
         raise ConfigError(Message("engine_local_no_paths"))
     cache = FileCache(folder)

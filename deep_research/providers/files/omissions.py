@@ -10,7 +10,7 @@ CAUSES = 12
 
 
 def skipped(files: Sequence[tuple[str, Message]]) -> list[Message]:
-    """Given each file's name and cause."""
+    """Return one warning about all the skipped files, given each one's name and cause."""
     if len(files) < 2:
         return [Message("file_skipped", path=name, cause=cause) for name, cause in files]
     names = defaultdict(list)
@@ -28,7 +28,7 @@ def skipped(files: Sequence[tuple[str, Message]]) -> list[Message]:
 
 
 def unread_parts(files: Sequence[tuple[str, Sequence[Message]]]) -> list[Message]:
-    """Given each file's name and what could not be read of it."""
+    """Return the warnings about partly read files, given each one's name and unread parts."""
     warnings = [
         Message("file_partly_read", name=name, parts=tuple(parts[:NAMED]))
         for name, parts in files[:NAMED]
@@ -39,7 +39,7 @@ def unread_parts(files: Sequence[tuple[str, Sequence[Message]]]) -> list[Message
 
 
 def copies(files: Sequence[tuple[str, str]]) -> list[Message]:
-    """Given each copy's name and that of the file that stands for it."""
+    """Return one warning about all the copies, given each one's name and that of the file kept."""
     pairs = [Message("file_copy", name=name, kept=kept) for name, kept in files[:NAMED]]
     if others := [name for name, _ in files[NAMED:]]:
         pairs.append(Message("files_copies_too", names=_some(others)))

@@ -27,8 +27,9 @@ SAMPLE = 60
 
 
 class LocalSearch:
-    """The files are looked at once, when first needed. That raises ConfigError if none is readable.
+    """This search engine looks in the user's files.
 
+    The files are looked at once, when first needed, which raises ConfigError if none is readable.
     `cache` is the folder for their index, and `check` raises when reading them must stop.
     """
 
@@ -52,17 +53,17 @@ class LocalSearch:
 
     @property
     def warnings(self) -> tuple[Message, ...]:
-        """What was left out in reading the files, and why."""
+        """Return what was left out in reading the files, and why."""
         return self._open()[1]
 
     @property
     def files(self) -> dict[str, int]:
-        """The readable files' names, each with its number of passages."""
+        """Return the readable files' names, each with its number of passages."""
         return self._open()[0].files
 
     @property
     def languages(self) -> list[str]:
-        """Those that a good part of the files' text is in, judging by a sample."""
+        """Return the languages that a good part of the text is in, judging by a sample."""
         passages = self.index.passages
         sample = [passages[n].text for n in range(0, len(passages), len(passages) // SAMPLE + 1)]
         # A table or a few words have no telling grammar, and would pass for English.
@@ -74,7 +75,10 @@ class LocalSearch:
         return tuple(map(self._open()[0].document, dict.fromkeys(p.url for p in passages)))
 
     def read_again(self, url: str) -> Document | Message:
-        """The file as it is now, or why there is none. One on a missing drive is not gone."""
+        """Return the file as it is now, or why it can't be had.
+
+        One on a missing drive is not gone.
+        """
         path = Path(url2pathname(urlsplit(url).path))
         places = [root.parent if root == path else root for root in roots(self._paths)]
         if not os.path.lexists(path):

@@ -20,7 +20,7 @@ SETTING = "DEEP_RESEARCH_PRIVATE_HOSTS"
 FAKE_IP = (ip_network("198.18.0.0/15"), ip_network("2001:2::/48"))
 NAT64 = ip_network("64:ff9b::/96")
 GLOBAL_UNICAST = ip_network("2000::/3")
-# Not public, though some versions of Python say that they are.
+# These are not public, though some versions of Python say that they are.
 RESERVED = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "3fff::/20")))
 HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 ENDS_IN_NUMBER = re.compile(r"(?:^|\.)(?:\d+|0x[0-9a-f]*)$")
@@ -38,10 +38,10 @@ class AddressGuard:
                 self._names.add(_listed_name(entry))
 
     def addresses(self, host: str, timeout: float, *, proxied: bool = False) -> list[str]:
-        """Where `host` may be reached. Connect to these, for a second look-up could differ.
+        """Return the host's addresses. Connect to these, for a second look-up could differ.
 
-        Empty for a name that only the proxy can resolve. Raises UnreadableError for a private
-        or unknown host, and TimeoutError when the look-up takes too long.
+        The list is empty for a name that only the proxy can resolve. Raise UnreadableError for a
+        private or unknown host, and TimeoutError when the look-up takes too long.
         """
         name = host.lower().rstrip(".")
         if (literal := _literal(name)) is not None:
@@ -89,7 +89,7 @@ def _listed_name(entry: str) -> str:
 
 
 def _literal(host: str) -> Address | None:
-    """The address that the host spells, in any form that a resolver or a proxy would accept."""
+    """Return the address that the host spells, in any form that a resolver or a proxy accepts."""
     try:
         if ":" in host:
             return IPv6Address(host)
@@ -99,7 +99,7 @@ def _literal(host: str) -> Address | None:
 
 
 def _unwrapped(address: Address) -> Address:
-    """The IPv4 address that an IPv6 one leads to, if it is only a wrapping."""
+    """Return the IPv4 address that an IPv6 one only wraps, or else the address itself."""
     if isinstance(address, IPv4Address):
         return address
     if address in NAT64:

@@ -45,15 +45,15 @@ HEADERS = {
 
 
 class WebReader:
-    """Each read stands alone: it shares no connection and no cookie with another."""
+    """This reads web pages. No read shares a connection or a cookie with another."""
 
     def __init__(self, settings: Settings, check: Check = carry_on) -> None:
         self._guard = AddressGuard(settings.private_hosts)
         self._settings, self._check = settings, check
 
     def read(self, url: str) -> Document:
-        """The page's main text. Raises UnreadableError, whatever went wrong."""
-        # First, so that no page waits for a process to start, and is lost if the worker dies then.
+        """Return the page's main text. Raise UnreadableError, whatever went wrong."""
+        # A page that waited for a process to start would be lost if the worker died meanwhile.
         warm_up()
         with closing(_Deadline(PAGE_SECONDS)) as deadline:
             try:
@@ -69,7 +69,7 @@ class WebReader:
         if b"%PDF" in data[:1024]:
             allowance = SCANNED_PAGE if ocr.is_installed() else PACKED_PAGE
         read = partial(read_document, data, final_url, content_type)
-        # A lane for each allowance, so that no page waits for a long PDF.
+        # Each allowance has its own lane, so that no page waits for a long PDF.
         page = READERS.run(read, allowance.seconds(len(data)), allowance, self._check)
         return replace(page, url=url)
 
@@ -116,12 +116,12 @@ class WebReader:
 
 
 def warm_up() -> None:
-    """Returns once readers are up, and have loaded what they need for a page."""
+    """Return once readers are up, and have loaded what they need for a page."""
     READERS.warm_up(partial(read_document, SAMPLE, "", "text/html"))
 
 
 class _Deadline:
-    """Cuts a page's connections when its time is up.
+    """A deadline cuts a page's connections when its time is up.
 
     A timeout alone would not do: it starts afresh with every byte that arrives.
     """
@@ -140,7 +140,7 @@ class _Deadline:
         return self._was_cut or time.monotonic() >= self._end
 
     def left(self) -> float:
-        """Raises TimeoutError when no time is left."""
+        """Return the seconds that are left, or raise TimeoutError if there are none."""
         if self.passed:
             raise TimeoutError
         return max(self._end - time.monotonic(), 0.001)
@@ -177,7 +177,7 @@ def _send_direct(
     addresses: list[str],
     deadline: _Deadline,
 ) -> httpx2.Response:
-    """Connects to the very addresses that were checked. The name goes only in Host and in TLS."""
+    """Connect to the very addresses that were checked. The name goes only in Host and in TLS."""
     # IPv4 first: a broken route for IPv6 is common, and would use up the page's time.
     address, *others = sorted(addresses, key=lambda address: ":" in address)
     extensions = deadline.extensions(CONNECT_SECONDS) if others else deadline.extensions()
@@ -194,7 +194,11 @@ def _send_direct(
 
 
 def _is_sent_home(asked: httpx2.URL, final: httpx2.URL) -> bool:
-    """Many sites answer so for a page that they don't have. `/en` may be the home page itself."""
+    """Tell whether a deep link was redirected to the home page.
+
+    Many sites do that for a page that they don't have. A short path such as `/en` may be the home
+    page itself.
+    """
     return "/" in asked.path.strip("/") and (final.host, final.raw_path) == (asked.host, b"/")
 
 
@@ -220,7 +224,10 @@ def _body(response: httpx2.Response, deadline: _Deadline) -> bytes:
 
 
 def _cause(error: Exception, deadline: _Deadline) -> Message:
-    """In our own words: the library's could quote a proxy's password or a server's text."""
+    """Say what went wrong in our own words.
+
+    The library's could quote a proxy's password or a server's text.
+    """
     if deadline.passed or isinstance(error, TimeoutError | httpx2.TimeoutException):
         return Message("unreadable_slow", seconds=PAGE_SECONDS)
     if isinstance(error, NetworkSettingError):

@@ -19,9 +19,9 @@ from deep_research.providers.reader_pool import Check, carry_on
 def open_engines(
     options: Options, settings: Settings, check: Check = carry_on, paces: Paces | None = None
 ) -> Engines:
-    """The engines that the options name, each once. Makes no request.
+    """Open the engines that the options name, each once, without making a request.
 
-    Without `paces`, they share their pace only within this process. Raises CredentialError when
+    Without `paces`, they share their pace only within this process. Raise CredentialError when
     one that was asked for by name has no key.
     """
     check_options(options)

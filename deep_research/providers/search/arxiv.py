@@ -1,4 +1,4 @@
-"""arXiv's API. A result is the paper's PDF, since an abstract leaves out most of the figures."""
+"""Searches arXiv. A result is the paper's PDF, since an abstract leaves out most of the figures."""
 
 import re
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Baidu: its API when there is a key, else its public pages, slowly and never past a captcha."""
+"""Searches Baidu: by its API with a key, else by its pages, slowly and never past a captcha."""
 
 import html
 import math
@@ -79,7 +79,10 @@ class KeylessBaidu(PacedEngine):
         return parameters
 
     def _target(self, link: str) -> str:
-        """Where one of Baidu's links leads, or empty. Only Baidu is asked, whatever host it has."""
+        """Return where one of Baidu's links leads, or an empty string.
+
+        Only Baidu is asked, whatever host the link has.
+        """
         response = self._get(f"/link?{urlsplit(link).query}")
         scripted = TARGET.search(response.text)
         target = response.headers.get("Location") or (

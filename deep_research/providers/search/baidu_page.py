@@ -26,7 +26,7 @@ ABSTRACTS = (
 
 
 def read_results(page: str) -> list[SearchResult] | None:
-    """The organic results, or None if this is no result page that can be understood.
+    """Return the organic results, or None if this is no result page that can be understood.
 
     A result whose real address the page does not give keeps Baidu's link: see `is_link`.
     """
@@ -45,17 +45,17 @@ def read_results(page: str) -> list[SearchResult] | None:
 
 
 def is_challenge(page: str) -> bool:
-    """For a page with no results: whether it is a captcha, a login or a scripted way to one."""
+    """Tell whether a page with no results is a captcha, a login or a scripted way to one."""
     return bool(CHALLENGE.search(page) or (len(page) < 3000 and REDIRECT.search(page)))
 
 
 def is_link(url: str) -> bool:
-    """Whether this is one of Baidu's opaque redirects."""
+    """Tell whether this is one of Baidu's opaque redirects."""
     return bool(host_of(url)) and bool(re.search(r"/link\?url=", url))
 
 
 def is_page(url: str) -> bool:
-    """Whether this is the real address of something to read."""
+    """Tell whether this is the real address of something to read."""
     host = host_of(url)
     if host in ("www.baidu.com", "baidu.com") and urlsplit(url).path in ("/s", "/baidu.php"):
         return False

@@ -1,4 +1,4 @@
-"""Bocha's web search, for the Chinese web."""
+"""Searches the Chinese web with Bocha."""
 
 from functools import partial
 from typing import Any

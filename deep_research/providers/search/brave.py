@@ -1,4 +1,4 @@
-"""Brave's web search."""
+"""Searches the web with Brave."""
 
 from dataclasses import replace
 from functools import partial
@@ -18,7 +18,8 @@ class Brave(WebEngine):
 
     def ask(self, query: str) -> list[SearchResult]:
         site = self.site_operator()
-        words = cut_query(query, QUERY_LIMIT - len(site)).split()[: MAX_WORDS - bool(site)]
+        most_words = MAX_WORDS - 1 if site else MAX_WORDS
+        words = cut_query(query, QUERY_LIMIT - len(site)).split()[:most_words]
         asked = {"q": " ".join(words) + site, "count": self.count(20), "result_filter": "web"}
         if self.config.time_range:
             asked["freshness"] = f"p{self.config.time_range[0]}"

@@ -1,4 +1,4 @@
-"""The many ways in which engines write a date."""
+"""Reads dates in the many ways in which engines write them."""
 
 import re
 from contextlib import suppress
@@ -15,7 +15,7 @@ DAYS_AGO = {"刚刚": 0, "今天": 0, "昨天": 1, "前天": 2}
 
 
 def normal_date(text: str) -> str:
-    """YYYY-MM-DD, or empty for anything that is not surely a date."""
+    """Return the date as YYYY-MM-DD, or an empty string for anything that is not surely a date."""
     text, now = text.strip(), datetime.now(BEIJING)
     if ago := AGO.match(text):
         return str((now - timedelta(minutes=int(ago[1]) * UNIT_MINUTES[ago[2]])).date())
@@ -24,7 +24,8 @@ def normal_date(text: str) -> str:
     with suppress(ValueError, OverflowError):
         if (parts := NUMERIC.match(text)) and (parts[1] or "月" in text):
             month, day = int(parts[2]), int(parts[3])
-            year = int(parts[1] or now.year - ((month, day) > (now.month, now.day)))
+            latest_year = now.year - 1 if (month, day) > (now.month, now.day) else now.year
+            year = int(parts[1] or latest_year)
             return str(date(year, month, day)) if year > 1970 else ""  # Zero stands for unknown.
         if re.fullmatch(r"[1-9]\d{8,9}", text):
             return str(datetime.fromtimestamp(int(text), BEIJING).date())
@@ -33,7 +34,7 @@ def normal_date(text: str) -> str:
 
 
 def in_beijing(text: str) -> str:
-    """An ISO time that names its zone, as Beijing's clocks showed it. Other text stays as it is."""
+    """Convert an ISO time that names its zone to Beijing time. Other text stays as it is."""
     with suppress(ValueError, OverflowError):
         if (time := datetime.fromisoformat(text)).tzinfo:
             return time.astimezone(BEIJING).isoformat()
@@ -41,5 +42,5 @@ def in_beijing(text: str) -> str:
 
 
 def earliest(time_range: str) -> date:
-    """The first day that is within the range somewhere on earth."""
+    """Return the first day that is within the range somewhere on earth."""
     return (datetime.now(BEIJING) - timedelta(RANGE_DAYS[time_range], hours=20)).date()

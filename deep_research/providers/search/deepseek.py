@@ -1,4 +1,4 @@
-"""DeepSeek's web search, on the same key as its models."""
+"""Searches the web with DeepSeek, on the same key as its models."""
 
 from dataclasses import replace
 from functools import partial

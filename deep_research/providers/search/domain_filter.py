@@ -1,4 +1,4 @@
-"""Which sites a report's options let it use."""
+"""Decides which sites a report's options let it use."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,7 +14,7 @@ def is_wanted(url: str, config: SearchConfig) -> bool:
 
 
 def host_of(url: str) -> str:
-    """The host of an http(s) URL in its ASCII form; empty for anything else."""
+    """Return the host of an http(s) URL in its ASCII form, or an empty string for anything else."""
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.port != 0:
@@ -23,7 +23,7 @@ def host_of(url: str) -> str:
 
 
 def domains(given: Iterable[str]) -> list[str]:
-    """Bare domains, though people also write `https://www.a.com/`, `*.a.com` and `.edu`."""
+    """Return bare domains, though people also write `https://www.a.com/`, `*.a.com` and `.edu`."""
     bare = (name.split("://")[-1].lstrip("*.") for name in given)
     return [host_of(f"http://{name}").removeprefix("www.") or name for name in bare]
 

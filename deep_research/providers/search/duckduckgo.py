@@ -1,4 +1,7 @@
-"""DuckDuckGo's HTML pages. The `ddgs` library reports a captcha or an outage as no results."""
+"""Searches DuckDuckGo's HTML pages.
+
+The `ddgs` library would report a captcha or an outage as no results.
+"""
 
 import re
 from functools import partial

@@ -1,4 +1,4 @@
-"""Exa's search, which supplies each page's text."""
+"""Searches the web with Exa, which supplies each page's text."""
 
 from dataclasses import replace
 from functools import partial

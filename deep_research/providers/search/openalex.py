@@ -1,4 +1,4 @@
-"""OpenAlex's index of papers. A result is the open-access copy, or else the abstract."""
+"""Searches OpenAlex for papers. A result is the open-access copy, or else the abstract."""
 
 import re
 from functools import partial
@@ -63,7 +63,7 @@ def _result(work: dict[str, Any]) -> SearchResult:
 
 
 def _at(value: object, path: str) -> str:
-    """Any part of a work may be null."""
+    """Return the text at a dotted path, or an empty string. Any part of a work may be null."""
     for name in path.split("."):
         value = value.get(name) if isinstance(value, dict) else None
     return value if isinstance(value, str) else ""

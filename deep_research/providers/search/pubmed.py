@@ -1,4 +1,7 @@
-"""PubMed, through NCBI's E-utilities. A result is the abstract: publishers keep robots out."""
+"""Searches PubMed through NCBI's E-utilities.
+
+A result is the abstract, because publishers keep robots out.
+"""
 
 from functools import partial
 
@@ -45,7 +48,7 @@ class PubMed(PacedEngine):
         raise self.endpoint.garbled()
 
     def _call(self, utility: str, **form: str) -> httpx2.Response:
-        """As a POST, which keeps the key out of the address and so out of every log."""
+        """Call a utility by POST, which keeps the key out of the address and so out of every log."""
         form |= {"db": "pubmed", "tool": "deep-research-mcp"}
         if self.endpoint.key:
             form["api_key"] = self.endpoint.key

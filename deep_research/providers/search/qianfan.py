@@ -1,4 +1,4 @@
-"""Baidu's official search API, which `baidu` uses when it has a key."""
+"""Searches Qianfan, Baidu's official API, which the `baidu` engine uses when it has a key."""
 
 from typing import Any
 

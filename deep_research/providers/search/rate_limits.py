@@ -1,4 +1,4 @@
-"""Engines that limit each visitor: requests take turns, and stop for a while after a refusal."""
+"""Paces the engines that limit each visitor: requests take turns, and rest after a refusal."""
 
 import hashlib
 import threading
@@ -16,11 +16,11 @@ from deep_research.messages import Message
 from deep_research.providers.search.web import TIMEOUT_SECONDS, WebEngine
 
 LOOK_SECONDS = 1.0
-"""While waiting: another worker may end its turn early, or be refused."""
+"""A waiting request looks again this often: another worker may end its turn early, or be refused."""
 
 
 class _OwnPaces:
-    """For a process that was given no database to share them in, such as `doctor`."""
+    """This keeps the paces in memory, for a process such as `doctor` that has no database."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -31,26 +31,27 @@ class _OwnPaces:
         with self._lock:
             now = time.monotonic()
             at, pace = self._saved.get(key, (now, Pace()))
-            yield (pace := pace.after(now - at))
+            pace = pace.after(now - at)
+            yield pace
             self._saved[key] = now, pace
 
 
 _paces = _OwnPaces()
 _queues: dict[str, threading.Lock] = {}
-"""So that only one thread of a process keeps looking for an engine's next turn."""
+"""These locks let only one thread of a process keep looking for an engine's next turn."""
 
 
 class PacedEngine(WebEngine):
     one_at_a_time: ClassVar[bool] = False
-    """Whether `interval` counts from the end of the last request, rather than from its start."""
+    """If this is true, `interval` counts from the end of the last request, not its start."""
 
     @property
     @abstractmethod
     def interval(self) -> float:
-        """Seconds between requests."""
+        """Return the seconds to leave between requests."""
 
     def refusal(self, seconds: float) -> TransientError:
-        """The error during a rest. Its words never vary, so that a report shows them once."""
+        """Return the error for a rest. Its words never vary, so that a report shows them once."""
         return TransientError(Message("engine_resting", name=self.name), seconds)
 
     def request(self, method: str, url: str, **arguments: Any) -> httpx2.Response:
@@ -63,7 +64,7 @@ class PacedEngine(WebEngine):
                     pace.wait = self.interval
 
     def rest(self, seconds: float) -> TransientError:
-        """Send nothing for this long. Returns the error to raise."""
+        """Send nothing for this long, and return the error to raise."""
         with self._pace() as pace:
             pace.rest = seconds
         return self.refusal(seconds)
@@ -74,7 +75,7 @@ class PacedEngine(WebEngine):
                 with self._pace() as pace:
                     if not (pace.rest or pace.wait):
                         # A turn runs out with its request, even if the worker is killed.
-                        pace.wait = self.interval + TIMEOUT_SECONDS * self.one_at_a_time
+                        pace.wait = self.interval + (TIMEOUT_SECONDS if self.one_at_a_time else 0)
                         return
                 if pace.rest:
                     raise self.refusal(pace.rest)
@@ -85,5 +86,5 @@ class PacedEngine(WebEngine):
 
     @property
     def _key(self) -> str:
-        """With a digest, since some gateways keep a secret in their address."""
+        """Return the key of the pace. It hashes the address, where some gateways keep a secret."""
         return f"{self.name} {hashlib.sha256(self.endpoint.base_url.encode()).hexdigest()[:16]}"

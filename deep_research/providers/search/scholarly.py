@@ -1,4 +1,4 @@
-"""What the indexes of papers share: they match keywords, and say who wrote a paper and where."""
+"""Helps the engines that index papers to build keyword queries, and to read authors' names."""
 
 import re
 import unicodedata
@@ -22,14 +22,17 @@ Hit = TypeVar("Hit")
 
 
 def keywords(query: str) -> list[str]:
-    """Without the punctuation that an index would take for its own syntax."""
+    """Return the query's keywords, without punctuation that an index would take for its syntax."""
     words = WORD.findall(re.sub(r"['’]s\b", "", unicodedata.normalize("NFKC", query)))
     found = dict.fromkeys(w.lower() for w in words if tokens(w) and not NOISE.fullmatch(w))
     return list(found)[:MAX_TERMS]
 
 
 def english_keywords(query: str, engine: str) -> list[str]:
-    """Raises NoResultsError if the query is mostly Chinese, Japanese or Korean."""
+    """Return the English keywords.
+
+    Raise NoResultsError if the query is mostly Chinese, Japanese or Korean.
+    """
     query = unicodedata.normalize("NFKC", query)
     found = keywords(WIDE.sub(" ", query))
     if not found or len(WIDE.findall(query)) > 2 * len(found):
@@ -38,7 +41,10 @@ def english_keywords(query: str, engine: str) -> list[str]:
 
 
 def all_or_any(terms: list[str], find: Callable[[str], list[Hit]]) -> list[Hit]:
-    """Few abstracts hold every word of a long query. Those that hold most rank first."""
+    """Search for all the terms, and failing that for any of them.
+
+    Few abstracts hold every word of a long query. Those that hold most rank first.
+    """
     return find(" AND ".join(terms)) or (find(" OR ".join(terms)) if len(terms) > 2 else [])
 
 
@@ -69,7 +75,10 @@ def paper(authors: Iterable[list[str]], **details: str) -> Paper:
 
 
 def split_name(name: str) -> list[str]:
-    """`Jan van Dijk` as `van Dijk` and `Jan`. One too long or odd to be a person's stays whole."""
+    """Split `Jan van Dijk` into `van Dijk` and `Jan`.
+
+    A name too long or odd to be a person's stays whole.
+    """
     words = one_line(name).split()
     if not 2 <= len(words) <= 5 or WIDE.search(name) or re.search(r"[\d,&]|^The ", name):
         return [name]

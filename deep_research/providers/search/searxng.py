@@ -1,4 +1,4 @@
-"""A SearXNG instance of the user's choosing."""
+"""Searches a SearXNG instance of the user's choosing."""
 
 import re
 from typing import Any
@@ -48,7 +48,7 @@ class SearXNG(WebEngine):
 
 
 def _listed(silent: object) -> str:
-    """Each engine comes as a pair: its name, and what went wrong."""
+    """List the engines that failed. Each comes as a pair: its name, and what went wrong."""
     engines = silent if isinstance(silent, list) else [silent]
     return ", ".join(
         sorted(": ".join(map(str, e)) if isinstance(e, list) else str(e) for e in engines)

@@ -1,4 +1,4 @@
-"""Tavily, through its SDK."""
+"""Searches the web with Tavily, through its SDK."""
 
 import io
 import json
@@ -42,7 +42,7 @@ class Tavily(WebEngine):
 
 
 class _Bridge(BaseAdapter):
-    """Carries the SDK's requests over the shared client, and sees replies before the SDK does.
+    """This carries the SDK's requests over the shared client, and sees each reply first.
 
     Left alone, `requests` has no SOCKS and no overall deadline, and the SDK drops Retry-After
     and turns a reply without `results` into no hits.
@@ -55,8 +55,8 @@ class _Bridge(BaseAdapter):
     def send(self, request: requests.PreparedRequest, *_: Any, **__: Any) -> requests.Response:
         engine = self.engine
         headers = {k: v for k, v in request.headers.items() if k != "Accept-Encoding"}
-        answer = engine.request("POST", str(request.url), content=request.body, headers=headers)
-        body = engine.checked(answer)
+        reply = engine.request("POST", str(request.url), content=request.body, headers=headers)
+        body = engine.checked(reply)
         if "results" not in body:
             raise engine.endpoint.garbled()
         response = requests.Response()

@@ -1,4 +1,4 @@
-"""What every web engine shares: its requests, and the cleaning and filtering of its results."""
+"""The base class of every web engine, which makes requests and cleans and filters results."""
 
 import html
 import re
@@ -45,7 +45,7 @@ class WebEngine(ABC):
     paces: Paces | None = None
 
     spent: ClassVar[tuple[str, ...]] = ()
-    """What a fault's status, codes or message has, in lower case, when a quota is used up."""
+    """A quota is used up if a fault's status, codes or message has one of these, in lower case."""
 
     @classmethod
     def open(cls, name: str, config: SearchConfig, settings: Settings) -> Self:
@@ -57,12 +57,12 @@ class WebEngine(ABC):
 
     @property
     def cost(self) -> float | None:
-        """US dollars a search, at list price."""
+        """Return the list price of one search in US dollars."""
         return search_price(self.name, self.config, self.endpoint.settings)
 
     @abstractmethod
     def ask(self, query: str) -> Iterable[SearchResult]:
-        """The engine's results as it gave them, best first."""
+        """Return the engine's results as it gave them, best first."""
 
     def search(self, query: str) -> Found:
         if not (query := one_line(query)):
@@ -89,18 +89,24 @@ class WebEngine(ABC):
                 yield result
 
     def count(self, most: int) -> int:
-        """How many results to ask for: extra when some are likely to be filtered out here."""
+        """Return how many results to ask for: extra when some are likely to be filtered out here."""
         config = self.config
         filtered = config.include_domains or config.exclude_domains or config.time_range
         return min(config.max_results * (4 if filtered else 1), most)
 
     def site_operator(self) -> str:
-        """` site:…` for a single included domain. Engines disagree on what several mean."""
+        """Return ` site:…` if exactly one domain is included.
+
+        Engines disagree on what several mean.
+        """
         sites = domains(self.config.include_domains)
         return f" site:{sites[0]}" if len(sites) == 1 and len(sites[0]) <= 40 else ""
 
     def url(self, path: str) -> str:
-        """The base URL may already end with the start of the path, as vendors print it both ways."""
+        """Join the path to the base URL.
+
+        That may already end with the start of the path, as vendors print it both ways.
+        """
         base = self.endpoint.base_url
         parts = path.split("/")
         starts = ("/".join(parts[:count]) for count in range(len(parts), 0, -1))
@@ -108,7 +114,7 @@ class WebEngine(ABC):
         return base.removesuffix(next(filter(own.endswith, starts))) + path
 
     def request(self, method: str, url: str, **arguments: Any) -> httpx2.Response:
-        """The response, whatever its status, within TIMEOUT_SECONDS in all."""
+        """Return the response, whatever its status, within TIMEOUT_SECONDS in all."""
         client = api_client(self.endpoint.proxy)
         try:
             return client.request(method, url, timeout=TIMEOUT_SECONDS, **arguments)
@@ -124,7 +130,7 @@ class WebEngine(ABC):
         return self.checked(self.request("POST", url, json=body, headers=headers))
 
     def checked(self, response: httpx2.Response) -> dict[str, Any]:
-        """The JSON object in a response, unless that is an error, even under a 200."""
+        """Return the JSON object in a response. Raise if it tells of an error, even under a 200."""
         body = json_body(response)
         if response.status_code != 200:
             raise self.failure(response)
@@ -155,7 +161,7 @@ class WebEngine(ABC):
         )
 
     def keyless_failure(self, response: httpx2.Response) -> DeepResearchError:
-        """The error for a bad status from an engine that has no key or account to blame."""
+        """Return the error for a bad status from an engine that has no key or account to blame."""
         endpoint, fault = self.endpoint, Fault.read(response)
         if fault.status in (408, 425, 429) or fault.status >= 500:
             return endpoint.failure(fault)
@@ -170,9 +176,10 @@ class WebEngine(ABC):
         )
 
     def results(self, listed: object, **fields: str) -> list[SearchResult]:
-        """From a JSON list. `fields` say what its rows call a result's fields, where that differs.
+        """Make results from a JSON list.
 
-        Of several names with spaces between them, the first that has a value counts.
+        `fields` say what its rows call a result's fields, where that differs. Of several names with
+        spaces between them, the first that has a value counts.
         """
         fields = {"url": "url", "title": "title", "snippet": "snippet"} | fields
 
@@ -186,7 +193,7 @@ class WebEngine(ABC):
         return list(map(result, self.rows(listed, fields["url"])))
 
     def rows(self, listed: object, url: str = "url") -> list[dict[str, str]]:
-        """The results in a JSON list, with their text and number fields as strings."""
+        """Return the rows of a JSON list, with their text and number fields as strings."""
         if not isinstance(listed, list):
             raise self.endpoint.garbled()
         rows = [
@@ -200,7 +207,10 @@ class WebEngine(ABC):
 
 
 def cut_query(query: str, limit: int, wide: int = 1) -> str:
-    """At most `limit` units, a non-ASCII character counting `wide`; whole words if possible."""
+    """Cut the query to `limit` units, between words if possible.
+
+    A non-ASCII character counts as `wide` units.
+    """
     used = 0
     for index, character in enumerate(query):
         used += 1 if character.isascii() else wide

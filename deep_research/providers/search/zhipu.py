@@ -1,4 +1,4 @@
-"""Zhipu's web search, on the same key as its models."""
+"""Searches the web with Zhipu, on the same key as its models."""
 
 import math
 from functools import partial

@@ -1,1 +1,1 @@
-"""What the Word, PowerPoint and Excel readers are made of."""
+"""The parts that the Word, PowerPoint and Excel readers are made of."""

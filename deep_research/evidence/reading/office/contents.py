@@ -9,7 +9,7 @@ from deep_research.evidence.reading.office.package import child, value
 from deep_research.evidence.reading.office.styles import Style
 
 _STYLES = re.compile(r"toc ?(?:\d|heading)|table of figures")
-"""Word stores these names in English, whatever its language."""
+"""Word stores these styles' names in English, whatever its language."""
 _WORDING = frozenset({"t", "sym", "tab", "noBreakHyphen", "fldChar", "instrText", "oMath"})
 
 
@@ -20,12 +20,17 @@ def is_contents(style: Style) -> bool:
 def blank_contents(body: Element) -> None:
     """Take out the words of each TOC field, and of its heading. Page breaks stay, to be counted."""
     gone = {e for e in (*_in_fields(body), *_headings(body)) if e.tag in _WORDING}
-    for parent in list(body.iter()) if gone else ():
+    if not gone:
+        return
+    for parent in list(body.iter()):
         parent[:] = [element for element in parent if element not in gone]
 
 
 def _in_fields(body: Element) -> Iterator[Element]:
-    """Not of a field that was never closed, which would take all that follows."""
+    """Yield the elements in each TOC field.
+
+    One that was never closed is skipped, or it would take all that follows.
+    """
     elements = list(body.iter())
     begun: list[tuple[int, list[str]]] = []
     for n, element in enumerate(elements):
@@ -42,7 +47,7 @@ def _in_fields(body: Element) -> Iterator[Element]:
 
 
 def _headings(body: Element) -> Iterator[Element]:
-    """What stands before the field, in the control that Word puts around both."""
+    """Yield what stands before a TOC field, in the control that Word puts around both."""
     for control in body.iter("sdt"):
         kind = value(child(control, "sdtPr/docPartObj"), "docPartGallery")
         if kind == "Table of Contents" and control.find(".//fldChar") is not None:

@@ -23,7 +23,10 @@ _MARKS = {"ParenBoth": "({})", "ParenR": "{})", "Period": "{}."}
 
 
 def text_blocks(body: Element, part: Part, inherited: Sequence[Element] = ()) -> Iterator[Block]:
-    """`inherited` are the list styles of the shape's layout and master, nearest first."""
+    """Yield the paragraphs of a text body.
+
+    `inherited` holds the list styles of the shape's layout and master, nearest first.
+    """
     counts: dict[int, tuple[dict[str, str], int]] = {}
     for paragraph in body.findall("p"):
         own = child(paragraph, "pPr")

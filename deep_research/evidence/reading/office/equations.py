@@ -13,7 +13,7 @@ _COMPOUND = ("f", "sSup", "sSub", "sSubSup", "sPre", "rad", "nary", "func", "lim
 
 
 def equation(element: Element) -> str:
-    """The equation or any part of one."""
+    """Return an equation, or any part of one, as a line of text."""
     parts = [("", ""), *((e.tag, text) for e in element if (text := _written(e))), ("", "")]
     written = ""
     for (previous, left), (tag, text), (_, right) in zip(parts, parts[1:], parts[2:], strict=False):

@@ -11,7 +11,7 @@ from deep_research.evidence.reading.office.package import NOTHING, Part, child, 
 
 
 def graphic_blocks(graphic: Element, part: Part) -> list[Block]:
-    """Of a `chart` or `relIds` element. Empty if the file doesn't hold its data."""
+    """Return the blocks of a `chart` or `relIds` element, or none if the file lacks its data."""
     if graphic.tag == "chart":
         return _chart(part.target(graphic.get("r:id")))
     data = part.target(graphic.get("r:dm"))
@@ -56,7 +56,10 @@ def _points(source: Element, from_1904: bool) -> dict[int, str]:
 
 
 def _nested(levels: list[Element]) -> Iterator[tuple[int, str]]:
-    """An outer category, such as a year above its quarters, is stored only where it starts."""
+    """Yield each point's whole label.
+
+    An outer category, such as a year above its quarters, is stored only where it starts.
+    """
     names = [{integer(p.get("idx")): p.findtext("v", "") for p in level} for level in levels[::-1]]
     current = [""] * len(names)
     for n in sorted({n for level in names for n in level}):
@@ -65,7 +68,7 @@ def _nested(levels: list[Element]) -> Iterator[tuple[int, str]]:
 
 
 def _shown(stored: str, form: str, from_1904: bool) -> str:
-    """Only numbers have a format."""
+    """Apply the format if the stored value is a number."""
     try:
         number = float(stored)
     except ValueError:

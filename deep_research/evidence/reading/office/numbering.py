@@ -15,10 +15,10 @@ from deep_research.evidence.reading.office.symbols import drawn
 class _List:
     levels: dict[int, Element]
     counts: dict[int, int]
-    """Shared by all lists of one definition, which go on from each other."""
+    """All lists of one definition share their counts, since each goes on from the last."""
     starts: dict[int, int]
     restarts: set[int]
-    """The levels that start anew when this list first uses them."""
+    """These levels start anew when this list first uses them."""
 
 
 class Numbering:
@@ -30,7 +30,7 @@ class Numbering:
         self._lists = {key: self._list(use) for key, use in self._uses.items()}
 
     def count(self, style: Style) -> str | None:
-        """The next paragraph's label: empty for a bullet, and None if it is in no list."""
+        """Count one paragraph and return its label: empty for a bullet, None if it is in no list."""
         key = style.setting("numId").get("val", "0")
         if key not in self._lists:
             return None if key == "0" else ""

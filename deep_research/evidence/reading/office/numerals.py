@@ -18,7 +18,7 @@ _PATTERNS = {
 
 
 def numeral(count: int, form: str) -> str:
-    """`form` is Word's name for it. One that is not known here gives digits."""
+    """Write the count in the `form` that Word names. An unknown form gives digits."""
     match form if 0 < count < 10_000 else "":
         case "upperLetter":
             return chr(ord("A") + (count - 1) % 26) * ((count - 1) // 26 + 1)

@@ -1,4 +1,4 @@
-"""The XML parts of an Office file, how they refer to one another, and who wrote it when."""
+"""Opens an Office file: its XML parts, the links between them, and who wrote it when."""
 
 import io
 import posixpath
@@ -35,7 +35,7 @@ class Package:
         return self._parts.setdefault(name, Part(self, name))
 
     def data(self, name: str) -> bytes:
-        """Empty for a part that is not there."""
+        """Return a part's bytes, which are empty if the part is not there."""
         stored = self._names.get(name.lower()) or self._names.get(unquote(name).lower())
         return unpacked(self._archive, stored) if stored else b""
 
@@ -44,7 +44,7 @@ class Package:
         return self.part(usual_name) if found.root is NOTHING else found
 
     def described(self, content: Content) -> Content:
-        """With the title, author and date of the file's properties."""
+        """Return the content with the title, author and date from the file's properties."""
         properties = self.part("").related("core-properties").root
         said = {e.tag: e.text for e in properties if e.text and e.text.lower() not in PRESETS}
         date = parse_date(said.get("modified") or said.get("created", ""))
@@ -59,7 +59,7 @@ class Part:
 
     @cached_property
     def root(self) -> Element:
-        """NOTHING for a part that is not there."""
+        """Return the part's root element, or NOTHING if the part is not there."""
         return _plain(fromstring(xml)) if (xml := self.package.data(self.name)) else NOTHING
 
     def related(self, kind: str) -> "Part":
@@ -105,7 +105,7 @@ def integer(text: str | None, default: int = 0) -> int:
 
 
 def streamed(xml: bytes, *tags: str) -> Iterator[Element]:
-    """Of a part too large to keep as a tree. Each element is emptied once it has been used."""
+    """Yield the elements of a part that is too large to keep as a tree, emptying each after use."""
     for _, element in iterparse(io.BytesIO(xml)) if xml else ():
         element.tag = _short(element.tag)
         if element.tag in tags:
@@ -114,7 +114,7 @@ def streamed(xml: bytes, *tags: str) -> Iterator[Element]:
 
 
 def _plain(root: Element) -> Element:
-    """Without namespaces, which are all that tells Strict files from the usual ones."""
+    """Strip the namespaces, which are all that tells Strict files from the usual ones."""
     for element in root.iter():
         element.tag = _short(element.tag)
         if element.attrib:
@@ -131,7 +131,7 @@ def _short(name: str) -> str:
 
 
 def _chosen(parent: Element) -> Iterator[Element]:
-    """Alternatives say one thing twice, for new programs and for old."""
+    """Yield the children, taking only the first of alternatives written for new and old programs."""
     for element in parent:
         if element.tag == "AlternateContent":
             yield from _chosen(child(element, "*"))

@@ -15,7 +15,7 @@ LINE_TOKENS = 20
 class Place:
     page: int = 1
     at_top: bool = True
-    """Just after a break that the writer made, where Word may record the same one again."""
+    """This is true just after the writer's own break, where Word may record the same one again."""
 
     def broken(self) -> "Place":
         return Place(self.page + 1)
@@ -30,7 +30,7 @@ class Place:
 def with_true_pages(
     blocks: Sequence[Block], counted: int, stated: int, recorded: bool
 ) -> Sequence[Block]:
-    """Without page numbers, unless the breaks that were counted are all that there are."""
+    """Return the blocks, without page numbers unless every page break was counted."""
     if stated > 1:
         true = counted == stated
     else:

@@ -1,4 +1,4 @@
-"""The formatting that a Word paragraph or run has, whether of its own or through its styles."""
+"""Works out the formatting of a Word paragraph or run, both its own and that of its styles."""
 
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
@@ -44,7 +44,7 @@ class Styles:
         return Style(base.id, base.name, _settings(paragraph)).over(base)
 
     def of_run(self, run: Element, paragraph: Style) -> tuple[Look, str]:
-        """How it looks, and its font."""
+        """Return how the run looks, and its font."""
         own = _looks(run)
         character = self.named(own.get("rStyle", NOTHING).get("val", "")).run
         looks = paragraph.run | character | own

@@ -1,4 +1,4 @@
-"""The characters that symbol fonts draw in place of those that a file stores."""
+"""Maps the characters that a file stores to those that symbol fonts draw in their place."""
 
 UNKNOWN = "\ufffd"
 _LOWER_HALF = (
@@ -21,7 +21,10 @@ _FONTS = {
 
 
 def drawn(text: str, font: str, private_font: str = "") -> str:
-    """Text as `font` shows it. Office also stores a symbol as U+F000 plus its place in a font."""
+    """Return the text as `font` shows it.
+
+    Office also stores a symbol as U+F000 plus its place in a font.
+    """
     table = _FONTS.get(font.lower())
     if table is None and text.isascii():
         return text
@@ -36,7 +39,10 @@ def drawn(text: str, font: str, private_font: str = "") -> str:
 
 
 def symbol(code: str, font: str) -> str:
-    """A character given by its number in hexadecimal. One of an unknown font is not guessed."""
+    """Return the character that has this hexadecimal number.
+
+    One of an unknown font is not guessed.
+    """
     character = chr(int(code, 16))
     known = font.lower() in _FONTS or not "\uf000" <= character <= "\uf0ff"
     return drawn(character, font) if known else UNKNOWN

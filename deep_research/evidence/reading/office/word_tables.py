@@ -37,7 +37,7 @@ class TableRow:
 
 
 def table_blocks(rows: Sequence[TableRow]) -> list[Block]:
-    """The table, its cells' footnotes, and then the tables that stand in its cells."""
+    """Return the table, its cells' footnotes, and then the tables that stand in its cells."""
     inside = [block for row in rows for cell in row.cells for block in cell.blocks]
     if _is_layout(rows):
         return inside
@@ -87,7 +87,8 @@ def _filled(rows: Sequence[TableRow]) -> Iterator[list[str]]:
             if not text and first and cell.continues("hMerge"):
                 text = texts[first - 1]
             texts[first:last] = [text or cell.text()] * (last - first)
-        yield (above := texts)
+        above = texts
+        yield texts
 
 
 def _placed(row: TableRow) -> Iterator[tuple[Cell, int, int]]:

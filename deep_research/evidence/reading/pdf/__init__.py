@@ -80,8 +80,10 @@ def _pages(document: Any) -> tuple[list[Page], tuple[Message, ...]]:
             seen = [ocr.recognised(page, number)]
             # On a photograph with a caption, the file's own text is the better one.
             found = seen if _letters(seen) > 1.3 * _letters(found) else found
-            illegible += [] if _letters(found) else [number]
-        scans += [number] * is_scan
+            if not _letters(found):
+                illegible.append(number)
+        if is_scan:
+            scans.append(number)
         pages += found
         page.close()
     return pages, tuple(_unread(scans[room:], room, illegible, damaged))

@@ -10,7 +10,7 @@ from deep_research.evidence.reading.pdf.tables import Table, cell_text, is_broke
 MOST_HEADER_LINES = 10
 MOST_COLUMNS = 60
 Cells = dict[range, str]
-"""A line's texts, by the columns that each covers."""
+"""This holds a line's texts, by the columns that each covers."""
 
 
 @dataclass
@@ -20,7 +20,7 @@ class _Column:
 
 
 def aligned_table(lines: Sequence[Line], known: frozenset[str]) -> Table | None:
-    """None if the gaps in these lines are chance, as in stretched prose, or make a list."""
+    """Return the lines as a table, or None if they are a list or their gaps are chance."""
     several = [line for line in lines if len(line.spans) > 1]
     if len(several) < 2 or max(len(line.spans) for line in several) > MOST_COLUMNS:
         return None
@@ -53,7 +53,10 @@ def _nearest(span: Span, columns: list[_Column]) -> int:
 
 
 def _columns(header: Sequence[Line], body: Sequence[Line]) -> list[_Column]:
-    """The fullest lines go first, so that a cell across several columns does not make them one."""
+    """Find the columns.
+
+    The fullest lines go first, so that a cell across several columns does not make them one.
+    """
     columns: list[_Column] = []
     for line in sorted(body, key=lambda line: -len(line.spans)):
         under = [_under(span, columns) for span in line.spans]
@@ -76,7 +79,7 @@ def _columns(header: Sequence[Line], body: Sequence[Line]) -> list[_Column]:
 
 
 def _without_strays(columns: list[_Column], body: Sequence[Line]) -> list[_Column]:
-    """Close neighbours that no line uses both of are one column: a dash is often centred."""
+    """Join close columns that no line uses both of. A centred dash often makes such a column."""
     used = [{n for span in line.spans for n in _under(span, columns)} for line in body]
     kept = columns[:1]
     for n, column in enumerate(columns[1:], 1):
@@ -103,13 +106,16 @@ def _line_up(lines: list[Line], columns: list[_Column], has_figures: bool) -> bo
 
 
 def _beside(line: Line, header: Sequence[Line]) -> list[Span]:
-    """Names of one line and of two, centred on the same height, stand half a line apart."""
+    """Return the header's spans that stand half a line above or below this line.
+
+    Names of one line and of two stand so when they are centred on the same height.
+    """
     near = (other for other in header if 0 < abs(other.pitch(line) or 0) < 0.9)
     return [span for other in near for span in other.spans]
 
 
 def _placed(line: Line, columns: list[_Column], header: Sequence[Line]) -> Cells:
-    """`header` is given if the line is part of it."""
+    """Assign the line's spans to columns. `header` is given if the line is part of it."""
     own = [_under(span, columns) or [_nearest(span, columns)] for span in line.spans]
     cells: Cells = {}
     for index, (span, found) in enumerate(zip(line.spans, own, strict=True)):
@@ -131,7 +137,7 @@ def _placed(line: Line, columns: list[_Column], header: Sequence[Line]) -> Cells
 
 
 def _spread(span: Span, at: range, line: Line, columns: list[_Column], taken: set[int]) -> range:
-    """The columns that a header stands over: those of its rule, or those that it is centred on."""
+    """Return the columns that a header covers: those of its rule, or those it is centred on."""
     for rule in line.under:
         over = [other for other in line.spans if rule.start < (other.x0 + other.x1) / 2 < rule.end]
         ruled = [n for n, c in enumerate(columns) if rule.start < (c.x0 + c.x1) / 2 < rule.end]
@@ -167,7 +173,10 @@ def _closest(spans: list[Span], column: _Column) -> Span:
 def _rows(
     lines: Sequence[Line], placed: list[Cells], head: int, labels: _Column
 ) -> list[list[int]]:
-    """The lines of each row. Those of a wrapped cell are closer than rows are, or read on."""
+    """Group the lines into rows.
+
+    The lines of a wrapped cell are closer than rows are, or read on.
+    """
     pitches = [b.pitch(a) for a, b in pairwise(lines)]
     amounts = [{at for at, text in cells.items() if at[0] and is_amount(text)} for cells in placed]
     between = [p for n, p in enumerate(pitches) if p and amounts[n] and amounts[n + 1]]
@@ -202,7 +211,7 @@ def _rows(
 
 
 def _had_room(above: Cells, cells: Cells, longest: dict[range, int]) -> bool:
-    """Whether, of several cells, one's first word would easily have fitted on the line above."""
+    """Tell whether, of several cells, one's first word would easily have fitted on the line above."""
     shared = [at for at in cells if at in above and not CJK.match(cells[at])]
     return len(shared) > 1 and any(
         len(above[at]) + len(cells[at].partition(" ")[0]) < 0.7 * longest.get(at, 0)
@@ -211,7 +220,7 @@ def _had_room(above: Cells, cells: Cells, longest: dict[range, int]) -> bool:
 
 
 def _reads_on(row: list[Cells], cells: Cells, above: Line, labels: _Column) -> bool:
-    """Where rows are as close as lines."""
+    """Tell from its words whether a line continues the row, where rows are as close as lines."""
     first = range(1)
     label, before = cells.get(first, ""), row[-1].get(first, "")
     if not label:

@@ -9,7 +9,7 @@ from deep_research.evidence.reading.pdf.page import Page, merged
 from deep_research.evidence.reading.pdf.tables import Table
 
 NARROWEST = 10
-"""A column of prose, in ems."""
+"""A column of prose is at least this many ems wide."""
 MOST_CUTS = 12
 Rows = Sequence[list[Span]]
 
@@ -23,7 +23,8 @@ def in_order(page: Page, spans: list[Span], tables: list[Table]) -> Iterator[Lin
         lines = lines_of(span for span in part if span.words)
         ends = sorted(span.x1 for span in part)
         for line in lines:
-            line.page, line.column, line.right = page.number, column, ends[-1 - len(ends) // 30]
+            line.page, line.column = page.number, column
+            line.right = ends[-1 - len(ends) // 30]
             first, last = (bisect(lying, (y,)) for y in (line.base, line.base + line.size))
             line.under = lying[first:last]
         placed: list[tuple[float, Line | Table]] = [(line.base, line) for line in lines]
@@ -34,7 +35,8 @@ def in_order(page: Page, spans: list[Span], tables: list[Table]) -> Iterator[Lin
 def _columns(rows: Rows, cuts: int) -> Iterator[list[Span]]:
     found = max(_gutters(rows), default=None) if cuts else None
     if found is None:
-        yield from [[span for row in rows for span in row]] if rows else []
+        if rows:
+            yield [span for row in rows for span in row]
         return
     _, x, start, end = found
     for part in (rows[:start], *map(rows_of, _sides(rows[start:end], x)), rows[end:]):
@@ -42,7 +44,7 @@ def _columns(rows: Rows, cuts: int) -> Iterator[list[Span]]:
 
 
 def _gutters(rows: Rows) -> Iterator[tuple[int, float, int, int]]:
-    """Each white strip between columns: how many rows it parts, its x, and where it starts and ends."""
+    """Yield each white strip between columns: how many rows it parts, its x, its start and its end."""
     wide = [span for row in rows for span in row if _is_wide(span)]
     if len(wide) < 3:
         return
@@ -63,7 +65,10 @@ def _gutters(rows: Rows) -> Iterator[tuple[int, float, int, int]]:
 
 
 def _without_tables(rows: Rows, numbers: list[int], x: float) -> Iterator[tuple[int, int]]:
-    """A table across the page may happen to leave the gutter white."""
+    """Yield the ranges of rows outside tables.
+
+    A table across the page may happen to leave the gutter white.
+    """
     bands = [[numbers[0]]]
     for n in numbers[1:]:
         if rows[n][0].base - rows[n - 1][0].base > 2.2 * rows[n][0].size:
@@ -111,7 +116,7 @@ def _are_columns(rows: Rows, x: float) -> bool:
 
 
 def _fills(spans: list[Span]) -> bool:
-    """Whether this is a whole column of running text, which a table's labels never are."""
+    """Tell whether this is a whole column of running text, which a table's labels never are."""
     widest = max(span.x1 - span.x0 for span in spans)
     return sum(span.x1 - span.x0 > 0.85 * widest for span in spans) > max(8, 0.7 * len(spans))
 
@@ -121,7 +126,7 @@ def _is_wide(span: Span) -> bool:
 
 
 def _is_prose(spans: list[Span]) -> bool:
-    """Whether it has three long lines, close below one another, that nothing stands beside."""
+    """Tell whether three long lines stand close below one another, with nothing beside them."""
     run, above = 0, None
     for row in rows_of(spans):
         span = row[0]
@@ -134,7 +139,8 @@ def _is_prose(spans: list[Span]) -> bool:
             and abs(span.x0 - above.x0) < 2.5 * span.size
             and above.x1 > span.x1 - 0.25 * (span.x1 - span.x0)
         )
-        run, above = run + 1 if follows else 1, span
+        run = run + 1 if follows else 1
+        above = span
         if run == 3:
             return True
     return False

@@ -1,4 +1,4 @@
-"""The lines, fills and pictures of a page, from PDFium."""
+"""Gets the lines, fills and pictures of a page from PDFium."""
 
 from collections.abc import Iterator
 from ctypes import c_float, c_int, c_uint
@@ -12,7 +12,7 @@ from pypdfium2 import PdfMatrix
 from deep_research.evidence.reading.pdf.page import Box
 
 MOST_STEPS = 30_000
-"""Objects and path segments looked at on one page. More than that is a chart or a map."""
+"""At most this many objects and path segments are looked at on a page. More is a chart or a map."""
 MOST_SEGMENTS = 2000
 THIN = 3.0
 NEARLY_WHITE = 250
@@ -20,7 +20,10 @@ NEARLY_WHITE = 250
 
 @dataclass
 class Drawings:
-    """In the file's coordinates, where y grows upward: `top` is the smaller y."""
+    """Drawings are in the file's coordinates, where y grows upward.
+
+    A box's `top` is its smaller y.
+    """
 
     lines: list[Box] = field(default_factory=list)
     fills: list[Box] = field(default_factory=list)
@@ -87,7 +90,7 @@ def _add_path(path: Any, matrix: Any, found: Drawings) -> None:
 
 
 def _outlines(path: Any, count: int, matrix: Any) -> list[list[tuple[float, float]]]:
-    """The corners of each run of straight segments."""
+    """Return the corners of each run of straight segments."""
     x, y = c_float(), c_float()
     outlines: list[list[tuple[float, float]]] = []
     for index in range(count):
@@ -100,7 +103,7 @@ def _outlines(path: Any, count: int, matrix: Any) -> list[list[tuple[float, floa
 
 
 def _strikes(page: Any) -> Iterator[Box]:
-    """A reviewer's striking out is an annotation, and no part of the page's drawing."""
+    """Yield the lines with which a reviewer struck text out. They are annotations, not drawings."""
     quad = raw.FS_QUADPOINTSF()
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         note = raw.FPDFPage_GetAnnot(page, index)

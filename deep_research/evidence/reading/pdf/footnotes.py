@@ -12,13 +12,15 @@ _MAY_HAVE_A_POWER = re.compile(r"(?:^|[^\d.,])(?:10|\d)$|(?:^|[^A-Za-z])[A-Za-z]
 
 
 def mark_footnotes(spans: list[Span]) -> None:
-    """Sets `script` on the marks and `starts_note` on the first word of each note."""
+    """Set `script` on each footnote's marks, and `starts_note` on the first word of the note."""
     references: dict[str, list[tuple[Word, Span, str]]] = defaultdict(list)
     for span in spans:
         for index, (_, word) in enumerate(pairwise(span.words), 1):
             if word.script == "raised" and (mark := _MARK.fullmatch(word.text)):
                 references[mark[1]].append((word, span, written(span.words[:index][-3:])))
-    for row in rows_of(spans) if references else ():
+    if not references:
+        return
+    for row in rows_of(spans):
         for span, after in zip(row, [*row[1:], None], strict=True):
             first = span.words[0]
             if not (mark := _MARK.fullmatch(first.text)):
@@ -38,7 +40,7 @@ def mark_footnotes(spans: list[Span]) -> None:
 
 
 def _marks(candidates: list[tuple[Word, str]]) -> list[Word]:
-    """With a note numbered 2 on the page, the 2 of m² is still an exponent."""
+    """Leave out likely exponents. With a note numbered 2 on the page, the 2 of m² is still one."""
     return [
         word
         for word, before in candidates

@@ -1,4 +1,4 @@
-"""The character that a glyph looks like, where a PDF stores another."""
+"""Finds the character that a glyph looks like, where a PDF stores another."""
 
 import re
 import unicodedata
@@ -19,7 +19,10 @@ _RADICALS = dict(
 
 @lru_cache(maxsize=2**14)
 def character(code: int, font: str) -> str:
-    """A glyph without a meaning leaves a sign, since it may have been a minus or a digit."""
+    """Return the character that a glyph shows.
+
+    One without a meaning gives UNKNOWN, since it may have been a minus or a digit.
+    """
     if code == 2:  # PDFium's hyphen at the end of a line.
         return "-"
     if code > 0x10FFFF or (code < 32 and code not in (9, 10, 13)):

@@ -25,11 +25,11 @@ from deep_research.evidence.reading.pdf.unruled import with_tables
 
 Ranked = tuple[Block, Rank | None]
 TITLE_BLOCKS = 4
-"""How many blocks a table's company, name, date and unit may take."""
+"""A table's company, name, date and unit may take up to this many blocks."""
 
 
 def laid_out(pages: Sequence[Page], outline: dict[tuple[int, str], int]) -> tuple[list[Block], str]:
-    """The blocks, and the first page's largest print if it stands out as a title does."""
+    """Return the blocks, and the first page's largest print if it stands out as a title does."""
     text = " ".join(word.text for page in pages for word in page.words).lower()
     known = frozenset(re.findall(r"\w++(?!- )", text) + re.findall(r"\b\w++-\w+", text))
     flow: list[Line | Table] = []
@@ -62,7 +62,10 @@ def _sheet(page: Page, known: frozenset[str]) -> Sheet:
 
 
 def _in_footnotes(items: list[Line | Table], page: Page) -> list[bool]:
-    """Notes at the foot of a column would part a sentence or a table from its end."""
+    """Tell for each item whether it is in the notes at the foot of a column.
+
+    Left in place, they would part a sentence or a table from its end.
+    """
     flags: list[bool] = []
     for _, run in groupby(items, lambda item: item.column if isinstance(item, Line) else None):
         column = list(run)
@@ -111,7 +114,10 @@ def _levelled(ranked: list[Ranked]) -> Iterator[Block]:
 
 
 def _is_subtitle(ranked: list[Ranked], index: int) -> bool:
-    """A bold date or unit under a table's name must not take that name's place as its heading."""
+    """Tell whether this is a bold date or unit under a table's name.
+
+    It must not take that name's place as the heading.
+    """
     for block, rank in reversed(ranked[max(index - 2, 0) : index]):
         if rank:
             return any(b.kind == "table" for b, _ in ranked[index : index + TITLE_BLOCKS + 1])

@@ -1,4 +1,4 @@
-"""Words, gathered into the spans and lines that they are printed in."""
+"""Gathers words into the spans and lines that they are printed in."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ from deep_research.evidence.reading.content import UNSPACED, lowered, raised
 from deep_research.evidence.reading.pdf.page import Rule, Word
 
 GAP = 0.8
-"""In ems: more than this between words may part cells or columns."""
+"""A gap of more than this many ems between words may part cells or columns."""
 CJK = re.compile(f"[{UNSPACED}]")
 BULLETS = "•◦▪▫■●○◆◇►▶➢➤‣∙·"
 DASHES = ("-", "–", "—", "−")
@@ -29,7 +29,7 @@ _YEAR = re.compile(r"\(?(?:19|20)\d\d(?:/\d\d)?\)?\**(?:\^\S+)?")
 
 @dataclass(slots=True)
 class Span:
-    """Words on one line with no wide gap between them."""
+    """A span is a run of words on one line with no wide gap between them."""
 
     words: list[Word]
     x0: float
@@ -63,9 +63,9 @@ class Line:
     size: float
     page: int = 0
     column: int = 0
-    """Counts the page's runs of lines that stand one below another."""
+    """This numbers the page's runs of lines that stand one below another."""
     right: float = 0
-    """Where its column ends."""
+    """The line's column ends at this x."""
     under: list[Rule] = field(default_factory=list)
 
     @property
@@ -90,7 +90,7 @@ class Line:
         return sum(len(w.text) for w in words if w.bold) > 0.85 * sum(len(w.text) for w in words)
 
     def pitch(self, above: "Line") -> float | None:
-        """How many ems it stands below the other; None if it is in another column or page."""
+        """Return how many ems this line is below the other, or None across columns or pages."""
         if (self.page, self.column) != (above.page, above.column):
             return None
         return (self.base - above.base) / max(self.size, above.size)
@@ -101,7 +101,7 @@ def is_amount(text: str) -> bool:
 
 
 def spans_of(words: Iterable[Word]) -> list[Span]:
-    """Follows the order of drawing, in which a raised mark comes right after its word."""
+    """Group words into spans in the order of drawing, where a raised mark follows its word."""
     spans: list[Span] = []
     for word in words:
         span = Span([word], word.x0, word.x1, word.base, word.size)
@@ -113,7 +113,7 @@ def spans_of(words: Iterable[Word]) -> list[Span]:
 
 
 def rows_of(spans: Iterable[Span]) -> list[list[Span]]:
-    """From the top down, each from left to right."""
+    """Group spans into rows from the top down, each from left to right."""
     rows: list[list[Span]] = []
     for span in sorted(spans, key=lambda span: span.base):
         first = rows[-1][0] if rows else None
@@ -148,22 +148,30 @@ def written(words: Sequence[Word]) -> str:
     for script, run in groupby(words, lambda word: word.script):
         part = ""
         for word in run:
-            part += " " * (last is not None and _is_apart(last, word)) + word.text
+            if last is not None and _is_apart(last, word):
+                part += " "
+            part += word.text
             last = word
         if script == "raised" and words[0].starts_note and not text:
             text = f"{part} "
         elif script == "raised":
-            # Nor may a digit that follows run into the exponent.
-            text += " " * (part[0] == " " and text[-1:].isdigit()) + raised(part, text)
+            space = " " if part[0] == " " and text[-1:].isdigit() else ""
+            text += space + raised(part, text)
         elif script == "lowered":
             text += lowered(part.strip(), text)
         elif script != "mark":
-            text += " " * (text[-1:].isdigit() and part[0].isdigit()) + part
+            # A digit that follows an exponent must not run into it.
+            if text[-1:].isdigit() and part[0].isdigit():
+                text += " "
+            text += part
     return " ".join(text.split())
 
 
 def unwrapped(texts: Iterable[str], known: frozenset[str] = frozenset()) -> str:
-    """Lines as one. A hyphen at the end of one stays only if `known` words suggest a compound."""
+    """Join lines into one.
+
+    A hyphen at the end of a line stays only if `known` words suggest a compound.
+    """
     whole = ""
     for text in filter(None, texts):
         broken, rest = re.search(r"([^\W\d]+)-$", whole[-40:]), re.match(r"[^\W\d]+", text)
@@ -179,7 +187,7 @@ def unwrapped(texts: Iterable[str], known: frozenset[str] = frozenset()) -> str:
 
 
 def _mark_bullet(words: list[Word]) -> None:
-    """A sign of unknown meaning that stands alone before a line's first word."""
+    """Make a bullet of a sign of unknown meaning that stands alone before a line's first word."""
     if len(words) > 1 and _SIGN.fullmatch(words[0].text):
         first, second = words[:2]
         if second.text[0].isalpha() and second.x0 - first.x1 > 0.4 * second.size:

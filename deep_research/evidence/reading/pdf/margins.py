@@ -13,7 +13,10 @@ MARGIN = 0.1
 _PAGE_NUMBER = re.compile(r"[-–— ]*(?:page |第 ?)?#(?: ?(?:/|of) ?\d+| ?页.{0,10})?[-–— ]*", re.I)
 Sheet = tuple[Page, list[Span], list[Table]]
 Key = tuple[str, int | None, int]
-"""A line's text; if a number in it was taken out, its lead on the page's; and the line's height."""
+"""A key identifies a line across pages.
+
+It holds the text, how far a number taken out of it is ahead of the page's, and the height.
+"""
 
 
 def without_margins(sheets: Sequence[Sheet]) -> Iterator[Sheet]:
@@ -57,7 +60,10 @@ def _in_margin(row: list[Span], page: Page) -> bool:
 def _recurs(
     lines: list[list[Span]], page: Page, tables: list[Table], counts: Counter[Key], total: int
 ) -> bool:
-    """Of the first of the lines, which run from an edge inward."""
+    """Tell whether the first line is a running head or a page number.
+
+    The lines run from an edge inward.
+    """
     row = lines[0]
     y = row[0].base
     if any(t.box.top < y if y < page.height / 2 else t.box.bottom > y for t in tables):

@@ -12,7 +12,7 @@ from deep_research.evidence.reading.office.symbols import UNKNOWN
 from deep_research.evidence.reading.pdf.page import Page, Rule, Word
 
 LONGEST_SIDE = 1800
-"""In pixels: about 150 to the inch on A4."""
+"""A page's picture is this many pixels long, which is about 150 to the inch on A4."""
 SETTINGS = {
     "Global.log_level": "critical",
     # It turns short lines of figures upside down, and then misreads them.
@@ -53,7 +53,7 @@ def recognised(page: Any, number: int) -> Page:
 
 
 def _upright(page: Any, scale: float) -> tuple[Any, Any]:
-    """The page's picture and its lines, turned the way in which most of them can be read."""
+    """Return the page's picture and its lines, turned so that most of them can be read."""
     tries = []
     for degrees in (0, 90, 180, 270):
         bitmap = page.render(scale=scale, rotation=degrees, grayscale=True)
@@ -86,14 +86,20 @@ def _engine() -> Any:
 
 
 def _vouched(text: str, score: float, box: Any) -> str:
-    """A figure that may be misread is better shown as illegible. Specks and stamps are not shown."""
+    """Return as much of the text as can be trusted.
+
+    A figure that may be misread is better shown as illegible. Specks and stamps are not shown.
+    """
     if score > DOUBTFUL:
         return text
     return re.sub(r"\d", UNKNOWN, text) if score > 0.5 and not _stands(box) else ""
 
 
 def _words(texts: list[str], boxes: list[list[list[float]]]) -> list[Word]:
-    """A box's height says little about its type's size, so only a clear difference counts."""
+    """Make words of the recognised lines.
+
+    A box's height says little about the size of its type, so only a clear difference counts.
+    """
     heights = [box[3][1] - box[0][1] for box in boxes]
     usual = median(heights)
     words = []
@@ -101,12 +107,13 @@ def _words(texts: list[str], boxes: list[list[list[float]]]) -> list[Word]:
         size = 0.75 * (height if height > 1.35 * usual and not _stands(box) else usual)
         base = sum(y for _, y in box) / 4 + 0.3 * size
         x0, x1 = box[0][0] + 0.15 * size, box[1][0] - 0.15 * size
-        words += [Word(text.strip(), x0, x1, base, size, spaced=True)] if text.strip() else []
+        if text.strip():
+            words.append(Word(text.strip(), x0, x1, base, size, spaced=True))
     return words
 
 
 def _rules(image: Any, scale: float, least: int) -> list[Rule]:
-    """The lying strokes of `least` pixels or more, which is longer than any character's."""
+    """Return the horizontal strokes of `least` pixels or more, which no character has."""
     import cv2
 
     ink = cv2.adaptiveThreshold(

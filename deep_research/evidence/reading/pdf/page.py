@@ -1,4 +1,4 @@
-"""What is printed on a page, in points from the top left corner of its upright text."""
+"""Describes what is printed on a page, in points from the top left corner of its upright text."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -17,7 +17,7 @@ class Box(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """A straight line: `at` is its y if it lies, and its x if it stands."""
+    """A rule is a straight line. `at` is its y if it is horizontal, and its x if it is vertical."""
 
     at: float
     start: float
@@ -26,7 +26,7 @@ class Rule(NamedTuple):
 
 @dataclass(slots=True)
 class Word:
-    """Characters that touch and look alike."""
+    """A word is a run of characters that touch and look alike."""
 
     text: str
     x0: float
@@ -35,7 +35,7 @@ class Word:
     size: float
     bold: bool = False
     spaced: bool = False
-    """Whether the file has a space before it."""
+    """This is true if the file has a space before the word."""
     script: Script = ""
     """A `mark` refers to a footnote that was found."""
     starts_note: bool = False
@@ -50,15 +50,15 @@ class Page:
     number: int
     height: float
     words: list[Word] = field(default_factory=list)
-    """In the order of drawing."""
+    """The words are in the order of drawing."""
     lying: list[Rule] = field(default_factory=list)
     standing: list[Rule] = field(default_factory=list)
     sideways: bool = False
-    """Whether this is only the text that runs another way than most of its page's."""
+    """This is true if these are only the words that run another way than most of the page."""
 
 
 def merged(rules: list[Rule], slack: float = 2) -> list[Rule]:
-    """In order, and with a line that was drawn in pieces, or doubled, as one."""
+    """Return the rules in order, joining any that was drawn in pieces or doubled."""
     level, levelled = float("-inf"), []
     for rule in sorted(rules):
         level = rule.at if rule.at - level > slack else level

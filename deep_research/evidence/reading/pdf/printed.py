@@ -1,4 +1,4 @@
-"""The words that a page shows, from PDFium's characters."""
+"""Builds the words that a page shows from PDFium's characters, without hidden or struck text."""
 
 import math
 import re
@@ -30,7 +30,7 @@ class _Look(NamedTuple):
     bold: bool
     font: str
     turn: int | None
-    """Quarter turns from upright; None if it is slanted, as a watermark is."""
+    """This counts quarter turns from upright. It is None for slanted text, such as a watermark."""
     unpainted: bool
     white: bool
 
@@ -40,12 +40,12 @@ class _Run:
     word: Word
     look: _Look
     place: tuple[float, float]
-    """A point of it, in the file's coordinates."""
+    """This is a point inside the run, in the file's coordinates."""
     strike: Rule | None
 
 
 def printed(page: Any, number: int) -> tuple[list[Page], bool]:
-    """A Page for each way that text runs, the main one first; and whether it needs OCR instead."""
+    """Return a `Page` for each way that text runs, the main one first, and whether OCR is needed."""
     drawings, frame = drawings_of(page), Box(*page.get_bbox())
     pages = [_blank(number, frame, drawings, turn) for turn in range(4)]
     text = page.get_textpage()
@@ -69,7 +69,10 @@ def printed(page: Any, number: int) -> tuple[list[Page], bool]:
 
 
 def _is_scan(characters: int, drawings: Drawings, frame: Box) -> bool:
-    """A scan may be stamped with a line of text, and letters may be drawn as shapes."""
+    """Tell whether the page is a scan.
+
+    A scan may be stamped with a line of text, and letters may be drawn as shapes.
+    """
     area, *pictures = ((b.x1 - b.x0) * (b.bottom - b.top) for b in (frame, *drawings.pictures))
     if characters < 10:
         return sum(pictures) > 0.2 * area or drawings.steps > 3000
@@ -100,7 +103,11 @@ def _blank(number: int, frame: Box, drawings: Drawings, turn: int) -> Page:
 
 
 def _characters(text: Any) -> Iterator[tuple[int, str, _Look, bool, bool]]:
-    """Each one that has ink: its index, its look, and whether a space is drawn or guessed before it."""
+    """Yield each character that has ink.
+
+    Each comes as its index, its letter, its look, whether a space is drawn before it, and whether
+    PDFium guesses one there.
+    """
     owner, look, spaced, guessed = 0, None, False, False
     for index in range(raw.FPDFText_CountChars(text)):
         code = raw.FPDFText_GetUnicode(text, index)
@@ -129,7 +136,8 @@ def _runs(text: Any, frame: Box, pages: list[Page]) -> Iterator[_Run]:
         x0, base = _upright(x.value, y.value, frame, turn)
         x1 = max(x0, 2 * _upright(*place, frame, turn)[0] - x0)
         if level != (base, look.size, turn):
-            level, strikes = (base, look.size, turn), _through(pages[turn].lying, base, look.size)
+            level = (base, look.size, turn)
+            strikes = _through(pages[turn].lying, base, look.size)
         strike = next((s for s in strikes if s.start < (x0 + x1) / 2 < s.end), None)
         letter, script = _by_ink(text, index, letter, look, y.value)
         # An f overhangs the space after it, which PDFium sees and the boxes hide.
@@ -147,13 +155,14 @@ def _runs(text: Any, frame: Box, pages: list[Page]) -> Iterator[_Run]:
             run.word.x1, run.place = x1, place
         elif not _is_overprint(inked, letter, x0, base):
             word = Word(letter, x0, x1, base, look.size, look.bold, spaced, script)
-            yield (run := _Run(word, look, place, strike))
+            run = _Run(word, look, place, strike)
+            yield run
         if not (look.unpainted or look.white):
             inked[letter, int(x0), int(base)] = x0, base
 
 
 def _is_overprint(inked: _Inked, letter: str, x: float, y: float) -> bool:
-    """Bold is sometimes made by printing a letter again, a hair's breadth away."""
+    """Tell whether the letter repeats one a hair's breadth away, which is a way to print bold."""
     for key in product([letter], {int(x - 0.5), int(x + 0.5)}, {int(y - 0.5), int(y + 0.5)}):
         if key in inked and math.dist(inked[key], (x, y)) < 0.7:
             return True
@@ -193,15 +202,19 @@ def _by_ink(text: Any, index: int, letter: str, look: _Look, base: float) -> tup
 
 
 def _through(lying: list[Rule], base: float, size: float) -> list[Rule]:
-    """The lines at the height at which text is struck out."""
+    """Return the rules that are at the height at which text is struck out."""
     first, last = (bisect(lying, (base - share * size,)) for share in (0.5, 0.15))
     return merged(lying[first : min(last, first + 200)], 0.5) if first < last else []
 
 
 def _visible(runs: list[_Run], drawings: Drawings) -> Iterator[_Run]:
-    """Unpainted text is what a scan says, if it is most of the text on that picture."""
+    """Yield the runs that can be seen.
+
+    Unpainted text counts as a scan's words if it is most of the text on that picture.
+    """
     scans = []
-    for picture in drawings.pictures[:200] if any(run.look.unpainted for run in runs) else ():
+    pictures = drawings.pictures[:200] if any(run.look.unpainted for run in runs) else []
+    for picture in pictures:
         on_it = [run.look.unpainted for run in runs if picture.holds(*run.place)]
         if 2 * sum(on_it) > len(on_it):
             scans.append(picture)
@@ -215,7 +228,11 @@ def _visible(runs: list[_Run], drawings: Drawings) -> Iterator[_Run]:
 
 
 def _unstruck(shown: Iterator[_Run]) -> Iterator[_Run]:
-    """A line that goes on far beyond the words that it crosses belongs to a chart."""
+    """Leave out struck text.
+
+    A line that goes on far beyond the words that it crosses belongs to a chart, and strikes
+    nothing.
+    """
     runs = list(shown)
     crossed: dict[Rule, list[Word]] = defaultdict(list)
     for run in runs:

@@ -28,19 +28,19 @@ _SECTION = re.compile(
 HEADING_TOKENS = 50
 OUTLINED, NUMBERED, PLAIN = range(3)
 Rank = tuple[int, float, int]
-"""Of a heading: the lower, the higher it stands."""
+"""This is a heading's rank. The lower it sorts, the higher the heading stands."""
 
 
 @dataclass(frozen=True)
 class Style:
-    """What is usual in a document."""
+    """This describes a document's usual text, against which headings stand out."""
 
     size: float
     bold: bool
     pitch: float
     known: frozenset[str]
     outline: dict[tuple[int, str], int]
-    """The level of each bookmark, by its page and its `outline_key`."""
+    """This gives the level of each bookmark, by its page and its `outline_key`."""
 
 
 def outline_key(title: str) -> str:
@@ -71,7 +71,8 @@ def paragraphs(lines: Sequence[Line], style: Style) -> Iterator[list[Line]]:
             yield group
             group = []
         group.append(line)
-    yield from [group] if group else []
+    if group:
+        yield group
 
 
 def goes_on(group: Sequence[Line], line: Line, style: Style) -> bool:
@@ -102,7 +103,7 @@ def goes_on(group: Sequence[Line], line: Line, style: Style) -> bool:
 
 
 def blocks_of(group: Sequence[Line], style: Style) -> Iterator[tuple[Block, Rank | None]]:
-    """One block, or two where a page ends: each sentence belongs to the page that it starts on."""
+    """Yield a paragraph's blocks: one for each page that any of its sentences starts on."""
     text, page = _text(group, style), group[0].page
     if group[0].words[0].starts_note:
         yield Block("note", text, page=page), None
@@ -135,7 +136,7 @@ def _by_page(group: Sequence[Line], text: str, style: Style) -> Iterator[tuple[i
 
 
 def _is_full(above: Line, line: Line) -> bool:
-    """Whether the next line's first word would not have fitted."""
+    """Tell whether the line above is full, in that this line's first word would not have fitted."""
     first = line.words[0]
     needs = (
         line.size if CJK.match(first.text) else (first.x1 - first.x0) / (first.text.count(" ") + 1)
@@ -144,7 +145,10 @@ def _is_full(above: Line, line: Line) -> bool:
 
 
 def _is_row(line: Line) -> bool:
-    """Joined to its neighbours, a stray row would lend its figures to the wrong name."""
+    """Tell whether the line is a stray row of a table.
+
+    Joined to its neighbours, it would lend its figures to the wrong name.
+    """
     if len(line.spans) > 1 and line.spans[-1].x0 - line.spans[-2].x1 > 2 * line.size:
         return is_amount(line.spans[-1].text)
     words = line.words
@@ -178,8 +182,10 @@ def _rank(group: Sequence[Line], text: str, style: Style) -> Rank | None:
 
 
 def _depth(number: str) -> int:
-    """第一节, 一、, （一）, 1, 1.1, (1)."""
+    """Return how deep a heading's number is, in the order 第一节, 一、, （一）, 1, 1.1, (1)."""
     bracketed = number[0] in "(（"
     if not any(map(str.isdigit, number)):
-        return 0 if number[0] == "第" else 1 + bracketed
+        if number[0] == "第":
+            return 0
+        return 2 if bracketed else 1
     return 9 if bracketed else 2 + len(re.findall(r"\d+", number))

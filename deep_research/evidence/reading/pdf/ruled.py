@@ -11,12 +11,12 @@ from deep_research.evidence.reading.pdf.tables import Table, cell_text, is_broke
 
 SLACK = 3.0
 MOST_RULES = 400
-"""Each way, on a page. More is graph paper."""
+"""A page with more rules than this in one direction is graph paper."""
 Place = tuple[int, int]
 
 
 def ruled_tables(page: Page, known: frozenset[str]) -> tuple[list[Table], list[Word]]:
-    """The tables, and the words outside them."""
+    """Return the page's ruled tables, and the words outside them."""
     lying, standing = (
         [rule for rule in merged(rules) if rule.end - rule.start > 2 * SLACK]
         for rules in (page.lying, page.standing)
@@ -31,7 +31,7 @@ def ruled_tables(page: Page, known: frozenset[str]) -> tuple[list[Table], list[W
 
 
 def _nets(lying: list[Rule], standing: list[Rule]) -> list[tuple[list[Rule], list[Rule]]]:
-    """The sets of rules that cross one another."""
+    """Return the sets of rules that cross one another."""
     nets: list[tuple[set[Rule], list[Rule]]] = []
     for post in standing:
         bars = {
@@ -43,12 +43,16 @@ def _nets(lying: list[Rule], standing: list[Rule]) -> list[tuple[list[Rule], lis
         met = [net for net in nets if net[0] & bars]
         nets = [net for net in nets if not net[0] & bars]
         posts = [post, *(other for net in met for other in net[1])]
-        nets += [(bars.union(*(net[0] for net in met)), posts)] if bars else []
+        if bars:
+            nets.append((bars.union(*(net[0] for net in met)), posts))
     return [(sorted(bars), posts) for bars, posts in nets]
 
 
 def _edges(along: list[Rule], across: list[Rule]) -> list[float]:
-    """A table may be open at its sides, or where a page cuts it."""
+    """Return the edges of the rows or columns.
+
+    A table may be open at its sides, or where a page cuts it.
+    """
     ends = min(rule.start for rule in across), max(rule.end for rule in across)
     edges: list[float] = []
     for at in sorted([*ends, *(rule.at for rule in along)]):
@@ -58,7 +62,7 @@ def _edges(along: list[Rule], across: list[Rule]) -> list[float]:
 
 
 def _walls(rules: list[Rule], edges: list[float], others: list[float]) -> set[Place]:
-    """Each edge's index, with those of the rows or columns that it is drawn along."""
+    """Return each edge's index, paired with that of each row or column that it is drawn along."""
     middles = [(a + b) / 2 for a, b in pairwise(others)]
     return {
         (bisect(edges, rule.at) - 1, n)
@@ -70,7 +74,7 @@ def _walls(rules: list[Rule], edges: list[float], others: list[float]) -> set[Pl
 def _owners(
     bars: list[Rule], posts: list[Rule], xs: list[float], ys: list[float]
 ) -> dict[Place, Place]:
-    """For each place, the top left place of the cell that covers it."""
+    """Map each place in the grid to the top left place of the cell that covers it."""
     floors, walls = _walls(bars, ys, xs), _walls(posts, xs, ys)
     owners: dict[Place, Place] = {}
     for r, c in product(range(len(ys) - 1), range(len(xs) - 1)):
@@ -115,7 +119,7 @@ def _table(
 
 
 def _is_table(cells: dict[Place, list[Line]], height: int, width: int) -> bool:
-    """Not a chart's grid, a frame around columns of prose, or a table with only some of its rules."""
+    """Tell a table from a chart's grid, a frame around prose, or a table with only some rules."""
     lines = [line for cell in cells.values() for line in cell]
     crowded = sum(
         sum(is_amount(span.text) or span.text in DASHES for span in line.spans) > 1
@@ -131,13 +135,13 @@ def _is_table(cells: dict[Place, list[Line]], height: int, width: int) -> bool:
 
 
 def _goes_on_unruled(box: Box, words: list[Word]) -> bool:
-    """Whether a row of figures hangs right below, as under a header that alone has rules."""
+    """Tell whether a row of figures hangs right below, as under a header that alone has rules."""
     below = [w for w in words if 0 < w.base - box.bottom < 2 * w.size and box.x0 < w.x1 < box.x1]
     return sum(is_amount(span.text) for span in spans_of(below)) > 1
 
 
 def _is_stacked(cells: Sequence[list[Line]]) -> bool:
-    """Whether several rows stand between two rules."""
+    """Tell whether several rows stand between two rules."""
     texts = [[line.text for line in cell] for cell in cells]
     stacks = [
         sum(map(is_amount, cell)) > max(1, len(cell) / 2) and not is_broken_number(cell)
@@ -150,7 +154,11 @@ def _is_stacked(cells: Sequence[list[Line]]) -> bool:
 def _unstacked(
     cells: Sequence[list[Line]], whole: list[str], known: frozenset[str]
 ) -> Iterator[list[str]]:
-    """A row for each line. A cell of one line that stands level with none, or leads, is in all."""
+    """Yield a row for each line.
+
+    A cell of one line is repeated in every row if it is the first cell or is level with no other
+    line.
+    """
     bases = [line.base for cell in cells if len(cell) > 1 for line in cell]
     own = [
         []

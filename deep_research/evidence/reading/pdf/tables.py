@@ -1,4 +1,4 @@
-"""A table as it was found, and how it goes on over a page."""
+"""Holds a table that was found, joins it over pages, and splits it at a second header."""
 
 import re
 from bisect import bisect
@@ -19,30 +19,33 @@ _LONG_NUMBER = re.compile(r"[-−(]?(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+)\)?
 class Table:
     rows: list[list[str]]
     pages: list[int]
-    """Each row's."""
+    """This holds each row's page."""
     box: Box = _NOWHERE
     edges: Sequence[float] = ()
-    """Of the columns, if it is ruled."""
+    """If the table is ruled, these are the edges of its columns."""
     full: Sequence[bool] = ()
-    """Which cells of the last row end in a full line, and so may go on overleaf."""
+    """This tells which cells of the last row end in a full line, and so may go on overleaf."""
 
     def blocks(self) -> Iterator[Block]:
-        """More than one if a second header, further down, gives the columns other meanings."""
+        """Yield the table as a block, or as several if a later header renames the columns."""
         kept = [n for n, row in enumerate(self.rows) if any(row)]
         rows = [self.rows[n] for n in kept]
+        if not rows:
+            return
         starts = [0]
         for n in range(2, len(rows) - 1):
             above = rows[max(starts[-1], n - 7) : n]
             is_header = starts_another(rows[n], above) or _is_laid_out_anew(rows[n], above)
             if is_header and any(is_amount(cell) for row in rows[n : n + 4] for cell in row):
-                starts.append(n - (len(set(rows[n - 1]) - {""}) == 1 and n - 1 > starts[-1]))
-        for start, end in pairwise([*starts, len(rows)]) if rows else ():
+                has_title = len(set(rows[n - 1]) - {""}) == 1 and n - 1 > starts[-1]
+                starts.append(n - 1 if has_title else n)
+        for start, end in pairwise([*starts, len(rows)]):
             pages = tuple(self.pages[n] for n in kept[start:end])
             spread = pages if len(set(pages)) > 1 else ()
             yield Block("table", page=pages[0], rows=grid(rows[start:end]), row_pages=spread)
 
     def take(self, rest: "Table") -> bool:
-        """Adds the ruled table at the top of the next page, if it is more of this one."""
+        """Add the ruled table from the next page if it continues this one, and tell whether it did."""
         if rest.pages[0] != self.pages[-1] + 1 or not (edges := self._shared_edges(rest)):
             return False
         rest = rest._on(edges)
@@ -65,7 +68,10 @@ class Table:
         return True
 
     def _shared_edges(self, other: "Table") -> list[float]:
-        """Cells may be merged on one page that are not on the other, and margins may differ."""
+        """Return the column edges that fit both tables, or none.
+
+        Cells may be merged on one page that are not on the other, and margins may differ.
+        """
         few, many = sorted(([x - t.edges[0] for x in t.edges] for t in (self, other)), key=len)
         fits = few and all(any(abs(a - b) < 4 for b in many) for a in few)
         return many if fits and abs(few[-1] - many[-1]) < 4 else []
@@ -77,7 +83,7 @@ class Table:
         return Table(rows, self.pages, self.box, edges, [self.full[n] for n in own])
 
     def _is_cut(self, row: list[str]) -> bool:
-        """Whether the row is the end of the last one, which the page broke."""
+        """Tell whether the row is the end of the last one, which the page broke."""
         cells = [cell for cell in zip(self.rows[-1], row, self.full, strict=True) if cell[1]]
         ends = all(
             is_broken_number([above, below]) if is_amount(below) else full and not is_amount(above)
@@ -89,7 +95,7 @@ class Table:
 
 
 def starts_another(row: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
-    """Whether the row is a header: it has names or years where the rows above have amounts."""
+    """Tell whether the row is a header: it has names or years where the rows above have amounts."""
     if any(map(is_amount, row)):
         return False
     names = [
@@ -103,7 +109,7 @@ def starts_another(row: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
 
 
 def _is_laid_out_anew(row: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
-    """Whether names follow a title across the table, in cells merged otherwise than before it."""
+    """Tell whether names follow a title across the table, in cells merged otherwise than before."""
     if len(above) < 2 or len(set(above[-1])) > 1 or not all(row) or any(map(is_amount, row)):
         return False
     merges = [[bool(a) and a == b for a, b in pairwise(cells)] for cells in (above[-2], row)]
@@ -111,7 +117,10 @@ def _is_laid_out_anew(row: Sequence[str], above: Sequence[Sequence[str]]) -> boo
 
 
 def is_broken_number(parts: Sequence[str]) -> bool:
-    """In a narrow cell 1,234,567.89 is wrapped anywhere, and its first line is the longest."""
+    """Tell whether the lines are one wrapped number.
+
+    In a narrow cell 1,234,567.89 is wrapped anywhere, and its first line is the longest.
+    """
     if len(parts) < 2:
         return False
     longest = parts[0] in ("-", "−") or len(parts[0]) >= max(5, len(parts[-1]) - 1)

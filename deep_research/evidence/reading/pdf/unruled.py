@@ -44,7 +44,10 @@ def with_tables(lines: Sequence[Line], known: frozenset[str]) -> Iterator[Line |
 
 
 def _cells(line: Line) -> list[Span]:
-    """A currency sign or a bullet stands apart but is no cell, and dots only lead the eye."""
+    """Return the line's cells.
+
+    A currency sign or a bullet stands apart but is no cell, and dots only lead the eye.
+    """
     cells: list[Span] = []
     for span in (part for whole in line.spans for part in _parts(whole, len(line.spans) > 2)):
         before = cells[-1].text if cells else ""
@@ -84,7 +87,10 @@ def _parts(span: Span, in_a_row: bool) -> Iterator[Span]:
 
 
 def _starts_a_cell(word: Word, cell: list[Word], in_a_row: bool) -> bool:
-    """Cells may be as close as words are, and a currency sign hard by the figure before it."""
+    """Tell whether the word starts a new cell.
+
+    Cells may be as close as words are, and a currency sign may touch the figure before it.
+    """
     if _CURRENCY.match(word.text) and is_amount(written(cell)):
         return True
     wide = word.x0 - cell[-1].x1 > 0.5 * word.size
@@ -92,7 +98,7 @@ def _starts_a_cell(word: Word, cell: list[Word], in_a_row: bool) -> bool:
 
 
 def _body(rows: Sequence[Line], start: int) -> tuple[list[Line], int]:
-    """The lines of the table that starts here, less repeated headers, and where it ends."""
+    """Return the lines of the table that starts here, less repeated headers, and where it ends."""
     body, end = [rows[start]], start + 1
     lone: list[Line] = []
     top = takewhile(lambda row: not _has_amount(row), rows[start : start + 8])
@@ -106,7 +112,8 @@ def _body(rows: Sequence[Line], start: int) -> tuple[list[Line], int]:
                 break  # The same header, under another title.
             continue
         after_blank_row = not lone and _has_amount(row) and _lines_up(row, body)
-        if (pitch or 0) > WIDEST_PITCH + after_blank_row or _is_larger(row, body):
+        widest = WIDEST_PITCH + 1 if after_blank_row else WIDEST_PITCH
+        if (pitch or 0) > widest or _is_larger(row, body):
             break
         if overleaf and not _may_go_on(body, row):
             break
@@ -118,7 +125,10 @@ def _body(rows: Sequence[Line], start: int) -> tuple[list[Line], int]:
         elif (overleaf and not _lines_up(row, body)) or _is_new_header(row, lone, body, overleaf):
             break
         else:
-            body, lone, end, overleaf = [*body, *lone, row], [], index + 1, False
+            body += [*lone, row]
+            lone = []
+            end = index + 1
+            overleaf = False
     for row in lone:
         if row is not rows[end] or not _ends_a_cell(row, body):
             break
@@ -128,7 +138,10 @@ def _body(rows: Sequence[Line], start: int) -> tuple[list[Line], int]:
 
 
 def _start(rows: Sequence[Line], index: int, least: int, body: list[Line]) -> int:
-    """A header may begin with lines of one cell, above the figures."""
+    """Return where the table starts.
+
+    Its header may begin with lines of one cell, above the figures.
+    """
     labels = max(body, key=lambda row: len(row.spans)).spans[0].x1
     figures = _second_column(body) - 2 * body[0].size
     while index > least:
@@ -153,7 +166,10 @@ def _has_amount(row: Line) -> bool:
 
 
 def _is_larger(row: Line, body: list[Line]) -> bool:
-    """As a heading is. A header may be in much smaller type than its rows."""
+    """Tell whether the row is in larger type, as a heading is.
+
+    A header may be in much smaller type than its rows.
+    """
     past_header = any(map(_has_amount, body[-30:]))
     return row.size > (1.25 if past_header else 1.6) * max(other.size for other in body[-5:])
 
@@ -164,7 +180,7 @@ def _second_column(body: list[Line]) -> float:
 
 
 def _is_prose(row: Line, body: list[Line]) -> bool:
-    """Whether a line of one cell runs from the first column into the next."""
+    """Tell whether a line of one cell runs from the first column into the next."""
     left = min(other.x0 for other in body[-30:])
     if row.x0 > left + 4 * row.size or (
         row.x1 - row.x0 < 12 * row.size and row.text[-1] not in "。."
@@ -176,7 +192,7 @@ def _is_prose(row: Line, body: list[Line]) -> bool:
 
 
 def _covers_cells(row: Line, body: list[Line]) -> bool:
-    """Whether a long line lies across the cells of the last row of figures."""
+    """Tell whether a long line lies across the cells of the last row of figures."""
     last = next((other for other in reversed(body[-30:]) if _has_amount(other)), None)
     if last is None or row.x1 - row.x0 < 18 * row.size:
         return False
@@ -185,7 +201,10 @@ def _covers_cells(row: Line, body: list[Line]) -> bool:
 
 
 def _may_go_on(body: list[Line], row: Line) -> bool:
-    """Overleaf, a table keeps to its type and margins; and it goes on in no column beside it."""
+    """Tell whether the table may go on with this row from another page or column.
+
+    Overleaf a table keeps its type and margins, so it never goes on in the column beside it.
+    """
     left, right = min(o.x0 for o in body[-30:]), max(o.x1 for o in body[-30:])
     slack = 4 * row.size
     has_labels = any(map(_has_amount, body[-30:])) or len(body) > 4
@@ -194,7 +213,7 @@ def _may_go_on(body: list[Line], row: Line) -> bool:
 
 
 def _lines_up(row: Line, body: list[Line]) -> bool:
-    """Whether each cell is flush with one above, or centred on it. A header's need not be."""
+    """Tell whether each cell is flush with one above, or centred on it. A header's need not be."""
     if not any(map(_has_amount, body)) and len(body) < 6 and _has_amount(row):
         return True
     above = [span for other in body[-30:] if len(other.spans) > 1 for span in other.spans]
@@ -209,7 +228,7 @@ def _lines_up(row: Line, body: list[Line]) -> bool:
 
 
 def _is_new_header(row: Line, lone: list[Line], body: list[Line], overleaf: bool) -> bool:
-    """Names or years after rows of amounts, with a break before them."""
+    """Tell whether the row has names or years, and follows rows of amounts after a break."""
     names = [span.text for span in row.spans[1:]]
     figures = [other for other in body[-8:] if _has_amount(other)]
     if _has_amount(row) or not figures or not all(any(map(str.isalnum, name)) for name in names):
@@ -224,7 +243,7 @@ def _is_new_header(row: Line, lone: list[Line], body: list[Line], overleaf: bool
 
 
 def _ends_a_cell(row: Line, body: list[Line]) -> bool:
-    """Whether a line after the last row is the rest of a wrapped cell."""
+    """Tell whether a line after the last row is the rest of a wrapped cell."""
     pitch = row.pitch(body[-1])
     usual = max((b.pitch(a) or 0 for a, b in pairwise(body[-6:])), default=0)
     if pitch is None or pitch > 1.6 or row.words[0].starts_note:
