@@ -131,8 +131,8 @@ class PassageIndex:
             first = len(self._document_of)
             self._spans.setdefault(url, []).append(slice(first, first + len(own)))
             self._document_of += [number] * len(own)
-        self._passage_scale = _Scale([length for _, own in lengths for length in own])
-        self._document_scale = _Scale([sum(own) for _, own in lengths])
+        self._passage_scale = _Bm25([length for _, own in lengths for length in own])
+        self._document_scale = _Bm25([sum(own) for _, own in lengths])
 
     def sizes(self) -> dict[str, int]:
         """Return the number of passages of each document that has any, by URL."""
@@ -253,7 +253,7 @@ class PassageIndex:
             yield pair, weight, _adjacent(*(self._places(token) for token in pair))
 
 
-class _Scale:
+class _Bm25:
     """This computes BM25 scores over one set of texts, given their lengths."""
 
     def __init__(self, lengths: Sequence[int]) -> None:

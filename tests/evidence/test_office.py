@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deep_research.evidence import read_document
-from deep_research.evidence.reading.office.numerals import numeral
+from deep_research.evidence.reading.office.list_numerals import numeral
 
 USUAL, STRICT = "http://schemas.openxmlformats.org/{}/2006/{}", "http://purl.oclc.org/ooxml/{}/{}"
 RAISED, LOWERED = '<vertAlign val="superscript"/>', '<vertAlign val="subscript"/>'

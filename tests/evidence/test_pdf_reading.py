@@ -12,8 +12,8 @@ from deep_research.errors import UnreadableError
 from deep_research.evidence.reading import pdf
 from deep_research.evidence.reading.pdf import drawings, read_pdf
 from deep_research.evidence.reading.pdf.glyphs import character
-from deep_research.evidence.reading.pdf.layout import laid_out
-from deep_research.evidence.reading.pdf.page import Page, Rule, Word
+from deep_research.evidence.reading.pdf.layout import lay_out
+from deep_research.evidence.reading.pdf.page import PdfPage, PdfRule, Word
 
 typst = pytest.importorskip("typst")
 PICTURE = '#image(bytes((128,)), format: (encoding: "luma8", width: 1, height: 1), width: 100%)'
@@ -325,7 +325,9 @@ def test_scan_is_recognised_offline_up_to_a_limit(monkeypatch, degrees):
 
 
 PLACES = st.integers(0, 30).map(lambda n: n * 12.0)
-RULES = st.lists(st.builds(lambda at, a, b: Rule(at, min(a, b), max(a, b)), PLACES, PLACES, PLACES))
+RULES = st.lists(
+    st.builds(lambda at, a, b: PdfRule(at, min(a, b), max(a, b)), PLACES, PLACES, PLACES)
+)
 TEXTS = st.sampled_from(
     ["Fees", "and", "港口", "$", "•", "1.", "2024", "%", "—", "....", "(a)", None]
 )
@@ -338,12 +340,12 @@ PRINT = st.lists(
 @given(st.lists(st.tuples(PRINT, RULES, RULES), max_size=3))
 def test_no_figure_is_lost_however_a_page_is_laid_out(sheets):
     pages, figures = [], []
-    for number, (printed, lying, standing) in enumerate(sheets, 1):
-        page = Page(number, 800, [], sorted(lying), standing)
+    for number, (printed, horizontal, vertical) in enumerate(sheets, 1):
+        page = PdfPage(number, 800, [], sorted(horizontal), vertical)
         for text, x, line, size in {found[1:3]: found for found in printed}.values():
             if text is None:
                 figures.append(text := f"{len(figures) + 100},000.5")
             page.words.append(Word(text, x, x + 10, line * 12, size))
         pages.append(page)
-    text = " ".join(block.written() for block in laid_out(pages, {})[0])
+    text = " ".join(block.written() for block in lay_out(pages, {})[0])
     assert [figure for figure in figures if figure not in text] == []

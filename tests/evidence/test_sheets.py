@@ -19,7 +19,7 @@ from deep_research.errors import UnreadableError
 from deep_research.evidence import read_document
 from deep_research.evidence.passage_splitting import split_passages
 from deep_research.evidence.reading import sheet_layout
-from deep_research.evidence.reading.delimited import read_delimited
+from deep_research.evidence.reading.csv import read_delimited
 
 
 def sheet_of(*rows):

@@ -10,7 +10,7 @@ from deep_research.core.options import Options
 from deep_research.core.records import Usage
 from deep_research.errors import BlockedError, ConfigError, DeepResearchError, TransientError
 from deep_research.providers.interfaces import SearchResult
-from deep_research.providers.search import open_engines, web
+from deep_research.providers.search import open_engines, web_engine
 
 NAMES = ["searxng", "arxiv", "duckduckgo"]
 
@@ -95,7 +95,7 @@ def test_a_failure_is_never_no_hits(search, name, step, kind):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_overall_timeout(search, monkeypatch, name):
-    monkeypatch.setattr(web, "TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr(web_engine, "TIMEOUT_SECONDS", 0.1)
     with pytest.raises(TransientError, match="timed out"):
         search(name, trickle)
 

@@ -10,7 +10,7 @@ from deep_research.core.records import Usage
 from deep_research.errors import ConfigError, StorageError, TransientError
 from deep_research.evidence import PassageIndex
 from deep_research.messages import Message, verbatim
-from deep_research.providers.files import cache, library, omissions
+from deep_research.providers.files import cache, file_warnings, library
 from deep_research.providers.files.discovery import PassingFaultError, read_file
 from deep_research.providers.files.search import LocalSearch
 
@@ -194,9 +194,9 @@ def test_one_warning_counts_and_names_what_was_skipped(engine, notes):
 
 def test_warnings_are_bounded():
     files = [(f"{n}.pdf", verbatim(f"Cause {n}.")) for n in range(1000)]
-    parts = omissions.unread_parts([(name, [cause]) for name, cause in files])
+    parts = file_warnings.unread_parts([(name, [cause]) for name, cause in files])
     assert str(parts[0]) == "0.pdf was read only in part. Cause 0."
-    assert len("".join(map(str, [*parts, *omissions.skipped(files)]))) < 1000
+    assert len("".join(map(str, [*parts, *file_warnings.skipped(files)]))) < 1000
 
 
 def test_a_document_in_two_formats_is_one_source(engine, notes):

@@ -13,7 +13,7 @@ from deep_research.errors import (
     TransientError,
 )
 from deep_research.providers.interfaces import SearchResult
-from deep_research.providers.search import baidu, open_engines, web
+from deep_research.providers.search import baidu, open_engines, web_engine
 from deep_research.providers.search.dates import normal_date
 from deep_research.service.estimate import engines_of
 
@@ -220,7 +220,7 @@ def test_retry_after_is_passed_on(search, name):
 
 @pytest.mark.parametrize("name", [*APIS, "keyless"])
 def test_overall_timeout(search, monkeypatch, name):
-    monkeypatch.setattr(web, "TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr(web_engine, "TIMEOUT_SECONDS", 0.1)
     with pytest.raises(TransientError, match="timed out"):
         search(name, trickle)
 

@@ -6,11 +6,11 @@ from functools import lru_cache
 from deep_research.evidence.sentences import split_sentences
 from deep_research.evidence.table_splitting import header_rows
 
-Span = tuple[int, int]
+SentenceSpan = tuple[int, int]
 
 
 @lru_cache(maxsize=1024)
-def spans_of(text: str) -> tuple[Span, ...]:
+def spans_of(text: str) -> tuple[SentenceSpan, ...]:
     """Return where each sentence or row starts and ends.
 
     The result is cached, because many claims cite one passage.
@@ -24,7 +24,7 @@ def spans_of(text: str) -> tuple[Span, ...]:
     return tuple(spans)
 
 
-def with_context(text: str, chosen: Collection[Span]) -> list[Span]:
+def with_context(text: str, chosen: Collection[SentenceSpan]) -> list[SentenceSpan]:
     """Return the chosen spans in order, with what is needed to understand them.
 
     A table row brings its header and the lines above that, which have its unit.

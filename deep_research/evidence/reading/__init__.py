@@ -7,7 +7,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block, Document, text_of
 from deep_research.evidence.reading.content import Content
-from deep_research.evidence.reading.formats import SUFFIXES, read_content
+from deep_research.evidence.reading.format_detection import SUFFIXES, read_content
 from deep_research.evidence.text import decode, one_line
 from deep_research.messages import Message
 

@@ -9,26 +9,26 @@ from xml.etree.ElementTree import Element
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import Content
-from deep_research.evidence.reading.office.contents import blank_contents, is_contents
+from deep_research.evidence.reading.office.charts_and_diagrams import graphic_blocks
 from deep_research.evidence.reading.office.equations import equation
-from deep_research.evidence.reading.office.graphics import graphic_blocks
-from deep_research.evidence.reading.office.numbering import Numbering
-from deep_research.evidence.reading.office.numerals import numbered
+from deep_research.evidence.reading.office.list_numbering import Numbering
+from deep_research.evidence.reading.office.list_numerals import numbered
 from deep_research.evidence.reading.office.package import (
     NOTHING,
     TRUE,
     Package,
-    Part,
+    PackagePart,
     child,
     integer,
     is_on,
     value,
 )
-from deep_research.evidence.reading.office.paging import Place, with_true_pages
-from deep_research.evidence.reading.office.spans import Look, Span, joined, web_links
-from deep_research.evidence.reading.office.styles import Style, Styles
-from deep_research.evidence.reading.office.symbols import UNKNOWN, drawn, symbol
-from deep_research.evidence.reading.office.word_tables import Cell, TableRow, table_blocks
+from deep_research.evidence.reading.office.page_breaks import PagePosition, with_true_pages
+from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN, drawn, symbol
+from deep_research.evidence.reading.office.table_of_contents import blank_contents, is_contents
+from deep_research.evidence.reading.office.text_runs import Look, TextRun, joined, web_links
+from deep_research.evidence.reading.office.word_styles import WordStyle, WordStyles
+from deep_research.evidence.reading.office.word_tables import WordCell, WordRow, table_blocks
 from deep_research.evidence.text import count_tokens
 from deep_research.messages import Message
 
@@ -46,7 +46,7 @@ def read_docx(data: bytes, reader: "type[Story] | None" = None) -> Content:
     if (body := main.root.find("body")) is None:
         raise UnreadableError(Message("unreadable_archive"))
     blank_contents(body)
-    styles = Styles(_companion(main, "styles").root)
+    styles = WordStyles(_companion(main, "styles").root)
     story = (reader or Story)(main, styles, Numbering(_companion(main, "numbering").root, styles))
     blocks = story.blocks(body)
     stated = integer(package.part("docProps/app.xml").root.findtext("Pages"))
@@ -67,11 +67,11 @@ class _Field:
 
 
 @dataclass
-class Paragraph:
-    style: Style
+class WordParagraph:
+    style: WordStyle
     page: int | None = None
     baseline: int = 0
-    spans: list[Span] = field(default_factory=list)
+    spans: list[TextRun] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     after: list[Block] = field(default_factory=list)
     """The paragraph's footnotes follow it, as do the text boxes and charts anchored in it."""
@@ -90,9 +90,9 @@ class Paragraph:
 class Story:
     """A story is Word's name for one flow of text: the body, a footnote or a text box."""
 
-    def __init__(self, part: Part, styles: Styles, numbering: Numbering) -> None:
+    def __init__(self, part: PackagePart, styles: WordStyles, numbering: Numbering) -> None:
         self.part, self.styles, self.numbering = part, styles, numbering
-        self.place = Place()
+        self.place = PagePosition()
         self.lost: list[Element] = []
         self._fields: list[_Field] = []
         self._notes: dict[str, dict[str | None, Element]] = {}
@@ -134,7 +134,7 @@ class Story:
         first, second, third = (*following, NOTHING, NOTHING, NOTHING)[:3]
         return self._is_caption(first) and (second.tag != "tbl" or self._is_caption(third))
 
-    def _rows(self, table: Element) -> Iterator[TableRow]:
+    def _rows(self, table: Element) -> Iterator[WordRow]:
         for row in _within(table, "tr"):
             settings = child(row, "trPr")
             if settings.find("del") is not None:
@@ -143,17 +143,17 @@ class Story:
             start, cells, ends = self.place, [], []
             for cell in _within(row, "tc"):
                 self.place = start
-                cells.append(Cell(child(cell, "tcPr"), self.blocks(cell)))
+                cells.append(WordCell(child(cell, "tcPr"), self.blocks(cell)))
                 ends.append(self.place.page)
             end = max(ends, default=start.page)
             page = next((cell.blocks[0].page for cell in cells if cell.blocks), None) or end
             # After a row that the break went through, Word records it once more.
-            self.place = Place(end, at_top=end > page)
-            yield TableRow(settings, cells, page)
+            self.place = PagePosition(end, at_top=end > page)
+            yield WordRow(settings, cells, page)
 
     def _paragraph(self, element: Element) -> list[Block]:
         style = self.styles.of_paragraph(element)
-        found = Paragraph(style)
+        found = WordParagraph(style)
         if is_on(style.setting("pageBreakBefore")):
             self.place = self.place.on_new_page()
         self._inline(element, found)
@@ -180,7 +180,7 @@ class Story:
         )
         return [block, *found.after]
 
-    def _inline(self, parent: Element, found: Paragraph) -> None:
+    def _inline(self, parent: Element, found: WordParagraph) -> None:
         for element in parent:
             if element.tag == "r":
                 self._run(element, found)
@@ -201,7 +201,7 @@ class Story:
                     found.links.append(f"{address}#{anchor}" if anchor else address)
                 self._inline(element, found)
 
-    def _run(self, run: Element, found: Paragraph) -> None:
+    def _run(self, run: Element, found: WordParagraph) -> None:
         look, font = self.styles.of_run(run, found.style)
         if look == "plain" and found.is_lifted(run):
             look = "raised"
@@ -216,7 +216,7 @@ class Story:
                 case "lastRenderedPageBreak":
                     self.place = self.place.recorded()
                 case "br" if element.get("type") == "page":
-                    found.spans.append(Span(" "))
+                    found.spans.append(TextRun(" "))
                     self.place = self.place.broken()
                 case "fldChar":
                     self._field(element, look, found)
@@ -225,7 +225,7 @@ class Story:
                 case "footnoteReference" | "endnoteReference" if look != "gone":
                     found.after += self._note(element)
                     look = "gone"  # Any text that follows in the run is the writer's own mark.
-                    found.spans.append(Span(UNKNOWN, look))
+                    found.spans.append(TextRun(UNKNOWN, look))
                 case "drawing" | "pict" | "object" if look != "gone":
                     self._drawing(element, found)
                     self.place = replace(self.place, at_top=False)
@@ -234,15 +234,15 @@ class Story:
                 case tag if tag in CHARACTERS:
                     self._write(CHARACTERS[tag], look, found)
 
-    def _write(self, text: str, look: Look, found: Paragraph) -> None:
+    def _write(self, text: str, look: Look, found: WordParagraph) -> None:
         if any(open_field.hides() for open_field in self._fields):
             return
-        found.spans.append(Span(text, look))
+        found.spans.append(TextRun(text, look))
         if (found.page is None or self.place.at_top) and text.strip():
             found.page = found.page or self.place.page
-            self.place = Place(self.place.page, at_top=False)
+            self.place = PagePosition(self.place.page, at_top=False)
 
-    def _field(self, mark: Element, look: Look, found: Paragraph) -> None:
+    def _field(self, mark: Element, look: Look, found: WordParagraph) -> None:
         match mark.get("fldCharType"):
             case "begin":
                 self._write(_answer(child(mark, "ffData")), look, found)
@@ -252,7 +252,7 @@ class Story:
             case "end":
                 self._end_field(found)
 
-    def _end_field(self, found: Paragraph) -> None:
+    def _end_field(self, found: WordParagraph) -> None:
         code = self._fields.pop().code if self._fields else ""
         found.links += re.findall(r'^\s*HYPERLINK\s+"?([^"\s]+)', code)
 
@@ -269,7 +269,7 @@ class Story:
         self._notes[kind][reference.get("id")] = NOTHING  # It is told once.
         return [b if b.rows else replace(b, kind="note", level=0) for b in self._aside(note, part)]
 
-    def _drawing(self, parent: Element, found: Paragraph) -> None:
+    def _drawing(self, parent: Element, found: WordParagraph) -> None:
         for element in _within(parent, "txbxContent", "chart", "relIds", "OLEObject", "docPr"):
             if element.get("hidden") in TRUE:
                 return
@@ -283,14 +283,14 @@ class Story:
                     self.lost.append(element)
                 found.after += (replace(block, page=self.place.page) for block in blocks)
 
-    def _aside(self, element: Element, part: Part) -> list[Block]:
+    def _aside(self, element: Element, part: PackagePart) -> list[Block]:
         story = type(self)(part, self.styles, self.numbering)
         blocks = story.blocks(element)
         self.lost += story.lost
         return [replace(block, page=self.place.page, row_pages=()) for block in blocks]
 
 
-def _companion(main: Part, kind: str) -> Part:
+def _companion(main: PackagePart, kind: str) -> PackagePart:
     found = main.related(kind)
     return main.package.part(f"word/{kind}.xml") if found.root is NOTHING else found
 
@@ -328,7 +328,7 @@ def _paragraph_of(parts: list[Element]) -> Element:
     return paragraph
 
 
-def _heading_level(style: Style) -> int:
+def _heading_level(style: WordStyle) -> int:
     if named := re.fullmatch(r"title|(?:heading|标题) ?([1-9])", style.name):
         return min(int(named[1] or 1), 6)
     outline = integer(style.setting("outlineLvl").get("val"), 9)

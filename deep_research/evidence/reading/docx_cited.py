@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import Content
-from deep_research.evidence.reading.docx import Paragraph, Story, read_docx
-from deep_research.evidence.reading.office.spans import Look, Span
+from deep_research.evidence.reading.docx import Story, WordParagraph, read_docx
+from deep_research.evidence.reading.office.text_runs import Look, TextRun
 
 NOTES = ("footnoteReference", "endnoteReference")
 LINK = re.compile("\ue001([^\ue001\ue002]*)\ue002([^\ue003]*)\ue003")
@@ -47,34 +47,34 @@ class _CitingStory(Story):
         words = self._fields[-1].code.split() if self._fields else []
         return self._bookmarked.get(words[1], "") if words[1:] and "REF" in words[0] else ""
 
-    def _inline(self, parent: Element, found: Paragraph) -> None:
+    def _inline(self, parent: Element, found: WordParagraph) -> None:
         start = len(found.spans)
         super()._inline(parent, found)
         if parent.tag == "hyperlink" and (address := self.part.address(parent.get("r:id"))):
             found.spans[start:] = _linked(found.spans[start:], address)
 
-    def _write(self, text: str, look: Look, found: Paragraph) -> None:
+    def _write(self, text: str, look: Look, found: WordParagraph) -> None:
         field = self._fields[-1] if self._fields else None
         if field and field.in_result and "HYPERLINK" in field.code and not self._in_link:
             self._in_link = True
-            found.spans.append(Span("\ue001"))
+            found.spans.append(TextRun("\ue001"))
         if not self._cited_again():
             super()._write(text, look, found)
 
-    def _end_field(self, found: Paragraph) -> None:
+    def _end_field(self, found: WordParagraph) -> None:
         known = len(found.links)
-        found.spans.append(Span(self._cited_again()))
+        found.spans.append(TextRun(self._cited_again()))
         super()._end_field(found)
         if self._in_link:
             self._in_link = False
             address = "".join(link for link in found.links[known:] if "://" in link)
-            found.spans.append(Span(f"\ue002{address}\ue003"))
+            found.spans.append(TextRun(f"\ue002{address}\ue003"))
 
-    def _run(self, run: Element, found: Paragraph) -> None:
+    def _run(self, run: Element, found: WordParagraph) -> None:
         super()._run(run, found)
         notes = (e for e in run if e.tag in NOTES)
         if self.styles.of_run(run, found.style)[0] != "gone":
-            found.spans += (Span(_label(note)) for note in notes)
+            found.spans += (TextRun(_label(note)) for note in notes)
 
     def _note(self, reference: Element) -> list[Block]:
         text = " ".join(block.written() for block in super()._note(reference))
@@ -95,6 +95,6 @@ def _label(note: Element) -> str:
     return f"[^{note.tag[0]}{note.get('id')}]"
 
 
-def _linked(spans: Sequence[Span], address: str) -> list[Span]:
+def _linked(spans: Sequence[TextRun], address: str) -> list[TextRun]:
     words = (s._replace(look="plain") if s.look == "raised" else s for s in spans)
-    return [Span("\ue001"), *words, Span(f"\ue002{address}\ue003")]
+    return [TextRun("\ue001"), *words, TextRun(f"\ue002{address}\ue003")]

@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Sequence
 
-from deep_research.evidence.reading.html_blocks import Placed
+from deep_research.evidence.reading.html_blocks import PlacedBlock
 from deep_research.evidence.reading.html_tree import Element, size, squeezed
 
 # Beyond this many elements trafilatura takes many seconds, and the page is a manual or a listing.
@@ -60,8 +60,8 @@ def _is_links(element: Element, path: str = ".//a[@href and not(contains(@href, 
 
 
 def find_article(
-    root: Element, placed: Sequence[Placed], furniture: set[Element], description: str
-) -> list[Placed]:
+    root: Element, placed: Sequence[PlacedBlock], furniture: set[Element], description: str
+) -> list[PlacedBlock]:
     """Return the blocks that belong to the page's article, or none if it has no article."""
     pieces = _extracted(root) if root.xpath("count(//*)") <= MAX_ELEMENTS else []
     whole, known = "".join(pieces), set(pieces)
@@ -96,7 +96,7 @@ def find_article(
     return [placed[n] for n in sorted(kept)]
 
 
-def _own_text(placed: Placed) -> str:
+def _own_text(placed: PlacedBlock) -> str:
     """Return the block's text as the page has it, without a list's number or filled-in cells."""
     if placed.block.kind == "table":
         return str(placed.element.text_content())
@@ -115,7 +115,7 @@ def _occurs(text: str, whole: str) -> bool:
 
 
 def _without_echoes(
-    found: list[int], texts: list[str], placed: Sequence[Placed], furniture: set[Element]
+    found: list[int], texts: list[str], placed: Sequence[PlacedBlock], furniture: set[Element]
 ) -> list[int]:
     """Leave out the menus and teasers that only repeat words of the article."""
     proper = "\n".join(texts[n] for n in found if placed[n].element not in furniture)
@@ -133,7 +133,7 @@ def _common_ancestor(first: Element, last: Element) -> Element:
     return common if common.tag == "article" else next(common.iterancestors("article"), common)
 
 
-def _is_structured(placed: Placed, between: bool) -> bool:
+def _is_structured(placed: PlacedBlock, between: bool) -> bool:
     block = placed.block
     if block.kind == "table":
         return len(block.rows) > 1 and not _is_links(placed.element, ".//a[@href]")
@@ -141,11 +141,11 @@ def _is_structured(placed: Placed, between: bool) -> bool:
     return block.kind == "code" or (between and (listed or bool(block.term)))
 
 
-def _is_link(placed: Placed) -> bool:
+def _is_link(placed: PlacedBlock) -> bool:
     return bool(sum(map(size, placed.element.xpath(".//a[@href]"))) > 0.8 * size(placed.element))
 
 
-def _introduces(placed: Placed, following: Placed) -> bool:
+def _introduces(placed: PlacedBlock, following: PlacedBlock) -> bool:
     """Tell whether the block introduces the next: as a heading, or as a table's name or unit."""
     return placed.block.kind == "heading" or following.block.kind == "table"
 

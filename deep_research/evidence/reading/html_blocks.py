@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from deep_research.evidence.document import Block, BlockKind
-from deep_research.evidence.reading.code import code_block
 from deep_research.evidence.reading.content import line
-from deep_research.evidence.reading.html_notes import take_notes
+from deep_research.evidence.reading.html_footnotes import take_notes
 from deep_research.evidence.reading.html_tables import TooManySpansError, read_table
 from deep_research.evidence.reading.html_tree import (
     BLOCKS,
@@ -18,8 +17,9 @@ from deep_research.evidence.reading.html_tree import (
     whole_number,
 )
 from deep_research.evidence.reading.html_visibility import keep_what_shows
-from deep_research.evidence.reading.office.numerals import numeral
+from deep_research.evidence.reading.office.list_numerals import numeral
 from deep_research.evidence.reading.plain import SENTENCE_END
+from deep_research.evidence.reading.source_code import code_block
 from deep_research.evidence.text import shorten
 from deep_research.messages import Message
 
@@ -29,7 +29,7 @@ LIST_TYPES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "u
 
 
 @dataclass(frozen=True, slots=True)
-class Placed:
+class PlacedBlock:
     """This is a block together with the element that holds it and the notes that it refers to."""
 
     block: Block
@@ -38,12 +38,12 @@ class Placed:
 
 
 @dataclass
-class Written:
-    placed: list[Placed] = field(default_factory=list)
+class PageBlocks:
+    placed: list[PlacedBlock] = field(default_factory=list)
     unread: tuple[Message, ...] = ()
 
 
-def write_tree(root: Element, base: str = "") -> Written:
+def write_tree(root: Element, base: str = "") -> PageBlocks:
     """Return all that the page shows as blocks. The tree is changed to be as plain as they are."""
     keep_what_shows(root)
     for cell in root.xpath("//table[thead]/tbody/tr[not(*[2])]/td[*[1][self::p] and p[2]]"):
@@ -53,13 +53,13 @@ def write_tree(root: Element, base: str = "") -> Written:
     return writer.written
 
 
-def with_notes(placed: list[Placed]) -> list[Block]:
+def with_notes(placed: list[PlacedBlock]) -> list[Block]:
     return [block for each in placed for block in (each.block, *each.notes)]
 
 
 class _Writer:
     def __init__(self, base: str, notes: dict[Element, Block]) -> None:
-        self.written = Written()
+        self.written = PageBlocks()
         self._base, self._notes = base, notes
         self._open: list[Element] = []
         self._text: list[str] = []
@@ -180,7 +180,7 @@ class _Writer:
         notes = tuple(replace(self._notes[x], term=term) for x in self._inline if x in self._notes)
         if term or links:
             block = replace(block, term=term, links=links)
-        self.written.placed.append(Placed(block, self._open[-1], notes))
+        self.written.placed.append(PlacedBlock(block, self._open[-1], notes))
         self._inline, self._item = [], None
 
 

@@ -56,7 +56,7 @@ EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
 @dataclass(frozen=True)
-class Section:
+class FormatSection:
     """A format code has up to three sections for numbers: by default positive, negative and zero."""
 
     tokens: tuple[str, ...]
@@ -86,7 +86,7 @@ def shown(value: float, code: str, from_1904: bool = False) -> str:
 
 
 @lru_cache(maxsize=512)
-def _sections(code: str) -> tuple[Section, ...]:
+def _sections(code: str) -> tuple[FormatSection, ...]:
     parts: list[list[str]] = [[]]
     for token in TOKEN.findall(code):
         if token == ";":
@@ -102,12 +102,12 @@ def _sections(code: str) -> tuple[Section, ...]:
         digits = any(token in PLACES for token in tokens) and ":" not in tokens
         dated = any(map(DATE_PART.fullmatch, tokens)) and not digits
         sections.append(
-            Section(tuple(tokens), (found[1], float(found[2])) if found else None, dated)
+            FormatSection(tuple(tokens), (found[1], float(found[2])) if found else None, dated)
         )
     return tuple(sections)
 
 
-def _chosen(sections: Sequence[Section], value: float) -> Section:
+def _chosen(sections: Sequence[FormatSection], value: float) -> FormatSection:
     plain = not any(section.condition for section in sections)
     defaults = [(">=" if plain and len(sections) == 2 else ">", 0.0), ("<", 0.0)]
     for section, default in zip(sections[:-1], defaults, strict=False):
@@ -120,7 +120,7 @@ def _chosen(sections: Sequence[Section], value: float) -> Section:
     return last
 
 
-def _marks(section: Section) -> set[str]:
+def _marks(section: FormatSection) -> set[str]:
     """Return the signs that the section writes, such as a bracket or an arrow."""
     text = "".join(_literal(token) for token in section.tokens if token.lower() not in GENERAL)
     return {mark for mark in text if mark not in "0#?., %"}

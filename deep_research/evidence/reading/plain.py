@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from deep_research.evidence.document import Block
-from deep_research.evidence.reading.code import code_block
 from deep_research.evidence.reading.content import Content, grid, line
+from deep_research.evidence.reading.source_code import code_block
 from deep_research.evidence.text import HAN, WIDE, clean
 
 WIDEST_WRAP = 132

@@ -7,17 +7,17 @@ from xml.etree.ElementTree import Element
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import Content, grid, line
-from deep_research.evidence.reading.office.drawn_text import text_blocks
-from deep_research.evidence.reading.office.graphics import graphic_blocks
+from deep_research.evidence.reading.office.charts_and_diagrams import graphic_blocks
 from deep_research.evidence.reading.office.package import (
     NOTHING,
     TRUE,
     Package,
-    Part,
+    PackagePart,
     child,
     integer,
 )
-from deep_research.evidence.reading.office.spans import web_links
+from deep_research.evidence.reading.office.shape_text import text_blocks
+from deep_research.evidence.reading.office.text_runs import web_links
 from deep_research.evidence.text import count_tokens
 from deep_research.messages import Message
 
@@ -62,7 +62,7 @@ def read_pptx(data: bytes) -> Content:
 
 
 class _Slide:
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: PackagePart) -> None:
         self.part, self.lost = part, 0
         layout = part.related("slideLayout")
         self._layout, self._master = layout.root, layout.related("slideMaster").root
@@ -178,7 +178,7 @@ def _cuts(shapes: list[_Shape]) -> Iterator[tuple[int, list[_Shape], list[_Shape
             reach = max(reach, end)
 
 
-def _table(table: Element, part: Part) -> list[Block]:
+def _table(table: Element, part: PackagePart) -> list[Block]:
     rows: list[list[str]] = []
     links: list[str] = []
     for row in table.findall("tr"):

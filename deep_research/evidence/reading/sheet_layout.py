@@ -17,7 +17,7 @@ MOST_TITLE_ROWS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class SheetRow:
     """This is a row of a sheet that has some text."""
 
     number: int
@@ -46,14 +46,14 @@ class Line:
 
 
 @dataclass
-class Table:
-    titles: list[Line]
-    lines: list[Line] = field(default_factory=list)
-    notes: list[Line] = field(default_factory=list)
+class SheetTable:
+    titles: list[SheetRow]
+    lines: list[SheetRow] = field(default_factory=list)
+    notes: list[SheetRow] = field(default_factory=list)
     columns: set[int] = field(default_factory=set)
     has_amounts: bool = False
 
-    def add(self, lines: Sequence[Line]) -> None:
+    def add(self, lines: Sequence[SheetRow]) -> None:
         for line in lines:
             self.lines.append(line)
             self.columns.update(line.cells)
@@ -65,7 +65,7 @@ def check_size(cells: int) -> None:
         raise UnreadableError(Message("unreadable_cells", count=MAX_CELLS))
 
 
-def blocks_of(lines: Sequence[Line]) -> list[Block]:
+def blocks_of(lines: Sequence[SheetRow]) -> list[Block]:
     if all(line.lone for line in lines):
         return _prose("paragraph", lines)
     if len({column for line in lines for column in line.cells}) == 1:
@@ -86,20 +86,20 @@ def blocks_of(lines: Sequence[Line]) -> list[Block]:
     return blocks
 
 
-def _tables(lines: Sequence[Line]) -> list[Table]:
-    tables: list[Table] = []
-    waiting: list[Line] = []
+def _tables(lines: Sequence[SheetRow]) -> list[SheetTable]:
+    tables: list[SheetTable] = []
+    waiting: list[SheetRow] = []
     for line, below in zip(lines, [*lines[1:], None], strict=True):
         if line.lone:
             waiting.append(line)
             continue
         if not tables:
-            tables.append(Table(waiting))
+            tables.append(SheetTable(waiting))
         elif _starts_table(tables[-1], waiting, line, below):
             last = tables[-1]
             count = _count_notes(last.lines[-1], waiting, line)
             last.notes = waiting[:count]
-            tables.append(Table(waiting[count:]))
+            tables.append(SheetTable(waiting[count:]))
         else:
             tables[-1].add(waiting)
         tables[-1].add([line])
@@ -114,7 +114,9 @@ def _tables(lines: Sequence[Line]) -> list[Table]:
     return tables
 
 
-def _starts_table(table: Table, between: Sequence[Line], line: Line, below: Line | None) -> bool:
+def _starts_table(
+    table: SheetTable, between: Sequence[SheetRow], line: SheetRow, below: SheetRow | None
+) -> bool:
     """Tell whether the row starts a new table.
 
     A gap alone does not, or the rows after it would lose their header.
@@ -134,7 +136,7 @@ def _starts_table(table: Table, between: Sequence[Line], line: Line, below: Line
     return gap and (wider or (len(table.lines) > 1 and (bool(between) or below.has_amounts)))
 
 
-def _count_notes(above: Line, between: Sequence[Line], below: Line) -> int:
+def _count_notes(above: SheetRow, between: Sequence[SheetRow], below: SheetRow) -> int:
     """Count the rows between two tables that are the first one's notes.
 
     The widest gap parts them from the next one's titles.
@@ -145,20 +147,20 @@ def _count_notes(above: Line, between: Sequence[Line], below: Line) -> int:
     return 0 if max(gaps) == 1 else max(range(len(gaps)), key=lambda n: (gaps[n], n))
 
 
-def _is_stray(line: Line, beside: Line, table: Table) -> bool:
+def _is_stray(line: SheetRow, beside: SheetRow, table: SheetTable) -> bool:
     """Tell whether a lone cell touches a table and belongs to its columns, as "Restated" may."""
     touches = abs(line.number - beside.number) == 1
     return touches and line.left > min(table.columns) and not line.labelled
 
 
-def _is_footnote(line: Line) -> bool:
+def _is_footnote(line: SheetRow) -> bool:
     """Tell whether the row has a footnote's mark in one cell and its text in the next."""
     mark, text = line.parts[0], line.parts[-1]
     marked = len(line.parts) == 2 and len(mark) <= 3 and (len(mark) == 1 or not mark.isalpha())
     return marked and count_tokens(text) > 5 and not line.has_amounts
 
 
-def _is_preamble(table: Table, following: Table) -> bool:
+def _is_preamble(table: SheetTable, following: SheetTable) -> bool:
     """Tell whether this is only names and values, such as author and unit, above a wider table."""
     pairs = all(len(line.parts) <= 2 for line in table.lines) and len(following.columns) > 2
     figures = sum(line.has_amounts and not line.labelled for line in table.lines)
@@ -167,7 +169,7 @@ def _is_preamble(table: Table, following: Table) -> bool:
     )
 
 
-def _settle_top(table: Table) -> None:
+def _settle_top(table: SheetTable) -> None:
     """Move short rows above the header to the titles, and a header's lone top cell back from them."""
     top = table.lines[: MOST_TITLE_ROWS + 1]
     widest, left = max(len(line.cells) for line in top), min(table.columns)
@@ -184,7 +186,7 @@ def _settle_top(table: Table) -> None:
         table.lines.insert(0, table.titles.pop())
 
 
-def _side_by_side(table: Table) -> Iterator[Sequence[Line]]:
+def _side_by_side(table: SheetTable) -> Iterator[Sequence[SheetRow]]:
     """Split the table at empty columns, but only if each side has labels and rows of its own."""
     columns = sorted({column for line in table.lines for column in line.cells})
     runs = [[c for _, c in run] for _, run in groupby(enumerate(columns), lambda p: p[1] - p[0])]
@@ -201,12 +203,12 @@ def _side_by_side(table: Table) -> Iterator[Sequence[Line]]:
     yield from sides if labelled and (len(shapes) > 1 or repeated) else [table.lines]
 
 
-def _within(lines: Sequence[Line], columns: Sequence[int]) -> list[Line]:
+def _within(lines: Sequence[SheetRow], columns: Sequence[int]) -> list[SheetRow]:
     parts = ((x.number, {n: x.cells[n] for n in columns if n in x.cells}) for x in lines)
-    return [Line(number, cells, list(cells.values())) for number, cells in parts if cells]
+    return [SheetRow(number, cells, list(cells.values())) for number, cells in parts if cells]
 
 
-def _block(lines: Sequence[Line]) -> Block:
+def _block(lines: Sequence[SheetRow]) -> Block:
     # The name of a group of rows often stands out to the left, and needs no column of its own.
     full = [line for line in lines if not line.lone] or lines
     columns = sorted({column for line in full for column in line.cells})
@@ -238,6 +240,6 @@ def _spread(upper: list[str], lower: Sequence[str]) -> None:
                 upper[n] = upper[n - 1]
 
 
-def _prose(kind: BlockKind, lines: Sequence[Line]) -> list[Block]:
+def _prose(kind: BlockKind, lines: Sequence[SheetRow]) -> list[Block]:
     texts = ((" " if line.labelled else ": ").join(line.parts) for line in lines)
     return [Block(kind, text) for text, _ in groupby(texts) if any(map(str.isalnum, text))]

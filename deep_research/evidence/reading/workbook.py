@@ -7,17 +7,17 @@ from dataclasses import dataclass, field, replace
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import Content, line
-from deep_research.evidence.reading.office.spans import Look, Span, joined
-from deep_research.evidence.reading.sheet_layout import Line, blocks_of, check_size
+from deep_research.evidence.reading.office.text_runs import Look, TextRun, joined
+from deep_research.evidence.reading.sheet_layout import SheetRow, blocks_of, check_size
 from deep_research.messages import Message
 
 MAX_CHARACTERS = 25_000_000
-Run = tuple[str, Look | None]
+CellRun = tuple[str, Look | None]
 """This is a stretch of a cell's text, with its look if that differs from the cell's."""
 
 
 @dataclass
-class Room:
+class SizeBudget:
     """This counts what a file has used of its limits.
 
     A small file can show one long text in every cell.
@@ -37,7 +37,7 @@ class Room:
 @dataclass
 class Sheet:
     name: str
-    room: Room
+    room: SizeBudget
     hidden: bool = False
     rows: dict[int, dict[int, str]] = field(default_factory=dict)
     """This holds only the cells that have text, by row and column from 0."""
@@ -64,8 +64,8 @@ class Sheet:
             self.room.take(note)
 
 
-def written(runs: Iterable[Run], cell: Look = "plain") -> str:
-    return joined(Span(text, own or cell) for text, own in runs)
+def written(runs: Iterable[CellRun], cell: Look = "plain") -> str:
+    return joined(TextRun(text, own or cell) for text, own in runs)
 
 
 def content_of(sheets: Iterable[Sheet]) -> Content:
@@ -78,7 +78,7 @@ def content_of(sheets: Iterable[Sheet]) -> Content:
         if sheet.hidden:
             unread.append(Message("sheet_hidden", sheet=name))
             continue
-        found = blocks_of(lines_of(sheet)) + [Block("note", line(note)) for note in sheet.notes]
+        found = blocks_of(rows_of(sheet)) + [Block("note", line(note)) for note in sheet.notes]
         if found:
             blocks += (replace(b, page=page) for b in [Block("heading", name, 1), *found])
         unread += sheet.unread
@@ -93,7 +93,7 @@ def content_of(sheets: Iterable[Sheet]) -> Content:
     )
 
 
-def lines_of(sheet: Sheet) -> list[Line]:
+def rows_of(sheet: Sheet) -> list[SheetRow]:
     """Return the rows that are not hidden, with merged cells filled in."""
     columns = sorted({column for cells in sheet.rows.values() for column in cells})
     numbers = sorted(sheet.rows)
@@ -108,7 +108,7 @@ def lines_of(sheet: Sheet) -> list[Line]:
             parts = [
                 t for i, (n, t) in enumerate(cells.items()) if not i or (row, n) not in continued
             ]
-            lines.append(Line(row - bisect_left(hidden, row), cells, parts))
+            lines.append(SheetRow(row - bisect_left(hidden, row), cells, parts))
     counts = len(sheet.hidden_rows & {*numbers}), len(sheet.hidden_columns & {*columns})
     if any(counts):
         sheet.unread.append(

@@ -8,8 +8,8 @@ from typing import Any
 from deep_research.errors import UnreadableError
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.number_formats import BUILT_IN, shown
-from deep_research.evidence.reading.office.spans import Look
-from deep_research.evidence.reading.workbook import Room, Sheet, content_of, written
+from deep_research.evidence.reading.office.text_runs import Look
+from deep_research.evidence.reading.workbook import Sheet, SizeBudget, content_of, written
 from deep_research.messages import Message
 
 POSITIONS: dict[int, Look] = {1: "raised", 2: "lowered"}
@@ -39,7 +39,7 @@ def read_xls(data: bytes) -> Content:
 
 
 def _sheets(book: Any) -> Iterator[Sheet]:
-    room = Room()
+    room = SizeBudget()
     fonts: list[Look] = [
         "gone" if font.struck_out else POSITIONS.get(font.escapement, "plain")
         for font in book.font_list

@@ -8,20 +8,20 @@ from xml.etree.ElementTree import Element
 from deep_research.errors import UnreadableError
 from deep_research.evidence.reading.content import Content, line
 from deep_research.evidence.reading.number_formats import BUILT_IN, shown
-from deep_research.evidence.reading.office.drawn_text import text_blocks
 from deep_research.evidence.reading.office.package import (
     TRUE,
     Package,
-    Part,
+    PackagePart,
     child,
     integer,
     is_on,
     streamed,
     value,
 )
-from deep_research.evidence.reading.office.spans import Look
+from deep_research.evidence.reading.office.shape_text import text_blocks
+from deep_research.evidence.reading.office.text_runs import Look
 from deep_research.evidence.reading.sheet_layout import check_size
-from deep_research.evidence.reading.workbook import Room, Run, Sheet, content_of, written
+from deep_research.evidence.reading.workbook import CellRun, Sheet, SizeBudget, content_of, written
 from deep_research.messages import Message
 
 PLACE = re.compile(r"\$?([A-Za-z]{1,3})\$?(\d+)")
@@ -38,10 +38,10 @@ class _Workbook:
     def __init__(self, package: Package) -> None:
         if package.part("").related("officeDocument").name.endswith(".bin"):
             raise UnreadableError(Message("unreadable_workbook_kind"))
-        self._main, self._room = package.main("xl/workbook.xml"), Room()
+        self._main, self._room = package.main("xl/workbook.xml"), SizeBudget()
         self._from_1904 = child(self._main.root, "workbookPr").get("date1904") in TRUE
         self._styles = dict(enumerate(_styles(self._main.related("styles").root)))
-        self._strings: list[list[Run]] = []
+        self._strings: list[list[CellRun]] = []
         for element in streamed(package.data(self._main.related("sharedStrings").name), "si"):
             self._strings.append(_runs(element))
             check_size(len(self._strings))
@@ -58,7 +58,7 @@ class _Workbook:
                 _read_notes(sheet, part)
             yield sheet
 
-    def _read_cells(self, sheet: Sheet, part: Part) -> None:
+    def _read_cells(self, sheet: Sheet, part: PackagePart) -> None:
         if not (xml := part.package.data(part.name)):
             sheet.unread.append(Message("sheet_without_cells", sheet=line(sheet.name)))
         # Counting is far quicker than parsing, so most files that are too large end here.
@@ -116,7 +116,7 @@ class _Workbook:
             return saved
 
 
-def _read_notes(sheet: Sheet, part: Part) -> None:
+def _read_notes(sheet: Sheet, part: PackagePart) -> None:
     for comment in part.related("comments").root.iter("comment"):
         if found := PLACE.match(comment.get("ref", "")):
             sheet.comment(*_place(*found.groups()), written(_runs(child(comment, "text"))))
@@ -140,7 +140,7 @@ def _look(font: Element) -> Look:
     return "gone" if struck else POSITIONS.get(value(font, "vertAlign"), "plain")
 
 
-def _runs(element: Element) -> list[Run]:
+def _runs(element: Element) -> list[CellRun]:
     """Return the element's text, without the pronunciation that Japanese cells keep beside it."""
     return [
         (_unescaped(run.findtext("t", "")), next(map(_look, run.findall("rPr")), None))

@@ -28,11 +28,11 @@ from deep_research import evidence
 from deep_research.core.locales import path_text
 from deep_research.errors import StorageError, TransientError, UnreadableError
 from deep_research.evidence.duplicates import same_text
-from deep_research.evidence.reading.formats import BINARY_SUFFIXES, SHEET_SUFFIXES
+from deep_research.evidence.reading.format_detection import BINARY_SUFFIXES, SHEET_SUFFIXES
 from deep_research.evidence.reading.pdf import ocr
 from deep_research.messages import Message
 from deep_research.providers.files import cache_entries
-from deep_research.providers.files.cache_entries import DamagedError, Entry
+from deep_research.providers.files.cache_entries import CacheEntry, DamagedError
 from deep_research.providers.files.discovery import PassingFaultError, unopened
 from deep_research.providers.reader_pool import (
     CHECK_SECONDS,
@@ -50,7 +50,7 @@ IN_USE_SECONDS = 600
 """An entry stays this long after it is written, even if its file changes: steps may be using it."""
 _PACKED = (*BINARY_SUFFIXES, *SHEET_SUFFIXES)
 _ORIGIN, _PAIRS, _LOCKS = "origin", "pairs", "locks"
-_loaded: WeakValueDictionary[str, Entry] = WeakValueDictionary()
+_loaded: WeakValueDictionary[str, CacheEntry] = WeakValueDictionary()
 
 
 class _Version(NamedTuple):
@@ -63,9 +63,9 @@ class FileCache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def entries(self, paths: Sequence[str], lane: str, check: Check) -> list[Entry | Message]:
+    def entries(self, paths: Sequence[str], lane: str, check: Check) -> list[CacheEntry | Message]:
         """Return each file's entry, or why it has none. New and changed files are read first."""
-        found: dict[str, Entry | Message] = {}
+        found: dict[str, CacheEntry | Message] = {}
         missing = []
         for path in paths:
             try:
@@ -79,9 +79,9 @@ class FileCache:
             with self._locked(lane, check):
                 found |= self._read_all(missing, lane, check)
         outcomes = (found[path] for path in paths)
-        return [o.failure if isinstance(o, Entry) and o.failure else o for o in outcomes]
+        return [o.failure if isinstance(o, CacheEntry) and o.failure else o for o in outcomes]
 
-    def mending(self, path: str, entry: Entry, read: Callable[[], Result]) -> Result:
+    def read_or_repair(self, path: str, entry: CacheEntry, read: Callable[[], Result]) -> Result:
         """Return what `read` takes from the entry, writing it again if it is gone or damaged."""
         with suppress(DamagedError):
             return read()
@@ -92,7 +92,7 @@ class FileCache:
         _loaded.pop(entry.location, None)
         raise TransientError(Message("file_changed_in_use", path=path_text(path)))
 
-    def same_text(self, one: tuple[str, Entry], other: tuple[str, Entry]) -> bool:
+    def same_text(self, one: tuple[str, CacheEntry], other: tuple[str, CacheEntry]) -> bool:
         """Tell whether two files, each given with its entry, have the same text.
 
         The result is saved, so they are compared only once.
@@ -100,7 +100,7 @@ class FileCache:
         verdict = self.folder / _PAIRS / _key(one[1].location, other[1].location)
         with suppress(OSError, KeyError):
             return {b"same": True, b"different": False}[verdict.read_bytes()]
-        same = same_text(*(self.mending(path, e, e.document) for path, e in (one, other)))
+        same = same_text(*(self.read_or_repair(path, e, e.document) for path, e in (one, other)))
         with _writing(verdict):
             verdict.write_bytes(b"same" if same else b"different")
         return same
@@ -152,8 +152,8 @@ class FileCache:
 
     def _read_all(
         self, versions: Sequence[_Version], lane: str, check: Check
-    ) -> dict[str, Entry | Message]:
-        found: dict[str, Entry | Message] = {}
+    ) -> dict[str, CacheEntry | Message]:
+        found: dict[str, CacheEntry | Message] = {}
         # The largest go first, or one of them would be read last with the other cores idle.
         waiting = iter(sorted(versions, key=lambda version: -version.size))
         ended = threading.Event()
@@ -179,7 +179,7 @@ class FileCache:
                 ended.set()
         return found
 
-    def _entry(self, version: _Version, lane: str, check: Check) -> Entry | Message:
+    def _entry(self, version: _Version, lane: str, check: Check) -> CacheEntry | Message:
         with suppress(DamagedError):
             return _load(version.location)
         try:
@@ -222,9 +222,9 @@ def _read(version: _Version, lane: Hashable, check: Check) -> bytes:
     return READERS.run(read, allowance.seconds(version.size), lane, check)
 
 
-def _load(location: str) -> Entry:
+def _load(location: str) -> CacheEntry:
     if (entry := _loaded.get(location)) is None:
-        entry = _loaded.setdefault(location, Entry(location))
+        entry = _loaded.setdefault(location, CacheEntry(location))
     return entry
 
 

@@ -69,7 +69,7 @@ def token_key(token: str) -> int:
     return int.from_bytes(hashlib.blake2b(token.encode(), digest_size=8).digest())
 
 
-class Entry:
+class CacheEntry:
     """An entry holds one file's index, and loads its text on demand.
 
     Opening an entry, or reading text from it, raises DamagedError if it is gone or damaged.

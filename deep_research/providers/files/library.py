@@ -14,15 +14,15 @@ from deep_research.evidence import Document, Passage, PassageIndex
 from deep_research.evidence.duplicates import find_copies
 from deep_research.evidence.passages import OFFSET_BITS
 from deep_research.messages import Message
-from deep_research.providers.files import omissions
+from deep_research.providers.files import file_warnings
 from deep_research.providers.files.cache import FileCache
-from deep_research.providers.files.cache_entries import BATCH, Entry, token_key
+from deep_research.providers.files.cache_entries import BATCH, CacheEntry, token_key
 from deep_research.providers.files.discovery import File, find_files, roots
 from deep_research.providers.reader_pool import Check
 
 _BATCHES_KEPT = 200
 _TOKENS_KEPT = 200
-_Held = tuple[File, Entry]
+_Held = tuple[File, CacheEntry]
 
 
 class Library:
@@ -39,8 +39,8 @@ class Library:
         self._by_url = {entry.url: (file, entry) for file, entry in held}
         self.files = {file.name: len(entry.lengths) for file, entry in held}
         self.warnings = (
-            *omissions.unread_parts([(file.name, e.unread) for file, e in held if e.unread]),
-            *omissions.copies(
+            *file_warnings.unread_parts([(file.name, e.unread) for file, e in held if e.unread]),
+            *file_warnings.copies(
                 [(readable[n][0].name, readable[copies[n]][0].name) for n in sorted(copies)]
             ),
         )
@@ -53,7 +53,7 @@ class Library:
 
     def document(self, url: str) -> Document:
         file, entry = self._by_url[url]
-        return self._cache.mending(file.path, entry, entry.document)
+        return self._cache.read_or_repair(file.path, entry, entry.document)
 
 
 def open_library(
@@ -70,9 +70,9 @@ def open_library(
     wanted = [file for file in files if not file.skipped]
     outcomes = cache.entries([file.path for file in wanted], "\0".join(paths), check)
     read = list(zip(wanted, outcomes, strict=True))
-    readable = tuple((file, entry) for file, entry in read if isinstance(entry, Entry))
+    readable = tuple((file, entry) for file, entry in read if isinstance(entry, CacheEntry))
     # What could not be read comes before what nobody expects to be.
-    skipped = omissions.skipped(
+    skipped = file_warnings.skipped(
         [(file.name, cause) for file, cause in read if isinstance(cause, Message)]
         + [(file.name, file.skipped) for file in files if file.skipped]
     )
@@ -99,7 +99,7 @@ class _Passages(Sequence[Passage]):
         @lru_cache(_BATCHES_KEPT)
         def batch(owner: int, number: int) -> list[Passage]:
             file, entry = held[owner]
-            return cache.mending(file.path, entry, partial(entry.batch, number))
+            return cache.read_or_repair(file.path, entry, partial(entry.batch, number))
 
         self._batch = batch
 

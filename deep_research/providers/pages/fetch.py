@@ -16,7 +16,7 @@ from deep_research.core.settings import Settings
 from deep_research.errors import UnreadableError
 from deep_research.evidence import Document, read_document
 from deep_research.evidence.reading import MAX_BYTES
-from deep_research.evidence.reading.formats import OLD_OFFICE
+from deep_research.evidence.reading.format_detection import OLD_OFFICE
 from deep_research.evidence.reading.pdf import ocr
 from deep_research.messages import Message
 from deep_research.providers.http import BROWSER, NetworkSettingError, proxy_for, ssl_context

@@ -18,11 +18,11 @@ from deep_research.providers.catalog import SEARCH_ENGINES
 from deep_research.providers.endpoint import Endpoint, Fault
 from deep_research.providers.http import BROWSER
 from deep_research.providers.interfaces import SearchEngine, SearchResult
+from deep_research.providers.search.baidu_api import Qianfan
 from deep_research.providers.search.baidu_page import is_challenge, is_link, is_page, read_results
 from deep_research.providers.search.dates import RANGE_DAYS
-from deep_research.providers.search.qianfan import Qianfan
 from deep_research.providers.search.rate_limits import PacedEngine
-from deep_research.providers.search.web import cut_query
+from deep_research.providers.search.web_engine import cut_query
 
 QUERY_UNITS = 76
 REST_SECONDS = 3600

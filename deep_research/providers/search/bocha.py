@@ -5,7 +5,7 @@ from typing import Any
 
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import domains
-from deep_research.providers.search.web import WebEngine
+from deep_research.providers.search.web_engine import WebEngine
 
 MAX_SITES = 100
 

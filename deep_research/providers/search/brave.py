@@ -8,7 +8,7 @@ import httpx2
 from deep_research.errors import DeepResearchError
 from deep_research.providers.endpoint import Fault
 from deep_research.providers.interfaces import SearchResult
-from deep_research.providers.search.web import WebEngine, cut_query
+from deep_research.providers.search.web_engine import WebEngine, cut_query
 
 QUERY_LIMIT, MAX_WORDS = 400, 50
 

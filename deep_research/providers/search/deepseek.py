@@ -5,7 +5,7 @@ from functools import partial
 
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.dates import earliest, in_beijing
-from deep_research.providers.search.web import WebEngine, cut_query
+from deep_research.providers.search.web_engine import WebEngine, cut_query
 
 QUERY_LIMIT = 128
 

@@ -14,7 +14,7 @@ from deep_research.providers.http import BROWSER
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import host_of
 from deep_research.providers.search.rate_limits import PacedEngine
-from deep_research.providers.search.web import cut_query
+from deep_research.providers.search.web_engine import cut_query
 
 QUERY_LIMIT = 400
 INTERVAL_SECONDS = 2.0

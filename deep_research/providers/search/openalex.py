@@ -7,7 +7,7 @@ from typing import Any
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.dates import earliest
 from deep_research.providers.search.scholarly import keywords, paper, split_name
-from deep_research.providers.search.web import WebEngine
+from deep_research.providers.search.web_engine import WebEngine
 
 FIELDS = (
     "id,doi,title,publication_date,authorships,primary_location,best_oa_location,biblio,"

@@ -14,7 +14,7 @@ from deep_research.providers.search.dates import RANGE_DAYS
 from deep_research.providers.search.domain_filter import host_of, is_wanted
 from deep_research.providers.search.rate_limits import PacedEngine
 from deep_research.providers.search.scholarly import all_or_any, english_keywords, paper, xml_root
-from deep_research.providers.search.web import NoResultsError
+from deep_research.providers.search.web_engine import NoResultsError
 
 SITE = "https://pubmed.ncbi.nlm.nih.gov"
 CITABLE = "PubmedArticle[.//Abstract][not(.//PublicationType = 'Retracted Publication')]"

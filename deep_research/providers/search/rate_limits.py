@@ -13,7 +13,7 @@ import httpx2
 from deep_research.core.records import Pace
 from deep_research.errors import TransientError
 from deep_research.messages import Message
-from deep_research.providers.search.web import TIMEOUT_SECONDS, WebEngine
+from deep_research.providers.search.web_engine import TIMEOUT_SECONDS, WebEngine
 
 LOOK_SECONDS = 1.0
 """A waiting request looks again this often: another worker may end its turn early, or be refused."""

@@ -12,7 +12,7 @@ from deep_research.core.records import Paper
 from deep_research.evidence.terms import tokens
 from deep_research.evidence.text import WIDE, one_line
 from deep_research.messages import Message
-from deep_research.providers.search.web import NoResultsError, WebEngine, plain
+from deep_research.providers.search.web_engine import NoResultsError, WebEngine, plain
 
 MAX_TERMS = 12
 WORD = re.compile(r"[^\W_]+(?:[-.][^\W_]+)*")

@@ -8,7 +8,7 @@ from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, TransientError
 from deep_research.messages import Message
 from deep_research.providers.interfaces import SearchEngine, SearchResult
-from deep_research.providers.search.web import NoResultsError, WebEngine, cut_query
+from deep_research.providers.search.web_engine import NoResultsError, WebEngine, cut_query
 
 QUERY_LIMIT = 400
 SURE_TO_HIT = "news"

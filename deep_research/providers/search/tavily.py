@@ -11,7 +11,7 @@ from tavily import TavilyClient
 
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import domains
-from deep_research.providers.search.web import WebEngine, cut_query
+from deep_research.providers.search.web_engine import WebEngine, cut_query
 
 QUERY_LIMIT = 400
 

@@ -11,7 +11,7 @@ from deep_research.messages import Message
 from deep_research.providers.endpoint import Fault
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import domains
-from deep_research.providers.search.web import NoResultsError, WebEngine, cut_query
+from deep_research.providers.search.web_engine import NoResultsError, WebEngine, cut_query
 
 QUERY_LIMIT = 70
 ENGINE = "search_pro_sogou"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
 from deep_research.evidence.reading.office.package import child, is_on, value
-from deep_research.evidence.reading.office.symbols import drawn
+from deep_research.evidence.reading.office.symbol_fonts import drawn
 
 _BRACKETED = re.compile(r"\([^()]*\)")
 _ATOM = re.compile(rf"\d+(?:\.\d+)?|\S|{_BRACKETED.pattern}")

@@ -29,17 +29,17 @@ class Package:
     def __init__(self, data: bytes) -> None:
         self._archive = open_archive(data)
         self._names = {name.replace("\\", "/").lower(): name for name in self._archive.namelist()}
-        self._parts: dict[str, Part] = {}
+        self._parts: dict[str, PackagePart] = {}
 
-    def part(self, name: str) -> "Part":
-        return self._parts.setdefault(name, Part(self, name))
+    def part(self, name: str) -> "PackagePart":
+        return self._parts.setdefault(name, PackagePart(self, name))
 
     def data(self, name: str) -> bytes:
         """Return a part's bytes, which are empty if the part is not there."""
         stored = self._names.get(name.lower()) or self._names.get(unquote(name).lower())
         return unpacked(self._archive, stored) if stored else b""
 
-    def main(self, usual_name: str) -> "Part":
+    def main(self, usual_name: str) -> "PackagePart":
         found = self.part("").related("officeDocument")
         return self.part(usual_name) if found.root is NOTHING else found
 
@@ -53,7 +53,7 @@ class Package:
 
 
 @dataclass(frozen=True)
-class Part:
+class PackagePart:
     package: Package
     name: str
 
@@ -62,13 +62,13 @@ class Part:
         """Return the part's root element, or NOTHING if the part is not there."""
         return _plain(fromstring(xml)) if (xml := self.package.data(self.name)) else NOTHING
 
-    def related(self, kind: str) -> "Part":
+    def related(self, kind: str) -> "PackagePart":
         return self.target(next((key for key in self._links if self.kind_of(key) == kind), None))
 
     def kind_of(self, key: str | None) -> str:
         return self._links.get(key or "", NOTHING).get("Type", "").rpartition("/")[2]
 
-    def target(self, key: str | None) -> "Part":
+    def target(self, key: str | None) -> "PackagePart":
         if key not in self._links:
             return self.package.part("")
         path = posixpath.join("/", posixpath.dirname(self.name), self.address(key))

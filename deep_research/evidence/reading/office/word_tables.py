@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import grid
 from deep_research.evidence.reading.office.package import NOTHING, child, integer, is_on, value
-from deep_research.evidence.reading.office.spans import web_links
+from deep_research.evidence.reading.office.text_runs import web_links
 from deep_research.evidence.text import count_tokens
 
 COLUMN_TOKENS = 600
@@ -17,7 +17,7 @@ COLUMN_TOKENS = 600
 
 
 @dataclass(frozen=True)
-class Cell:
+class WordCell:
     settings: Element
     blocks: list[Block]
 
@@ -30,13 +30,13 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class TableRow:
+class WordRow:
     settings: Element
-    cells: list[Cell]
+    cells: list[WordCell]
     page: int
 
 
-def table_blocks(rows: Sequence[TableRow]) -> list[Block]:
+def table_blocks(rows: Sequence[WordRow]) -> list[Block]:
     """Return the table, its cells' footnotes, and then the tables that stand in its cells."""
     inside = [block for row in rows for cell in row.cells for block in cell.blocks]
     if _is_layout(rows):
@@ -63,7 +63,7 @@ def table_blocks(rows: Sequence[TableRow]) -> list[Block]:
     return [*([table] if kept else []), *notes, *nested]
 
 
-def _is_layout(rows: Sequence[TableRow]) -> bool:
+def _is_layout(rows: Sequence[WordRow]) -> bool:
     kinds = [[b.kind for b in cell.blocks if b.kind != "note"] for r in rows for cell in r.cells]
     if len(rows) == 1 and any(len(cell) > 1 for cell in kinds):
         return True
@@ -74,7 +74,7 @@ def _is_layout(rows: Sequence[TableRow]) -> bool:
     return all(len(row.cells) < 2 for row in rows) or sections >= len(rows) / 2
 
 
-def _filled(rows: Sequence[TableRow]) -> Iterator[list[str]]:
+def _filled(rows: Sequence[WordRow]) -> Iterator[list[str]]:
     placed = [list(_placed(row)) for row in rows]
     # Word's grid has a line for every edge of any row. Only those where a cell starts make a column.
     starts = sorted({start for row in placed for _, start, _ in row})
@@ -91,14 +91,14 @@ def _filled(rows: Sequence[TableRow]) -> Iterator[list[str]]:
         yield texts
 
 
-def _placed(row: TableRow) -> Iterator[tuple[Cell, int, int]]:
+def _placed(row: WordRow) -> Iterator[tuple[WordCell, int, int]]:
     end = integer(value(row.settings, "gridBefore"))
     for cell in row.cells:
         start, end = end, end + max(integer(value(cell.settings, "gridSpan")), 1)
         yield cell, start, end
 
 
-def _header_rows(rows: Sequence[TableRow]) -> int:
+def _header_rows(rows: Sequence[WordRow]) -> int:
     count = len(list(takewhile(lambda row: is_on(child(row.settings, "tblHeader")), rows)))
     # Often only the first row is marked, though its cells reach down through the header.
     while 0 < count < len(rows) and any(cell.continues("vMerge") for cell in rows[count].cells):

@@ -9,9 +9,9 @@ from typing import Any
 from deep_research.errors import UnreadableError
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.pdf import ocr
-from deep_research.evidence.reading.pdf.layout import laid_out
-from deep_research.evidence.reading.pdf.page import Page
-from deep_research.evidence.reading.pdf.prose import outline_key
+from deep_research.evidence.reading.pdf.layout import lay_out
+from deep_research.evidence.reading.pdf.page import PdfPage
+from deep_research.evidence.reading.pdf.paragraphs import outline_key
 from deep_research.messages import Message
 
 MAX_PAGES = 3000
@@ -33,7 +33,7 @@ def read_pdf(data: bytes) -> Content:
             pages, unread = _pages(document)
         finally:
             document.close()
-    blocks, largest = laid_out(pages, outline)
+    blocks, largest = lay_out(pages, outline)
     if not blocks and any(message.id == "pdf_pages_scanned" for message in unread):
         raise UnreadableError(Message("unreadable_scanned"))
     title = largest if NOT_A_TITLE.search(title) else title
@@ -59,12 +59,12 @@ def _outline(document: Any) -> dict[tuple[int, str], int]:
     }
 
 
-def _pages(document: Any) -> tuple[list[Page], tuple[Message, ...]]:
+def _pages(document: Any) -> tuple[list[PdfPage], tuple[Message, ...]]:
     import pypdfium2
 
-    from deep_research.evidence.reading.pdf.printed import printed
+    from deep_research.evidence.reading.pdf.visible_text import read_page
 
-    pages: list[Page] = []
+    pages: list[PdfPage] = []
     scans: list[int] = []
     illegible: list[int] = []
     damaged: list[int] = []
@@ -75,7 +75,7 @@ def _pages(document: Any) -> tuple[list[Page], tuple[Message, ...]]:
         except pypdfium2.PdfiumError:
             damaged.append(number)
             continue
-        found, is_scan = printed(page, number)
+        found, is_scan = read_page(page, number)
         if is_scan and len(scans) < room:
             seen = [ocr.recognised(page, number)]
             # On a photograph with a caption, the file's own text is the better one.
@@ -102,7 +102,7 @@ def _unread(
         yield Message("pdf_pages_damaged", pages=_ranges(damaged))
 
 
-def _letters(pages: list[Page]) -> int:
+def _letters(pages: list[PdfPage]) -> int:
     return sum(len(word.text) for page in pages for word in page.words)
 
 

@@ -4,16 +4,16 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from deep_research.evidence.reading.pdf.lines import Span, rows_of, written
+from deep_research.evidence.reading.pdf.lines import PdfSpan, rows_of, written
 from deep_research.evidence.reading.pdf.page import Word
 
 _MARK = re.compile(r"[(（\[]?(\d{1,3}|[a-z]|[*∗†‡§¶]{1,3}|[①-⑳]|注\d{0,2})[.)）\]:：]?")
 _MAY_HAVE_A_POWER = re.compile(r"(?:^|[^\d.,])(?:10|\d)$|(?:^|[^A-Za-z])[A-Za-z]{1,2}$|\)$")
 
 
-def mark_footnotes(spans: list[Span]) -> None:
+def mark_footnotes(spans: list[PdfSpan]) -> None:
     """Set `script` on each footnote's marks, and `starts_note` on the first word of the note."""
-    references: dict[str, list[tuple[Word, Span, str]]] = defaultdict(list)
+    references: dict[str, list[tuple[Word, PdfSpan, str]]] = defaultdict(list)
     for span in spans:
         for index, (_, word) in enumerate(pairwise(span.words), 1):
             if word.script == "raised" and (mark := _MARK.fullmatch(word.text)):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from deep_research.evidence.reading.office.symbols import UNKNOWN, drawn
+from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN, drawn
 
 _PICTURE_FONT = re.compile(r"(w(?:ing|eb)dings)\W?([23])?", re.I)
 # Unicode gives the Kangxi radicals a compatible character, but not those of its supplement.

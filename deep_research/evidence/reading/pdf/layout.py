@@ -6,44 +6,46 @@ from dataclasses import replace
 from itertools import groupby
 
 from deep_research.evidence.document import Block
-from deep_research.evidence.reading.pdf.columns import in_order
 from deep_research.evidence.reading.pdf.footnotes import mark_footnotes
-from deep_research.evidence.reading.pdf.lines import Line, spans_of
-from deep_research.evidence.reading.pdf.margins import Sheet, without_margins
-from deep_research.evidence.reading.pdf.page import Page
-from deep_research.evidence.reading.pdf.prose import (
+from deep_research.evidence.reading.pdf.headers_and_footers import PageItems, without_margins
+from deep_research.evidence.reading.pdf.lines import PdfLine, spans_of
+from deep_research.evidence.reading.pdf.page import PdfPage
+from deep_research.evidence.reading.pdf.paragraphs import (
     PLAIN,
+    BodyStyle,
     Rank,
-    Style,
     blocks_of,
     paragraphs,
     style_of,
 )
-from deep_research.evidence.reading.pdf.ruled import ruled_tables
-from deep_research.evidence.reading.pdf.tables import Table
-from deep_research.evidence.reading.pdf.unruled import with_tables
+from deep_research.evidence.reading.pdf.reading_order import in_order
+from deep_research.evidence.reading.pdf.ruled_tables import ruled_tables
+from deep_research.evidence.reading.pdf.tables import PdfTable
+from deep_research.evidence.reading.pdf.unruled_tables import with_tables
 
 Ranked = tuple[Block, Rank | None]
 TITLE_BLOCKS = 4
 """A table's company, name, date and unit may take up to this many blocks."""
 
 
-def laid_out(pages: Sequence[Page], outline: dict[tuple[int, str], int]) -> tuple[list[Block], str]:
+def lay_out(
+    pages: Sequence[PdfPage], outline: dict[tuple[int, str], int]
+) -> tuple[list[Block], str]:
     """Return the blocks, and the first page's largest print if it stands out as a title does."""
     text = " ".join(word.text for page in pages for word in page.words).lower()
     known = frozenset(re.findall(r"\w++(?!- )", text) + re.findall(r"\b\w++-\w+", text))
-    flow: list[Line | Table] = []
-    asides: list[Line | Table] = []
+    flow: list[PdfLine | PdfTable] = []
+    asides: list[PdfLine | PdfTable] = []
     for page, spans, tables in without_margins([_sheet(page, known) for page in pages]):
         items = list(in_order(page, spans, tables))
         for item, is_aside in zip(items, _in_footnotes(items, page), strict=True):
             (asides if is_aside or page.sideways else flow).append(item)
     found = list(_with_tables(flow, known))
-    style = style_of([item for item in found if isinstance(item, Line)], known, outline)
+    style = style_of([item for item in found if isinstance(item, PdfLine)], known, outline)
     ranked = list(_blocks(found, style))
     beside: list[Ranked] = []
     for _, items_of_page in groupby(
-        asides, lambda a: a.page if isinstance(a, Line) else a.pages[0]
+        asides, lambda a: a.page if isinstance(a, PdfLine) else a.pages[0]
     ):
         for block, rank in _blocks(list(_with_tables(list(items_of_page), known)), style):
             beside.append((replace(block, kind="paragraph") if rank else block, None))
@@ -55,24 +57,24 @@ def laid_out(pages: Sequence[Page], outline: dict[tuple[int, str], int]) -> tupl
     return list(_levelled(ranked)), title if -rank[0] >= 1.2 * style.size else ""
 
 
-def _sheet(page: Page, known: frozenset[str]) -> Sheet:
+def _sheet(page: PdfPage, known: frozenset[str]) -> PageItems:
     mark_footnotes(spans_of(page.words))
     tables, words = ruled_tables(page, known)
     return page, spans_of(words), tables
 
 
-def _in_footnotes(items: list[Line | Table], page: Page) -> list[bool]:
+def _in_footnotes(items: list[PdfLine | PdfTable], page: PdfPage) -> list[bool]:
     """Tell for each item whether it is in the notes at the foot of a column.
 
     Left in place, they would part a sentence or a table from its end.
     """
     flags: list[bool] = []
-    for _, run in groupby(items, lambda item: item.column if isinstance(item, Line) else None):
+    for _, run in groupby(items, lambda item: item.column if isinstance(item, PdfLine) else None):
         column = list(run)
         start = len(column)
         for index in reversed(range(len(column))):
             line, last = column[index], column[-1]
-            if not (isinstance(line, Line) and isinstance(last, Line)):
+            if not (isinstance(line, PdfLine) and isinstance(last, PdfLine)):
                 break
             if line.size > 1.05 * last.size or line.base < page.height / 2:
                 break
@@ -81,23 +83,25 @@ def _in_footnotes(items: list[Line | Table], page: Page) -> list[bool]:
     return flags
 
 
-def _with_tables(flow: list[Line | Table], known: frozenset[str]) -> Iterator[Line | Table]:
-    for are_lines, run in groupby(flow, lambda item: isinstance(item, Line)):
+def _with_tables(
+    flow: list[PdfLine | PdfTable], known: frozenset[str]
+) -> Iterator[PdfLine | PdfTable]:
+    for are_lines, run in groupby(flow, lambda item: isinstance(item, PdfLine)):
         if are_lines:
-            yield from with_tables([item for item in run if isinstance(item, Line)], known)
+            yield from with_tables([item for item in run if isinstance(item, PdfLine)], known)
             continue
-        tables: list[Table] = []
+        tables: list[PdfTable] = []
         for table in run:
-            if isinstance(table, Table) and not (tables and tables[-1].take(table)):
+            if isinstance(table, PdfTable) and not (tables and tables[-1].take(table)):
                 tables.append(table)
         yield from tables
 
 
-def _blocks(items: list[Line | Table], style: Style) -> Iterator[Ranked]:
+def _blocks(items: list[PdfLine | PdfTable], style: BodyStyle) -> Iterator[Ranked]:
     for _, group in groupby(items, type):
         run = list(group)
-        yield from ((b, None) for item in run if isinstance(item, Table) for b in item.blocks())
-        for lines in paragraphs([item for item in run if isinstance(item, Line)], style):
+        yield from ((b, None) for item in run if isinstance(item, PdfTable) for b in item.blocks())
+        for lines in paragraphs([item for item in run if isinstance(item, PdfLine)], style):
             yield from blocks_of(lines, style)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from deep_research.evidence.reading.content import UNSPACED, lowered, raised
-from deep_research.evidence.reading.pdf.page import Rule, Word
+from deep_research.evidence.reading.pdf.page import PdfRule, Word
 
 GAP = 0.8
 """A gap of more than this many ems between words may part cells or columns."""
@@ -28,7 +28,7 @@ _YEAR = re.compile(r"\(?(?:19|20)\d\d(?:/\d\d)?\)?\**(?:\^\S+)?")
 
 
 @dataclass(slots=True)
-class Span:
+class PdfSpan:
     """A span is a run of words on one line with no wide gap between them."""
 
     words: list[Word]
@@ -41,7 +41,7 @@ class Span:
     def text(self) -> str:
         return written(self.words)
 
-    def add(self, other: "Span") -> None:
+    def add(self, other: "PdfSpan") -> None:
         last, first = self.words[-1], other.words[0]
         short = len(other.words) == 1 and len(first.text) < 4 and other.size < 1.05 * self.size
         lifted = short and other.base < self.base - 0.3 * self.size
@@ -57,8 +57,8 @@ class Span:
 
 
 @dataclass(slots=True)
-class Line:
-    spans: list[Span]
+class PdfLine:
+    spans: list[PdfSpan]
     base: float
     size: float
     page: int = 0
@@ -66,7 +66,7 @@ class Line:
     """This numbers the page's runs of lines that stand one below another."""
     right: float = 0
     """The line's column ends at this x."""
-    under: list[Rule] = field(default_factory=list)
+    under: list[PdfRule] = field(default_factory=list)
 
     @property
     def x0(self) -> float:
@@ -89,7 +89,7 @@ class Line:
         words = self.words
         return sum(len(w.text) for w in words if w.bold) > 0.85 * sum(len(w.text) for w in words)
 
-    def pitch(self, above: "Line") -> float | None:
+    def pitch(self, above: "PdfLine") -> float | None:
         """Return how many ems this line is below the other, or None across columns or pages."""
         if (self.page, self.column) != (above.page, above.column):
             return None
@@ -100,11 +100,11 @@ def is_amount(text: str) -> bool:
     return len(text) < 40 and bool(_AMOUNT.fullmatch(text)) and not _YEAR.fullmatch(text)
 
 
-def spans_of(words: Iterable[Word]) -> list[Span]:
+def spans_of(words: Iterable[Word]) -> list[PdfSpan]:
     """Group words into spans in the order of drawing, where a raised mark follows its word."""
-    spans: list[Span] = []
+    spans: list[PdfSpan] = []
     for word in words:
-        span = Span([word], word.x0, word.x1, word.base, word.size)
+        span = PdfSpan([word], word.x0, word.x1, word.base, word.size)
         if spans and _touches(spans[-1], span):
             spans[-1].add(span)
         else:
@@ -112,9 +112,9 @@ def spans_of(words: Iterable[Word]) -> list[Span]:
     return spans
 
 
-def rows_of(spans: Iterable[Span]) -> list[list[Span]]:
+def rows_of(spans: Iterable[PdfSpan]) -> list[list[PdfSpan]]:
     """Group spans into rows from the top down, each from left to right."""
-    rows: list[list[Span]] = []
+    rows: list[list[PdfSpan]] = []
     for span in sorted(spans, key=lambda span: span.base):
         first = rows[-1][0] if rows else None
         if first and span.base - first.base < 0.5 * min(max(span.size, first.size), 2 * span.size):
@@ -124,22 +124,22 @@ def rows_of(spans: Iterable[Span]) -> list[list[Span]]:
     return [sorted(row, key=lambda span: span.x0) for row in rows]
 
 
-def lines_of(spans: Iterable[Span]) -> list[Line]:
+def lines_of(spans: Iterable[PdfSpan]) -> list[PdfLine]:
     lines = []
     for row in rows_of(spans):
-        joined: list[Span] = []
+        joined: list[PdfSpan] = []
         for span in row:
             if joined and abs(span.x0 - joined[-1].x0) < 1 and span.text == joined[-1].text:
                 continue  # Printed twice, to look bold.
             if joined and _touches(joined[-1], span):
                 joined[-1].add(span)
             else:
-                joined.append(Span(list(span.words), span.x0, span.x1, span.base, span.size))
+                joined.append(PdfSpan(list(span.words), span.x0, span.x1, span.base, span.size))
         _mark_bullet([word for span in joined[:2] for word in span.words[:2]])
         main = max(
             (w for span in joined for w in span.words), key=lambda w: (not w.script, w.x1 - w.x0)
         )
-        lines.append(Line(joined, main.base, main.size))
+        lines.append(PdfLine(joined, main.base, main.size))
     return lines
 
 
@@ -194,7 +194,7 @@ def _mark_bullet(words: list[Word]) -> None:
             first.text = "•"
 
 
-def _touches(span: Span, other: Span) -> bool:
+def _touches(span: PdfSpan, other: PdfSpan) -> bool:
     size, last, first = max(span.size, other.size), span.words[-1], other.words[0]
     gap = (other.x0 - span.x1) / size
     if abs(other.base - span.base) > (0.62 if gap < 0.3 else 0.4) * size or gap < -0.6:
@@ -208,7 +208,7 @@ def _touches(span: Span, other: Span) -> bool:
     return gap < GAP
 
 
-def _place(word: Word, beside: Span) -> None:
+def _place(word: Word, beside: PdfSpan) -> None:
     shift = (beside.base - word.base) / beside.size
     if shift > 0.2:
         word.script = word.script or "raised"

@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from deep_research.evidence.reading.office.symbols import UNKNOWN
-from deep_research.evidence.reading.pdf.page import Page, Rule, Word
+from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN
+from deep_research.evidence.reading.pdf.page import PdfPage, PdfRule, Word
 
 LONGEST_SIDE = 1800
 """A page's picture is this many pixels long, which is about 150 to the inch on A4."""
@@ -30,13 +30,13 @@ def is_installed() -> bool:
     return all(find_spec(name) for name in ("rapidocr", "onnxruntime"))
 
 
-def recognised(page: Any, number: int) -> Page:
+def recognised(page: Any, number: int) -> PdfPage:
     import cv2
 
     scale = LONGEST_SIDE / max(page.get_size())
     image, found = _upright(page, scale)
     if not "".join(found.txts or ()).strip():
-        return Page(number, image.shape[0] / scale)
+        return PdfPage(number, image.shape[0] / scale)
     # No sheet lies quite straight on the glass.
     lines = sorted(found.boxes, key=lambda box: box[0][0] - box[1][0])[: len(found.txts) // 3 + 1]
     skew = median(math.atan2(b[1][1] - b[0][1], b[1][0] - b[0][0]) for b in lines)
@@ -46,10 +46,12 @@ def recognised(page: Any, number: int) -> Page:
     straight = cv2.warpAffine(image, turn, (width, height), borderValue=(255,))
     words = _words(list(map(_vouched, found.txts, found.scores, found.boxes)), boxes.tolist())
     if sum(len(word.text) for word in words) < 4:  # A picture's edge is read as 一 or 1.
-        return Page(number, height / scale)
+        return PdfPage(number, height / scale)
     least = round(1.4 * scale * median(word.size for word in words))
-    lying, standing = (_rules(ink, scale, least) for ink in (straight, cv2.transpose(straight)))
-    return Page(number, height / scale, words, lying, standing)
+    horizontal, vertical = (
+        _rules(ink, scale, least) for ink in (straight, cv2.transpose(straight))
+    )
+    return PdfPage(number, height / scale, words, horizontal, vertical)
 
 
 def _upright(page: Any, scale: float) -> tuple[Any, Any]:
@@ -112,7 +114,7 @@ def _words(texts: list[str], boxes: list[list[list[float]]]) -> list[Word]:
     return words
 
 
-def _rules(image: Any, scale: float, least: int) -> list[Rule]:
+def _rules(image: Any, scale: float, least: int) -> list[PdfRule]:
     """Return the horizontal strokes of `least` pixels or more, which no character has."""
     import cv2
 
@@ -124,7 +126,7 @@ def _rules(image: Any, scale: float, least: int) -> list[Rule]:
         cv2.morphologyEx(ink, cv2.MORPH_OPEN, stroke)
     )
     return [
-        Rule((y + thickness / 2) / scale, x / scale, (x + length) / scale)
+        PdfRule((y + thickness / 2) / scale, x / scale, (x + length) / scale)
         for x, y, length, thickness, _ in shapes[1:].tolist()
         if thickness < 5 * scale
     ]

@@ -16,7 +16,7 @@ class Box(NamedTuple):
         return self.x0 <= x <= self.x1 and self.top <= y <= self.bottom
 
 
-class Rule(NamedTuple):
+class PdfRule(NamedTuple):
     """A rule is a straight line. `at` is its y if it is horizontal, and its x if it is vertical."""
 
     at: float
@@ -46,24 +46,24 @@ class Word:
 
 
 @dataclass(slots=True)
-class Page:
+class PdfPage:
     number: int
     height: float
     words: list[Word] = field(default_factory=list)
     """The words are in the order of drawing."""
-    lying: list[Rule] = field(default_factory=list)
-    standing: list[Rule] = field(default_factory=list)
+    horizontal: list[PdfRule] = field(default_factory=list)
+    vertical: list[PdfRule] = field(default_factory=list)
     sideways: bool = False
     """This is true if these are only the words that run another way than most of the page."""
 
 
-def merged(rules: list[Rule], slack: float = 2) -> list[Rule]:
+def merged(rules: list[PdfRule], slack: float = 2) -> list[PdfRule]:
     """Return the rules in order, joining any that was drawn in pieces or doubled."""
     level, levelled = float("-inf"), []
     for rule in sorted(rules):
         level = rule.at if rule.at - level > slack else level
         levelled.append(rule._replace(at=level))
-    whole: list[Rule] = []
+    whole: list[PdfRule] = []
     for rule in sorted(levelled):
         if whole and whole[-1].at == rule.at and rule.start <= whole[-1].end + slack:
             whole[-1] = whole[-1]._replace(end=max(rule.end, whole[-1].end))

@@ -16,7 +16,7 @@ _LONG_NUMBER = re.compile(r"[-−(]?(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+)\)?
 
 
 @dataclass
-class Table:
+class PdfTable:
     rows: list[list[str]]
     pages: list[int]
     """This holds each row's page."""
@@ -44,7 +44,7 @@ class Table:
             spread = pages if len(set(pages)) > 1 else ()
             yield Block("table", page=pages[0], rows=grid(rows[start:end]), row_pages=spread)
 
-    def take(self, rest: "Table") -> bool:
+    def take(self, rest: "PdfTable") -> bool:
         """Add the ruled table from the next page if it continues this one, and tell whether it did."""
         if rest.pages[0] != self.pages[-1] + 1 or not (edges := self._shared_edges(rest)):
             return False
@@ -67,7 +67,7 @@ class Table:
         self.full = rest.full
         return True
 
-    def _shared_edges(self, other: "Table") -> list[float]:
+    def _shared_edges(self, other: "PdfTable") -> list[float]:
         """Return the column edges that fit both tables, or none.
 
         Cells may be merged on one page that are not on the other, and margins may differ.
@@ -76,11 +76,11 @@ class Table:
         fits = few and all(any(abs(a - b) < 4 for b in many) for a in few)
         return many if fits and abs(few[-1] - many[-1]) < 4 else []
 
-    def _on(self, edges: list[float]) -> "Table":
+    def _on(self, edges: list[float]) -> "PdfTable":
         middles = (self.edges[0] + (a + b) / 2 for a, b in pairwise(edges))
         own = [bisect(self.edges, x, 1, len(self.edges) - 1) - 1 for x in middles]
         rows = [[row[n] for n in own] for row in self.rows]
-        return Table(rows, self.pages, self.box, edges, [self.full[n] for n in own])
+        return PdfTable(rows, self.pages, self.box, edges, [self.full[n] for n in own])
 
     def _is_cut(self, row: list[str]) -> bool:
         """Tell whether the row is the end of the last one, which the page broke."""

@@ -12,19 +12,19 @@ LINE_TOKENS = 20
 
 
 @dataclass(frozen=True)
-class Place:
+class PagePosition:
     page: int = 1
     at_top: bool = True
     """This is true just after the writer's own break, where Word may record the same one again."""
 
-    def broken(self) -> "Place":
-        return Place(self.page + 1)
+    def broken(self) -> "PagePosition":
+        return PagePosition(self.page + 1)
 
-    def on_new_page(self) -> "Place":
+    def on_new_page(self) -> "PagePosition":
         return self if self.at_top else self.broken()
 
-    def recorded(self) -> "Place":
-        return Place(self.on_new_page().page, at_top=False)
+    def recorded(self) -> "PagePosition":
+        return PagePosition(self.on_new_page().page, at_top=False)
 
 
 def with_true_pages(

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from deep_research.evidence.reading.office.numerals import numeral
+from deep_research.evidence.reading.office.list_numerals import numeral
 from deep_research.evidence.reading.office.package import NOTHING, child, integer, is_on, value
-from deep_research.evidence.reading.office.styles import Style, Styles
-from deep_research.evidence.reading.office.symbols import drawn
+from deep_research.evidence.reading.office.symbol_fonts import drawn
+from deep_research.evidence.reading.office.word_styles import WordStyle, WordStyles
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,14 @@ class _List:
 
 
 class Numbering:
-    def __init__(self, root: Element, styles: Styles) -> None:
+    def __init__(self, root: Element, styles: WordStyles) -> None:
         self._styles = styles
         self._definitions = {e.get("abstractNumId", ""): e for e in root.findall("abstractNum")}
         self._uses = {e.get("numId", ""): e for e in root.findall("num")}
         self._counts: dict[Element, dict[int, int]] = defaultdict(dict)
         self._lists = {key: self._list(use) for key, use in self._uses.items()}
 
-    def count(self, style: Style) -> str | None:
+    def count(self, style: WordStyle) -> str | None:
         """Count one paragraph and return its label: empty for a bullet, None if it is in no list."""
         key = style.setting("numId").get("val", "0")
         if key not in self._lists:

@@ -4,46 +4,46 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
 from deep_research.evidence.reading.office.package import NOTHING, child, is_on, value
-from deep_research.evidence.reading.office.spans import Look
+from deep_research.evidence.reading.office.text_runs import Look
 
 
 @dataclass(frozen=True)
-class Style:
+class WordStyle:
     id: str = ""
     name: str = ""
     paragraph: dict[str, Element] = field(default_factory=dict)
     run: dict[str, Element] = field(default_factory=dict)
 
-    def over(self, base: "Style") -> "Style":
+    def over(self, base: "WordStyle") -> "WordStyle":
         paragraph = base.paragraph | self.paragraph
-        return Style(self.id, self.name, paragraph, base.run | self.run)
+        return WordStyle(self.id, self.name, paragraph, base.run | self.run)
 
     def setting(self, name: str) -> Element:
         return self.paragraph.get(name, NOTHING)
 
 
-class Styles:
+class WordStyles:
     def __init__(self, root: Element) -> None:
         self._defined = {style.get("styleId", ""): style for style in root.findall("style")}
-        self._resolved = {"": Style()}
+        self._resolved = {"": WordStyle()}
         usual = root.findall("style[@type='paragraph'][@default]")
         self._usual = next((s.get("styleId", "") for s in usual if s.get("default") != "0"), "")
 
-    def named(self, key: str) -> Style:
+    def named(self, key: str) -> WordStyle:
         if key not in self._resolved:
             element = self._defined.get(key, NOTHING)
-            own = Style(
+            own = WordStyle(
                 key, value(element, "name", key).lower(), _settings(element), _looks(element)
             )
             self._resolved[key] = own  # Already, as a style may be based on itself.
             self._resolved[key] = own.over(self.named(value(element, "basedOn")))
         return self._resolved[key]
 
-    def of_paragraph(self, paragraph: Element) -> Style:
+    def of_paragraph(self, paragraph: Element) -> WordStyle:
         base = self.named(value(child(paragraph, "pPr"), "pStyle", self._usual))
-        return Style(base.id, base.name, _settings(paragraph)).over(base)
+        return WordStyle(base.id, base.name, _settings(paragraph)).over(base)
 
-    def of_run(self, run: Element, paragraph: Style) -> tuple[Look, str]:
+    def of_run(self, run: Element, paragraph: WordStyle) -> tuple[Look, str]:
         """Return how the run looks, and its font."""
         own = _looks(run)
         character = self.named(own.get("rStyle", NOTHING).get("val", "")).run

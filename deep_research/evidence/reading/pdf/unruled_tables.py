@@ -6,19 +6,19 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 from statistics import median
 
-from deep_research.evidence.reading.pdf.aligned import aligned_table
 from deep_research.evidence.reading.pdf.lines import (
     BULLETS,
     CJK,
     DASHES,
     MARKER,
-    Line,
-    Span,
+    PdfLine,
+    PdfSpan,
     is_amount,
     written,
 )
 from deep_research.evidence.reading.pdf.page import Word
-from deep_research.evidence.reading.pdf.tables import Table
+from deep_research.evidence.reading.pdf.tables import PdfTable
+from deep_research.evidence.reading.pdf.unruled_table_cells import aligned_table
 
 WIDEST_PITCH = 3.6
 MOST_LONE_LINES = 8
@@ -26,7 +26,7 @@ _LEADER = re.compile(r"[.…·_]{4,}")
 _CURRENCY = re.compile(r"[A-Z]{0,3}[$€£¥￥]")
 
 
-def with_tables(lines: Sequence[Line], known: frozenset[str]) -> Iterator[Line | Table]:
+def with_tables(lines: Sequence[PdfLine], known: frozenset[str]) -> Iterator[PdfLine | PdfTable]:
     rows = [replace(line, spans=_cells(line)) for line in lines]
     done = index = 0
     while index < len(rows):
@@ -43,12 +43,12 @@ def with_tables(lines: Sequence[Line], known: frozenset[str]) -> Iterator[Line |
     yield from lines[done:]
 
 
-def _cells(line: Line) -> list[Span]:
+def _cells(line: PdfLine) -> list[PdfSpan]:
     """Return the line's cells.
 
     A currency sign or a bullet stands apart but is no cell, and dots only lead the eye.
     """
-    cells: list[Span] = []
+    cells: list[PdfSpan] = []
     for span in (part for whole in line.spans for part in _parts(whole, len(line.spans) > 2)):
         before = cells[-1].text if cells else ""
         listed = len(line.spans) == 2 and MARKER.fullmatch(before) and not is_amount(span.text)
@@ -59,14 +59,14 @@ def _cells(line: Line) -> list[Span]:
     return cells or line.spans
 
 
-def _is_one_figure(first: Span, second: Span) -> bool:
+def _is_one_figure(first: PdfSpan, second: PdfSpan) -> bool:
     if _CURRENCY.fullmatch(first.text):
         return is_amount(second.text) or second.text in DASHES
     close = second.x0 - first.x1 < 1.2 * second.size
     return close and second.text in (")", "%", ")%", "%)") and is_amount(first.text)
 
 
-def _parts(span: Span, in_a_row: bool) -> Iterator[Span]:
+def _parts(span: PdfSpan, in_a_row: bool) -> Iterator[PdfSpan]:
     dots = sum(word.text == "." for word in span.words) > 3
     groups: list[list[Word]] = [[]]
     for word in span.words:
@@ -97,10 +97,10 @@ def _starts_a_cell(word: Word, cell: list[Word], in_a_row: bool) -> bool:
     return in_a_row and wide and not word.spaced and not CJK.match(word.text)
 
 
-def _body(rows: Sequence[Line], start: int) -> tuple[list[Line], int]:
+def _body(rows: Sequence[PdfLine], start: int) -> tuple[list[PdfLine], int]:
     """Return the lines of the table that starts here, less repeated headers, and where it ends."""
     body, end = [rows[start]], start + 1
-    lone: list[Line] = []
+    lone: list[PdfLine] = []
     top = takewhile(lambda row: not _has_amount(row), rows[start : start + 8])
     head = {row.text for row in [*rows[max(start - 2, 0) : start], *top]}
     overleaf = False
@@ -137,7 +137,7 @@ def _body(rows: Sequence[Line], start: int) -> tuple[list[Line], int]:
     return body, end
 
 
-def _start(rows: Sequence[Line], index: int, least: int, body: list[Line]) -> int:
+def _start(rows: Sequence[PdfLine], index: int, least: int, body: list[PdfLine]) -> int:
     """Return where the table starts.
 
     Its header may begin with lines of one cell, above the figures.
@@ -156,16 +156,16 @@ def _start(rows: Sequence[Line], index: int, least: int, body: list[Line]) -> in
     return index
 
 
-def _is_in_a_paragraph(row: Line, above: Line) -> bool:
+def _is_in_a_paragraph(row: PdfLine, above: PdfLine) -> bool:
     long = len(above.spans) == 1 and above.x1 - above.x0 > 15 * above.size
     return long and abs(row.x0 - above.x0) < 2 * row.size and (row.pitch(above) or 2) < 1.6
 
 
-def _has_amount(row: Line) -> bool:
+def _has_amount(row: PdfLine) -> bool:
     return any(is_amount(span.text) for span in row.spans[1:])
 
 
-def _is_larger(row: Line, body: list[Line]) -> bool:
+def _is_larger(row: PdfLine, body: list[PdfLine]) -> bool:
     """Tell whether the row is in larger type, as a heading is.
 
     A header may be in much smaller type than its rows.
@@ -174,12 +174,12 @@ def _is_larger(row: Line, body: list[Line]) -> bool:
     return row.size > (1.25 if past_header else 1.6) * max(other.size for other in body[-5:])
 
 
-def _second_column(body: list[Line]) -> float:
+def _second_column(body: list[PdfLine]) -> float:
     recent = [row for row in body[-30:] if len(row.spans) > 1] or body[:1]
     return median(row.spans[1].x0 for row in [*filter(_has_amount, recent)] or recent)
 
 
-def _is_prose(row: Line, body: list[Line]) -> bool:
+def _is_prose(row: PdfLine, body: list[PdfLine]) -> bool:
     """Tell whether a line of one cell runs from the first column into the next."""
     left = min(other.x0 for other in body[-30:])
     if row.x0 > left + 4 * row.size or (
@@ -191,7 +191,7 @@ def _is_prose(row: Line, body: list[Line]) -> bool:
     return row.x1 > _second_column(body) + row.size and row.x0 < _second_column(body) - 4 * row.size
 
 
-def _covers_cells(row: Line, body: list[Line]) -> bool:
+def _covers_cells(row: PdfLine, body: list[PdfLine]) -> bool:
     """Tell whether a long line lies across the cells of the last row of figures."""
     last = next((other for other in reversed(body[-30:]) if _has_amount(other)), None)
     if last is None or row.x1 - row.x0 < 18 * row.size:
@@ -200,7 +200,7 @@ def _covers_cells(row: Line, body: list[Line]) -> bool:
     return len(covered) > 1 and row.x0 < last.x0 + 4 * row.size
 
 
-def _may_go_on(body: list[Line], row: Line) -> bool:
+def _may_go_on(body: list[PdfLine], row: PdfLine) -> bool:
     """Tell whether the table may go on with this row from another page or column.
 
     Overleaf a table keeps its type and margins, so it never goes on in the column beside it.
@@ -212,7 +212,7 @@ def _may_go_on(body: list[Line], row: Line) -> bool:
     return alike and row.x1 < right + slack and (row.x0 > left - slack or not has_labels)
 
 
-def _lines_up(row: Line, body: list[Line]) -> bool:
+def _lines_up(row: PdfLine, body: list[PdfLine]) -> bool:
     """Tell whether each cell is flush with one above, or centred on it. A header's need not be."""
     if not any(map(_has_amount, body)) and len(body) < 6 and _has_amount(row):
         return True
@@ -227,7 +227,7 @@ def _lines_up(row: Line, body: list[Line]) -> bool:
     )
 
 
-def _is_new_header(row: Line, lone: list[Line], body: list[Line], overleaf: bool) -> bool:
+def _is_new_header(row: PdfLine, lone: list[PdfLine], body: list[PdfLine], overleaf: bool) -> bool:
     """Tell whether the row has names or years, and follows rows of amounts after a break."""
     names = [span.text for span in row.spans[1:]]
     figures = [other for other in body[-8:] if _has_amount(other)]
@@ -242,7 +242,7 @@ def _is_new_header(row: Line, lone: list[Line], body: list[Line], overleaf: bool
     return overleaf or widest > max(1.3 * usual, 2.05)
 
 
-def _ends_a_cell(row: Line, body: list[Line]) -> bool:
+def _ends_a_cell(row: PdfLine, body: list[PdfLine]) -> bool:
     """Tell whether a line after the last row is the rest of a wrapped cell."""
     pitch = row.pitch(body[-1])
     usual = max((b.pitch(a) or 0 for a, b in pairwise(body[-6:])), default=0)

@@ -5,38 +5,40 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 
-from deep_research.evidence.reading.pdf.lines import DASHES, Line, is_amount, lines_of, spans_of
-from deep_research.evidence.reading.pdf.page import Box, Page, Rule, Word, merged
-from deep_research.evidence.reading.pdf.tables import Table, cell_text, is_broken_number
+from deep_research.evidence.reading.pdf.lines import DASHES, PdfLine, is_amount, lines_of, spans_of
+from deep_research.evidence.reading.pdf.page import Box, PdfPage, PdfRule, Word, merged
+from deep_research.evidence.reading.pdf.tables import PdfTable, cell_text, is_broken_number
 
 SLACK = 3.0
 MOST_RULES = 400
 """A page with more rules than this in one direction is graph paper."""
-Place = tuple[int, int]
+GridPlace = tuple[int, int]
 
 
-def ruled_tables(page: Page, known: frozenset[str]) -> tuple[list[Table], list[Word]]:
+def ruled_tables(page: PdfPage, known: frozenset[str]) -> tuple[list[PdfTable], list[Word]]:
     """Return the page's ruled tables, and the words outside them."""
-    lying, standing = (
+    horizontal, vertical = (
         [rule for rule in merged(rules) if rule.end - rule.start > 2 * SLACK]
-        for rules in (page.lying, page.standing)
+        for rules in (page.horizontal, page.vertical)
     )
     tables, words = [], page.words
-    if max(len(lying), len(standing)) <= MOST_RULES:
-        for net in _nets(lying, standing):
+    if max(len(horizontal), len(vertical)) <= MOST_RULES:
+        for net in _nets(horizontal, vertical):
             if table := _table(*net, words, page.number, known):
                 tables.append(table)
                 words = [word for word in words if not table.box.holds(*word.middle)]
     return tables, words
 
 
-def _nets(lying: list[Rule], standing: list[Rule]) -> list[tuple[list[Rule], list[Rule]]]:
+def _nets(
+    horizontal: list[PdfRule], vertical: list[PdfRule]
+) -> list[tuple[list[PdfRule], list[PdfRule]]]:
     """Return the sets of rules that cross one another."""
-    nets: list[tuple[set[Rule], list[Rule]]] = []
-    for post in standing:
+    nets: list[tuple[set[PdfRule], list[PdfRule]]] = []
+    for post in vertical:
         bars = {
             bar
-            for bar in lying
+            for bar in horizontal
             if post.start - SLACK <= bar.at <= post.end + SLACK
             and bar.start - SLACK <= post.at <= bar.end + SLACK
         }
@@ -48,7 +50,7 @@ def _nets(lying: list[Rule], standing: list[Rule]) -> list[tuple[list[Rule], lis
     return [(sorted(bars), posts) for bars, posts in nets]
 
 
-def _edges(along: list[Rule], across: list[Rule]) -> list[float]:
+def _edges(along: list[PdfRule], across: list[PdfRule]) -> list[float]:
     """Return the edges of the rows or columns.
 
     A table may be open at its sides, or where a page cuts it.
@@ -61,7 +63,7 @@ def _edges(along: list[Rule], across: list[Rule]) -> list[float]:
     return edges
 
 
-def _walls(rules: list[Rule], edges: list[float], others: list[float]) -> set[Place]:
+def _walls(rules: list[PdfRule], edges: list[float], others: list[float]) -> set[GridPlace]:
     """Return each edge's index, paired with that of each row or column that it is drawn along."""
     middles = [(a + b) / 2 for a, b in pairwise(others)]
     return {
@@ -72,11 +74,11 @@ def _walls(rules: list[Rule], edges: list[float], others: list[float]) -> set[Pl
 
 
 def _owners(
-    bars: list[Rule], posts: list[Rule], xs: list[float], ys: list[float]
-) -> dict[Place, Place]:
+    bars: list[PdfRule], posts: list[PdfRule], xs: list[float], ys: list[float]
+) -> dict[GridPlace, GridPlace]:
     """Map each place in the grid to the top left place of the cell that covers it."""
     floors, walls = _walls(bars, ys, xs), _walls(posts, xs, ys)
-    owners: dict[Place, Place] = {}
+    owners: dict[GridPlace, GridPlace] = {}
     for r, c in product(range(len(ys) - 1), range(len(xs) - 1)):
         if c and (c, r) not in walls:
             owners[r, c] = owners[r, c - 1]
@@ -88,13 +90,13 @@ def _owners(
 
 
 def _table(
-    bars: list[Rule], posts: list[Rule], words: list[Word], page: int, known: frozenset[str]
-) -> Table | None:
+    bars: list[PdfRule], posts: list[PdfRule], words: list[Word], page: int, known: frozenset[str]
+) -> PdfTable | None:
     xs, ys = _edges(posts, bars), _edges(bars, posts)
     if len(xs) < 3 or len(ys) < 2:
         return None
     owners = _owners(bars, posts, xs, ys)
-    inside: dict[Place, list[Word]] = defaultdict(list)
+    inside: dict[GridPlace, list[Word]] = defaultdict(list)
     for word in words:
         x, y = word.middle
         if owner := owners.get((bisect(ys, y) - 1, bisect(xs, x) - 1)):
@@ -115,10 +117,10 @@ def _table(
         bool(cell) and cell[-1].x1 - cell[-1].x0 > right - left - 2.5 * cell[-1].size
         for cell, (left, right) in zip(last, pairwise(xs), strict=True)
     ]
-    return Table(rows, [page] * len(rows), box, xs, full)
+    return PdfTable(rows, [page] * len(rows), box, xs, full)
 
 
-def _is_table(cells: dict[Place, list[Line]], height: int, width: int) -> bool:
+def _is_table(cells: dict[GridPlace, list[PdfLine]], height: int, width: int) -> bool:
     """Tell a table from a chart's grid, a frame around prose, or a table with only some rules."""
     lines = [line for cell in cells.values() for line in cell]
     crowded = sum(
@@ -140,7 +142,7 @@ def _goes_on_unruled(box: Box, words: list[Word]) -> bool:
     return sum(is_amount(span.text) for span in spans_of(below)) > 1
 
 
-def _is_stacked(cells: Sequence[list[Line]]) -> bool:
+def _is_stacked(cells: Sequence[list[PdfLine]]) -> bool:
     """Tell whether several rows stand between two rules."""
     texts = [[line.text for line in cell] for cell in cells]
     stacks = [
@@ -152,7 +154,7 @@ def _is_stacked(cells: Sequence[list[Line]]) -> bool:
 
 
 def _unstacked(
-    cells: Sequence[list[Line]], whole: list[str], known: frozenset[str]
+    cells: Sequence[list[PdfLine]], whole: list[str], known: frozenset[str]
 ) -> Iterator[list[str]]:
     """Yield a row for each line.
 

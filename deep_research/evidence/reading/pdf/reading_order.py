@@ -4,35 +4,37 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from deep_research.evidence.reading.pdf.lines import Line, Span, is_amount, lines_of, rows_of
-from deep_research.evidence.reading.pdf.page import Page, merged
-from deep_research.evidence.reading.pdf.tables import Table
+from deep_research.evidence.reading.pdf.lines import PdfLine, PdfSpan, is_amount, lines_of, rows_of
+from deep_research.evidence.reading.pdf.page import PdfPage, merged
+from deep_research.evidence.reading.pdf.tables import PdfTable
 
 NARROWEST = 10
 """A column of prose is at least this many ems wide."""
 MOST_CUTS = 12
-Rows = Sequence[list[Span]]
+Rows = Sequence[list[PdfSpan]]
 
 
-def in_order(page: Page, spans: list[Span], tables: list[Table]) -> Iterator[Line | Table]:
+def in_order(
+    page: PdfPage, spans: list[PdfSpan], tables: list[PdfTable]
+) -> Iterator[PdfLine | PdfTable]:
     # A table takes part as a span without words.
-    stand_ins = [Span([], t.box.x0, t.box.x1, t.box.top + 4, 4) for t in tables]
+    stand_ins = [PdfSpan([], t.box.x0, t.box.x1, t.box.top + 4, 4) for t in tables]
     table_of = {id(span): table for span, table in zip(stand_ins, tables, strict=True)}
-    lying = merged(page.lying, 0.5)
+    horizontal = merged(page.horizontal, 0.5)
     for column, part in enumerate(_columns(rows_of(spans + stand_ins), MOST_CUTS)):
         lines = lines_of(span for span in part if span.words)
         ends = sorted(span.x1 for span in part)
         for line in lines:
             line.page, line.column = page.number, column
             line.right = ends[-1 - len(ends) // 30]
-            first, last = (bisect(lying, (y,)) for y in (line.base, line.base + line.size))
-            line.under = lying[first:last]
-        placed: list[tuple[float, Line | Table]] = [(line.base, line) for line in lines]
+            first, last = (bisect(horizontal, (y,)) for y in (line.base, line.base + line.size))
+            line.under = horizontal[first:last]
+        placed: list[tuple[float, PdfLine | PdfTable]] = [(line.base, line) for line in lines]
         placed += [(span.base, table_of[id(span)]) for span in part if not span.words]
         yield from (item for _, item in sorted(placed, key=lambda pair: pair[0]))
 
 
-def _columns(rows: Rows, cuts: int) -> Iterator[list[Span]]:
+def _columns(rows: Rows, cuts: int) -> Iterator[list[PdfSpan]]:
     found = max(_gutters(rows), default=None) if cuts else None
     if found is None:
         if rows:
@@ -90,7 +92,7 @@ def _without_tables(rows: Rows, numbers: list[int], x: float) -> Iterator[tuple[
             yield joined[0], joined[-1] + 1
 
 
-def _sides(rows: Rows, x: float) -> tuple[list[Span], list[Span]]:
+def _sides(rows: Rows, x: float) -> tuple[list[PdfSpan], list[PdfSpan]]:
     spans = [span for row in rows for span in row]
     return [span for span in spans if span.x0 < x], [span for span in spans if span.x0 >= x]
 
@@ -115,17 +117,17 @@ def _are_columns(rows: Rows, x: float) -> bool:
     )
 
 
-def _fills(spans: list[Span]) -> bool:
+def _fills(spans: list[PdfSpan]) -> bool:
     """Tell whether this is a whole column of running text, which a table's labels never are."""
     widest = max(span.x1 - span.x0 for span in spans)
     return sum(span.x1 - span.x0 > 0.85 * widest for span in spans) > max(8, 0.7 * len(spans))
 
 
-def _is_wide(span: Span) -> bool:
+def _is_wide(span: PdfSpan) -> bool:
     return bool(span.words) and span.x1 - span.x0 > NARROWEST * span.size
 
 
-def _is_prose(spans: list[Span]) -> bool:
+def _is_prose(spans: list[PdfSpan]) -> bool:
     """Tell whether three long lines stand close below one another, with nothing beside them."""
     run, above = 0, None
     for row in rows_of(spans):

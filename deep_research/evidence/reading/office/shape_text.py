@@ -5,10 +5,10 @@ from xml.etree.ElementTree import Element
 
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.office.equations import equation
-from deep_research.evidence.reading.office.numerals import numbered, numeral
-from deep_research.evidence.reading.office.package import NOTHING, Part, child, integer
-from deep_research.evidence.reading.office.spans import Look, Span, joined, web_links
-from deep_research.evidence.reading.office.symbols import drawn
+from deep_research.evidence.reading.office.list_numerals import numbered, numeral
+from deep_research.evidence.reading.office.package import NOTHING, PackagePart, child, integer
+from deep_research.evidence.reading.office.symbol_fonts import drawn
+from deep_research.evidence.reading.office.text_runs import Look, TextRun, joined, web_links
 
 _BULLETS = ("buNone", "buChar", "buBlip", "buAutoNum")
 _FORMS = {
@@ -22,7 +22,9 @@ _FORMS = {
 _MARKS = {"ParenBoth": "({})", "ParenR": "{})", "Period": "{}."}
 
 
-def text_blocks(body: Element, part: Part, inherited: Sequence[Element] = ()) -> Iterator[Block]:
+def text_blocks(
+    body: Element, part: PackagePart, inherited: Sequence[Element] = ()
+) -> Iterator[Block]:
     """Yield the paragraphs of a text body.
 
     `inherited` holds the list styles of the shape's layout and master, nearest first.
@@ -47,17 +49,17 @@ def text_blocks(body: Element, part: Part, inherited: Sequence[Element] = ()) ->
             yield Block("item" if listed else "paragraph", numbered(label, text), links=links)
 
 
-def _spans(paragraph: Element, defaults: Sequence[Element]) -> Iterator[Span]:
+def _spans(paragraph: Element, defaults: Sequence[Element]) -> Iterator[TextRun]:
     for run in paragraph:
         if run.tag == "br":
-            yield Span("\n")
+            yield TextRun("\n")
         elif run.tag == "m":
-            yield Span(equation(run), "equation")
+            yield TextRun(equation(run), "equation")
         elif run.tag in ("r", "fld"):
             layers = [*defaults[::-1], child(run, "rPr")]
             fonts = {e.tag: e.get("typeface", "") for layer in layers for e in layer}
             text = drawn(run.findtext("t", ""), fonts.get("latin", ""), fonts.get("sym", ""))
-            yield Span(text, _look({k: v for layer in layers for k, v in layer.items()}))
+            yield TextRun(text, _look({k: v for layer in layers for k, v in layer.items()}))
 
 
 def _look(settings: dict[str, str]) -> Look:

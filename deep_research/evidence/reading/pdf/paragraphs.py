@@ -13,7 +13,7 @@ from deep_research.evidence.reading.pdf.lines import (
     BULLETS,
     CJK,
     MARKER,
-    Line,
+    PdfLine,
     is_amount,
     unwrapped,
 )
@@ -32,7 +32,7 @@ Rank = tuple[int, float, int]
 
 
 @dataclass(frozen=True)
-class Style:
+class BodyStyle:
     """This describes a document's usual text, against which headings stand out."""
 
     size: float
@@ -48,8 +48,8 @@ def outline_key(title: str) -> str:
 
 
 def style_of(
-    lines: Sequence[Line], known: frozenset[str], outline: dict[tuple[int, str], int]
-) -> Style:
+    lines: Sequence[PdfLine], known: frozenset[str], outline: dict[tuple[int, str], int]
+) -> BodyStyle:
     looks: Counter[tuple[float, bool]] = Counter()
     for line in lines:
         looks[line.size, line.bold] += round(line.x1 - line.x0)
@@ -61,11 +61,11 @@ def style_of(
         and _is_full(above, line)
         and not ENDS.search(above.words[-1].text)
     ]
-    return Style(size, bold, min(median(pitches or [1.3]), 2.6), known, outline)
+    return BodyStyle(size, bold, min(median(pitches or [1.3]), 2.6), known, outline)
 
 
-def paragraphs(lines: Sequence[Line], style: Style) -> Iterator[list[Line]]:
-    group: list[Line] = []
+def paragraphs(lines: Sequence[PdfLine], style: BodyStyle) -> Iterator[list[PdfLine]]:
+    group: list[PdfLine] = []
     for line in lines:
         if group and not goes_on(group, line, style):
             yield group
@@ -75,7 +75,7 @@ def paragraphs(lines: Sequence[Line], style: Style) -> Iterator[list[Line]]:
         yield group
 
 
-def goes_on(group: Sequence[Line], line: Line, style: Style) -> bool:
+def goes_on(group: Sequence[PdfLine], line: PdfLine, style: BodyStyle) -> bool:
     above, pitch = group[-1], line.pitch(group[-1])
     before, text = above.text, line.text
     ended, full = bool(ENDS.search(before)), _is_full(above, line)
@@ -102,7 +102,7 @@ def goes_on(group: Sequence[Line], line: Line, style: Style) -> bool:
     return full or text[:1].islower() or (as_wide and not CJK.match(text))
 
 
-def blocks_of(group: Sequence[Line], style: Style) -> Iterator[tuple[Block, Rank | None]]:
+def blocks_of(group: Sequence[PdfLine], style: BodyStyle) -> Iterator[tuple[Block, Rank | None]]:
     """Yield a paragraph's blocks: one for each page that any of its sentences starts on."""
     text, page = _text(group, style), group[0].page
     if group[0].words[0].starts_note:
@@ -117,11 +117,11 @@ def blocks_of(group: Sequence[Line], style: Style) -> Iterator[tuple[Block, Rank
             listed = False
 
 
-def _text(lines: Sequence[Line], style: Style) -> str:
+def _text(lines: Sequence[PdfLine], style: BodyStyle) -> str:
     return one_line(unwrapped((line.text for line in lines), style.known))
 
 
-def _by_page(group: Sequence[Line], text: str, style: Style) -> Iterator[tuple[int, str]]:
+def _by_page(group: Sequence[PdfLine], text: str, style: BodyStyle) -> Iterator[tuple[int, str]]:
     if group[0].page == group[-1].page:
         yield group[0].page, text
         return
@@ -135,7 +135,7 @@ def _by_page(group: Sequence[Line], text: str, style: Style) -> Iterator[tuple[i
         start = end
 
 
-def _is_full(above: Line, line: Line) -> bool:
+def _is_full(above: PdfLine, line: PdfLine) -> bool:
     """Tell whether the line above is full, in that this line's first word would not have fitted."""
     first = line.words[0]
     needs = (
@@ -144,7 +144,7 @@ def _is_full(above: Line, line: Line) -> bool:
     return above.x1 + needs + 1.5 * line.size > above.right and above.x1 - above.x0 > 8 * above.size
 
 
-def _is_row(line: Line) -> bool:
+def _is_row(line: PdfLine) -> bool:
     """Tell whether the line is a stray row of a table.
 
     Joined to its neighbours, it would lend its figures to the wrong name.
@@ -155,7 +155,7 @@ def _is_row(line: Line) -> bool:
     return len(words) > 3 and all(is_amount(word.text) for word in words[-3:])
 
 
-def _rank(group: Sequence[Line], text: str, style: Style) -> Rank | None:
+def _rank(group: Sequence[PdfLine], text: str, style: BodyStyle) -> Rank | None:
     first = group[0]
     if len(group) > 3 or count_tokens(text) > HEADING_TOKENS or sum(map(str.isalpha, text)) < 2:
         return None

@@ -4,7 +4,7 @@ from typing import Any
 
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import domains
-from deep_research.providers.search.web import WebEngine, cut_query
+from deep_research.providers.search.web_engine import WebEngine, cut_query
 
 QUERY_UNITS = 72
 MAX_SITES = 20

@@ -6,14 +6,14 @@ from itertools import takewhile
 from xml.etree.ElementTree import Element
 
 from deep_research.evidence.reading.office.package import child, value
-from deep_research.evidence.reading.office.styles import Style
+from deep_research.evidence.reading.office.word_styles import WordStyle
 
 _STYLES = re.compile(r"toc ?(?:\d|heading)|table of figures")
 """Word stores these styles' names in English, whatever its language."""
 _WORDING = frozenset({"t", "sym", "tab", "noBreakHyphen", "fldChar", "instrText", "oMath"})
 
 
-def is_contents(style: Style) -> bool:
+def is_contents(style: WordStyle) -> bool:
     return bool(_STYLES.match(style.name))
 
 

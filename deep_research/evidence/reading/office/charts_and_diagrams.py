@@ -6,11 +6,17 @@ from xml.etree.ElementTree import Element
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import grid, line
 from deep_research.evidence.reading.number_formats import shown
-from deep_research.evidence.reading.office.drawn_text import text_blocks
-from deep_research.evidence.reading.office.package import NOTHING, Part, child, integer, is_on
+from deep_research.evidence.reading.office.package import (
+    NOTHING,
+    PackagePart,
+    child,
+    integer,
+    is_on,
+)
+from deep_research.evidence.reading.office.shape_text import text_blocks
 
 
-def graphic_blocks(graphic: Element, part: Part) -> list[Block]:
+def graphic_blocks(graphic: Element, part: PackagePart) -> list[Block]:
     """Return the blocks of a `chart` or `relIds` element, or none if the file lacks its data."""
     if graphic.tag == "chart":
         return _chart(part.target(graphic.get("r:id")))
@@ -19,7 +25,7 @@ def graphic_blocks(graphic: Element, part: Part) -> list[Block]:
     return [Block("item", text) for text in texts if text]
 
 
-def _chart(part: Part) -> list[Block]:
+def _chart(part: PackagePart) -> list[Block]:
     chart = child(part.root, "chart")
     titles = (chart, *child(chart, "plotArea"))
     names = [_text(child(e, "title/tx/rich"), part) or e.findtext("title//v", "") for e in titles]
@@ -76,5 +82,5 @@ def _shown(stored: str, form: str, from_1904: bool) -> str:
     return shown(number, form, from_1904) if form else stored
 
 
-def _text(body: Element, part: Part) -> str:
+def _text(body: Element, part: PackagePart) -> str:
     return "" if body is NOTHING else " ".join(block.text for block in text_blocks(body, part))

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import pypdfium2.raw as raw
 
-from deep_research.evidence.reading.office.symbols import UNKNOWN
+from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN
 from deep_research.evidence.reading.pdf.drawings import Drawings, drawings_of, is_white
 from deep_research.evidence.reading.pdf.glyphs import character
-from deep_research.evidence.reading.pdf.page import Box, Page, Rule, Script, Word, merged
+from deep_research.evidence.reading.pdf.page import Box, PdfPage, PdfRule, Script, Word, merged
 
 BOLD = re.compile(r"bold|black|heavy|demi|-medi$|-medi[^u]|cmbx|sfbx|[-.]bd?$", re.I)
 UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
@@ -41,11 +41,11 @@ class _Run:
     look: _Look
     place: tuple[float, float]
     """This is a point inside the run, in the file's coordinates."""
-    strike: Rule | None
+    strike: PdfRule | None
 
 
-def printed(page: Any, number: int) -> tuple[list[Page], bool]:
-    """Return a `Page` for each way that text runs, the main one first, and whether OCR is needed."""
+def read_page(page: Any, number: int) -> tuple[list[PdfPage], bool]:
+    """Return a `PdfPage` for each way that text runs, the main one first, and whether OCR is needed."""
     drawings, frame = drawings_of(page), Box(*page.get_bbox())
     pages = [_blank(number, frame, drawings, turn) for turn in range(4)]
     text = page.get_textpage()
@@ -89,16 +89,16 @@ def _upright(x: float, y: float, frame: Box, turn: int) -> tuple[float, float]:
     return frame.bottom - y, frame.x1 - x
 
 
-def _blank(number: int, frame: Box, drawings: Drawings, turn: int) -> Page:
-    page = Page(number, frame.x1 - frame.x0 if turn % 2 else frame.bottom - frame.top)
+def _blank(number: int, frame: Box, drawings: Drawings, turn: int) -> PdfPage:
+    page = PdfPage(number, frame.x1 - frame.x0 if turn % 2 else frame.bottom - frame.top)
     for line in drawings.lines:
         xa, ya = _upright(line.x0, line.top, frame, turn)
         xb, yb = _upright(line.x1, line.bottom, frame, turn)
         if abs(xa - xb) > max(abs(ya - yb), 2):
-            page.lying.append(Rule((ya + yb) / 2, min(xa, xb), max(xa, xb)))
+            page.horizontal.append(PdfRule((ya + yb) / 2, min(xa, xb), max(xa, xb)))
         elif abs(ya - yb) > 2:
-            page.standing.append(Rule((xa + xb) / 2, min(ya, yb), max(ya, yb)))
-    page.lying.sort()
+            page.vertical.append(PdfRule((xa + xb) / 2, min(ya, yb), max(ya, yb)))
+    page.horizontal.sort()
     return page
 
 
@@ -122,7 +122,7 @@ def _characters(text: Any) -> Iterator[tuple[int, str, _Look, bool, bool]]:
             spaced, guessed = not letter.strip(), False
 
 
-def _runs(text: Any, frame: Box, pages: list[Page]) -> Iterator[_Run]:
+def _runs(text: Any, frame: Box, pages: list[PdfPage]) -> Iterator[_Run]:
     box, x, y = raw.FS_RECTF(), c_double(), c_double()
     run: _Run | None = None
     inked: _Inked = {}
@@ -137,7 +137,7 @@ def _runs(text: Any, frame: Box, pages: list[Page]) -> Iterator[_Run]:
         x1 = max(x0, 2 * _upright(*place, frame, turn)[0] - x0)
         if level != (base, look.size, turn):
             level = (base, look.size, turn)
-            strikes = _through(pages[turn].lying, base, look.size)
+            strikes = _through(pages[turn].horizontal, base, look.size)
         strike = next((s for s in strikes if s.start < (x0 + x1) / 2 < s.end), None)
         letter, script = _by_ink(text, index, letter, look, y.value)
         # An f overhangs the space after it, which PDFium sees and the boxes hide.
@@ -201,10 +201,10 @@ def _by_ink(text: Any, index: int, letter: str, look: _Look, base: float) -> tup
     return letter, "raised" if bottom.value - base > HIGH_INK[letter] * look.size else ""
 
 
-def _through(lying: list[Rule], base: float, size: float) -> list[Rule]:
+def _through(horizontal: list[PdfRule], base: float, size: float) -> list[PdfRule]:
     """Return the rules that are at the height at which text is struck out."""
-    first, last = (bisect(lying, (base - share * size,)) for share in (0.5, 0.15))
-    return merged(lying[first : min(last, first + 200)], 0.5) if first < last else []
+    first, last = (bisect(horizontal, (base - share * size,)) for share in (0.5, 0.15))
+    return merged(horizontal[first : min(last, first + 200)], 0.5) if first < last else []
 
 
 def _visible(runs: list[_Run], drawings: Drawings) -> Iterator[_Run]:
@@ -234,7 +234,7 @@ def _unstruck(shown: Iterator[_Run]) -> Iterator[_Run]:
     nothing.
     """
     runs = list(shown)
-    crossed: dict[Rule, list[Word]] = defaultdict(list)
+    crossed: dict[PdfRule, list[Word]] = defaultdict(list)
     for run in runs:
         if run.strike:
             crossed[run.strike].append(run.word)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from deep_research.errors import UnreadableError
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.sheet_layout import blocks_of
-from deep_research.evidence.reading.workbook import Room, Sheet, lines_of
+from deep_research.evidence.reading.workbook import Sheet, SizeBudget, rows_of
 from deep_research.evidence.text import clean
 from deep_research.messages import Message
 
@@ -40,7 +40,7 @@ def read_delimited(text: str) -> Content:
             raise UnreadableError(
                 Message("unreadable_value", count=csv.field_size_limit())
             ) from error
-    blocks = blocks_of(lines_of(sheet))
+    blocks = blocks_of(rows_of(sheet))
     return Content(blocks, unread=tuple(sheet.unread), titled_by_heading=False)
 
 
@@ -49,7 +49,7 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
 
 
 def _sheet(records: Iterable[list[str]]) -> Sheet:
-    sheet = Sheet("", Room())
+    sheet = Sheet("", SizeBudget())
     overlong = []
     number = width = alike = 0  # The last `alike` rows all had `width` values.
     for count, record in enumerate(records, 1):

@@ -6,9 +6,8 @@ import zipfile
 from collections.abc import Callable
 
 from deep_research.errors import UnreadableError
-from deep_research.evidence.reading.code import CODE_SUFFIXES, read_code
 from deep_research.evidence.reading.content import Content
-from deep_research.evidence.reading.delimited import read_delimited
+from deep_research.evidence.reading.csv import read_delimited
 from deep_research.evidence.reading.docx import read_docx
 from deep_research.evidence.reading.epub import CONTAINER, read_epub
 from deep_research.evidence.reading.html import read_html
@@ -17,6 +16,7 @@ from deep_research.evidence.reading.mhtml import MHTML, read_mhtml
 from deep_research.evidence.reading.pdf import read_pdf
 from deep_research.evidence.reading.plain import read_plain
 from deep_research.evidence.reading.pptx import read_pptx
+from deep_research.evidence.reading.source_code import CODE_SUFFIXES, read_code
 from deep_research.evidence.reading.xls import read_xls
 from deep_research.evidence.reading.xlsx import read_xlsx
 from deep_research.evidence.text import TERMINAL_CODE, decode

@@ -9,12 +9,12 @@ from deep_research.evidence.reading.content import line, lowered, raised
 Look = Literal["plain", "raised", "lowered", "gone", "equation"]
 
 
-class Span(NamedTuple):
+class TextRun(NamedTuple):
     text: str
     look: Look = "plain"
 
 
-def joined(spans: Iterable[Span]) -> str:
+def joined(spans: Iterable[TextRun]) -> str:
     written, apart = "", False
     # Office cuts a run anywhere, even between the sign and the digits of an exponent.
     for look, run in groupby((span for span in spans if span.text), lambda span: span.look):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from deep_research.evidence.reading.pdf.lines import CJK, MARKER, Line, Span, is_amount
-from deep_research.evidence.reading.pdf.tables import Table, cell_text, is_broken_number
+from deep_research.evidence.reading.pdf.lines import CJK, MARKER, PdfLine, PdfSpan, is_amount
+from deep_research.evidence.reading.pdf.tables import PdfTable, cell_text, is_broken_number
 
 MOST_HEADER_LINES = 10
 MOST_COLUMNS = 60
@@ -19,7 +19,7 @@ class _Column:
     x1: float
 
 
-def aligned_table(lines: Sequence[Line], known: frozenset[str]) -> Table | None:
+def aligned_table(lines: Sequence[PdfLine], known: frozenset[str]) -> PdfTable | None:
     """Return the lines as a table, or None if they are a list or their gaps are chance."""
     several = [line for line in lines if len(line.spans) > 1]
     if len(several) < 2 or max(len(line.spans) for line in several) > MOST_COLUMNS:
@@ -39,20 +39,20 @@ def aligned_table(lines: Sequence[Line], known: frozenset[str]) -> Table | None:
         ]
         for group in groups
     ]
-    return Table(rows, [lines[group[0]].page for group in groups]) if len(rows) > 1 else None
+    return PdfTable(rows, [lines[group[0]].page for group in groups]) if len(rows) > 1 else None
 
 
-def _under(span: Span, columns: list[_Column]) -> list[int]:
+def _under(span: PdfSpan, columns: list[_Column]) -> list[int]:
     return [n for n, column in enumerate(columns) if column.x0 < span.x1 and span.x0 < column.x1]
 
 
-def _nearest(span: Span, columns: list[_Column]) -> int:
+def _nearest(span: PdfSpan, columns: list[_Column]) -> int:
     return min(
         range(len(columns)), key=lambda n: max(columns[n].x0 - span.x1, span.x0 - columns[n].x1)
     )
 
 
-def _columns(header: Sequence[Line], body: Sequence[Line]) -> list[_Column]:
+def _columns(header: Sequence[PdfLine], body: Sequence[PdfLine]) -> list[_Column]:
     """Find the columns.
 
     The fullest lines go first, so that a cell across several columns does not make them one.
@@ -78,7 +78,7 @@ def _columns(header: Sequence[Line], body: Sequence[Line]) -> list[_Column]:
     return sorted(columns, key=lambda column: column.x0)
 
 
-def _without_strays(columns: list[_Column], body: Sequence[Line]) -> list[_Column]:
+def _without_strays(columns: list[_Column], body: Sequence[PdfLine]) -> list[_Column]:
     """Join close columns that no line uses both of. A centred dash often makes such a column."""
     used = [{n for span in line.spans for n in _under(span, columns)} for line in body]
     kept = columns[:1]
@@ -90,7 +90,7 @@ def _without_strays(columns: list[_Column], body: Sequence[Line]) -> list[_Colum
     return kept
 
 
-def _line_up(lines: list[Line], columns: list[_Column], has_figures: bool) -> bool:
+def _line_up(lines: list[PdfLine], columns: list[_Column], has_figures: bool) -> bool:
     if has_figures:
         return True
     if all(
@@ -105,7 +105,7 @@ def _line_up(lines: list[Line], columns: list[_Column], has_figures: bool) -> bo
     return clean >= max(2, 0.7 * len(lines)) and min(gaps) > 0.5 * lines[0].size
 
 
-def _beside(line: Line, header: Sequence[Line]) -> list[Span]:
+def _beside(line: PdfLine, header: Sequence[PdfLine]) -> list[PdfSpan]:
     """Return the header's spans that stand half a line above or below this line.
 
     Names of one line and of two stand so when they are centred on the same height.
@@ -114,7 +114,7 @@ def _beside(line: Line, header: Sequence[Line]) -> list[Span]:
     return [span for other in near for span in other.spans]
 
 
-def _placed(line: Line, columns: list[_Column], header: Sequence[Line]) -> Cells:
+def _placed(line: PdfLine, columns: list[_Column], header: Sequence[PdfLine]) -> Cells:
     """Assign the line's spans to columns. `header` is given if the line is part of it."""
     own = [_under(span, columns) or [_nearest(span, columns)] for span in line.spans]
     cells: Cells = {}
@@ -136,7 +136,9 @@ def _placed(line: Line, columns: list[_Column], header: Sequence[Line]) -> Cells
     return cells
 
 
-def _spread(span: Span, at: range, line: Line, columns: list[_Column], taken: set[int]) -> range:
+def _spread(
+    span: PdfSpan, at: range, line: PdfLine, columns: list[_Column], taken: set[int]
+) -> range:
     """Return the columns that a header covers: those of its rule, or those it is centred on."""
     for rule in line.under:
         over = [other for other in line.spans if rule.start < (other.x0 + other.x1) / 2 < rule.end]
@@ -161,17 +163,17 @@ def _spread(span: Span, at: range, line: Line, columns: list[_Column], taken: se
     return max(centred, key=len, default=at)
 
 
-def _is_flush(span: Span, columns: list[_Column]) -> bool:
+def _is_flush(span: PdfSpan, columns: list[_Column]) -> bool:
     under = [columns[n] for n in _under(span, columns)]
     return len(under) == 1 and min(abs(span.x1 - under[0].x1), abs(span.x0 - under[0].x0)) < 0.5
 
 
-def _closest(spans: list[Span], column: _Column) -> Span:
+def _closest(spans: list[PdfSpan], column: _Column) -> PdfSpan:
     return min(spans, key=lambda span: abs(span.x0 + span.x1 - column.x0 - column.x1))
 
 
 def _rows(
-    lines: Sequence[Line], placed: list[Cells], head: int, labels: _Column
+    lines: Sequence[PdfLine], placed: list[Cells], head: int, labels: _Column
 ) -> list[list[int]]:
     """Group the lines into rows.
 
@@ -219,7 +221,7 @@ def _had_room(above: Cells, cells: Cells, longest: dict[range, int]) -> bool:
     )
 
 
-def _reads_on(row: list[Cells], cells: Cells, above: Line, labels: _Column) -> bool:
+def _reads_on(row: list[Cells], cells: Cells, above: PdfLine, labels: _Column) -> bool:
     """Tell from its words whether a line continues the row, where rows are as close as lines."""
     first = range(1)
     label, before = cells.get(first, ""), row[-1].get(first, "")

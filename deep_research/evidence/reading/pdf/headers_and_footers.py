@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from deep_research.evidence.reading.pdf.lines import Span, rows_of
-from deep_research.evidence.reading.pdf.page import Page
-from deep_research.evidence.reading.pdf.tables import Table
+from deep_research.evidence.reading.pdf.lines import PdfSpan, rows_of
+from deep_research.evidence.reading.pdf.page import PdfPage
+from deep_research.evidence.reading.pdf.tables import PdfTable
 
 DEPTH = 3
 MARGIN = 0.1
 _PAGE_NUMBER = re.compile(r"[-–— ]*(?:page |第 ?)?#(?: ?(?:/|of) ?\d+| ?页.{0,10})?[-–— ]*", re.I)
-Sheet = tuple[Page, list[Span], list[Table]]
+PageItems = tuple[PdfPage, list[PdfSpan], list[PdfTable]]
 Key = tuple[str, int | None, int]
 """A key identifies a line across pages.
 
@@ -19,7 +19,7 @@ It holds the text, how far a number taken out of it is ahead of the page's, and 
 """
 
 
-def without_margins(sheets: Sequence[Sheet]) -> Iterator[Sheet]:
+def without_margins(sheets: Sequence[PageItems]) -> Iterator[PageItems]:
     rows = [rows_of(spans) for _, spans, _ in sheets]
     counts = Counter(
         key
@@ -45,7 +45,7 @@ def without_margins(sheets: Sequence[Sheet]) -> Iterator[Sheet]:
         yield page, kept + [span for row in lines for span in row], tables
 
 
-def _keys(row: list[Span], page: Page) -> Iterator[Key]:
+def _keys(row: list[PdfSpan], page: PdfPage) -> Iterator[Key]:
     text, height = " ".join(span.text for span in row), round(row[0].base / 6)
     yield text, None, height
     for number in list(re.finditer(r"(?<![\d,.])\d{1,5}(?![\d%]|[,.]\d)", text))[:6]:
@@ -53,12 +53,16 @@ def _keys(row: list[Span], page: Page) -> Iterator[Key]:
         yield rest, int(number[0]) - page.number, 0 if _PAGE_NUMBER.fullmatch(rest) else height
 
 
-def _in_margin(row: list[Span], page: Page) -> bool:
+def _in_margin(row: list[PdfSpan], page: PdfPage) -> bool:
     return not MARGIN < row[0].base / page.height < 1 - MARGIN
 
 
 def _recurs(
-    lines: list[list[Span]], page: Page, tables: list[Table], counts: Counter[Key], total: int
+    lines: list[list[PdfSpan]],
+    page: PdfPage,
+    tables: list[PdfTable],
+    counts: Counter[Key],
+    total: int,
 ) -> bool:
     """Tell whether the first line is a running head or a page number.
 
