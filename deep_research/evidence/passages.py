@@ -2,7 +2,6 @@
 
 import math
 import re
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -17,12 +16,11 @@ from deep_research.evidence.passage_splitting import (
     Passage,
     split_passages,
 )
+from deep_research.evidence.postings import OFFSET_BITS, Postings
 from deep_research.evidence.sentences import split_sentences
 from deep_research.evidence.terms import (
-    GAP,
     is_character,
     pairs,
-    passage_tokens,
     query_tokens,
     singles,
     tokens,
@@ -32,10 +30,6 @@ from deep_research.evidence.text_splitting import cut
 
 __all__ = ["MAX_PASSAGE_TOKENS", "PASSAGE_TOKENS", "Passage", "PassageIndex", "split_passages"]
 
-# A token's place is its passage's number and its offset there, packed into one integer. Pairs are
-# found from places when they are asked for: indexing them would take several times the memory.
-OFFSET_BITS = 10
-_MAX_LABEL_TOKENS = 40
 _MAX_QUERY_TERMS = 300
 
 _K1, _B = 1.2, 0.75
@@ -52,31 +46,6 @@ _Term = str | tuple[str, str]
 _Places = Callable[[str], Sequence[int]]
 _Lengths = Sequence[tuple[str, Sequence[int]]]
 """This gives each document's URL, and the length of each of its passages."""
-
-
-class Postings:
-    """Postings record where each token occurs in some passages, and how long each passage is."""
-
-    def __init__(self) -> None:
-        self.places: defaultdict[str, array[int]] = defaultdict(lambda: array("I"))
-        self.lengths: list[list[int]] = []
-        self._count = 0
-
-    def add(self, passages: Sequence[Passage]) -> None:
-        """Add the passages of the next document."""
-        places, lengths = self.places, []
-        title = tokens(passages[0].title)[:_MAX_LABEL_TOKENS] if passages else []
-        for number, passage in enumerate(passages, self._count):
-            heading = tokens(passage.heading)[:_MAX_LABEL_TOKENS]
-            sequence = [*title, GAP, *heading, GAP, *passage_tokens(passage.text)]
-            for place, token in enumerate(
-                sequence[: (1 << OFFSET_BITS) - 1], number << OFFSET_BITS
-            ):
-                places[token].append(place)
-            lengths.append(len(sequence))
-        places.pop(GAP, None)
-        self.lengths.append(lengths)
-        self._count += len(passages)
 
 
 class PassageIndex:

@@ -100,12 +100,9 @@ def test_a_passing_fault_is_not_remembered(engine, monkeypatch):
     assert engine().search("bread").passages
 
 
-@pytest.mark.parametrize("readers", [("other code", []), (None, ["pytest"])])
-def test_other_readers_or_another_extra_read_again(engine, reads, monkeypatch, readers):
+def test_other_readers_read_again(engine, reads, monkeypatch):
     engine().search("bread")
-    code, libraries = cache._reading_code()
-    changed = (readers[0] or code, [*libraries, *readers[1]])
-    monkeypatch.setattr(cache, "_reading_code", lambda: changed)
+    monkeypatch.setattr(cache, "readers_version", lambda: "other")
     assert engine().search("bread").passages and len(reads) == 4
 
 

@@ -6,7 +6,6 @@ never changes, and any entry may be deleted at any time.
 
 import hashlib
 import os
-import re
 import shutil
 import sys
 import threading
@@ -16,23 +15,21 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from functools import cache, cached_property, partial
-from importlib.util import find_spec
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 from filelock import FileLock, Timeout
 
-from deep_research import evidence
 from deep_research.core.locales import path_text
 from deep_research.errors import StorageError, TransientError, UnreadableError
 from deep_research.evidence.duplicates import same_text
 from deep_research.evidence.reading.format_detection import BINARY_SUFFIXES, SHEET_SUFFIXES
-from deep_research.evidence.reading.pdf import ocr
 from deep_research.messages import Message
 from deep_research.providers.files import cache_entries
 from deep_research.providers.files.cache_entries import CacheEntry, DamagedError
+from deep_research.providers.files.cache_version import readers_version
 from deep_research.providers.files.discovery import PassingFaultError, unopened
 from deep_research.providers.reader_pool import (
     CHECK_SECONDS,
@@ -122,11 +119,7 @@ class FileCache:
 
     @cached_property
     def _readers(self) -> str:
-        """Differs when the code that reads does, or a library that it uses, or an extra."""
-        code, libraries = _reading_code()
-        origins = [spec.origin for name in libraries if (spec := find_spec(name)) and spec.origin]
-        installed = (f"{origin} {Path(origin).stat().st_mtime_ns}" for origin in origins)
-        return _key(code, str(ocr.is_installed()), *installed)
+        return readers_version()
 
     def _version(self, path: str) -> _Version:
         status = os.stat(path)  # noqa: PTH116 - This runs for every file in every step.
@@ -280,15 +273,6 @@ def _names(folder: Path) -> list[str]:
         return os.listdir(folder)  # noqa: PTH208
     except OSError:
         return []
-
-
-@cache
-def _reading_code() -> tuple[str, list[str]]:
-    """A digest of the code that makes an entry, and the names of the libraries that it imports."""
-    files = [*sorted(Path(evidence.__file__).parent.rglob("*.py")), Path(cache_entries.__file__)]
-    code = "".join(file.read_text("utf-8") for file in files)
-    imported = set(re.findall(r"^ *(?:from|import) (\w+)", code, re.MULTILINE))
-    return _key(code, sys.byteorder), sorted(imported - sys.stdlib_module_names - {"deep_research"})
 
 
 def _key(*texts: str) -> str:

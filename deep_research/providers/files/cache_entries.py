@@ -16,9 +16,10 @@ from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from deep_research.evidence import Document, Passage
+from deep_research.evidence.document import Document
 from deep_research.evidence.duplicates import Fingerprint, fingerprint
-from deep_research.evidence.passages import Postings, split_passages
+from deep_research.evidence.passage_splitting import Passage, split_passages
+from deep_research.evidence.postings import Postings
 from deep_research.messages import Message
 from deep_research.providers.files.discovery import read_file
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from deep_research.core.locales import locate, path_text
 from deep_research.errors import UnreadableError
-from deep_research.evidence import Document, read_document
-from deep_research.evidence.reading import MAX_BYTES
+from deep_research.evidence.document import Document
+from deep_research.evidence.reading import MAX_BYTES, read_document
 from deep_research.evidence.text import one_line
 from deep_research.messages import Message
 

@@ -12,7 +12,7 @@ from typing import overload
 from deep_research.errors import ConfigError
 from deep_research.evidence import Document, Passage, PassageIndex
 from deep_research.evidence.duplicates import find_copies
-from deep_research.evidence.passages import OFFSET_BITS
+from deep_research.evidence.postings import OFFSET_BITS
 from deep_research.messages import Message
 from deep_research.providers.files import file_warnings
 from deep_research.providers.files.cache import FileCache
