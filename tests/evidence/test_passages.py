@@ -3,8 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from deep_research.evidence import Document, PassageIndex
-from deep_research.evidence.document import Block, text_of
-from deep_research.evidence.passages import MAX_PASSAGE_TOKENS, split_passages
 from deep_research.evidence.text import count_tokens
 
 LONG = " ".join(f"Sentence number {n} is about the tides of the sea." for n in range(200))
@@ -16,32 +14,6 @@ def index_of(*texts):
 
 def best(index, query):
     return index.select(query, 1000)[0].url
-
-
-def test_passages_are_whole_verbatim_sentences():
-    passages = split_passages(Document("u", "T", LONG, date="2025-01-02", site="s"))
-    assert len(passages) > 5 and " ".join(p.text for p in passages) == LONG
-    assert all(p.text.startswith("Sentence") and p.text.endswith("sea.") for p in passages)
-    assert {(p.url, p.title, p.date, p.site) for p in passages} == {("u", "T", "2025-01-02", "s")}
-
-
-def test_passages_keep_to_their_heading_and_keep_their_lines():
-    text = "Start.\n\n# A\n\nOne.\n\n- Two.\n\n## B\n```\n# comment\n```\n# C\nThree."
-    assert [(p.parent, p.heading, p.text) for p in split_passages(Document("u", "", text))] == [
-        ("", "", "Start."),
-        ("", "A", "One.\n\n- Two."),
-        ("A", "B", "```\n# comment\n```"),
-        ("", "C", "Three."),
-    ]
-
-
-@pytest.mark.parametrize(
-    "text", ["word " * 5000, "x" * 9000, "储" * 3000, "# " + "a b " * 900, "Hi"]
-)
-def test_any_text_is_cut_to_size_and_none_is_lost(text):
-    passages = split_passages(Document("u", "", text))
-    assert max(count_tokens(p.text) for p in passages) <= MAX_PASSAGE_TOKENS
-    assert "".join("".join(p.text for p in passages).split()) == "".join(text.split())
 
 
 @pytest.mark.parametrize("budget", [3, 30, 250, 1000])
@@ -109,53 +81,3 @@ def test_a_version_number_is_one_term():
     }
     index = PassageIndex(Document(url, "", text) for url, text in texts.items())
     assert [passage.url for passage, _ in index.search("3.11.0", 5)] == ["right"]
-
-
-def test_a_slide_keeps_to_its_own_title_even_if_that_is_all_it_says():
-    blocks = (
-        Block("heading", "Sales rose 40%", 1, page=1),
-        Block("heading", "Costs", 1, page=2),
-        Block("paragraph", "Rent doubled.", page=2),
-        Block("paragraph", "Thank you.", page=3),
-    )
-    passages = split_passages(Document("u", "", text_of(blocks), blocks=blocks, page_kind="slide"))
-    assert [(p.page, p.heading, p.text) for p in passages] == [
-        (1, "Sales rose 40%", "Sales rose 40%"),
-        (2, "Costs", "Rent doubled."),
-        (3, "", "Thank you."),
-    ]
-
-
-def test_a_heading_with_nothing_under_it_is_not_lost():
-    passages = split_passages(Document("u", "", "# Prices fell 9%\n# Outlook\n## Asia\nFlat."))
-    assert [p.text for p in passages] == ["Prices fell 9%", "Flat."]
-
-
-def test_a_unit_reaches_its_table_from_a_line_of_labels_and_under_a_second_header():
-    blocks = (
-        Block("table", rows=(("√适用 □不适用", ""), ("", "单位：万元"))),
-        Block("table", rows=(("", "2020年"), ("收入", "1,582"))),
-        Block("table", rows=(("", "2020年末"), ("总资产", "6,278"))),
-        Block("table", rows=(("", "男", "女"), ("员工", "900", "544"))),
-    )
-    passages = split_passages(Document("u", "", text_of(blocks), blocks=blocks))
-    assert ["单位：万元" in passage.text for passage in passages] == [True, True, False]
-
-
-def test_a_different_table_keeps_its_own_cells_and_borrows_no_unit():
-    blocks = (
-        Block("paragraph", "In millions of dollars"),
-        Block("table", rows=(("Revenue", "2024"), ("Cloud", "1,582"))),
-        Block("table", rows=(("Feature", "A", "B"), ("Backup", "Yes", "Yes"))),
-        Block("table", rows=(("Employees", "2024"), ("Cloud", "3,200"))),
-    )
-    _, features, staff = split_passages(Document("u", "", text_of(blocks), blocks=blocks))
-    assert features.text == "| Feature | A | B |\n| Backup | Yes | Yes |"
-    assert staff.text.startswith("| Employees")
-
-
-def test_a_group_ends_at_its_total():
-    rows = [("", "2024"), ("Current assets:", ""), ("Cash", "10"), ("Total current assets", "10")]
-    table = Block("table", rows=(*rows, *((f"Plant number {n}", "1,000") for n in range(150))))
-    passages = split_passages(Document("u", "", table.written(), blocks=(table,)))
-    assert len(passages) > 2 and not any("Current" in passage.text for passage in passages[1:])

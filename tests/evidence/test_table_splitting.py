@@ -1,4 +1,4 @@
-"""A passage makes sense alone."""
+"""Each piece of a table makes sense alone."""
 
 import pytest
 from hypothesis import given, settings
@@ -56,23 +56,6 @@ def test_a_sheet_is_named():
     assert (passage.page, passage.page_kind, passage.sheet) == (2, "sheet", "B")
 
 
-def test_every_piece_of_a_definition_has_its_term():
-    long = Block(
-        "paragraph", " ".join(f"It has effect number {n}." for n in range(200)), term="fsync"
-    )
-    found = passages(
-        Block("paragraph", "Settings follow."), long, Block("paragraph", "On.", term="jit")
-    )
-    assert holding(found, "number 199.").text.startswith("fsync\n")
-    assert holding(found, "On.").text == "jit\nOn."
-
-
-def test_long_code_is_cut_between_lines():
-    lines = [f"    total[{n}] = price * 2. + rest" for n in range(300)]
-    found = passages(Block("code", "\n".join(lines)))
-    assert [line for p in found for line in p.text.split("\n")[1:-1]] == lines and len(found) > 1
-
-
 CELLS = st.sampled_from(["", "12", "2024", "a|b", "储能", "word " * 30, "Long. " * 700]).map(
     str.strip
 )
@@ -89,12 +72,6 @@ def test_no_row_is_lost_and_no_piece_is_huge(rows):
     for passage in found:
         assert count_tokens(passage.text) < 3000
         assert all(line.count("|") <= len(rows[0]) + 1 for line in passage.text.split("\n"))
-
-
-def test_a_document_comes_back_from_json():
-    blocks = (Block("heading", "A", 1), Block("table", page=3, rows=HEADER, row_pages=(3, 4)))
-    document = Document("u", "t", text_of(blocks), blocks=blocks, sheets=("A",))
-    assert Document.from_json(document.to_json()) == document
 
 
 @pytest.mark.parametrize(
@@ -136,23 +113,31 @@ def test_the_names_of_nested_groups_stay_in_place():
     assert passage.text == text_of([Block("table", rows=rows)])
 
 
-@pytest.mark.parametrize(("numbers", "listed"), [((1, 3, 4, 8), False), ((10, 20, 30, 40), True)])
-@pytest.mark.parametrize("as_table", [True, False])
-def test_a_contents_page_is_no_passage_but_a_price_list_is(numbers, listed, as_table):
-    names = ("Basic", "Plus", "Team", "Campus")
-    rows = tuple(zip(names, map(str, numbers), strict=True))
-    lines = [Block("paragraph", " .... ".join(row), page=1) for row in rows]
-    blocks = [Block("paragraph", "Plans", page=1)]
-    blocks += [Block("table", page=1, rows=rows)] if as_table else lines
-    for name, page in zip(names, (3, 5, 6, 10), strict=True):
-        blocks += [Block("heading", name, 1, page), Block("paragraph", "A plan.", page=page)]
-    assert [p.page for p in passages(*blocks)] == [1] * listed + [3, 5, 6, 10]
-
-
-def test_a_printed_heading_with_nothing_under_it_opens_the_next_one_s_text():
-    [passage] = passages(
-        Block("heading", "4. Research", 3, 14),
-        Block("heading", "(1). Spending", 3, 14),
-        Block("paragraph", "It rose.", page=14),
+def test_a_unit_reaches_its_table_from_a_line_of_labels_and_under_a_second_header():
+    blocks = (
+        Block("table", rows=(("√适用 □不适用", ""), ("", "单位：万元"))),
+        Block("table", rows=(("", "2020年"), ("收入", "1,582"))),
+        Block("table", rows=(("", "2020年末"), ("总资产", "6,278"))),
+        Block("table", rows=(("", "男", "女"), ("员工", "900", "544"))),
     )
-    assert (passage.heading, passage.text) == ("(1). Spending", "4. Research\n\nIt rose.")
+    passages = split_passages(Document("u", "", text_of(blocks), blocks=blocks))
+    assert ["单位：万元" in passage.text for passage in passages] == [True, True, False]
+
+
+def test_a_different_table_keeps_its_own_cells_and_borrows_no_unit():
+    blocks = (
+        Block("paragraph", "In millions of dollars"),
+        Block("table", rows=(("Revenue", "2024"), ("Cloud", "1,582"))),
+        Block("table", rows=(("Feature", "A", "B"), ("Backup", "Yes", "Yes"))),
+        Block("table", rows=(("Employees", "2024"), ("Cloud", "3,200"))),
+    )
+    _, features, staff = split_passages(Document("u", "", text_of(blocks), blocks=blocks))
+    assert features.text == "| Feature | A | B |\n| Backup | Yes | Yes |"
+    assert staff.text.startswith("| Employees")
+
+
+def test_a_group_ends_at_its_total():
+    rows = [("", "2024"), ("Current assets:", ""), ("Cash", "10"), ("Total current assets", "10")]
+    table = Block("table", rows=(*rows, *((f"Plant number {n}", "1,000") for n in range(150))))
+    passages = split_passages(Document("u", "", table.written(), blocks=(table,)))
+    assert len(passages) > 2 and not any("Current" in passage.text for passage in passages[1:])

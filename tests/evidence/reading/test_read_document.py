@@ -91,51 +91,6 @@ def test_page_is_decoded_whatever_it_claims(text, encoding, meta, header):
     assert read_document(page.encode(encoding), WEB, header).text == text
 
 
-@pytest.mark.parametrize("url", [WEB, LOCAL])
-def test_page_keeps_its_structure_and_loses_its_furniture(url):
-    menu = "".join(f'<li><a href="/{n}">MENU {n}</a></li>' for n in range(9))
-    page = f"""<html><head><title>Tides of Brest | Harbour News</title><script>MENU()</script>
-        <meta property="article:published_time" content="2024-03-09T10:00:00Z"></head><body>
-        <nav><ul>{menu}</ul></nav><article><h1>Tides of Brest</h1>{BODY}<h2>Causes</h2>
-        <p>The <b>Moon</b> pulls<sup><a href="#n">[3]</a></sup> on 10<sup>18</sup>
-        tonnes, as <code>depth [2]</code> shows.</p>
-        <ul><li>Spring tides</li><li>Neap tides</li></ul>
-        <table><tr><th>Port</th><th>Range</th></tr><tr><td>Brest</td><td>6 m</td></tr></table>
-        <pre>if high:\n    wait([1])</pre></article><footer>MENU rights</footer></body></html>"""
-    document = read_document(page.encode(), url)
-    assert document.text.split("\n\n")[-6:] == [
-        "## Causes",
-        "The Moon pulls on 10^18 tonnes, as depth [2] shows.",
-        "- Spring tides",
-        "- Neap tides",
-        "| Port | Range |\n| Brest | 6 m |",
-        "```\nif high:\n    wait([1])\n```",
-    ]
-    assert "MENU" not in document.text
-    assert document.title == ("Tides of Brest" if url == WEB else "page.html")
-    assert (document.date, document.url) == ("2024-03-09", url)
-    assert document.site == ("example.org" if url == WEB else "")
-
-
-def test_manual_loses_its_contents_and_layout_tables():
-    page = f"""<div class="toc"><p>Contents</p><a href="#a">Floods</a></div>
-        <table><tr><td><h2 id="menu-options">Floods</h2></td><td>{BODY}</td></tr></table>
-        </body></html><p hidden>Unseen.</p><p>After the end.</p>"""
-    assert blocks(page, LOCAL) == ["## Floods", *map(str.strip, PROSE), "After the end."]
-
-
-def test_summary_above_the_article_is_kept():
-    lead = "The wall will be raised by a metre before next winter."
-    page = f"""<html><head><meta name="description" content="{lead}"></head><body>
-        <header><div>{lead}</div></header><article>{BODY}</article></body></html>"""
-    assert blocks(page, WEB)[0] == lead
-
-
-@pytest.mark.parametrize("url", [WEB, LOCAL])
-def test_deeply_nested_page_is_read(url):
-    assert blocks("<html>" + "<div>" * 1500 + "Deep water.", url) == ["Deep water."]
-
-
 @pytest.mark.parametrize(
     ("markup", "date"),
     [

@@ -1,7 +1,5 @@
-"""Pages, Markdown, plain text, code and e-books say what a reader sees in them."""
+"""A page says what a reader sees in it."""
 
-import io
-import zipfile
 from email.message import EmailMessage
 from html import escape
 
@@ -245,85 +243,6 @@ def test_wall_is_refused_but_not_in_a_file(page):
 )
 def test_notice_is_no_wall(page):
     assert read_document(page.encode(), WEB, "text/html").text
-
-
-@pytest.mark.parametrize(
-    ("source", "shown"),
-    [
-        *((text, text) for text in ("60*80*200", "5*3 and 2*40", "长*宽*高", "2**10 or 3**4")),
-        *((text, text) for text in ("5~~10 or 20~~30", "$a_1 *b* c$", "<s> [30] [^a-z]")),
-        ("~~50~~80, *about 5*3* and **12**0", "80, about 5*3 and 120"),
-        ("<del>50</del>80 and 10<sup>6</sup>", "80 and 10^6"),
-    ],
-)
-def test_markdown_keeps_its_figures(source, shown):
-    assert file(f"It is {source}.", "a.md").text == f"It is {shown}."
-
-
-def test_markdown_notes_and_front_matter():
-    source = "---\ntitle: Fees\nauthor: Ann\n---\n"
-    source += "[^a]: See [this](https://a.test/).\n\nIt is 250[^a].\n\nPay."
-    document = file(source, "a.md")
-    assert (document.author, document.text) == ("Ann", "# Fees\n\nIt is 250.\n\nSee this.\n\nPay.")
-    assert (document.blocks[2].kind, document.blocks[2].links) == ("note", ("https://a.test/",))
-
-
-@pytest.mark.parametrize(
-    "lines",
-    [
-        ["<html>60*80*200 and _a_ [1] &amp; <b>", "- 5 degrees"],
-        [
-            "The northern harbour reported a profit of 120",
-            "The southern harbour reported a loss of 45",
-        ],
-        ["The northern harbour reported a profit this year."] * 3,
-        [
-            "北方港口今年的货物吞吐量达到了历史最高的水平",
-            "南方港口今年的货物吞吐量比去年同期略有下降",
-        ],
-    ],
-)
-def test_plain_text_with_a_paragraph_a_line(lines):
-    assert (
-        texts(read_document("\n".join(lines).encode(), f"{WEB}.html", "text/plain").blocks) == lines
-    )
-
-
-def test_table_drawn_in_plain_text():
-    (table,) = file("+---+---+\n| a | b |\n|===+===|\n| 1 | - |\n+---+---+", "a.txt").blocks
-    assert table.rows == (("a", "b"), ("1", "-"))
-
-
-@pytest.mark.parametrize("name", ["a.py", "a.yaml", "a.log", "a.unknown"])
-def test_code_keeps_its_lines(name):
-    code = "# Prices\nif a*b*c:\n\n    print('<p>[1]</p>')"
-    assert [(block.kind, block.text) for block in file(code, name).blocks] == [("code", code)]
-
-
-def book(**more):
-    members = {
-        "META-INF/container.xml": '<container><rootfile full-path="b/p.opf"/></container>',
-        "b/p.opf": '<package><creator>Ann</creator><item id="a" href="a%20.xhtml"/>'
-        '<item id="b" href="b.xhtml"/><item id="c" href="c.xhtml"/>'
-        '<itemref idref="b"/><itemref idref="a"/><itemref idref="c"/></package>',
-        "b/a .xhtml": "<html><head><title/><script/></head><body><p>Second.</p></body></html>",
-        "b/b.xhtml": '<?xml version="1.0"?><html><title>b</title><h1>One</h1><p>First.</p></html>',
-    }
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        for name, text in (members | more).items():
-            archive.writestr(name, text)
-    return read_document(packed.getvalue(), "file:///a.epub")
-
-
-def test_book_is_read_in_order_and_names_a_lost_chapter():
-    document = book()
-    assert (document.author, document.text) == ("Ann", "# One\n\nFirst.\n\nSecond.")
-    assert "c.xhtml" in str(document.unread[0])
-
-
-def test_protected_book_is_refused():
-    with pytest.raises(UnreadableError, match="copy-protected"):
-        book(**{"META-INF/encryption.xml": '<e><CipherReference URI="b/b.xhtml"/></e>'})
 
 
 @pytest.mark.parametrize("transfer", ["base64", "quoted-printable"])

@@ -81,3 +81,7 @@ def test_states_a_figure(sentence):
 )
 def test_states_no_figure(sentence):
     assert not has_figure(sentence)
+
+
+def test_a_name_or_a_list_number_is_no_figure():
+    assert has_figure("Sales rose 12%.") and not has_figure("1. CO2 is a gas.")

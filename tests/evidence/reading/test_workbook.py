@@ -1,4 +1,3 @@
-import csv
 import io
 import tracemalloc
 import zipfile
@@ -7,8 +6,6 @@ from datetime import date
 import openpyxl
 import pytest
 import xlwt
-from hypothesis import given
-from hypothesis import strategies as st
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.chart import BarChart
@@ -19,7 +16,6 @@ from deep_research.errors import UnreadableError
 from deep_research.evidence import read_document
 from deep_research.evidence.passage_splitting import split_passages
 from deep_research.evidence.reading import sheet_layout
-from deep_research.evidence.reading.csv import read_delimited
 
 
 def sheet_of(*rows):
@@ -163,108 +159,3 @@ def test_xls_reads_as_xlsx_does():
     )
     assert (document.blocks[1].page, document.sheets) == (2, ("Draft", "销量"))
     assert [m.id for m in document.unread] == ["sheet_hidden", "sheet_hidden_cells"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Item;Price\nPump;1250,5\nValve;3,1\n",
-        "Prices, net\nBy Ann, Bo\n\nItem;Price\r\nPump;1250,5\r\nValve;3,1",
-        'sep=!\nItem!Price\nPump!"1250,5"\nValve!3,1\n',
-        'Item, Price,\nPump, "1250,5",\n\nValve, "3,1",\n',
-        "Item\tPrice\n---\t---\nPump\t1250,5\nValve\t3,1\n",
-        "Item^Price\nPump^1250,5\nValve^3,1\n",
-        "<table><tr><th>Item<th>Price<tr><td>Pump<td>1250,5<tr><td>Valve<td>3,1</td></table>",
-    ],
-)
-@pytest.mark.parametrize("name", ["a.csv", "a.xls"])
-def test_any_separator_under_any_name(text, name):
-    assert shape(read_text(text, name))[-1] == (
-        ("Item", "Price"),
-        ("Pump", "1250,5"),
-        ("Valve", "3,1"),
-    )
-
-
-def test_one_column_is_not_cut_at_its_decimal_commas():
-    assert shape(read_text("Price\n1,5\n2,5\n")) == [(("Price",), ("1,5",), ("2,5",))]
-
-
-def test_faulty_rows_cost_only_themselves():
-    document = read_text('a,b,c\n"x,1,2\ny,3,4\nz,5,6\nw,1,250,7\n')
-    assert "| y | 3 | 4 |" in document.text
-    assert "first row 5" in str(document.unread[0])
-
-
-def test_tables_below_one_another_keep_their_own_titles_and_notes():
-    text = (
-        "Fruit\nKind,Kg\nFig,3\n\nStone fruit\nPlum,4\nDried weight\n\nStaff\nTeam,Heads\nSales,7\n"
-    )
-    assert shape(read_text(text)) == [
-        ("paragraph", "Fruit"),
-        (("Kind", "Kg"), ("Fig", "3"), ("Stone fruit", ""), ("Plum", "4")),
-        ("note", "Dried weight"),
-        ("paragraph", "Staff"),
-        (("Team", "Heads"), ("Sales", "7")),
-    ]
-
-
-def test_groups_that_stand_out_and_numbered_notes():
-    text = ",Kind,Kg\nFruit\n,Fig,3\nNuts\n,Pecan,4\n\n"
-    text += "Notes\n1,Weighed after drying for a week\n2,Shells are not counted in\n"
-    assert shape(read_text(text)) == [
-        (("Kind", "Kg"), ("Fruit", ""), ("Fig", "3"), ("Nuts", ""), ("Pecan", "4")),
-        ("note", "Notes"),
-        ("note", "1: Weighed after drying for a week"),
-        ("note", "2: Shells are not counted in"),
-    ]
-
-
-def test_one_numbered_note_is_no_row():
-    text = "Kind,Kg\nFig,3\n\n1,Weighed after drying for a week\n"
-    assert shape(read_text(text))[1] == ("note", "1: Weighed after drying for a week")
-
-
-def test_an_empty_column_parts_tables_but_not_years():
-    assert shape(read_text("Kind,Kg,,Team,Heads\nFig,3,,Sales,7\nPlum,4,,,\n")) == [
-        (("Kind", "Kg"), ("Fig", "3"), ("Plum", "4")),
-        (("Team", "Heads"), ("Sales", "7")),
-    ]
-    assert len(read_text("Kind,2022,,2023,2024\nFig,3,,5,7\nPlum,4,,,\n").blocks) == 1
-
-
-def test_lines_above_a_header_of_two_rows():
-    assert shape(read_text("编制：甲公司,,单位：元\n项目,本期,\n,收入,成本\n阀门,5,3\n")) == [
-        ("paragraph", "编制：甲公司 单位：元"),
-        (("项目", "本期", "本期"), ("", "收入", "成本"), ("阀门", "5", "3")),
-    ]
-
-
-def test_names_and_values_above_a_header_are_its_titles():
-    assert shape(read_text("Unit,tonnes\nRate,7\nOld,,New,\nKind,Kg,Sort,Kg\nFig,3,Plum,4\n")) == [
-        ("paragraph", "Unit: tonnes"),
-        ("paragraph", "Rate: 7"),
-        (("Old", "Old", "New", "New"), ("Kind", "Kg", "Sort", "Kg"), ("Fig", "3", "Plum", "4")),
-    ]
-
-
-values = st.text('ab水1.,;|" ', min_size=1, max_size=6).map(
-    lambda text: " ".join(f"x{text}".split())
-)
-
-
-@given(st.lists(st.tuples(values, values, values), max_size=5), st.sampled_from(",;\t|"))
-def test_written_csv_is_read_back(rows, separator):
-    rows = (("name", "kind", "note"), *rows)
-    csv.writer(saved := io.StringIO(), delimiter=separator, quoting=csv.QUOTE_ALL).writerows(rows)
-    assert read_delimited(saved.getvalue()).blocks[0].rows == rows
-
-
-@given(
-    st.lists(st.lists(st.sampled_from(["", "", "", "w{}", "w{}:", "7{}"]), max_size=6), max_size=9)
-)
-def test_no_layout_loses_a_cell(kinds):
-    rows = [[kind.format(f"{r}{c}") for c, kind in enumerate(row)] for r, row in enumerate(kinds)]
-    content = read_delimited("sep=,\n" + "\n".join(map(",".join, rows)))
-    text = "\n".join(block.written() for block in content.blocks)
-    assert all(cell in text for row in rows for cell in row)

@@ -1,0 +1,51 @@
+import io
+import socket
+
+import pypdfium2
+import pytest
+from evidence.reading.pdf.pdf_files import PROSE, cells, read, typeset
+
+from deep_research.errors import UnreadableError
+from deep_research.evidence.reading import pdf
+from deep_research.evidence.reading.pdf import read_pdf
+
+PICTURE = '#image(bytes((128,)), format: (encoding: "luma8", width: 1, height: 1), width: 100%)'
+
+
+def scanned(data, degrees=0):
+    pages = [page.render(scale=2).to_pil() for page in pypdfium2.PdfDocument(data)]
+    first, *rest = (
+        page.rotate(degrees, resample=3, expand=True, fillcolor="white") for page in pages
+    )
+    first.save(file := io.BytesIO(), "PDF", resolution=144, save_all=True, append_images=rest)
+    return file.getvalue()
+
+
+def test_scan_with_nothing_legible_is_named(monkeypatch):
+    pytest.importorskip("rapidocr", reason="needs the ocr extra")
+    [unread] = read_pdf(typeset(f"{PROSE}#pagebreak(){PICTURE}")).unread
+    assert (unread.id, unread.values["pages"]) == ("pdf_pages_illegible", ("2",))
+
+
+def test_scanned_pages_are_named_with_the_extra(monkeypatch):
+    monkeypatch.setattr(pdf.ocr, "is_installed", lambda: False)
+    source = "#pagebreak()".join([PROSE, PICTURE, PICTURE, PICTURE, PROSE, PICTURE])
+    [unread] = read_pdf(typeset(source)).unread
+    assert "2–4, 6" in str(unread) and "[ocr]" in str(unread)
+    with pytest.raises(UnreadableError, match=r"scanned.*\[ocr\]"):
+        read(PICTURE)
+
+
+@pytest.mark.parametrize("degrees", [1, 89])
+def test_scan_is_recognised_offline_up_to_a_limit(monkeypatch, degrees):
+    pytest.importorskip("rapidocr", reason="needs the ocr extra")
+    monkeypatch.setattr(pdf, "MAX_OCR_PAGES", 1)
+    monkeypatch.setattr(pdf.ocr, "LONGEST_SIDE", 900)
+    monkeypatch.delattr(socket, "socket")
+    rows = (("Port", "Boats", "Fees"), ("Brest", "120", "3,400"), ("Caen", "80", "2,150"))
+    source = (
+        f"#set page(width: 11cm, height: 7cm)\n{PROSE}\n#table(columns: (1fr,) * 3, {cells(rows)})"
+    )
+    content = read_pdf(scanned(typeset(f"{source}#pagebreak()More."), degrees))
+    assert [block.text or block.rows for block in content.blocks] == [PROSE.strip(), rows]
+    assert "left out: 2." in str(content.unread[0])
