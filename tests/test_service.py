@@ -261,7 +261,8 @@ def test_a_nearly_full_disk_is_a_warning_while_there_is_work(install, monkeypatc
 
 def test_a_wait_sits_out_a_database_restart(install):
     report_id = install.research().report_id
-    reports, down = install.service._store.reports, DatabaseUnavailableError("It is restarting.")
+    reports = install.service._backend.store.reports
+    down = DatabaseUnavailableError("It is restarting.")
     with mock.patch.object(reports, "get", side_effect=[down, down, reports.get(report_id)]):
         with pytest.raises(DatabaseUnavailableError):
             install.service.get_report(report_id)
@@ -307,8 +308,10 @@ def test_repeated_feedback_is_planned_once(install, service, draft, world):
 
 def test_without_a_wait_a_quick_failure_is_in_the_report(install, service, world, monkeypatch):
     world.hook = lambda call: error(402, "Insufficient Balance")
-    offer = service._dispatcher.queue.offer
-    monkeypatch.setattr(service._dispatcher.queue, "offer", lambda *a: (offer(*a), install.drain()))
+    offer = service._backend.dispatcher.queue.offer
+    monkeypatch.setattr(
+        service._backend.dispatcher.queue, "offer", lambda *a: (offer(*a), install.drain())
+    )
     assert "Insufficient Balance" in service.create_report_plan(TOPIC, wait_seconds=0).error
 
 

@@ -72,7 +72,7 @@ def _show(transaction: ReportTransaction, run: Run, status: Status, error: Messa
         transaction.set(status=status, error=error)
 
 
-def recall(transaction: ReportTransaction) -> None:
+def release_running_steps(transaction: ReportTransaction) -> None:
     """End the claims that outlasted a stop, which would go on with options that no longer hold."""
     for step in transaction.report.steps:
         if step.state == "running":

@@ -1,15 +1,17 @@
-"""What the research has done so far: its queries, its sources, and when each step ran."""
+"""Describes what the research has done so far: its queries, its sources, and when each step ran."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deep_research.core.records import ACTIVE, Report, SavedPassage, Step, StepKind, StepState
 from deep_research.export.sources import Source
+from deep_research.service.backend import Backend
 
 
 @dataclass(frozen=True)
-class Span:
-    """A step's time at work, in seconds. The clock stands still while no step is under way."""
+class StepSpan:
+    """A span is a step's time at work, in seconds on a clock that stops while no step runs."""
 
     kind: StepKind
     section_id: int
@@ -20,45 +22,41 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Findings:
+class SectionResearch:
     queries: tuple[str, ...]
     sources: tuple[Source, ...]
-    """All that gave a passage, cited or not, best first."""
+    """Every source that gave a passage is here, cited or not, and the best comes first."""
     questions: tuple[str, ...]
-    """Those still open: so far, or for good once the section's searching has ended."""
+    """These questions are still open. Once the searching has ended, they are the section's gaps."""
 
 
 @dataclass(frozen=True)
 class Activity:
-    spans: tuple[Span, ...]
-    findings: dict[int, Findings]
-    """By section id."""
+    spans: tuple[StepSpan, ...]
+    findings: dict[int, SectionResearch]
+    """The keys are the ids of the sections."""
 
     @property
     def seconds(self) -> float:
         return max((span.end for span in self.spans), default=0)
 
 
-def activity_of(
-    report: Report, passages: Mapping[int, Sequence[SavedPassage]], now: float | None
-) -> Activity:
-    """`passages` holds each section's saved evidence, by the section's id.
-
-    `now` is None if no worker is alive, so that the clock stands still.
-    """
+def activity_of(backend: Backend, report: Report) -> Activity:
+    passages = backend.passages(report)
     findings = {}
     for section in report.sections:
         steps = [step for step in report.steps if step.section_id == section.id]
         queries = dict.fromkeys(query for step in steps for query in step.queries)
-        under_way = [
-            q for step in steps if step.state in ("ready", "running") for q in step.questions
-        ]
-        sources = sources_of(passages.get(section.id, ()))
-        findings[section.id] = Findings(tuple(queries), sources, tuple(under_way) or section.gaps)
+        unfinished = [step for step in steps if step.state in ("ready", "running")]
+        questions = tuple(question for step in unfinished for question in step.questions)
+        sources = sources_of([passages[number] for number in section.evidence])
+        findings[section.id] = SectionResearch(tuple(queries), sources, questions or section.gaps)
+    now = time.time() if backend.workers() else None
     return Activity(_spans(report, now), findings)
 
 
 def sources_of(passages: Sequence[SavedPassage]) -> tuple[Source, ...]:
+    """Group passages into sources, numbered in the order in which they first appear."""
     by_url: dict[str, list[SavedPassage]] = {}
     for passage in passages:
         by_url.setdefault(passage.url, []).append(passage)
@@ -68,19 +66,23 @@ def sources_of(passages: Sequence[SavedPassage]) -> tuple[Source, ...]:
     )
 
 
-def _spans(report: Report, now: float | None) -> tuple[Span, ...]:
-    """Without the idle time, or an outline reviewed overnight would dwarf the work."""
+def _spans(report: Report, now: float | None) -> tuple[StepSpan, ...]:
+    """Return when each step ran. `now` is None if no worker is alive, which stops the clock.
+
+    Idle time is left out, or an outline that was reviewed overnight would dwarf the work.
+    """
     steps = [step for step in report.steps if not report.run(step.run_id).is_question]
     begun: list[tuple[float, Step]] = [(s.started_at, s) for s in steps if s.started_at]
-    # An interrupted step has no end: take the last known moment.
+    # An interrupted step has no end, so it ends at the last known moment.
     if now is None or report.status not in ACTIVE:
         now = max((step.finished_at or start for start, step in begun), default=0)
-    spans, idle, busy_until = [], 0.0, 0.0
+    spans = []
+    idle = busy_until = 0.0
     for start, step in sorted(begun, key=lambda pair: pair[0]):
         end = max(start, step.finished_at or now)
         idle += max(0, start - busy_until)
         busy_until = max(busy_until, end)
         spans.append(
-            Span(step.kind, step.section_id, step.state, start - idle, end - idle, step.tokens)
+            StepSpan(step.kind, step.section_id, step.state, start - idle, end - idle, step.tokens)
         )
     return tuple(spans)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any, get_args
@@ -15,12 +14,9 @@ from deep_research.core.locales import locate, path_text
 from deep_research.core.options import (
     FILES_ENGINE,
     MAX_BUDGET,
-    MAX_DESCRIPTION,
     MAX_SECTIONS,
     MAX_SOURCES,
     MAX_TITLE,
-    MAX_WORDS,
-    MIN_WORDS,
     Depth,
     Options,
     SectionInput,
@@ -83,12 +79,12 @@ def token_budget(given: int | None) -> int | None:
     return given
 
 
-def is_language_open(given: str | None) -> bool:
+def is_auto_language(given: str | None) -> bool:
     return (given or "").strip().lower() in ("", "auto")
 
 
 def language(given: str | None, topic: str) -> str:
-    if not given or is_language_open(given):
+    if not given or is_auto_language(given):
         return detect_language(topic)
     if code := normalize_language(given):
         return code
@@ -101,25 +97,6 @@ def depth(given: str | None) -> Depth:
         if choice == (given or "standard").strip().lower():
             return choice
     raise InputError(Message("unknown_depth", choices=choices))
-
-
-@dataclass(frozen=True)
-class Wishes:
-    """What only a model can follow."""
-
-    sources: object = None
-    instructions: str | None = None
-    words: int | None = None
-
-    def applied_to(self, report: Report) -> Report:
-        told = (self.instructions or "").strip()
-        told = told and text(told, Message("name_report_instructions"), MAX_DESCRIPTION)
-        if self.words is not None and not MIN_WORDS <= self.words <= MAX_WORDS:
-            raise InputError(Message("words_out_of_range", least=MIN_WORDS, most=MAX_WORDS))
-        if (told or self.words) and report.chosen.writer_provider == EXTRACTIVE:
-            raise InputError(Message("instructions_offline"))
-        urls = sources(self.sources, report.chosen)
-        return replace(report, sources=urls, instructions=told, words=self.words)
 
 
 def sources(given: object, options: Options) -> tuple[str, ...]:

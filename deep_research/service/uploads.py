@@ -20,7 +20,7 @@ def folder(settings: Settings, report_id: str) -> Path:
     return settings.uploads_dir / report_id
 
 
-def cached(settings: Settings, report_id: str) -> Path:
+def cache_folder(settings: Settings, report_id: str) -> Path:
     """The folder with what was read of them."""
     return FileCache(settings.cache_dir).folder_for(folder(settings, report_id))
 

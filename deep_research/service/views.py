@@ -1,4 +1,4 @@
-"""What frontends are told about a report."""
+"""The models that the service returns to frontends, which are also the MCP tools' schemas."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -14,7 +14,7 @@ SectionStatus = Literal[
     "pending", "researching", "researched", "writing", "checking", "waiting", "failed", "completed"
 ]
 FilePath = Annotated[str, PlainSerializer(path_text, when_used="json")]
-"""As this process opens it. In JSON, as any other does."""
+"""A path is held as this process opens it, and goes into JSON as any process can open it."""
 
 
 class SectionView(BaseModel):
@@ -50,35 +50,37 @@ class Estimate(BaseModel):
     cost_usd: float | None = Field(description="At list prices; null if one is not known.")
 
 
-class Told(BaseModel):
-    # For a view with the fields `warnings` and `error`. A docstring would enter the tools' schemas.
+class ViewWithMessages(BaseModel):
+    # This base lets a view word its `warnings` and `error` in any language. It has no docstring,
+    # because that would enter the tools' schemas.
     _warnings: tuple[Message, ...] = PrivateAttr(())
     _error: Message | None = PrivateAttr(None)
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        """`warnings`, before they were worded."""
+        """Return the warnings as messages, before they were worded."""
         return self._warnings
 
     @property
     def cause(self) -> Message | None:
-        """`error`, before it was worded."""
+        """Return the error as a message, before it was worded."""
         return self._error
 
-    def telling(self, warnings: Sequence[Message], error: Message | None) -> Self:
-        """A copy with these `warnings` and this `error`, in English."""
-        told = self.model_copy()
-        told._warnings, told._error = tuple(warnings), error
-        return told.worded("en")
+    def with_messages(self, warnings: Sequence[Message], error: Message | None) -> Self:
+        """Return a copy that has these warnings and this error, in English."""
+        copy = self.model_copy()
+        copy._warnings = tuple(warnings)
+        copy._error = error
+        return copy.worded("en")
 
     def worded(self, language: str) -> Self:
-        """A copy whose `warnings` and `error` are in another language."""
+        """Return a copy whose `warnings` and `error` are in another language."""
         warnings = [warning.worded(language) for warning in self._warnings]
         error = self._error and self._error.worded(language)
         return self.model_copy(update={"warnings": warnings, "error": error})
 
 
-class ReportView(Told):
+class ReportView(ViewWithMessages):
     report_id: str
     status: Status
     topic: str
@@ -186,3 +188,28 @@ class Changes(BaseModel):
         [], description="Cited sources that a refresh has since found to be gone."
     )
     last_refresh: RefreshView | None = None
+
+
+class SourceView(BaseModel):
+    number: int = Field(description="The report's own, or above its last if it doesn't cite this.")
+    url: str
+    title: str
+    site: str
+    date: str
+
+
+class Answer(ViewWithMessages):
+    number: int = Field(description="Counts the report's questions from 1.")
+    question: str
+    search: bool
+    asked_at: datetime
+    version: int = Field(description="The version that was asked about.")
+    status: Literal["running", "completed", "failed", "cancelled"]
+    answer: str | None = Field(description="Markdown that cites as [n]. Null until completed.")
+    citations: Citations
+    sources: list[SourceView]
+    claims: list[ClaimView] = Field(description="The sentences that are marked, and why.")
+    warnings: list[str]
+    error: str | None
+    usage: Usage
+    next_step: str

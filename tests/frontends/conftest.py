@@ -17,7 +17,7 @@ def pause(install, monkeypatch):
     """What happens while the command waits: the steps run, unless a test says otherwise."""
     sleep = mock.Mock(side_effect=lambda seconds: install.step() or install.drain())
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=sleep)
-    monkeypatch.setattr("deep_research.service.watching.time", clock)
+    monkeypatch.setattr("deep_research.service.waiting.time", clock)
     return sleep
 
 

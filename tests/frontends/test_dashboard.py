@@ -449,5 +449,5 @@ def test_checks_are_shown_with_reasons_working_and_conflicts(visit, judged, lang
 def test_a_section_shows_that_it_is_being_checked(install, visit, monkeypatch, lang, word):
     run_until(install, report_id := install.start(), "write")
     assert "ui-checking" not in html(visit(report=report_id, lang=lang))
-    monkeypatch.setattr(ReportService, "workers", lambda self: ["one"])
+    monkeypatch.setattr("deep_research.service.backend.Backend.workers", lambda self: ["one"])
     assert f'ui-checking">{word}<' in html(visit(report=report_id, lang=lang))

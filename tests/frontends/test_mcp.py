@@ -133,17 +133,15 @@ def test_bad_call_is_a_tool_error_that_repeats_no_value(call, caplog, tool, argu
 def test_planning_failure_is_a_tool_error_that_says_how_to_go_on(call, install, world, monkeypatch):
     world.hook = lambda call: error(401, "Authentication Fails")
     # The steps run whenever the tool pauses to wait for them.
-    monkeypatch.setattr("deep_research.service.watching.time", mock.Mock(monotonic=lambda: 0))
-    monkeypatch.setattr(
-        "deep_research.service.watching.time.sleep", lambda seconds: install.drain()
-    )
+    monkeypatch.setattr("deep_research.service.waiting.time", mock.Mock(monotonic=lambda: 0))
+    monkeypatch.setattr("deep_research.service.waiting.time.sleep", lambda seconds: install.drain())
     said = call("create_report_plan", topic=TOPIC)
     [report] = install.service.list_reports()
     assert report.report_id in said and "DEEPSEEK_API_KEY" in said and "feedback" in said
 
 
 def test_slow_planner_is_answered_with_planning(call, monkeypatch):
-    monkeypatch.setattr("deep_research.service.watching.LONGEST_WAIT", 0.01)
+    monkeypatch.setattr("deep_research.service.waiting.LONGEST_WAIT", 0.01)
     report = call("create_report_plan", topic=TOPIC)
     assert report["status"] == "planning" and "get_report" in report["next_step"]
     assert call("get_report", report_id=report["report_id"], wait_seconds=999) == report

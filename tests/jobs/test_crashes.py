@@ -87,7 +87,7 @@ def test_death_in_a_narrow_window_loses_and_repeats_nothing(install, world, each
 
 
 def test_a_frontend_that_dies_before_it_enqueues(install, each_database, monkeypatch):
-    monkeypatch.setattr(install.service._dispatcher.queue, "offer", lambda step: None)
+    monkeypatch.setattr(install.service._backend.dispatcher.queue, "offer", lambda step: None)
     report_id = install.start()
     assert install.queue.waiting() == set()
     assert install.finish(report_id).status == "completed"

@@ -11,7 +11,7 @@ from deep_research.errors import UnknownReportError
 from deep_research.export import files
 from deep_research.prose import stored
 from deep_research.runs import report_file
-from deep_research.service import reading
+from deep_research.service import exports
 
 
 def change(path, old, new):
@@ -153,7 +153,7 @@ def test_a_report_deleted_during_an_export_leaves_no_folder(install, report, mon
         install.service.delete_report(report.report_id)
         return b"late"
 
-    monkeypatch.setattr(reading, "render_export", render)
+    monkeypatch.setattr(exports, "render_export", render)
     with pytest.raises(UnknownReportError):
         install.service.export_report(report.report_id, "html")
     assert not Path(report.output_path).parent.exists()

@@ -11,7 +11,7 @@ from deep_research.frontends.cli.changes import print_changes
 from deep_research.frontends.cli.words import language, listed, worded
 from deep_research.messages import Message
 from deep_research.service import ReportService
-from deep_research.service.answers import Answer
+from deep_research.service.views import Answer
 
 app = typer.Typer()
 

@@ -9,7 +9,7 @@ from deep_research.frontends.dashboard import unsent
 from deep_research.frontends.dashboard.changes import Desk, fragment
 from deep_research.frontends.dashboard.parts import show
 from deep_research.frontends.dashboard.session import attempt, t
-from deep_research.service.answers import Answer
+from deep_research.service.views import Answer
 
 
 def render(desk: Desk, answers: list[Answer]) -> None:

@@ -23,9 +23,8 @@ from deep_research.frontends.dashboard.session import (
 )
 from deep_research.messages import Message
 from deep_research.service import ReportService
-from deep_research.service.answers import Answer
-from deep_research.service.showing import OpenChange, Page
-from deep_research.service.views import ReportView, VersionView
+from deep_research.service.report_page import OpenChange, ReportPage
+from deep_research.service.views import Answer, ReportView, VersionView
 
 P = ParamSpec("P")
 REFRESH_SECONDS = 1
@@ -41,7 +40,7 @@ class Desk:
 
     service: ReportService
     report: ReportView
-    page: Page
+    page: ReportPage
     change: OpenChange | None
     seen: int
     """The version that was on the screen when the user acted."""

@@ -12,9 +12,9 @@ from deep_research.errors import DeepResearchError, UnknownReportError
 from deep_research.frontends.dashboard.strings import LANGUAGES, on_screen, translate
 from deep_research.messages import Message, Value, wording_for
 from deep_research.service import ReportService
-from deep_research.service.views import Told
+from deep_research.service.views import ViewWithMessages
 
-View = TypeVar("View", bound=Told)
+View = TypeVar("View", bound=ViewWithMessages)
 
 
 @dataclass

@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field
 
 from deep_research.frontends.mcp.progress import Notifier
 from deep_research.frontends.mcp.tools import ReportId
-from deep_research.service.answers import Answer
-from deep_research.service.views import ReportView
+from deep_research.service.views import Answer, ReportView
 
 if TYPE_CHECKING:
     from deep_research.service import ReportService

@@ -1,20 +1,26 @@
-"""Turns a report's records into what frontends are told."""
+"""Builds the view of a report: its status, progress, warnings and next step."""
 
 import time
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 from deep_research.core.findings import RefreshFindings
+from deep_research.core.locales import path_text
 from deep_research.core.records import ACTIVE, Report, Run, Section, Status, Step
+from deep_research.errors import StorageError
+from deep_research.jobs import launcher
 from deep_research.messages import Message
+from deep_research.runs import report_file
 from deep_research.runs.refresh import refreshes_of
 from deep_research.runs.warnings import warnings_of
+from deep_research.service.backend import Backend
+from deep_research.service.estimate import estimate
 from deep_research.service.views import (
     Citations,
     Gap,
     Progress,
-    ReportSummary,
     ReportView,
     SectionStatus,
     SectionView,
@@ -27,19 +33,39 @@ def time_of(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC).replace(microsecond=0)
 
 
-def summary_of(report: Report) -> ReportSummary:
-    return ReportSummary(
-        report_id=report.id,
-        status=report.status,
-        title=report.title,
-        topic=report.topic[:200],
-        language=report.language,
-        created_at=time_of(report.created_at),
-    )
+def current_view(backend: Backend, report: Report) -> ReportView:
+    """Return the report's view, after starting a missing worker and writing a missing file."""
+    settings = backend.settings
+    has_worker = not report.active_runs or bool(backend.workers())
+    if not has_worker:
+        launcher.ensure_worker(settings, backend.store)
+    path = None
+    notices = []
+    if report.status in ACTIVE and (problem := settings.space_warning()):
+        # A worker on a full disk can't even save why it is stuck.
+        notices.append(problem)
+    if report.status == Status.COMPLETED:
+        try:
+            path = report_file.current(settings, report) or publish_file(backend, report.id)
+            for file in report_file.edited(settings, report):
+                notices.append(Message("file_edited", path=path_text(file.path), report=report.id))
+        except StorageError as error:
+            notices.append(error.message)
+    view = view_of(report, has_worker or settings.autostart_worker, notices)
+    view.output_path = str(path) if path else None
+    if report.status in (Status.DRAFT, Status.CONFIRMED):
+        view.at_most = estimate(report, settings)
+    return view
+
+
+def publish_file(backend: Backend, report_id: str) -> Path:
+    """Return the Markdown file of the report's latest version, and write it if it is missing."""
+    with backend.store.reports.editing(report_id) as transaction:
+        return report_file.publish(backend.settings, transaction)
 
 
 def view_of(report: Report, has_worker: bool, notices: Sequence[Message] = ()) -> ReportView:
-    """`notices` are warnings about this machine, which no row holds."""
+    """Return the view that the rows give. `notices` adds warnings about this machine."""
     sections = [
         SectionView(
             id=s.id,
@@ -51,7 +77,8 @@ def view_of(report: Report, has_worker: bool, notices: Sequence[Message] = ()) -
         for s in report.sections
     ]
     written = sum(section.text is not None for section in report.sections)
-    return ReportView(
+    warnings = [*notices, *waits(report, report.open_run), *warnings_of(report)]
+    view = ReportView(
         report_id=report.id,
         status=report.status,
         topic=report.topic,
@@ -69,12 +96,12 @@ def view_of(report: Report, has_worker: bool, notices: Sequence[Message] = ()) -
         citations=tally(report.sections),
         gaps=[Gap(section_id=s.id, question=gap) for s in report.sections for gap in s.gaps],
         suggested_sections=_suggestions(report),
-    ).telling(
-        _shortened([*notices, *waits(report, report.open_run), *warnings_of(report)]), report.error
     )
+    return view.with_messages(_shortened(warnings), report.error)
 
 
 def tally(sections: Sequence[Section]) -> Citations:
+    """Count the claims of the sections by verdict."""
     claims = [claim for section in sections for claim in section.claims]
     verdicts = Counter[str](claim.verdict for claim in claims)
     verdicts["calculated"] = sum(claim.calculated for claim in claims)
@@ -82,7 +109,7 @@ def tally(sections: Sequence[Section]) -> Citations:
 
 
 def waits(report: Report, run: Run | None) -> list[Message]:
-    """Why the run is pausing, if it is."""
+    """Return a warning that says why the run is waiting to retry, or none if it is not."""
     steps = report.steps_of(run) if run and run.state == "active" else []
     first = min(filter(_is_waiting, steps), key=lambda step: step.due, default=None)
     if first is None or first.error is None:
@@ -93,6 +120,7 @@ def waits(report: Report, run: Run | None) -> list[Message]:
 
 
 def _suggestions(report: Report) -> list[str]:
+    """Return the suggested titles that no section has yet, each once."""
     present = {section.title.casefold() for section in report.sections} | {""}
     titles = {section.suggestion.casefold(): section.suggestion for section in report.sections}
     return [title for key, title in titles.items() if key not in present]
@@ -105,13 +133,14 @@ def _is_waiting(step: Step) -> bool:
 def _section_status(report: Report, section: Section) -> SectionStatus:
     steps = report.steps_of(report.open_run) if report.open_run else []
     steps = [step for step in steps if step.section_id == section.id]
-    for step in steps if report.status in ACTIVE else ():
-        if _is_waiting(step):
-            return "waiting"
-        if step.kind == "check" and step.state != "done":
-            return "checking"
-        if step.state == "running":
-            return "researching" if step.kind == "gather" else "writing"
+    if report.status in ACTIVE:
+        for step in steps:
+            if _is_waiting(step):
+                return "waiting"
+            if step.kind == "check" and step.state != "done":
+                return "checking"
+            if step.state == "running":
+                return "researching" if step.kind == "gather" else "writing"
     if section.text is not None:
         return "completed"
     if any(step.state == "failed" for step in steps):
@@ -120,12 +149,19 @@ def _section_status(report: Report, section: Section) -> SectionStatus:
 
 
 def _shortened(warnings: list[Message]) -> list[Message]:
-    if (more := len(warnings) - MOST_WARNINGS) > 1:
+    more = len(warnings) - MOST_WARNINGS
+    if more > 1:
         return [*warnings[:MOST_WARNINGS], Message("more_warnings", count=more)]
     return warnings
 
 
+def _ended_with_refresh(report: Report) -> bool:
+    refreshes = refreshes_of(report)
+    return bool(refreshes) and refreshes[-1] == report.runs[-1]
+
+
 def _next_step(report: Report, has_worker: bool) -> str:
+    """Tell the calling model what to do now."""
     if report.status in ACTIVE:
         if not has_worker:
             return (
@@ -151,7 +187,7 @@ def _next_step(report: Report, has_worker: bool) -> str:
             f"The report is as it was before the last change. {first} "
             "retry_change; or call get_report with include_content=true to read it."
         )
-    if report.status == Status.COMPLETED and report.runs[-1:] == tuple(refreshes_of(report)[-1:]):
+    if report.status == Status.COMPLETED and _ended_with_refresh(report):
         if report.runs[-1].findings_as(RefreshFindings).changed:
             return (
                 "The refresh changed the report. Call get_changes, and tell the user what is new."

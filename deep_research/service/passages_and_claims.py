@@ -1,11 +1,13 @@
-"""Finds the saved passages behind a citation, or those that best match a query."""
+"""Finds a report's saved passages by citation or by query, and its claims by verdict."""
 
 from collections.abc import Mapping
 from typing import get_args
 
+from deep_research.core.options import MAX_TOPIC
 from deep_research.core.records import ClaimVerdict, Report, SavedPassage
 from deep_research.errors import InputError
 from deep_research.evidence.saved_passages import SavedPassageIndex
+from deep_research.evidence.text import clean
 from deep_research.export.sources import number_sources
 from deep_research.messages import Message
 from deep_research.service.views import ClaimView, PassageView
@@ -16,14 +18,17 @@ MOST_MATCHES = 10
 def find_evidence(
     report: Report, passages: Mapping[int, SavedPassage], citation: int | None, query: str | None
 ) -> list[PassageView]:
-    """With neither a citation nor a query, the passages that best match the topic."""
+    """Return the passages of a citation, or those that best match the query or else the topic."""
+    query = clean(query or "").strip()[:MAX_TOPIC]
     sources = number_sources(report, passages)
     if citation is None:
         found = _best(list(passages.values()), query or report.topic)
-        found = found if found or query else list(passages.values())[:MOST_MATCHES]
+        if not found and not query:
+            found = list(passages.values())[:MOST_MATCHES]
     elif 1 <= citation <= len(sources):
         found = list(sources[citation - 1].passages)
-        found = _best(found, query) if query else found
+        if query:
+            found = _best(found, query)
     else:
         known = (
             Message("export_sources_known", count=len(sources))
@@ -51,9 +56,12 @@ def find_evidence(
 def find_claims(
     report: Report, passages: Mapping[int, SavedPassage], verdict: str | None, language: str
 ) -> list[ClaimView]:
-    choices = (*get_args(ClaimVerdict), "calculated")
-    if verdict is not None and (verdict := verdict.strip().lower()) not in choices:
-        raise InputError(Message("unknown_verdict", choices=choices))
+    """Return the claims that have the verdict, or all of them, with reasons in the language."""
+    if verdict is not None:
+        verdict = verdict.strip().lower()
+        choices = (*get_args(ClaimVerdict), "calculated")
+        if verdict not in choices:
+            raise InputError(Message("unknown_verdict", choices=choices))
     numbers = {
         p.id: source.number for source in number_sources(report, passages) for p in source.passages
     }

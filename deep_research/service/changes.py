@@ -1,0 +1,166 @@
+"""Changes a completed report. Each change is a run, and adds a version if it ends well."""
+
+from dataclasses import replace
+
+from deep_research.core.options import MAX_SECTIONS, MAX_TEXT, MAX_TITLE, MAX_TOPIC
+from deep_research.core.records import Report, Section, Status
+from deep_research.core.requests import (
+    AddRequest,
+    EditRequest,
+    RefreshRequest,
+    RestoreRequest,
+    ReviseRequest,
+)
+from deep_research.errors import InputError
+from deep_research.evidence.text import one_line
+from deep_research.export.markdown import section_markdown
+from deep_research.jobs import transitions
+from deep_research.messages import Message
+from deep_research.providers.catalog import EXTRACTIVE
+from deep_research.service import inputs
+from deep_research.service.backend import Backend
+from deep_research.service.run_control import is_under_way, start_run
+from deep_research.store import ReportTransaction
+
+
+def revise_section(
+    backend: Backend, report_id: str, section_id: int, instructions: str, search_again: bool
+) -> Report:
+    instructions = inputs.text(instructions, Message("name_request"), MAX_TOPIC)
+    request = ReviseRequest(section_id, instructions, search_again)
+    with backend.transaction(report_id) as transaction:
+        if not is_under_way(transaction.report, request):
+            section = _revisable_section(transaction.report, section_id, search_again)
+            start_run(backend, transaction, request, [section])
+    return transaction.report
+
+
+def edit_section(
+    backend: Backend,
+    report_id: str,
+    section_id: int,
+    text: str | None,
+    title: str | None,
+    remove: bool,
+    version: int | None,
+) -> Report:
+    rewrites = text is not None or title is not None
+    if remove == rewrites:  # The caller must ask for exactly one of the two.
+        raise InputError(Message("edit_what"))
+    if text is not None:
+        text = inputs.markdown(text, MAX_TEXT)
+    if title is not None:
+        title = one_line(inputs.text(title, Message("name_title"), MAX_TITLE))
+    with backend.transaction(report_id) as transaction:
+        report = transaction.report
+        if version not in (None, report.version):
+            stale = Message("version_stale", version=version or 0, latest=report.version)
+            raise inputs.refusal(stale, "Call get_report with include_content=true.")
+        section = _section(report, section_id)
+        # Text that comes back unchanged is an edit only if it has claims left to check.
+        unchecked = any(claim.verdict == "unchecked" for claim in section.claims)
+        if not unchecked and text == section_markdown(report, transaction.passages(), section):
+            text = None
+        order = [s.id for s in report.sections if not (remove and s is section)]
+        edited = replace(section, title=title or section.title)
+        texts = {} if text is None else {section.id: text}
+        titles = {} if edited == section else {section.id: edited.title}
+        request = EditRequest(report.title, order, report.version, texts, titles)
+        if not is_under_way(report, request):
+            require_completed(report)
+            if not order:
+                raise InputError(Message("last_section"))
+            if remove or texts or titles:
+                start_run(backend, transaction, request, [] if remove else [edited])
+    return transaction.report
+
+
+def add_section(
+    backend: Backend,
+    report_id: str,
+    title: str,
+    description: str | None,
+    after: int | None,
+    research: bool,
+) -> Report:
+    [new] = inputs.sections([{"title": title, "description": description, "research": research}])
+    request = AddRequest(new.title, after, new.description, new.research)
+    with backend.transaction(report_id) as transaction:
+        if not is_under_way(transaction.report, request):
+            start_adding(backend, transaction, request, new)
+    return transaction.report
+
+
+def start_adding(
+    backend: Backend, transaction: ReportTransaction, request: AddRequest, new: Section
+) -> None:
+    """Start the run that adds a section, which gets an id that no version has used."""
+    require_completed(transaction.report)
+    if request.after:
+        _section(transaction.report, request.after)  # This refuses an unknown id.
+    if len(transaction.report.sections) >= MAX_SECTIONS:
+        raise InputError(Message("report_full", most=MAX_SECTIONS))
+    start_run(backend, transaction, request, [replace(new, id=transaction.unused_section_id())])
+
+
+def research_gap(backend: Backend, report_id: str, section_id: int, question: str) -> Report:
+    """Revise the section with a search for the question, or add a section if it can't be revised."""
+    report = backend.load(report_id)
+    if _section(report, section_id).research and report.chosen.writer_provider != EXTRACTIVE:
+        instructions = Message("gap_request", question=question).worded(report.language)
+        return revise_section(backend, report_id, section_id, instructions, search_again=True)
+    title = question[:MAX_TITLE]
+    return add_section(backend, report_id, title, question, after=section_id, research=True)
+
+
+def restore_version(backend: Backend, report_id: str, version: int) -> Report:
+    request = RestoreRequest(version)
+    with backend.transaction(report_id) as transaction:
+        if not is_under_way(transaction.report, request):
+            require_completed(transaction.report)
+            inputs.version(transaction.report, version)
+            transitions.begin(transaction, request)
+    return transaction.report
+
+
+def refresh_report(backend: Backend, report_id: str) -> Report:
+    request = RefreshRequest(inputs.today())
+    with backend.transaction(report_id) as transaction:
+        if not is_under_way(transaction.report, request):
+            require_completed(transaction.report)
+            # A new run drops a stopped edit, which holds the only copy of the user's text. A refresh
+            # may run while nobody is watching, so it must not do that.
+            stopped = transaction.report.open_run
+            if stopped and isinstance(stopped.request, EditRequest) and stopped.request.texts:
+                raise inputs.refusal(Message("refresh_after_edit"), "Call retry_change.")
+            start_run(backend, transaction, request, transaction.report.sections)
+    return transaction.report
+
+
+def require_completed(report: Report) -> None:
+    """Refuse a report that has no version yet, or that another change is working on."""
+    if not report.version:
+        unfinished = Message("not_completed", status=report.status.value)
+        raise inputs.refusal(unfinished, "Follow get_report's next_step.")
+    if report.status != Status.COMPLETED:
+        raise inputs.refusal(
+            Message("change_under_way"), "Call get_report with wait_seconds=45, or cancel_report."
+        )
+
+
+def _section(report: Report, section_id: int) -> Section:
+    if not report.version:
+        require_completed(report)
+    return inputs.section(report, section_id)
+
+
+def _revisable_section(report: Report, section_id: int, search_again: bool) -> Section:
+    require_completed(report)
+    section = _section(report, section_id)
+    if report.chosen.writer_provider == EXTRACTIVE:
+        raise InputError(Message("brief_not_revisable"))
+    if search_again and not section.research:
+        raise inputs.refusal(Message("revise_without_search"), "Leave out search_again.")
+    if section.research and not section.evidence and not search_again:
+        raise inputs.refusal(Message("revise_with_search"), "Send search_again=true.")
+    return section

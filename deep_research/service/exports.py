@@ -1,0 +1,74 @@
+"""Writes a report into its folder in another format, and copies such a file elsewhere."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from deep_research.core.records import Report, SavedPassage
+from deep_research.errors import InputError
+from deep_research.export.files import read_file
+from deep_research.export.folder import Folder
+from deep_research.export.formats import render_export
+from deep_research.export.options import ExportOptions, SourceDetails
+from deep_research.export.sources import number_sources
+from deep_research.messages import Message
+from deep_research.runs import report_file
+from deep_research.service import inputs
+from deep_research.service.backend import Backend
+from deep_research.service.report_status import publish_file, view_of
+
+
+def export_report(
+    backend: Backend,
+    report_id: str,
+    format: str,
+    style: str | None,
+    clean: bool,
+    template: str | Path | bytes | None,
+) -> Path:
+    report = backend.load(report_id)
+    if all(section.text is None for section in report.sections):
+        raise InputError(Message("nothing_to_export"))
+    format = format.strip().lower().lstrip(".").replace("markdown", "md")
+    style = (style or "").strip().lower() or None
+    options = ExportOptions(style, clean, _template_bytes(backend, template))
+    if format == "md" and report.version and not options.name:
+        return publish_file(backend, report.id)  # It is the report's own file, which may be edited.
+    warnings = view_of(report, has_worker=True).warnings
+    passages = backend.passages(report)
+    if options.style or format == "bib":
+        options = replace(options, imprints=_source_details(backend, report, passages))
+    data = render_export(report, passages, format, warnings, options)
+    # Without the report's lock, a deletion meanwhile would leave the folder behind.
+    with backend.store.reports.editing(report.id):
+        folder = Folder(report_file.folder(backend.settings, report.id).path / options.name)
+        return folder.write(report.title, f".{format}", data, report.version)
+
+
+def copy_export(backend: Backend, report_id: str, file: Path, target: Path) -> Path | None:
+    return report_file.folder(backend.settings, inputs.report_id(report_id)).copy_out(file, target)
+
+
+def _template_bytes(backend: Backend, template: str | Path | bytes | None) -> bytes | None:
+    if isinstance(template, bytes):
+        return template
+    if not template:
+        return None
+    return read_file(inputs.file(str(template), backend.settings, backend.any_path))
+
+
+def _source_details(
+    backend: Backend, report: Report, passages: dict[int, SavedPassage]
+) -> dict[str, SourceDetails]:
+    """Return each cited source's author and the day on which it was read, by URL."""
+    sources = backend.store.sources
+    cited = number_sources(report, passages)
+    times = sources.read_at(report.id)
+    ids = {p.url: p.source_id for source in cited for p in source.passages if p.source_id}
+    return {
+        url: SourceDetails(
+            sources.get(report.id, source_id).author,
+            time.strftime("%Y-%m-%d", time.localtime(times[source_id])),
+        )
+        for url, source_id in ids.items()
+    }

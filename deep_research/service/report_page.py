@@ -1,0 +1,73 @@
+"""Collects what the dashboard needs to show a completed report beside its tools."""
+
+from dataclasses import dataclass, replace
+
+from deep_research.core.records import Report, SavedPassage
+from deep_research.export.html import Pieces, render_answer, render_pieces
+from deep_research.export.sources import Source, number_sources
+from deep_research.messages import Message
+from deep_research.providers.catalog import EXTRACTIVE
+from deep_research.runs.warnings import warnings_of
+from deep_research.service.activity import sources_of
+from deep_research.service.backend import Backend
+
+LEFT_OUT = {
+    *("file_skipped", "files_left_out", "file_partly_read", "files_partly_read", "files_copies"),
+    *("pages_unread", "source_unread", "source_partly_read", "source_refused"),
+    *("source_gone", "source_unreachable"),
+}
+"""Warnings with these ids say that a source was not used, or not all of it."""
+
+
+@dataclass(frozen=True)
+class ReportPage:
+    pieces: Pieces
+    answers: dict[int, str]
+    """This maps the number of each finished answer to its HTML."""
+    cited: list[Source]
+    uncited: list[Source]
+    """These sources gave a section evidence, but the report does not cite them."""
+    left_out: list[Message]
+    offline: bool
+    """An offline brief is written by no model, so its sections can't be revised."""
+    must_search: set[int]
+    """The sections with these ids have no evidence, so revising them needs a search."""
+
+
+@dataclass(frozen=True)
+class OpenChange:
+    """A change is open while it is under way, or has stopped and can go on."""
+
+    run: int
+    kind: str
+    section_ids: list[int]
+
+
+def report_page(backend: Backend, report: Report) -> ReportPage:
+    passages = backend.passages(report)
+    cited = number_sources(report, passages)
+    urls = {source.url for source in cited}
+    gathered = [passages[number] for section in report.sections for number in section.evidence]
+    return ReportPage(
+        pieces=render_pieces(report, passages),
+        answers=_answers(report, passages),
+        cited=cited,
+        uncited=[source for source in sources_of(gathered) if source.url not in urls],
+        left_out=[warning for warning in warnings_of(report) if warning.id in LEFT_OUT],
+        offline=report.chosen.writer_provider == EXTRACTIVE,
+        must_search={s.id for s in report.sections if s.research and not s.evidence},
+    )
+
+
+def open_change(report: Report) -> OpenChange | None:
+    run = report.open_run
+    return OpenChange(run.id, run.kind, [copy.id for copy in run.sections]) if run else None
+
+
+def _answers(report: Report, passages: dict[int, SavedPassage]) -> dict[int, str]:
+    # Each answer gets a negative id, which can't clash with a section's.
+    return {
+        number: render_answer(report, passages, replace(run.sections[0], id=-number))
+        for number, run in enumerate(report.asked, 1)
+        if run.state == "done"
+    }
