@@ -14,12 +14,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-import deep_research
 from deep_research.evidence.reading.pdf import ocr
 from deep_research.providers.files import cache_entries
 
-_PACKAGE = deep_research.__name__
-_SOURCE_ROOT = Path(deep_research.__file__).parents[1]
+_PACKAGE = "deep_research"
+_SOURCE_ROOT = Path(__file__).parents[3]
 _NO_EFFECT = {
     f"{_PACKAGE}.{name}" for name in ("errors", "messages", "core.locales", "core.records")
 }
