@@ -119,7 +119,7 @@
 #for note in report.notes {
   block(spacing: 0.6em, width: 100%, fill: rgb("#fdf3eb"), stroke: (left: 2pt + bad), inset: (x: 0.9em, y: 0.6em), text(0.9em, note))
 }
-#if report.parts.len() > 1 {
+#if report.sections.len() > 1 {
   set outline.entry(fill: text(fill: muted, repeat(gap: 0.3em)[.]))
   show outline.entry: set block(above: 0.65em)
   block(above: 1.4em, width: 100%, fill: wash, inset: 1.2em, radius: 3pt, {
@@ -129,9 +129,9 @@
   })
 }
 
-#for part in report.parts {
-  heading(level: 1, part.title)
-  blocks-of(part.blocks, outermost: true)
+#for section in report.sections {
+  heading(level: 1, section.title)
+  blocks-of(section.blocks, outermost: true)
 }
 
 #if report.references.len() > 0 {

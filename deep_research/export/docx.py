@@ -12,50 +12,50 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Emu, Mm, Pt, Twips
-from docx.text.paragraph import Paragraph as WordParagraph
+from docx.text.paragraph import Paragraph
 from docx.text.run import Run
 
 from deep_research.core.records import Report, SavedPassage
 from deep_research.evidence.reading.docx_cited import ADDED
 from deep_research.evidence.text import clean
-from deep_research.export import word_parts as word
-from deep_research.export.columns import fit_to_paper, is_short
+from deep_research.export import docx_xml
+from deep_research.export.column_widths import fit_to_paper, is_short
+from deep_research.export.docx_template import empty_document
 from deep_research.export.layout import (
-    Block,
+    ChartFigure,
     Citation,
-    Code,
-    Figure,
+    CodeBlock,
     Flag,
-    Heading,
+    HeadingBlock,
     Inline,
-    Items,
     Layout,
-    Paragraph,
-    Quote,
-    Table,
-    Text,
+    LayoutBlock,
+    ListBlock,
+    ParagraphBlock,
+    QuoteBlock,
+    StyledText,
+    TableBlock,
     lay_out,
 )
-from deep_research.export.options import USUAL, ExportOptions
-from deep_research.export.quotes import quotation_of
-from deep_research.export.word_frame import empty_document
+from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
+from deep_research.export.quotations import quotation_of
 
 _MAX_PROPERTY = 255
 _MAX_HEADER = 80
 
 
 def render_docx(
-    report: Report, passages: Mapping[int, SavedPassage], copy: ExportOptions = USUAL
+    report: Report, passages: Mapping[int, SavedPassage], options: ExportOptions = DEFAULT_OPTIONS
 ) -> bytes:
-    return _Writer(lay_out(report, passages, copy), passages, copy).write()
+    return _Writer(lay_out(report, passages, options), passages, options).write()
 
 
 class _Writer:
     def __init__(
-        self, layout: Layout, passages: Mapping[int, SavedPassage], copy: ExportOptions
+        self, layout: Layout, passages: Mapping[int, SavedPassage], options: ExportOptions
     ) -> None:
-        self._layout, self._passages, self._copy = layout, passages, copy
-        self._document, self._styles = empty_document(layout, copy.template)
+        self._layout, self._passages, self._copy = layout, passages, options
+        self._document, self._styles = empty_document(layout, options.template)
         self._numbering: Any = self._document.part.numbering_part.element
         self._bookmarks = 0
         self._new_page = False
@@ -64,9 +64,9 @@ class _Writer:
         layout = self._layout
         self._set_up_file()
         self._front()
-        for part in layout.parts:
-            self._bookmark(self._paragraph("Heading1", part.title), part.anchor)
-            self._blocks(part.blocks, "BodyText", 0)
+        for section in layout.sections:
+            self._bookmark(self._paragraph("Heading1", section.title), section.anchor)
+            self._blocks(section.blocks, "BodyText", 0)
         if layout.references:
             self._references()
         if layout.doubts:
@@ -83,7 +83,7 @@ class _Writer:
         properties.created = properties.modified = datetime.now(UTC)
         page = self._document.sections[0]
         if page.header.is_linked_to_previous and page.footer.is_linked_to_previous:
-            page.different_first_page_header_footer = len(self._layout.parts) > 1
+            page.different_first_page_header_footer = len(self._layout.sections) > 1
             [header] = page.header.paragraphs
             header._p.style = self._styles["Header"]
             header.add_run(title[:_MAX_HEADER] + "…" * (len(title) > _MAX_HEADER))
@@ -94,11 +94,11 @@ class _Writer:
             new = page.footer.is_linked_to_previous
             footer = page.footer.paragraphs[0] if new else page.footer.add_paragraph()
             footer._p.style, footer.alignment = self._styles["Footer"], WD_ALIGN_PARAGRAPH.CENTER
-            word.add_field(footer, "PAGE", "1")
+            docx_xml.add_field(footer, "PAGE", "1")
 
     def _front(self) -> None:
         """A report of one section is a note, which needs no title page or contents."""
-        layout, long = self._layout, len(self._layout.parts) > 1
+        layout, long = self._layout, len(self._layout.sections) > 1
         title = self._paragraph("Title", layout.title)
         self._added(self._paragraph("Subtitle", layout.byline))
         if long:
@@ -112,31 +112,31 @@ class _Writer:
     def _contents(self) -> None:
         layout = self._layout
         self._paragraph("TOCHeading", layout.labels.contents)
-        entries = [(part.anchor, part.title) for part in layout.parts]
+        entries = [(section.anchor, section.title) for section in layout.sections]
         entries += [("references", layout.labels.references)] if layout.references else []
         entries += [("doubts", layout.labels.doubts)] if layout.doubts else []
         paragraphs = [self._paragraph("ContentsEntry") for _ in entries]
         # Only a word processor knows the pages. LibreOffice fills them in, unless it sees this field.
-        word.begin_field(paragraphs[0], r'TOC \o "1-1" \h', only_in_word=True)
+        docx_xml.begin_field(paragraphs[0], r'TOC \o "1-1" \h', only_in_word=True)
         for paragraph, (anchor, title) in zip(paragraphs, entries, strict=True):
             paragraph.paragraph_format.tab_stops.add_tab_stop(self._width, WD_TAB_ALIGNMENT.RIGHT)
             paragraph.add_run(f"{title}\t")
-            word.link_last_run(paragraph, {"w:anchor": _bookmark_name(anchor)})
-            word.add_field(paragraph, rf"PAGEREF {_bookmark_name(anchor)} \h", " ")
-        word.end_field(paragraphs[-1], only_in_word=True)
-        update = word.element("w:updateFields", {"w:val": "true"})
+            docx_xml.link_last_run(paragraph, {"w:anchor": _bookmark_name(anchor)})
+            docx_xml.add_field(paragraph, rf"PAGEREF {_bookmark_name(anchor)} \h", " ")
+        docx_xml.end_field(paragraphs[-1], only_in_word=True)
+        update = docx_xml.element("w:updateFields", {"w:val": "true"})
         self._document.settings.element.find(qn("w:compat")).addprevious(update)
 
     def _references(self) -> None:
         self._bookmark(self._paragraph("Heading1", self._layout.labels.references), "references")
-        numbering = word.new_list(self._numbering, 1, 0, "[%1]", hanging=560)
+        numbering = docx_xml.new_list(self._numbering, 1, 0, "[%1]", hanging=560)
         for reference in self._layout.references:
             paragraph = self._paragraph("Bibliography", reference.lead)
-            word.put_in_list(paragraph, numbering, 0)
+            docx_xml.put_in_list(paragraph, numbering, 0)
             self._run(paragraph, reference.name, "Hyperlink" if reference.link else None)
             if reference.link:
                 target = paragraph.part.relate_to(reference.link, RELATIONSHIP_TYPE.HYPERLINK, True)
-                word.link_last_run(paragraph, {"r:id": target})
+                docx_xml.link_last_run(paragraph, {"r:id": target})
             paragraph.add_run(reference.tail)
             details = f"  {' · '.join(reference.details)}\n{reference.address}"
             self._run(paragraph, details.rstrip(), "Detail")
@@ -150,35 +150,35 @@ class _Writer:
             self._run(paragraph, "\n" * bool(doubt.sentence) + doubt.why, "Detail")
             self._bookmark(paragraph, doubt.anchor)
 
-    def _blocks(self, blocks: Sequence[Block], style: str, depth: int) -> None:
+    def _blocks(self, blocks: Sequence[LayoutBlock], style: str, depth: int) -> None:
         for block in blocks:
             match block:
-                case Paragraph(line):
-                    self._line(self._paragraph(style, indent=depth * word.INDENT), line)
-                case Heading(level, line):
+                case ParagraphBlock(line):
+                    self._line(self._paragraph(style, indent=depth * docx_xml.INDENT), line)
+                case HeadingBlock(level, line):
                     self._line(self._paragraph(f"Heading{level - 1}"), line)
-                case Code(text):
-                    self._paragraph("Code", text, depth * word.INDENT + 110)
-                case Quote(inner):
+                case CodeBlock(text):
+                    self._paragraph("Code", text, depth * docx_xml.INDENT + 110)
+                case QuoteBlock(inner):
                     self._blocks(inner, "Quote", depth + 1)
-                case Items():
+                case ListBlock():
                     self._items(block, "Quote" if style == "Quote" else "ListParagraph", depth)
-                case Table():
+                case TableBlock():
                     self._table(block)
 
-    def _items(self, items: Items, style: str, depth: int) -> None:
+    def _items(self, items: ListBlock, style: str, depth: int) -> None:
         level = min(depth, 8)
         marker = "•–"[depth % 2] if items.start is None else f"%{level + 1}."
-        numbering = word.new_list(self._numbering, items.start, level, marker)
+        numbering = docx_xml.new_list(self._numbering, items.start, level, marker)
         for entry in items.entries:
             paragraph = self._paragraph(style)
-            word.put_in_list(paragraph, numbering, level)
-            if entry and isinstance(entry[0], Paragraph):
+            docx_xml.put_in_list(paragraph, numbering, level)
+            if entry and isinstance(entry[0], ParagraphBlock):
                 self._line(paragraph, entry[0].line)
                 entry = entry[1:]
             self._blocks(entry, style, depth + 1)
 
-    def _table(self, table: Table) -> None:
+    def _table(self, table: TableBlock) -> None:
         shares, scale, sideways = fit_to_paper(table)
         if sideways and self._document.sections[-1].orientation == WD_ORIENTATION.LANDSCAPE:
             sideways = False
@@ -221,25 +221,25 @@ class _Writer:
         upright = page.orientation == WD_ORIENTATION.PORTRAIT
         page.orientation = WD_ORIENTATION.LANDSCAPE if upright else WD_ORIENTATION.PORTRAIT
 
-    def _figure(self, figure: Figure) -> None:
+    def _figure(self, figure: ChartFigure) -> None:
         frame = self._added(self._paragraph("Figure"))
-        word.add_chart(frame, figure.chart, self._width, figure.caption)
+        docx_xml.add_chart(frame, figure.chart, self._width, figure.caption)
         caption = self._caption(self._layout.labels.figure, figure.number, figure.caption)
         self._added(caption)
         if figure.note:
             caption.paragraph_format.keep_with_next = True
             self._line(self._added(self._paragraph("FigureNote")), figure.note)
 
-    def _caption(self, label: str, number: int, text: str) -> WordParagraph:
+    def _caption(self, label: str, number: int, text: str) -> Paragraph:
         paragraph = self._paragraph("Caption", f"{label} ")
-        word.add_field(paragraph, rf"SEQ {label} \* ARABIC", str(number))
+        docx_xml.add_field(paragraph, rf"SEQ {label} \* ARABIC", str(number))
         paragraph.add_run(f"\u2002{text}")
         return paragraph
 
-    def _line(self, paragraph: WordParagraph, line: Sequence[Inline]) -> None:
+    def _line(self, paragraph: Paragraph, line: Sequence[Inline]) -> None:
         for inline in line:
             match inline:
-                case Text():
+                case StyledText():
                     run = self._run(paragraph, inline.text, "InlineCode" if inline.code else None)
                     run.bold, run.italic = inline.bold or None, inline.italic or None
                     run.underline = WD_UNDERLINE.DOTTED if inline.unverified else None
@@ -251,12 +251,14 @@ class _Writer:
                         paragraph, f"{self._layout.labels.space}[{inline.word}]", "Unverified"
                     )
                     if inline.anchor:
-                        word.link_last_run(paragraph, {"w:anchor": _bookmark_name(inline.anchor)})
+                        docx_xml.link_last_run(
+                            paragraph, {"w:anchor": _bookmark_name(inline.anchor)}
+                        )
                 case Citation():
                     self._run(paragraph, f"[{inline.number}]{inline.place}", "Citation")
                     tip = {} if self._copy.clean else {"w:tooltip": self._tip(inline)}
                     anchor = _bookmark_name(f"source-{inline.number}")
-                    word.link_last_run(paragraph, {"w:anchor": anchor} | tip)
+                    docx_xml.link_last_run(paragraph, {"w:anchor": anchor} | tip)
 
     def _tip(self, citation: Citation) -> str:
         claim, passage = citation.claim, self._passages[citation.passage_ids[0]]
@@ -273,7 +275,7 @@ class _Writer:
     def _width(self) -> Emu:
         return Emu(self._document._block_width)
 
-    def _paragraph(self, style: str, text: str = "", indent: int = 0) -> WordParagraph:
+    def _paragraph(self, style: str, text: str = "", indent: int = 0) -> Paragraph:
         paragraph = self._document.add_paragraph(text)
         paragraph._p.style = self._styles[style]
         if indent:
@@ -282,22 +284,22 @@ class _Writer:
             paragraph.paragraph_format.page_break_before, self._new_page = True, False
         return paragraph
 
-    def _run(self, paragraph: WordParagraph, text: str, style: str | None) -> Run:
+    def _run(self, paragraph: Paragraph, text: str, style: str | None) -> Run:
         run = paragraph.add_run(text)
         if style:
             run._r.style = self._styles[style]
         return run
 
-    def _added(self, paragraph: WordParagraph) -> WordParagraph:
+    def _added(self, paragraph: Paragraph) -> Paragraph:
         """Mark it as none of the report's prose, so that a check of this file passes over it."""
         self._bookmark(paragraph, f"{ADDED}{self._bookmarks}")
         return paragraph
 
-    def _bookmark(self, paragraph: WordParagraph, anchor: str) -> None:
+    def _bookmark(self, paragraph: Paragraph, anchor: str) -> None:
         self._bookmarks += 1
         start = {"w:id": self._bookmarks, "w:name": _bookmark_name(anchor)}
-        paragraph._p.get_or_add_pPr().addnext(word.element("w:bookmarkStart", start))
-        paragraph._p.append(word.element("w:bookmarkEnd", {"w:id": self._bookmarks}))
+        paragraph._p.get_or_add_pPr().addnext(docx_xml.element("w:bookmarkStart", start))
+        paragraph._p.append(docx_xml.element("w:bookmarkEnd", {"w:id": self._bookmarks}))
 
 
 def _bookmark_name(anchor: str) -> str:

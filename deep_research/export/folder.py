@@ -15,7 +15,7 @@ from deep_research.errors import StorageError
 from deep_research.export.files import file_name, read_file, write_atomically
 
 LEDGER = ".written"
-SHELF = "edited"
+IMPORTED_EDITS = "edited"
 COPIED = ".copied"
 """The digests of what was copied out of the folder."""
 
@@ -89,11 +89,11 @@ class Folder:
         write_atomically(target, data)
         return aside
 
-    def shelve(self, file: EditedFile) -> None:
+    def move_aside(self, file: EditedFile) -> None:
         """Move a file whose changes are taken in out of the way, unless it is open somewhere."""
         with suppress(OSError):
-            (self.path / SHELF).mkdir(exist_ok=True)
-            names = _names(self.path / SHELF / file.path.name)
+            (self.path / IMPORTED_EDITS).mkdir(exist_ok=True)
+            names = _names(self.path / IMPORTED_EDITS / file.path.name)
             file.path.rename(next(path for path in names if not path.exists()))
 
     def has_record(self, suffix: str) -> bool:

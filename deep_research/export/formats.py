@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import InputError
-from deep_research.export.options import GB_T, USUAL, ExportOptions
+from deep_research.export.options import DEFAULT_OPTIONS, GB_T, ExportOptions
 from deep_research.export.references import render_bib
 from deep_research.messages import Message
 
@@ -17,43 +17,43 @@ def render_export(
     passages: Mapping[int, SavedPassage],
     format: str,
     warnings: Sequence[str] = (),
-    copy: ExportOptions = USUAL,
+    options: ExportOptions = DEFAULT_OPTIONS,
 ) -> bytes:
     """A whole file. An unfinished report gives what is written, and says so except in `bib`."""
-    _check(format, copy)
+    _check(format, options)
     match format:
         case "md":
             from deep_research.export.markdown import render_markdown
 
-            return render_markdown(report, passages, copy, standalone=True).encode()
+            return render_markdown(report, passages, options, standalone=True).encode()
         case "html":
             from deep_research.export.html import render_html
 
-            return render_html(report, passages, copy).encode()
+            return render_html(report, passages, options).encode()
         case "docx":
             from deep_research.export.docx import render_docx
 
-            return render_docx(report, passages, copy)
+            return render_docx(report, passages, options)
         case "pdf":
             from deep_research.export.pdf import render_pdf
 
-            return render_pdf(report, passages, copy)
+            return render_pdf(report, passages, options)
         case "json":
             from deep_research.export.json import render_json
 
             return render_json(report, passages, warnings).encode()
-    return render_bib(report, passages, copy).encode()
+    return render_bib(report, passages, options).encode()
 
 
-def _check(format: str, copy: ExportOptions) -> None:
+def _check(format: str, options: ExportOptions) -> None:
     if format not in FORMATS:
         raise InputError(Message("export_unknown_format", names=FORMATS))
-    if copy.style not in (None, GB_T):
+    if options.style not in (None, GB_T):
         raise InputError(Message("export_unknown_style", name=GB_T))
     for name, given, formats in (
-        ("template", copy.template is not None, ("docx",)),
-        ("style", copy.style, _FOR_READERS),
-        ("clean", copy.clean, _FOR_READERS),
+        ("template", options.template is not None, ("docx",)),
+        ("style", options.style, _FOR_READERS),
+        ("clean", options.clean, _FOR_READERS),
     ):
         if given and format not in formats:
             raise InputError(Message("export_choice_unfit", name=name, formats=formats))

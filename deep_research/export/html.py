@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 
 from deep_research.core import templates
 from deep_research.core.records import Report, SavedPassage, Section
-from deep_research.export.charts import Chart, draw
-from deep_research.export.columns import fit_columns
+from deep_research.export.chart_svg import draw
+from deep_research.export.charts import Chart
+from deep_research.export.column_widths import fit_columns
 from deep_research.export.layout import Layout, lay_out
-from deep_research.export.options import USUAL, ExportOptions
-from deep_research.export.quotes import quotation_of
+from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
+from deep_research.export.quotations import quotation_of
 
 
 def render_html(
-    report: Report, passages: Mapping[int, SavedPassage], copy: ExportOptions = USUAL
+    report: Report, passages: Mapping[int, SavedPassage], options: ExportOptions = DEFAULT_OPTIONS
 ) -> str:
     """One self-contained, printable page."""
-    layout = lay_out(report, passages, copy)
+    layout = lay_out(report, passages, options)
     article = _article(layout, passages, draw, title=True)
     return templates.render("report.html.j2", layout=layout, article=article)
 
@@ -55,7 +56,7 @@ def render_pieces(report: Report, passages: Mapping[int, SavedPassage]) -> Piece
 def render_answer(report: Report, passages: Mapping[int, SavedPassage], answer: Section) -> str:
     """A fragment with cards of its own. Nothing else on the page may have the answer's `id`."""
     layout = lay_out(replace(report, sections=(*report.sections, answer)), passages, only=[answer])
-    return _article(layout, passages, _picture, only=(layout.parts[0].anchor, "cards"))
+    return _article(layout, passages, _picture, only=(layout.sections[0].anchor, "cards"))
 
 
 def stylesheet() -> str:
@@ -77,7 +78,12 @@ def _article(
     title: bool = False,
     only: Collection[str] = (),
 ) -> str:
-    shown = only or ("contents", *(part.anchor for part in layout.parts), "references", "cards")
+    shown = only or (
+        "contents",
+        *(section.anchor for section in layout.sections),
+        "references",
+        "cards",
+    )
     return templates.render(
         "article.html.j2",
         layout=layout,

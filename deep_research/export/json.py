@@ -10,7 +10,7 @@ from deep_research.core.requests import (
 )
 from deep_research.export.labels import labels_for
 from deep_research.export.markdown import numbered_text
-from deep_research.export.quotes import quotation_of
+from deep_research.export.quotations import quotation_of
 from deep_research.export.sources import Source, number_sources, sources_beside
 
 VERSION = 1

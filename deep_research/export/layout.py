@@ -11,8 +11,8 @@ from deep_research.evidence.text import one_line
 from deep_research.export.charts import Chart, charts_under
 from deep_research.export.formulas import Script, formula
 from deep_research.export.labels import Labels, labels_for
-from deep_research.export.options import USUAL, ExportOptions
-from deep_research.export.references import Reference, references_of
+from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
+from deep_research.export.references import ReferenceEntry, references_of
 from deep_research.export.sources import Source, number_sources, page_spans
 from deep_research.messages import Message, wording_for
 from deep_research.prose import StoredText
@@ -21,7 +21,7 @@ from deep_research.prose.atoms import Atom
 
 
 @dataclass(frozen=True)
-class Text:
+class StyledText:
     text: str
     bold: bool = False
     italic: bool = False
@@ -56,17 +56,17 @@ class Flag:
     kind: Literal["flag"] = "flag"
 
 
-Inline = Text | Citation | Flag
+Inline = StyledText | Citation | Flag
 
 
 @dataclass(frozen=True)
-class Paragraph:
+class ParagraphBlock:
     line: list[Inline]
     kind: Literal["paragraph"] = "paragraph"
 
 
 @dataclass(frozen=True)
-class Heading:
+class HeadingBlock:
     level: int
     """From 3 to 6, as in Markdown: the title is 1 and a section's heading 2."""
     line: list[Inline]
@@ -74,27 +74,27 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeBlock:
     text: str
     kind: Literal["code"] = "code"
 
 
 @dataclass(frozen=True)
-class Quote:
-    blocks: list["Block"]
+class QuoteBlock:
+    blocks: list["LayoutBlock"]
     kind: Literal["quote"] = "quote"
 
 
 @dataclass(frozen=True)
-class Items:
+class ListBlock:
     start: int | None
     """None for bullets."""
-    entries: list[list["Block"]]
+    entries: list[list["LayoutBlock"]]
     kind: Literal["items"] = "items"
 
 
 @dataclass(frozen=True)
-class Figure:
+class ChartFigure:
     number: int
     caption: str
     chart: Chart
@@ -103,7 +103,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     alignments: list[str]
     """For each column: left, center or right."""
     rows: list[list[list[Inline]]]
@@ -112,20 +112,20 @@ class Table:
     caption: str = ""
     named: bool = False
     """Whether its caption is its own, and not the heading that it stands under."""
-    figures: list[Figure] = field(default_factory=list)
+    figures: list[ChartFigure] = field(default_factory=list)
     kind: Literal["table"] = "table"
 
 
-Block = Paragraph | Heading | Code | Quote | Items | Table
+LayoutBlock = ParagraphBlock | HeadingBlock | CodeBlock | QuoteBlock | ListBlock | TableBlock
 
 
 @dataclass(frozen=True)
-class Part:
+class SectionLayout:
     """A written section."""
 
     anchor: str
     title: str
-    blocks: list[Block]
+    blocks: list[LayoutBlock]
 
 
 @dataclass(frozen=True)
@@ -145,9 +145,9 @@ class Layout:
     byline: str
     notes: list[str]
     """What a reader must know first."""
-    parts: list[Part]
+    sections: list[SectionLayout]
     sources: list[Source]
-    references: list[Reference]
+    references: list[ReferenceEntry]
     citations: list[Citation]
     doubts: list[Doubt]
 
@@ -160,14 +160,14 @@ class Layout:
 def lay_out(
     report: Report,
     passages: Mapping[int, SavedPassage],
-    copy: ExportOptions = USUAL,
+    options: ExportOptions = DEFAULT_OPTIONS,
     only: Sequence[Section] = (),
 ) -> Layout:
     labels = labels_for(report.language)
     sources = number_sources(report, passages)
     written = [section for section in report.sections if section.text is not None]
-    reader = _Reader(sources, report.language, copy)
-    parts = list(map(reader.part, only or written))
+    builder = _LayoutBuilder(sources, report.language, options)
+    sections = list(map(builder.section, only or written))
     verdicts = [c.verdict for section in written for c in section.claims if c.verdict != "analysis"]
     counted = (
         Message("label_sources", count=len(sources))
@@ -182,26 +182,26 @@ def lay_out(
     ]
     notes = [
         labels.incomplete(report),
-        labels.method(report) * (not copy.clean),
+        labels.method(report) * (not options.clean),
         labels.legend(report),
     ]
     return Layout(
         title=one_line(report.title) or one_line(report.topic),
         language=one_line(report.language),
         labels=labels,
-        byline=report.date if copy.clean else " · ".join(filter(None, byline)),
+        byline=report.date if options.clean else " · ".join(filter(None, byline)),
         notes=list(filter(None, notes)),
-        parts=parts,
+        sections=sections,
         sources=sources,
-        references=references_of(report, sources, copy),
-        citations=[] if copy.clean else list(reader.citations.values()),
-        doubts=list(reader.doubts.values()),
+        references=references_of(report, sources, options),
+        citations=[] if options.clean else list(builder.citations.values()),
+        doubts=list(builder.doubts.values()),
     )
 
 
-class _Reader:
-    def __init__(self, sources: Sequence[Source], language: str, copy: ExportOptions) -> None:
-        self._sources, self._language, self._copy = sources, language, copy
+class _LayoutBuilder:
+    def __init__(self, sources: Sequence[Source], language: str, options: ExportOptions) -> None:
+        self._sources, self._language, self._copy = sources, language, options
         self._labels = labels_for(language)
         self._flags, self._tables, self._figures = self._labels.flags, count(1), count(1)
         self._section_id, self._heading = 0, ""
@@ -209,13 +209,13 @@ class _Reader:
         self.citations: dict[str, Citation] = {}
         self._numbers = {p.id: source.number for source in sources for p in source.passages}
 
-    def part(self, section: Section) -> Part:
+    def section(self, section: Section) -> SectionLayout:
         self._section_id, self._heading = section.id, one_line(section.title)
         blocks = self._blocks(StoredText(section.text or "", section.claims).blocks)
-        return Part(f"section-{section.id}", one_line(section.title), blocks)
+        return SectionLayout(f"section-{section.id}", one_line(section.title), blocks)
 
-    def _blocks(self, blocks: Sequence[tree.Block]) -> list[Block]:
-        laid: list[Block] = []
+    def _blocks(self, blocks: Sequence[tree.Block]) -> list[LayoutBlock]:
+        laid: list[LayoutBlock] = []
         for above, block in pairwise([None, *blocks]):
             if isinstance(block, tree.Table):
                 has_title = isinstance(above, tree.Paragraph) and above.is_title
@@ -227,13 +227,13 @@ class _Reader:
                 laid.append(made)
         return laid
 
-    def _caption_in(self, title: Block) -> str:
+    def _caption_in(self, title: LayoutBlock) -> str:
         """Return a table's title as its caption, or "" if the title has to stay a paragraph.
 
         It stays one if it is a sentence, or has a citation or flag that a caption would lose.
         """
-        assert isinstance(title, Paragraph)
-        words = [inline.text for inline in title.line if isinstance(inline, Text)]
+        assert isinstance(title, ParagraphBlock)
+        words = [inline.text for inline in title.line if isinstance(inline, StyledText)]
         if len(words) < len(title.line):
             return ""
         text = "".join(words)
@@ -241,32 +241,32 @@ class _Reader:
         name = re.sub(rf"^{self._labels.table} ?(?:\d+(?:[.-]\d+)?[.:：、\s]|[:：])\s*", "", text)
         return "" if name == text and text.endswith((".", "。", ":", "：")) else name
 
-    def _block(self, block: tree.Block) -> Block | None:
+    def _block(self, block: tree.Block) -> LayoutBlock | None:
         match block:
             case tree.Paragraph(entries):
-                lines = ([*self._cells(e)[0], *[Text(" ")] * e.spaced] for e in entries)
-                return Paragraph(_joined([inline for line in lines for inline in line]))
+                lines = ([*self._cells(e)[0], *[StyledText(" ")] * e.spaced] for e in entries)
+                return ParagraphBlock(_joined([inline for line in lines for inline in line]))
             case tree.Heading(level, entry):
                 self._heading = entry.text
-                return Heading(level, self._cells(entry)[0])
+                return HeadingBlock(level, self._cells(entry)[0])
             case tree.Code(_, text):
-                return Code(text)
+                return CodeBlock(text)
             case tree.Quote(blocks):
-                return Quote(self._blocks(blocks))
+                return QuoteBlock(self._blocks(blocks))
             case tree.Items(start, items):
-                return Items(start, [self._blocks(item) for item in items])
+                return ListBlock(start, [self._blocks(item) for item in items])
         return None
 
-    def _table(self, table: tree.Table, caption: str) -> Table:
+    def _table(self, table: tree.Table, caption: str) -> TableBlock:
         sides = [{":-:": "center", "--:": "right"}.get(rule, "left") for rule in table.rules]
         rows = [self._cells(entry) for entry in (table.header, *table.entries)]
         title = caption or self._heading
         figures = self._drawn(table, rows[1:], title)
-        return Table(sides, rows, next(self._tables), title, bool(caption), figures)
+        return TableBlock(sides, rows, next(self._tables), title, bool(caption), figures)
 
     def _drawn(
         self, table: tree.Table, rows: Sequence[list[list[Inline]]], title: str
-    ) -> list[Figure]:
+    ) -> list[ChartFigure]:
         marked, cited = [], []
         for entry, row in zip(table.entries, rows, strict=True):
             inlines = [inline for cell in row for inline in cell]
@@ -280,9 +280,11 @@ class _Reader:
             origin = Message("label_chart_partly_from" if marked else "label_chart_from")
             if chart.partial:
                 origin = Message("label_chart_has_gaps", origin=origin)
-            note: list[Inline] = [Text(origin.worded(self._language))]
+            note: list[Inline] = [StyledText(origin.worded(self._language))]
             note += map(once.__getitem__, sorted(once))
-            figures.append(Figure(next(self._figures), self._caption(chart, title), chart, note))
+            figures.append(
+                ChartFigure(next(self._figures), self._caption(chart, title), chart, note)
+            )
         return figures
 
     def _caption(self, chart: Chart, title: str) -> str:
@@ -319,7 +321,9 @@ class _Reader:
     def _inlines(self, atom: Atom, entry: tree.Entry, failed: bool) -> Iterator[Inline]:
         if atom.kind != "citation":
             text = "\n" if atom.kind == "break" else atom.text
-            look = Text(text, atom.stars >= 2, atom.stars % 2 == 1, atom.kind == "code", failed)
+            look = StyledText(
+                text, atom.stars >= 2, atom.stars % 2 == 1, atom.kind == "code", failed
+            )
             runs = formula(text) if look.code else []
             yield from [replace(look, text=t, code=False, script=s) for t, s in runs] or [look]
             return
@@ -336,10 +340,10 @@ class _Reader:
             yield self.citations.setdefault(anchor, citation)
 
 
-def _raised_place(source: Source, claim: Claim, ids: Sequence[int], copy: ExportOptions) -> str:
+def _raised_place(source: Source, claim: Claim, ids: Sequence[int], options: ExportOptions) -> str:
     """Bare numbers, as GB/T 7714 has them, in that style and in Chinese."""
     cited = source.cited(claim, ids)
-    if copy.style or source.language.lower().startswith("zh"):
+    if options.style or source.language.lower().startswith("zh"):
         return ",".join(page_spans(cited)).replace("–", "-")
     return f" {source.place(*cited)}".replace(" ", "\u00a0") if cited else ""
 
@@ -348,13 +352,15 @@ def _joined(line: Sequence[Inline]) -> list[Inline]:
     """With one run for neighbouring text of the same look."""
 
     def look(inline: Inline) -> object:
-        if isinstance(inline, Text):
+        if isinstance(inline, StyledText):
             return (inline.bold, inline.italic, inline.code, inline.unverified, inline.script)
         return object()
 
     joined: list[Inline] = []
     for _, group in groupby(line, look):
         first, *rest = group
-        more = "".join(inline.text for inline in rest if isinstance(inline, Text))
-        joined.append(replace(first, text=first.text + more) if isinstance(first, Text) else first)
+        more = "".join(inline.text for inline in rest if isinstance(inline, StyledText))
+        joined.append(
+            replace(first, text=first.text + more) if isinstance(first, StyledText) else first
+        )
     return joined

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from deep_research.core import templates
 from deep_research.core.records import Claim, Report, SavedPassage, Section
 from deep_research.export.labels import Labels, labels_for
-from deep_research.export.options import USUAL, ExportOptions
-from deep_research.export.references import Reference, references_of
+from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
+from deep_research.export.references import ReferenceEntry, references_of
 from deep_research.export.sources import Source, number_sources, page_spans
 from deep_research.prose.escaping import escape_heading, escape_label, escape_markdown
 from deep_research.prose.stored import shown
@@ -19,7 +19,7 @@ _RAISED = str.maketrans("0123456789–,", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻˒")
 def render_markdown(
     report: Report,
     passages: Mapping[int, SavedPassage],
-    copy: ExportOptions = USUAL,
+    options: ExportOptions = DEFAULT_OPTIONS,
     *,
     standalone: bool = False,
 ) -> str:
@@ -31,7 +31,7 @@ def render_markdown(
     incomplete = labels.incomplete(report) if standalone else ""
     sources = number_sources(report, passages)
     notes = [incomplete, labels.legend(report)]
-    return compose_markdown(report, sources, numbered_text, notes, copy)
+    return compose_markdown(report, sources, numbered_text, notes, options)
 
 
 def compose_markdown(
@@ -39,20 +39,20 @@ def compose_markdown(
     sources: Sequence[Source],
     text: Callable[[Section, Sequence[Source], Labels], str],
     notes: Sequence[str],
-    copy: ExportOptions = USUAL,
+    options: ExportOptions = DEFAULT_OPTIONS,
 ) -> str:
     """Return a whole Markdown file, in which `text` writes each section and `notes` come first."""
     labels = labels_for(report.language)
     return templates.render(
         "report.md.j2",
         title=escape_heading(report.title) or escape_heading(report.topic),
-        notes=list(filter(None, [labels.method(report) * (not copy.clean), *notes])),
+        notes=list(filter(None, [labels.method(report) * (not options.clean), *notes])),
         sections=[
             (escape_heading(section.title), text(section, sources, labels))
             for section in report.sections
             if section.text is not None
         ],
-        references=list(map(_reference, references_of(report, sources, copy))),
+        references=list(map(_reference, references_of(report, sources, options))),
         labels=labels,
     )
 
@@ -90,7 +90,7 @@ def citation_writer(
     return cite
 
 
-def _reference(source: Reference) -> str:
+def _reference(source: ReferenceEntry) -> str:
     if source.lead:  # A standard's numbers are in brackets, so each entry is a paragraph.
         address = f" <{source.link}>{escape_label(source.tail)}" if source.link else ""
         return (

@@ -21,7 +21,7 @@ class ExportOptions:
     """Without the tally, notes on method, reasons, quotations and links to files. Flags stay."""
     template: bytes | None = None
     """A Word file."""
-    imprints: Mapping[str, SourceDetails] = field(default_factory=dict)
+    source_details: Mapping[str, SourceDetails] = field(default_factory=dict)
     """By the source's address."""
 
     @property
@@ -31,4 +31,4 @@ class ExportOptions:
         return "-".join(filter(None, parts))
 
 
-USUAL = ExportOptions()
+DEFAULT_OPTIONS = ExportOptions()

@@ -11,10 +11,11 @@ from deep_research.core import templates
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import ConfigError, InputError
 from deep_research.evidence.text import HAN
-from deep_research.export.charts import Chart, draw
-from deep_research.export.columns import LONGEST_WORD, fit_columns, fit_to_paper, is_short
-from deep_research.export.layout import Layout, Table, lay_out
-from deep_research.export.options import USUAL, ExportOptions
+from deep_research.export.chart_svg import draw
+from deep_research.export.charts import Chart
+from deep_research.export.column_widths import LONGEST_WORD, fit_columns, fit_to_paper, is_short
+from deep_research.export.layout import Layout, TableBlock, lay_out
+from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.messages import Message
 
 if TYPE_CHECKING:
@@ -26,14 +27,16 @@ _OLDER = ("Noto Sans SC", "Hiragino Sans GB", "Heiti SC", "SimHei", "SimSun", "W
 
 
 def render_pdf(
-    report: Report, passages: Mapping[int, SavedPassage], copy: ExportOptions = USUAL
+    report: Report, passages: Mapping[int, SavedPassage], options: ExportOptions = DEFAULT_OPTIONS
 ) -> bytes:
     try:
         import typst
     except ImportError as error:
         raise ConfigError(Message("export_needs_typst")) from error
     # The text is only ever data to the template, so nothing in it can be run or read as markup.
-    data = json.dumps(_data(lay_out(report, passages, copy)), default=_fields, ensure_ascii=False)
+    data = json.dumps(
+        _data(lay_out(report, passages, options)), default=_fields, ensure_ascii=False
+    )
     fonts = typst.Fonts()
     _require_chinese_font(data, fonts)
     compiler = typst.Compiler(font_paths=fonts, sys_inputs={"report": data})
@@ -55,7 +58,7 @@ def _data(layout: Layout) -> dict[str, object]:
         "labels": asdict(layout.labels),
         "byline": layout.byline,
         "notes": layout.notes,
-        "parts": layout.parts,
+        "sections": layout.sections,
         "references": layout.references,
         "doubts": layout.doubts,
         "longest_word": LONGEST_WORD,
@@ -64,7 +67,7 @@ def _data(layout: Layout) -> dict[str, object]:
 
 def _fields(value: object) -> dict[str, object]:
     assert is_dataclass(value)
-    if isinstance(value, Table):
+    if isinstance(value, TableBlock):
         return vars(value) | {
             "upright": fit_columns(value),
             "paper": fit_to_paper(value),

@@ -22,7 +22,7 @@ _PERSON = re.compile(
 
 
 @dataclass(frozen=True)
-class Reference:
+class ReferenceEntry:
     """Shown as `lead`, `name` (which is the link), `tail`, and then the rest in smaller type."""
 
     number: int
@@ -35,23 +35,23 @@ class Reference:
 
 
 def references_of(
-    report: Report, sources: Sequence[Source], copy: ExportOptions
-) -> list[Reference]:
-    if copy.style == GB_T:
-        return [_standard(source, _imprint(report, source, copy)) for source in sources]
+    report: Report, sources: Sequence[Source], options: ExportOptions
+) -> list[ReferenceEntry]:
+    if options.style == GB_T:
+        return [_standard(source, _imprint(report, source, options)) for source in sources]
     return [
-        Reference(
-            s.number, s.name, "" if copy.clean and s.file_name else s.link, s.details, s.address
+        ReferenceEntry(
+            s.number, s.name, "" if options.clean and s.file_name else s.link, s.details, s.address
         )
         for s in sources
     ]
 
 
-def render_bib(report: Report, passages: Mapping[int, SavedPassage], copy: ExportOptions) -> str:
+def render_bib(report: Report, passages: Mapping[int, SavedPassage], options: ExportOptions) -> str:
     """`@misc` and `@article` entries, which BibTeX and biblatex both know."""
     lines = [f"% {one_line(report.title or report.topic).replace('@', ' ')}"]
     for source in number_sources(report, passages):
-        known = _imprint(report, source, copy)
+        known = _imprint(report, source, options)
         # In braces, so that a title keeps its capitals and a company is not taken for a person.
         fields = {
             "author": " and ".join(
@@ -91,7 +91,7 @@ def _paper_fields(paper: Paper) -> dict[str, str]:
     return fields
 
 
-def _standard(source: Source, known: SourceDetails) -> Reference:
+def _standard(source: Source, known: SourceDetails) -> ReferenceEntry:
     """Only an index says that a source is a journal's article. Any other is EB/OL or Z."""
     url, paper = source.web_address, source.paper
     pages = ",".join(_pages(source)).replace("–", "-")
@@ -115,17 +115,17 @@ def _standard(source: Source, known: SourceDetails) -> Reference:
     lead = " ".join(f"{part.rstrip('.')}." for part in parts if part)
     lead += "".join(f" ({remark})" for remark in source.remarks)
     tail = "." * bool(url) + (f" DOI:{paper['doi']}." if paper and paper["doi"] else "")
-    return Reference(source.number, url, url, lead=lead + " " * bool(url), tail=tail)
+    return ReferenceEntry(source.number, url, url, lead=lead + " " * bool(url), tail=tail)
 
 
 def _initialled(name: Sequence[str]) -> str:
     return " ".join([name[0].upper(), *filter(str.isupper, name[1])]) if name[1:] else name[0]
 
 
-def _imprint(report: Report, source: Source, copy: ExportOptions) -> SourceDetails:
+def _imprint(report: Report, source: Source, options: ExportOptions) -> SourceDetails:
     if not source.passages[0].text:  # It could not be read, so it has no date of access.
         return SourceDetails("", "")
-    return copy.imprints.get(source.url, SourceDetails("", report.date))
+    return options.source_details.get(source.url, SourceDetails("", report.date))
 
 
 def _authors(source: Source, known: SourceDetails) -> Sequence[Sequence[str]]:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from deep_research.core.records import Claim, Paper, Report, SavedPassage, Section
 from deep_research.evidence.text import WIDE, one_line
-from deep_research.export.quotes import link_to_text
+from deep_research.export.quotations import link_to_text
 from deep_research.messages import Message
 from deep_research.prose.marks import find_marks
 from deep_research.sources import kind_of_source

@@ -43,7 +43,7 @@ def publish(settings: Settings, transaction: ReportTransaction) -> Path:
     schema_1.adopt_file(files, transaction)
     for file in files.edited(SUFFIX):
         if _is_taken(file, report):
-            files.shelve(file)
+            files.move_aside(file)
     text = render_markdown(report, passages).encode()
     return current(settings, report) or files.write(report.title, SUFFIX, text, report.version)
 

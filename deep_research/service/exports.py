@@ -37,7 +37,7 @@ def export_report(
     warnings = view_of(report, has_worker=True).warnings
     passages = backend.passages(report)
     if options.style or format == "bib":
-        options = replace(options, imprints=_source_details(backend, report, passages))
+        options = replace(options, source_details=_source_details(backend, report, passages))
     data = render_export(report, passages, format, warnings, options)
     # Without the report's lock, a deletion meanwhile would leave the folder behind.
     with backend.store.reports.editing(report.id):

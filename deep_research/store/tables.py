@@ -11,14 +11,14 @@ from deep_research.messages import Message
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
-class Text(pw.TextField):
+class StorableText(pw.TextField):
     """Drops what a database would refuse, so that no stray character can stop a checkpoint."""
 
     def db_value(self, value: str | None) -> str | None:
         return None if value is None else UNSTORABLE.sub("", value)
 
 
-class JsonText(Text):
+class JsonText(StorableText):
     """JSON in a text column, which both databases treat alike. Lists come back as tuples."""
 
     def db_value(self, value: Any) -> str | None:
@@ -52,18 +52,18 @@ class MessageText(JsonText):
 
 
 class ReportRow(pw.Model):
-    id = Text(primary_key=True)
-    topic = Text()
-    title = Text()
-    language = Text()
-    date = Text()
-    status = Text()
-    depth = Text()
+    id = StorableText(primary_key=True)
+    topic = StorableText()
+    title = StorableText()
+    language = StorableText()
+    date = StorableText()
+    status = StorableText()
+    depth = StorableText()
     options = JsonText()
     defaults = JsonText()
     token_budget = pw.BigIntegerField(null=True)
     sources = JsonText()
-    instructions = Text()
+    instructions = StorableText()
     words = pw.IntegerField(null=True)
     questions = JsonText()
     error = MessageText()
@@ -77,12 +77,12 @@ class ReportRow(pw.Model):
 
 
 class RunRow(pw.Model):
-    report_id = Text()
+    report_id = StorableText()
     id = pw.IntegerField()
-    kind = Text()
+    kind = StorableText()
     request = RecordText()
     findings = RecordText()
-    state = Text()
+    state = StorableText()
     error = MessageText()
     created_at = pw.DoubleField()
     prompt_tokens = pw.BigIntegerField()
@@ -97,12 +97,12 @@ class RunRow(pw.Model):
 
 
 class VersionRow(pw.Model):
-    report_id = Text()
+    report_id = StorableText()
     number = pw.IntegerField()
     run_id = pw.IntegerField()
     created_at = pw.DoubleField()
-    title = Text()
-    date = Text()
+    title = StorableText()
+    date = StorableText()
     sections = JsonText()
 
     class Meta:
@@ -111,19 +111,19 @@ class VersionRow(pw.Model):
 
 
 class SectionRow(pw.Model):
-    report_id = Text()
+    report_id = StorableText()
     run_id = pw.IntegerField()
     id = pw.IntegerField()
-    title = Text()
-    description = Text()
+    title = StorableText()
+    description = StorableText()
     research = pw.BooleanField()
-    text = Text(null=True)
+    text = StorableText(null=True)
     claims = JsonText()
     evidence = JsonText()
     by_user = pw.BooleanField()
     steps = JsonText()
     gaps = JsonText()
-    suggestion = Text()
+    suggestion = StorableText()
 
     class Meta:
         table_name = "section"
@@ -131,12 +131,12 @@ class SectionRow(pw.Model):
 
 
 class SourceRow(pw.Model):
-    report_id = Text()
-    id = Text()
-    address = Text()
+    report_id = StorableText()
+    id = StorableText()
+    address = StorableText()
     """A digest of the canonical address, which may itself be too long for an index."""
-    url = Text()
-    title = Text()
+    url = StorableText()
+    title = StorableText()
     paper = JsonText()
     run_id = pw.IntegerField()
     """The run that first read it."""
@@ -150,19 +150,19 @@ class SourceRow(pw.Model):
 
 
 class PassageRow(pw.Model):
-    report_id = Text()
+    report_id = StorableText()
     id = pw.BigIntegerField()
-    source_id = Text(null=True)
-    url = Text()
-    title = Text()
-    text = Text()
-    date = Text()
-    site = Text()
-    heading = Text()
+    source_id = StorableText(null=True)
+    url = StorableText()
+    title = StorableText()
+    text = StorableText()
+    date = StorableText()
+    site = StorableText()
+    heading = StorableText()
     page = pw.IntegerField(null=True)
-    page_kind = Text()
-    sheet = Text()
-    cited_as = Text()
+    page_kind = StorableText()
+    sheet = StorableText()
+    cited_as = StorableText()
 
     class Meta:
         table_name = "passage"
@@ -170,15 +170,15 @@ class PassageRow(pw.Model):
 
 
 class StepRow(pw.Model):
-    id = Text(primary_key=True)
-    report_id = Text()
+    id = StorableText(primary_key=True)
+    report_id = StorableText()
     run_id = pw.IntegerField()
-    kind = Text()
+    kind = StorableText()
     section_id = pw.IntegerField()
     priority = pw.IntegerField()
-    state = Text()
-    owner = Text(null=True)
-    token = Text(null=True)
+    state = StorableText()
+    owner = StorableText(null=True)
+    token = StorableText(null=True)
     attempt = pw.IntegerField()
     failures = pw.IntegerField()
     crashes = pw.IntegerField()
@@ -198,9 +198,9 @@ class StepRow(pw.Model):
 
 
 class CallRow(pw.Model):
-    step_id = Text()
-    key = Text()
-    value = Text()
+    step_id = StorableText()
+    key = StorableText()
+    value = StorableText()
 
     class Meta:
         table_name = "call"
@@ -208,11 +208,11 @@ class CallRow(pw.Model):
 
 
 class WorkerRow(pw.Model):
-    id = Text(primary_key=True)
-    host = Text()
+    id = StorableText(primary_key=True)
+    host = StorableText()
     pid = pw.BigIntegerField()
     started = pw.BooleanField()
-    fingerprint = Text()
+    fingerprint = StorableText()
     beat = pw.BigIntegerField()
     seen_at = pw.DoubleField()
     key_refused = pw.BooleanField()
@@ -223,7 +223,7 @@ class WorkerRow(pw.Model):
 
 
 class PaceRow(pw.Model):
-    id = Text(primary_key=True)
+    id = StorableText(primary_key=True)
     at = pw.DoubleField()
     """By the database's clock. The seconds of `wait` and `rest` count from then."""
     wait = pw.DoubleField()

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from deep_research.core.records import Section
-from deep_research.export.charts import chart_warnings, charts_of, draw
+from deep_research.export.chart_svg import draw
+from deep_research.export.charts import chart_warnings, charts_of
 from deep_research.export.formats import render_export
 from deep_research.export.html import render_article, render_pieces
 from deep_research.export.layout import lay_out
@@ -108,7 +109,7 @@ def test_a_bold_line_is_its_tables_caption(report, passages, line, caption):
     text, claims = SectionReply(reply, title="", passages=passages).finish()
     claims = tuple(replace(claim, verdict="supported") for claim in claims)
     section = Section(1, "Heading", text=text, claims=claims)
-    [part] = lay_out(replace(report, sections=(section,)), passages).parts
+    [part] = lay_out(replace(report, sections=(section,)), passages).sections
     *above, table = part.blocks
     assert (table.caption, len(above)) == ((caption, 0) if caption else ("Heading", 1))
     assert "bounds and other units are not drawn" in table.figures[0].note[0].text

@@ -13,18 +13,20 @@ import pytest
 from deep_research.core.records import Section
 from deep_research.errors import InputError
 from deep_research.export.formats import render_export
-from deep_research.export.options import GB_T, USUAL, ExportOptions
+from deep_research.export.options import DEFAULT_OPTIONS, GB_T, ExportOptions
 from deep_research.prose import SectionReply
 
 FORMATS = ("md", "html", "docx", "pdf", "json")
 
 
-def exported(report, passages, format, copy=USUAL):
+def exported(report, passages, format, options=DEFAULT_OPTIONS):
     if format == "pdf":
         pytest.importorskip("typst", reason="needs the export extra")
-        with pypdfium2.PdfDocument(render_export(report, passages, format, copy=copy)) as document:
+        with pypdfium2.PdfDocument(
+            render_export(report, passages, format, options=options)
+        ) as document:
             return "".join(page.get_textpage().get_text_range() for page in document)
-    data = render_export(report, passages, format, copy=copy)
+    data = render_export(report, passages, format, options=options)
     if format == "docx":
         data = zipfile.ZipFile(io.BytesIO(data)).read("word/document.xml")
     return data.decode()
@@ -139,7 +141,7 @@ def test_manual_lists_exactly_the_json_fields(report, passages):
 @pytest.mark.parametrize("format", ["html", "docx", "pdf"])
 def test_a_clean_copy_keeps_its_marks_and_nothing_of_the_method(report, passages, format):
     usual, clean = (
-        exported(report, passages, format, c) for c in (USUAL, ExportOptions(clean=True))
+        exported(report, passages, format, c) for c in (DEFAULT_OPTIONS, ExportOptions(clean=True))
     )
     assert "claims supported" in usual and "No year." in usual
     assert not re.search("claims supported|No year|record low|file:", clean)
@@ -153,13 +155,13 @@ def test_references_by_the_standard(report, passages, format):
 
 
 @pytest.mark.parametrize(
-    ("format", "copy", "said"),
+    ("format", "options", "said"),
     [
         ("pdf", ExportOptions(template=b""), "only for docx"),
         ("json", ExportOptions(clean=True), "`clean` is only for"),
         ("html", ExportOptions("../apa"), "gb-t-7714"),
     ],
 )
-def test_a_choice_that_cannot_be_met_is_refused(report, format, copy, said):
+def test_a_choice_that_cannot_be_met_is_refused(report, format, options, said):
     with pytest.raises(InputError, match=said):
-        render_export(report, {}, format, copy=copy)
+        render_export(report, {}, format, options=options)

@@ -3,7 +3,7 @@ from urllib.parse import unquote
 import pytest
 
 from deep_research.core.records import Claim, SavedPassage
-from deep_research.export.quotes import link_to_text, quotation_of
+from deep_research.export.quotations import link_to_text, quotation_of
 
 PAGE = "https://a.example/"
 

@@ -10,22 +10,25 @@ from deep_research.messages import Message
 
 
 @pytest.fixture
-def copy(passages):
+def options(passages):
     passages[1] = replace(passages[1], title="R&D {50%}", page=5)
     return ExportOptions(
-        GB_T, imprints={passages[1].url: SourceDetails("张三; 李四、王五; 赵六", "2026-01-04")}
+        GB_T,
+        source_details={passages[1].url: SourceDetails("张三; 李四、王五; 赵六", "2026-01-04")},
     )
 
 
-def test_an_entry_by_the_standard(report, passages, copy):
+def test_an_entry_by_the_standard(report, passages, options):
     assert (
         "[1] 张三, 李四, 王五, 等. R&D {50%}[EB/OL]. a.example: 5(2026-01-02)[2026-01-04]."
         " <https://a.example/p?x=1&y=2>.\n"
-    ) in render_export(report, passages, "md", copy=copy).decode()
+    ) in render_export(report, passages, "md", options=options).decode()
 
 
-def test_bibtex(report, passages, copy):
-    _, web, local, _ = render_export(report, passages, "bib", copy=copy).decode().split("\n@misc")
+def test_bibtex(report, passages, options):
+    _, web, local, _ = (
+        render_export(report, passages, "bib", options=options).decode().split("\n@misc")
+    )
     assert r"title = {{R\&D \textbraceleft{}50\%\textbraceright{}}}" in web
     assert "author = {{张三} and {李四} and" in web and "urldate = {2026-01-04}" in web
     assert "howpublished = {my grid.md}" in local and "notes/" not in local
@@ -40,14 +43,20 @@ def test_bibtex(report, passages, copy):
     ],
 )
 def test_only_a_persons_name_is_inverted(report, passages, author, standard, bibtex):
-    copy = ExportOptions(GB_T, imprints={passages[1].url: SourceDetails(author, "2026-01-04")})
-    assert f"[1] {standard}. Survey" in render_export(report, passages, "md", copy=copy).decode()
-    assert f"author = {{{bibtex}}}" in render_export(report, passages, "bib", copy=copy).decode()
+    options = ExportOptions(
+        GB_T, source_details={passages[1].url: SourceDetails(author, "2026-01-04")}
+    )
+    assert (
+        f"[1] {standard}. Survey" in render_export(report, passages, "md", options=options).decode()
+    )
+    assert (
+        f"author = {{{bibtex}}}" in render_export(report, passages, "bib", options=options).decode()
+    )
 
 
-def test_a_source_that_was_never_read_has_no_date_of_access(report, passages, copy):
+def test_a_source_that_was_never_read_has_no_date_of_access(report, passages, options):
     passages[1] = replace(passages[1], text="")
-    text = render_export(report, passages, "md", copy=copy).decode()
+    text = render_export(report, passages, "md", options=options).decode()
     assert "[2026-01-04]" not in text and Message("label_source_unread").worded("en") in text
 
 
@@ -55,8 +64,8 @@ def test_a_copy_leaves_the_reports_own_file_alone(install):
     report = install.research(sections=["Cost"])
     own = install.service.export_report(report.report_id, "md")
     before = own.read_bytes()
-    copy = install.service.export_report(report.report_id, "md", "GB-T-7714", clean=True)
-    assert "[EB/OL]" in copy.read_text("utf-8") and own.read_bytes() == before
+    options = install.service.export_report(report.report_id, "md", "GB-T-7714", clean=True)
+    assert "[EB/OL]" in options.read_text("utf-8") and own.read_bytes() == before
     assert install.service.get_report(report.report_id).warnings == report.warnings
 
 

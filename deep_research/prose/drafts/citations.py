@@ -83,7 +83,7 @@ class Reference:
         return "; ".join(self.words)
 
 
-class ForeignText(Body):
+class DraftText(Body):
     """Its citations hold indexes into `references`, and its headings keep their levels."""
 
     def __init__(self, text: str) -> None:

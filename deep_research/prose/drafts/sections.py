@@ -8,7 +8,7 @@ from deep_research.core.options import MAX_SECTIONS, MAX_TITLE
 from deep_research.evidence.text import HAN
 from deep_research.messages import Message
 from deep_research.prose.atoms import CITATION, Atom, flatten
-from deep_research.prose.drafts.citations import ForeignText
+from deep_research.prose.drafts.citations import DraftText
 from deep_research.prose.parsing import Body
 from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Table, walk
 
@@ -32,7 +32,7 @@ class DraftSection(Body):
 
 class DividedDraft:
     def __init__(self, text: str, language: str) -> None:
-        self._text = ForeignText(text)
+        self._text = DraftText(text)
         self.references = self._text.references
         blocks = self._text.blocks
         self.title = _take_title(blocks)

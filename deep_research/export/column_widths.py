@@ -4,7 +4,7 @@ import re
 
 from deep_research.evidence.text import WIDE
 from deep_research.export.charts import width_of
-from deep_research.export.layout import Citation, Flag, Inline, Table
+from deep_research.export.layout import Citation, Flag, Inline, TableBlock
 
 # In Latin characters, of which a Chinese one is worth two.
 _UPRIGHT, _SIDEWAYS, _PADDING, _LONGEST_LINE = 90, 139, 3, 60
@@ -13,7 +13,7 @@ LONGEST_WORD = 26
 _SMALL_SCALE, _SMALLEST_SCALE = 0.78, 0.4
 
 
-def fit_columns(table: Table, page: int = _UPRIGHT) -> tuple[list[float], float]:
+def fit_columns(table: TableBlock, page: int = _UPRIGHT) -> tuple[list[float], float]:
     """Each column's fraction of the width, and the scale of type at which words stay whole."""
     columns = [
         ["".join(map(_plain, c)) for c in column] for column in zip(*table.rows, strict=True)
@@ -27,13 +27,13 @@ def fit_columns(table: Table, page: int = _UPRIGHT) -> tuple[list[float], float]
     return [width / sum(widths) for width in widths], scale
 
 
-def fit_to_paper(table: Table) -> tuple[list[float], float, bool]:
+def fit_to_paper(table: TableBlock) -> tuple[list[float], float, bool]:
     """As `fit_columns`, and whether the page has to be turned for it."""
     sideways = fit_columns(table)[1] < _SMALL_SCALE
     return *fit_columns(table, _SIDEWAYS if sideways else _UPRIGHT), sideways
 
 
-def is_short(table: Table) -> bool:
+def is_short(table: TableBlock) -> bool:
     """Whether it should move to the next page whole, as it surely fits on one."""
     text = "".join(_plain(inline) for row in table.rows for cell in row for inline in cell)
     return len(table.rows) + text.count("\n") <= 9 and width_of(text) <= 900

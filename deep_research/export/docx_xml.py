@@ -12,7 +12,8 @@ from docx.shared import Mm
 from docx.text.paragraph import Paragraph
 
 from deep_research.core import templates
-from deep_research.export.charts import COLORS, Chart
+from deep_research.export.chart_svg import COLORS
+from deep_research.export.charts import Chart
 
 INDENT = 400  # In twentieths of a point.
 _ONLY_IN_WORD = (
