@@ -1,1 +1,1 @@
-"""Numbers a report's sources and lays the report out."""
+"""Numbers a report's sources, writes the report in each format, and keeps its folder."""

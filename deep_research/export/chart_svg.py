@@ -10,13 +10,13 @@ COLORS = ("2B6CC4", "E07B1A", "2E9E6B", "9A5BC4", "C94A5A", "7A828C", "1FA5B8", 
 
 
 def draw(chart: Chart) -> str:
-    """An `<svg>` with no script and no stylesheet, in the colour and font of what surrounds it."""
+    """Return an `<svg>` with no script or stylesheet, in the colour and font of its surroundings."""
     import pygal
 
     slanted = chart.crowded and not chart.lying
-    step = -1 if chart.lying else 1  # It lays the first bar at the bottom.
+    step = -1 if chart.lying else 1  # Pygal lays the first bar at the bottom.
     labels = [_shortened(label, 24 if slanted else 44) for label in chart.labels[::step]]
-    # It takes Chinese for as narrow as English.
+    # Pygal takes Chinese for as narrow as English.
     short_by = 7 * (max(map(width_of, labels)) - max(map(len, labels)))
     bars = pygal.HorizontalBar if chart.lying else pygal.Bar
     graph = (pygal.Line if chart.kind == "line" else bars)(
@@ -27,8 +27,8 @@ def draw(chart: Chart) -> str:
         ),
         margin=16,
         margin_top=34,
-        margin_bottom=10 + short_by * slanted // 2,
-        margin_left=16 + short_by * chart.lying,
+        margin_bottom=10 + short_by // 2 if slanted else 10,
+        margin_left=16 + short_by if chart.lying else 16,
         margin_right=60 if chart.crowded else 16,
         max_scale=6,
         include_x_axis=True,
@@ -39,7 +39,7 @@ def draw(chart: Chart) -> str:
         legend_at_bottom_columns=2,
         truncate_label=-1,
         truncate_legend=-1,
-        x_label_rotation=35 * slanted,
+        x_label_rotation=35 if slanted else 0,
         print_values=chart.shows_values,
         print_values_position="top",
         value_formatter=lambda value: f"{value:,.12g}",
@@ -57,10 +57,12 @@ def draw(chart: Chart) -> str:
 
 def _shortened(label: str, width: int) -> str:
     kept = next(label[:n] for n in range(width, 0, -1) if width_of(label[:n]) <= width)
-    return kept + "…" * (kept != label)
+    return label if kept == label else f"{kept}…"
 
 
 def _paint(svg: Any, chart: Chart) -> None:
+    """Set colours and alignment as attributes, in place of pygal's stylesheet."""
+
     def paint(name: str, below: str, **looks: str) -> None:
         for node in svg.xpath(f"//*[contains(concat(' ', @class, ' '), ' {name} ')]{below}"):
             node.attrib.update({key.replace("_", "-"): value for key, value in looks.items()})

@@ -1,4 +1,4 @@
-"""Reads a table's figures as charts, and draws them as SVG."""
+"""Reads a table's figures as the data of charts, and warns of tables that can't be drawn."""
 
 import re
 from collections import Counter
@@ -23,7 +23,7 @@ _PERIOD = re.compile(
     r"(?:[\dA-Z]{2} ?)?(?:19|20)\d\d(?:[- ]?[\dA-Z/]{1,3}| ?[财財]?年(?:度|.半年|第?.季度|\d\d?月)?)?"
 )
 _FEW_POINTS = 14
-"""Up to which each has its value written beside it."""
+"""In a chart with up to this many points, each has its value written beside it."""
 
 
 @dataclass(frozen=True)
@@ -35,26 +35,26 @@ class Series:
 @dataclass(frozen=True)
 class Chart:
     kind: str
-    """`line` or `bar`."""
+    """This is `line` or `bar`."""
     unit: str
     labels: list[str]
     series: list[Series]
     partial: bool = False
-    """Whether a cell with digits in it could not be drawn."""
+    """This is true if a cell with digits in it could not be drawn."""
 
     @property
     def crowded(self) -> bool:
-        """Whether its labels are too long to stand side by side."""
+        """Tell whether the labels are too long to stand side by side."""
         return max(map(width_of, self.labels)) * len(self.labels) > 84
 
     @property
     def lying(self) -> bool:
-        """Whether its bars run to the right, which leaves each name a line."""
+        """Tell whether the bars run to the right, which gives each name a line of its own."""
         return self.kind == "bar" and self.crowded
 
     @property
     def height(self) -> int:
-        """For a width of 640."""
+        """Return the height in pixels, for a width of 640."""
         if self.lying:
             return min(760, 110 + len(self.labels) * (12 + 16 * len(self.series)))
         return 340 if self.crowded else 290
@@ -71,7 +71,7 @@ class _Amount(NamedTuple):
     value: Decimal
     power: int
     measure: tuple[str, str]
-    """Its kind and the words around it. Only amounts of one measure can be compared."""
+    """This is the figure's kind and the words around it. Only like measures can be compared."""
     unit: str
 
 
@@ -82,7 +82,10 @@ class _Column(NamedTuple):
 
 
 def charts_under(table: Table, marked: Container[Entry] = ()) -> list[Chart]:
-    """Those that it asks for. A picture can't carry a flag, so a `marked` row gives only its name."""
+    """Return the charts that a table asks for.
+
+    A picture can't carry a flag, so a `marked` row gives only its name and no figures.
+    """
     if table.chart not in KINDS:
         return []
     rows = [
@@ -95,7 +98,7 @@ def charts_under(table: Table, marked: Container[Entry] = ()) -> list[Chart]:
 # Warnings are worked out again each time that a frontend looks at the report.
 @lru_cache(maxsize=256)
 def chart_warnings(section: Section) -> tuple[Message, ...]:
-    """Why each table that asks for a chart has none. Nothing is said until its rows are checked."""
+    """Say why each table that asks for a chart has none, once its rows have been checked."""
     if section.awaits_check or "<!--" not in (text := section.text or ""):
         return ()
     warnings = []
@@ -114,12 +117,12 @@ def chart_warnings(section: Section) -> tuple[Message, ...]:
 
 
 def charts_of(kind: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Chart]:
-    """One for each unit. The first column names the points, unless each row is a series."""
+    """Return one chart for each unit. The first column names the points, unless rows are series."""
     names, *columns = zip(header, *rows, strict=True)
     ranked = list(names[1:]) == [str(n + 1) for n in range(len(rows))]
     if ranked and columns and not any(map(_amount, columns[0][1:])):
         names, *columns = columns
-    # Not `2023 sales`, which names a measure.
+    # A header such as `2023 sales` is not a year, since it names a measure.
     years = [column for column in columns if _PERIOD.fullmatch(column[0])]
     columns = years if years[1:] else columns
     down = _charts(kind, list(names[1:]), columns)
@@ -155,7 +158,7 @@ def _charts(kind: str, labels: list[str], columns: Sequence[Sequence[str]]) -> l
 
 
 def _column(name: str, cells: Sequence[str]) -> _Column:
-    """With the amounts in the measure that most of them have, if there is one."""
+    """Read a column, keeping only the amounts in the measure that most of them have."""
     amounts = list(map(_amount, cells))
     if _unit_in(name):  # Under `($ million)`, `900` and `1.2 billion` are not on one scale.
         amounts = [a if a is None or a.unit else a._replace(measure=("bare", "")) for a in amounts]
@@ -168,7 +171,7 @@ def _column(name: str, cells: Sequence[str]) -> _Column:
 
 
 def _amount(cell: str) -> _Amount | None:
-    """None unless the cell has just one figure, which is no bound: a range is not a point."""
+    """Read a cell that has exactly one figure. Return None for a bound or range, which is no point."""
     figures, text = find_figures(cell), narrowed(cell)
     if len(figures) != 1 or len(_NUMBER.findall(text)) != 1:
         return None
@@ -193,6 +196,7 @@ def _unit_in(name: str) -> str:
 
 
 def width_of(text: str) -> int:
+    """Return the text's width in Latin characters, of which a Chinese one takes two."""
     return len(text) + len(WIDE.findall(text))
 
 

@@ -6,15 +6,17 @@ from deep_research.evidence.text import WIDE
 from deep_research.export.charts import width_of
 from deep_research.export.layout import Citation, Flag, Inline, TableBlock
 
-# In Latin characters, of which a Chinese one is worth two.
-_UPRIGHT, _SIDEWAYS, _PADDING, _LONGEST_LINE = 90, 139, 3, 60
+# These widths are in Latin characters, of which a Chinese one takes two.
+_UPRIGHT, _SIDEWAYS = 90, 139
+_PADDING = 3
+_LONGEST_LINE = 60
 LONGEST_WORD = 26
-"""A longer one may be broken."""
+"""A word with more characters than this may be broken."""
 _SMALL_SCALE, _SMALLEST_SCALE = 0.78, 0.4
 
 
 def fit_columns(table: TableBlock, page: int = _UPRIGHT) -> tuple[list[float], float]:
-    """Each column's fraction of the width, and the scale of type at which words stay whole."""
+    """Return each column's share of the width, and the scale of type that keeps words whole."""
     columns = [
         ["".join(map(_plain, c)) for c in column] for column in zip(*table.rows, strict=True)
     ]
@@ -28,19 +30,19 @@ def fit_columns(table: TableBlock, page: int = _UPRIGHT) -> tuple[list[float], f
 
 
 def fit_to_paper(table: TableBlock) -> tuple[list[float], float, bool]:
-    """As `fit_columns`, and whether the page has to be turned for it."""
+    """Return what `fit_columns` does, and whether the page has to be turned for the table."""
     sideways = fit_columns(table)[1] < _SMALL_SCALE
     return *fit_columns(table, _SIDEWAYS if sideways else _UPRIGHT), sideways
 
 
 def is_short(table: TableBlock) -> bool:
-    """Whether it should move to the next page whole, as it surely fits on one."""
+    """Tell whether a table surely fits on one page, and so should not be split across two."""
     text = "".join(_plain(inline) for row in table.rows for cell in row for inline in cell)
     return len(table.rows) + text.count("\n") <= 9 and width_of(text) <= 900
 
 
 def _plain(inline: Inline) -> str:
-    """Text that is as wide as it is, and breaks where it does."""
+    """Return text that is as wide as this part of a line, and breaks in the same places."""
     if isinstance(inline, Citation):
         return "0" * ((len(inline.place) + 4) * 2 // 3)
     return " " + "0" * (width_of(inline.word) + 2) if isinstance(inline, Flag) else inline.text

@@ -54,7 +54,9 @@ class _Writer:
     def __init__(
         self, layout: Layout, passages: Mapping[int, SavedPassage], options: ExportOptions
     ) -> None:
-        self._layout, self._passages, self._copy = layout, passages, options
+        self._layout = layout
+        self._passages = passages
+        self._options = options
         self._document, self._styles = empty_document(layout, options.template)
         self._numbering: Any = self._document.part.numbering_part.element
         self._bookmarks = 0
@@ -86,22 +88,23 @@ class _Writer:
             page.different_first_page_header_footer = len(self._layout.sections) > 1
             [header] = page.header.paragraphs
             header._p.style = self._styles["Header"]
-            header.add_run(title[:_MAX_HEADER] + "…" * (len(title) > _MAX_HEADER))
+            header.add_run(f"{title[:_MAX_HEADER]}…" if len(title) > _MAX_HEADER else title)
         margins = (m._element for m in (page.header, page.footer) if not m.is_linked_to_previous)
         fields = ".//w:instrText[contains(., 'PAGE')] | .//@w:instr[contains(., 'PAGE')]"
         # The contents name pages, so even a template without page numbers gets them.
         if not any(margin.xpath(fields) for margin in margins):
             new = page.footer.is_linked_to_previous
             footer = page.footer.paragraphs[0] if new else page.footer.add_paragraph()
-            footer._p.style, footer.alignment = self._styles["Footer"], WD_ALIGN_PARAGRAPH.CENTER
+            footer._p.style = self._styles["Footer"]
+            footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
             docx_xml.add_field(footer, "PAGE", "1")
 
     def _front(self) -> None:
-        """A report of one section is a note, which needs no title page or contents."""
-        layout, long = self._layout, len(self._layout.sections) > 1
+        """Write the title, contents and notes. A lone section needs no title page or contents."""
+        layout = self._layout
         title = self._paragraph("Title", layout.title)
         self._added(self._paragraph("Subtitle", layout.byline))
-        if long:
+        if len(layout.sections) > 1:
             title.paragraph_format.space_before = Mm(70)
             self._new_page = True
             self._contents()
@@ -147,7 +150,7 @@ class _Writer:
         self._bookmark(heading, "doubts")
         for doubt in self._layout.doubts:
             paragraph = self._added(self._paragraph("Bibliography", doubt.sentence))
-            self._run(paragraph, "\n" * bool(doubt.sentence) + doubt.why, "Detail")
+            self._run(paragraph, f"\n{doubt.why}" if doubt.sentence else doubt.why, "Detail")
             self._bookmark(paragraph, doubt.anchor)
 
     def _blocks(self, blocks: Sequence[LayoutBlock], style: str, depth: int) -> None:
@@ -189,7 +192,8 @@ class _Writer:
         if not table.named:
             self._added(caption)
         grid = self._document.add_table(0, len(shares))
-        grid._tbl.tblStyle_val, grid.autofit = self._styles["ReportTable"], False
+        grid._tbl.tblStyle_val = self._styles["ReportTable"]
+        grid.autofit = False
         for column, share in zip(grid.columns, shares, strict=True):
             column.width = Emu(round(self._width * share))
         whole = is_short(table)
@@ -201,12 +205,12 @@ class _Writer:
                 paragraph = cell.paragraphs[0]
                 paragraph._p.style = self._styles["TableText" if n else "TableHeading"]
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.from_xml(side)
-                paragraph.paragraph_format.keep_with_next = (
-                    whole and n + 1 < len(table.rows)
-                ) or None
+                if whole and n + 1 < len(table.rows):
+                    paragraph.paragraph_format.keep_with_next = True
                 self._line(paragraph, line)
-                for run in paragraph._p.iter(qn("w:r")) if scale < 1 else ():
-                    Run(run, paragraph).font.size = Pt(int(18 * scale) / 2)
+                if scale < 1:
+                    for run in paragraph._p.iter(qn("w:r")):
+                        Run(run, paragraph).font.size = Pt(int(18 * scale) / 2)
         # A table has no space of its own after it, and two that touch become one.
         self._paragraph("TableGap")
         if sideways:
@@ -256,7 +260,7 @@ class _Writer:
                         )
                 case Citation():
                     self._run(paragraph, f"[{inline.number}]{inline.place}", "Citation")
-                    tip = {} if self._copy.clean else {"w:tooltip": self._tip(inline)}
+                    tip = {} if self._options.clean else {"w:tooltip": self._tip(inline)}
                     anchor = _bookmark_name(f"source-{inline.number}")
                     docx_xml.link_last_run(paragraph, {"w:anchor": anchor} | tip)
 
@@ -281,7 +285,8 @@ class _Writer:
         if indent:
             paragraph.paragraph_format.left_indent = Twips(indent)
         if self._new_page:
-            paragraph.paragraph_format.page_break_before, self._new_page = True, False
+            paragraph.paragraph_format.page_break_before = True
+            self._new_page = False
         return paragraph
 
     def _run(self, paragraph: Paragraph, text: str, style: str | None) -> Run:
@@ -291,7 +296,7 @@ class _Writer:
         return run
 
     def _added(self, paragraph: Paragraph) -> Paragraph:
-        """Mark it as none of the report's prose, so that a check of this file passes over it."""
+        """Mark a paragraph as not the report's prose, so that a check of this file passes over it."""
         self._bookmark(paragraph, f"{ADDED}{self._bookmarks}")
         return paragraph
 

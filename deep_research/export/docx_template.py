@@ -1,4 +1,4 @@
-"""An empty Word document with its styles and page: ours, or those of the user's own file."""
+"""Makes an empty Word document with our styles and page, or with those of the user's template."""
 
 import io
 from copy import deepcopy
@@ -20,11 +20,9 @@ from deep_research.errors import InputError
 from deep_research.export.layout import Layout
 from deep_research.messages import Message
 
-# A language, and the fonts of its text and its headings.
-_SIMPLIFIED, _TRADITIONAL = (
-    ("zh-CN", "SimSun", "SimHei"),
-    ("zh-TW", "PMingLiU", "Microsoft JhengHei"),
-)
+# Each of these is a language, the font of its text and the font of its headings.
+_SIMPLIFIED = ("zh-CN", "SimSun", "SimHei")
+_TRADITIONAL = ("zh-TW", "PMingLiU", "Microsoft JhengHei")
 _OTHERS = {
     "ja": ("ja-JP", "Yu Gothic", "Yu Gothic"),
     "ko": ("ko-KR", "Malgun Gothic", "Malgun Gothic"),
@@ -35,8 +33,12 @@ PartFactory.part_type_for[_DOTX] = DocumentPart
 
 
 def empty_document(layout: Layout, template: bytes | None) -> tuple[Document, dict[str, str]]:
-    """And the id there of each of our styles: Chinese Word calls `Heading1` just `1`."""
-    document, ours = docx.Document(), _styles(layout)
+    """Return an empty document, and the id that each of our styles has in it.
+
+    The ids can differ from ours: Chinese Word calls `Heading1` just `1`.
+    """
+    document = docx.Document()
+    ours = _styles(layout)
     document.part.numbering_part.element[:] = []
     for setting in document.settings.element.iter(qn("w:compatSetting")):
         if setting.get(qn("w:name")) == "compatibilityMode":
@@ -56,7 +58,8 @@ def empty_document(layout: Layout, template: bytes | None) -> tuple[Document, di
 
 
 def _styles(layout: Layout) -> Any:
-    language, chinese = layout.language, layout.language.lower().startswith("zh")
+    language = layout.language
+    chinese = language.lower().startswith("zh")
     usual = _TRADITIONAL if layout.traditional else _SIMPLIFIED
     east_asian, font, heading_font = _OTHERS.get(language.lower()[:2], usual)
     styles = templates.render(
@@ -72,13 +75,13 @@ def _styles(layout: Layout) -> Any:
 
 
 def _adopt(document: Document, theirs: Any) -> None:
-    """Only looks are taken over, so none of the template's text, comments or properties can leak."""
+    """Take over only a template's looks, so that none of its text, comments or properties leaks."""
     part = document.part
     for kind in (RELATION.STYLES, RELATION.NUMBERING, RELATION.THEME):
         for relation in (r for r in theirs.rels.values() if r.reltype == kind):
             del part.rels[next(key for key, r in part.rels.items() if r.reltype == kind)]
             part.relate_to(relation.target_part, kind)
-    vars(part).pop("numbering_part", None)  # Which the library has cached.
+    vars(part).pop("numbering_part", None)  # The library has cached the old one.
     sections = theirs.element.body.xpath(".//w:sectPr")
     # A section that names no header has that of the one before it.
     margins = "w:headerReference | w:footerReference"
@@ -93,7 +96,7 @@ def _adopt(document: Document, theirs: Any) -> None:
 
 
 def _complete(styles: Any, ours: Any) -> dict[str, str]:
-    """Add those of our styles whose names are missing."""
+    """Add those of our styles whose names are missing, and return the id of each of ours."""
     present = {(style.name_val or "").lower(): style.styleId for style in styles.style_lst}
     ids = {s.styleId: present.get(s.name_val.lower(), s.styleId) for s in ours.style_lst}
     if "body text" not in present:  # Then its author wrote in Normal.

@@ -1,4 +1,4 @@
-"""What python-docx has no call for: fields, links, numbering and charts."""
+"""Writes the XML that python-docx has no call for: fields, links, numbering and charts."""
 
 import io
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from deep_research.core import templates
 from deep_research.export.chart_svg import COLORS
 from deep_research.export.charts import Chart
 
-INDENT = 400  # In twentieths of a point.
+INDENT = 400  # The unit is a twentieth of a point.
 _ONLY_IN_WORD = (
     '<mc:AlternateContent xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
     ' xmlns:w15="http://schemas.microsoft.com/office/word/2012/wordml">'
@@ -65,7 +65,7 @@ def _field_mark(kind: str) -> Any:
 def new_list(
     numbering: Any, start: int | None, level: int, marker: str, hanging: int = INDENT
 ) -> int:
-    """Each list has a definition of its own, or Word would count on from the last one."""
+    """Define a list and return its id. If two shared one, Word would count on from the first."""
     number = 1 + max(map(int, numbering.xpath("w:abstractNum/@w:abstractNumId")), default=-1)
     definition = element("w:abstractNum", {"w:abstractNumId": number})
     for each in range(level + 1):
@@ -88,7 +88,7 @@ def put_in_list(paragraph: Paragraph, list_id: int, level: int) -> None:
 
 
 def add_chart(paragraph: Paragraph, chart: Chart, width: int, description: str) -> None:
-    from openpyxl.utils import get_column_letter  # Slow to load, and most reports have no chart.
+    from openpyxl.utils import get_column_letter  # It loads slowly, and is seldom needed.
 
     owner: Any = paragraph.part
     package = owner.package
@@ -116,7 +116,7 @@ def add_chart(paragraph: Paragraph, chart: Chart, width: int, description: str) 
 
 
 def _workbook(chart: Chart) -> bytes:
-    """What Word opens for Edit Data."""
+    """Return the workbook that Word opens for a chart's Edit Data command."""
     from openpyxl import Workbook
 
     book = Workbook()
@@ -126,5 +126,6 @@ def _workbook(chart: Chart) -> bytes:
         sheet.append(row)
     for cell in (*sheet[1], *sheet["A"]):
         cell.data_type = "s"  # Or a name that begins with `=` would be a formula.
-    book.save(file := io.BytesIO())
+    file = io.BytesIO()
+    book.save(file)
     return file.getvalue()

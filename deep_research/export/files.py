@@ -26,7 +26,7 @@ _RETRY_DELAYS = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 def file_name(title: str, suffix: str) -> str:
-    """A short name that is legal everywhere, and is the same file in every locale.
+    """Return a short name that is legal everywhere, and is the same file in every locale.
 
     `suffix` may be given with or without its dot.
     """
@@ -45,7 +45,7 @@ def read_file(path: Path) -> bytes:
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """Leave the old file or the whole new one, whenever we are killed and whoever else writes."""
+    """Write a file so that it is either the old or the whole new one, despite kills and rivals."""
     temporary = path.parent / _TEMPORARY.format(secrets.token_hex(6))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -66,7 +66,11 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 
 def remove_folders(folders: Iterable[Path], otherwise: Message | str) -> None:
-    """One that can't be removed, as when Windows has a file of it open, spares no other."""
+    """Remove every folder that can be removed, and then raise an error that names any others.
+
+    Windows, for one, keeps a folder in which a file is open. `otherwise` tells the user what was
+    done all the same.
+    """
     left = []
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)

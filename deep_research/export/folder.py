@@ -1,4 +1,4 @@
-"""A report's folder, in which no file that a person has changed is ever overwritten."""
+"""Keeps a report's folder, in which no file that a person has changed is ever overwritten."""
 
 import hashlib
 import json
@@ -15,32 +15,36 @@ from deep_research.errors import StorageError
 from deep_research.export.files import file_name, read_file, write_atomically
 
 LEDGER = ".written"
+"""This file lists the files that we wrote, with their digests."""
 IMPORTED_EDITS = "edited"
+"""An edited file moves to this subfolder once a version has taken in its changes."""
 COPIED = ".copied"
-"""The digests of what was copied out of the folder."""
+"""This file holds the digests of what was copied out of the folder."""
 
 
 class _Entry(TypedDict):
     version: int
     digests: list[str]
-    """Of what we wrote, and of what it replaces: we may be killed before it does."""
+    """The first is of what we wrote. A second is of what it replaces, in case we are killed first.
+    """
 
 
 @dataclass(frozen=True)
 class EditedFile:
     path: Path
     version: int
-    """The one that it showed before it was changed."""
+    """This is the version that the file showed before it was changed."""
     digest: str
 
 
 @dataclass(frozen=True)
 class Folder:
-    """A ledger tells our files from the user's. Writers must take turns."""
+    """A folder has a ledger that tells our files from the user's. Writers must take turns."""
 
     path: Path
 
     def find(self, suffix: str, version: int) -> Path | None:
+        """Return the file of a version, whether or not the user has changed it since."""
         for file, entry, digest in self._files(suffix):
             unwritten = digest != entry["digests"][0] and digest in entry["digests"]
             if entry["version"] == version and not unwritten:
@@ -48,6 +52,7 @@ class Folder:
         return None
 
     def edited(self, suffix: str) -> list[EditedFile]:
+        """Return the files that we wrote and the user has changed since."""
         return [
             EditedFile(file, entry["version"], digest)
             for file, entry, digest in self._files(suffix)
@@ -62,7 +67,8 @@ class Folder:
             for path in _names(self.path / file_name(title, suffix))
             if path in ours or not path.exists() or read_file(path) == data
         )
-        replaced, before = [ours.pop(path)] if path in ours else [], self._ledger()
+        replaced = [ours.pop(path)] if path in ours else []
+        before = self._ledger()
         self._note(path, {"version": version, "digests": [_digest(data), *replaced]})
         try:
             write_atomically(path, data)
@@ -79,8 +85,10 @@ class Folder:
         return path
 
     def copy_out(self, file: Path, target: Path) -> Path | None:
-        """Copy a file to `target`. One that is there, and is no copy of ours, is kept at the result."""
-        data, ledger, aside = read_file(file), self.path / COPIED, None
+        """Copy a file to `target`. If a user's file is there, keep it and return its new path."""
+        data = read_file(file)
+        ledger = self.path / COPIED
+        aside = None
         ours = {_digest(data), *(read_file(ledger).decode().split() if ledger.exists() else ())}
         if os.path.isfile(target) and (old := read_file(target)) and _digest(old) not in ours:  # noqa: PTH113
             aside = next(path for path in _names(target) if not os.path.lexists(path))
@@ -111,7 +119,7 @@ class Folder:
                 yield file, entry, _digest(read_file(file))
 
     def _ledger(self) -> dict[str, _Entry]:
-        """Without one, every file counts as the user's."""
+        """Read the ledger. If there is none, every file counts as the user's."""
         try:
             return dict(json.loads((self.path / LEDGER).read_bytes()))
         except (OSError, ValueError):

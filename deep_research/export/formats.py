@@ -19,7 +19,7 @@ def render_export(
     warnings: Sequence[str] = (),
     options: ExportOptions = DEFAULT_OPTIONS,
 ) -> bytes:
-    """A whole file. An unfinished report gives what is written, and says so except in `bib`."""
+    """Return a whole file. An unfinished report gives what is written, and says so except in `bib`."""
     _check(format, options)
     match format:
         case "md":

@@ -21,7 +21,7 @@ _SPACED = frozenset("=<>≤≥≈≠×÷·±+−→∈")
 
 
 def formula(code: str) -> list[Run]:
-    """Empty if the code is no LaTeX, or has anything that one line would misstate."""
+    """Return a formula's runs, or none if the code is not LaTeX or one line would misstate it."""
     if not _LATEX.search(code) or _PATH_OR_SHELL.search(code):
         return []
     from latex2mathml.converter import convert_to_element
@@ -37,7 +37,7 @@ def formula(code: str) -> list[Run]:
 
 
 def _runs(node: Element, tight: bool = False) -> list[Run]:
-    """Raises ValueError at what has no form on one line."""
+    """Convert a MathML node to runs. Raise ValueError if it has no form on one line."""
     text = unescape(node.text or "").replace("\xa0", " ")
     match node.tag, list(node):
         case "mi" | "mn" | "mo" | "mtext", []:
@@ -79,6 +79,7 @@ def _row(children: list[Element], tight: bool) -> list[Run]:
 
 
 def _grouped(node: Element, tight: bool = False) -> list[Run]:
+    """Convert a node to runs, in parentheses unless it is one term or has its own."""
     runs = _runs(node, tight)
     single = node.tag != "mfrac" and (len(node) != 1 or node[0].tag != "mfrac")
     single = single and [script for _, script in runs].count("") == 1

@@ -25,18 +25,18 @@ _MARKER = r"(?:\d+[.)]|[-*+]) +"
 @dataclass(frozen=True)
 class EditedSection:
     id: int | None
-    """None for a new one."""
+    """This is None for a new section."""
     title: str
     text: str | None
-    """The user's Markdown; None if it is unchanged."""
+    """This is the user's Markdown, or None if it is unchanged."""
 
 
 @dataclass(frozen=True)
 class HandEdits:
     title: str | None
-    """None if it is unchanged."""
+    """This is None if the title is unchanged."""
     sections: tuple[EditedSection, ...]
-    """In the file's order. Those that are missing were removed."""
+    """These are in the file's order. A section that is missing was removed by the user."""
     notes: tuple[Message, ...]
 
 
@@ -51,7 +51,7 @@ class EarlierRendering:
 
 @dataclass(eq=False)
 class _Part:
-    """A heading, as plain text, and the Markdown under it."""
+    """A part is a heading, as plain text, and the Markdown under it."""
 
     title: str
     text: str
@@ -64,14 +64,16 @@ def read_back(
 
     Text that matches the `earlier` rendering is ours too, and does not count as a change.
     """
-    sources, labels = number_sources(report, passages), labels_for(report.language)
+    sources = number_sources(report, passages)
+    labels = labels_for(report.language)
     written = {
         _Part(_plain(escape_heading(s.title)), numbered_text(s, sources, labels)): s
         for s in report.sections
         if s.text is not None
     }
     old_head, old_parts = _split(render_markdown(report, passages, standalone=True))
-    head, parts = _split(text := decode(data))
+    text = decode(data)
+    head, parts = _split(text)
     earlier_list = _split(earlier.file)[1][-1]
     if (_lines(earlier_list) - _lines(old_parts[-1])) & set(text.splitlines()):
         old_parts[-1] = earlier_list  # The file has the reference list in its earlier form.
@@ -101,7 +103,7 @@ def read_back(
 
 
 def _split(text: str) -> tuple[_Part, list[_Part]]:
-    """The title with all else that stands before the first section, and the sections."""
+    """Return the title with all else that stands before the first section, and then the sections."""
     lines = [line.rstrip() for line in clean(text).split("\n")]
     headings = [
         (token.markup, token.map[0], title)
@@ -142,7 +144,8 @@ def _take_references(parts: list[_Part], old: _Part, titles: Sequence[str]) -> l
         return []
     place = parts.index(references)
     del parts[place]
-    added, renamed = _without(references.text, old.text), references.title != old.title
+    added = _without(references.text, old.text)
+    renamed = references.title != old.title
     if not (added and parts):
         return [Message("file_references_renamed", title=references.title)] if renamed else []
     heading = f"### {escape_heading(references.title)}\n\n" if renamed else ""
@@ -152,7 +155,10 @@ def _take_references(parts: list[_Part], old: _Part, titles: Sequence[str]) -> l
 
 
 def _references(parts: Sequence[_Part], old: _Part, titles: Sequence[str]) -> _Part | None:
-    """Known by its title, its entries or both. `titles` are the sections', which may be the same."""
+    """Find the reference list by its title, its entries or both.
+
+    `titles` are those of the report's sections, one of which may have the same title as the list.
+    """
     named = [part for part in parts if part.title == old.title]
     alike = [part for part in parts if likeness(part.text, old.text) >= ALIKE]
     candidates = [
@@ -168,7 +174,7 @@ def _opens_with(part: _Part, references: _Part) -> bool:
 
 
 def _without(text: str, ours: str) -> str:
-    """The text without the lines that code wrote, however they are now wrapped or numbered."""
+    """Remove the lines that our code wrote from the text, however they are now wrapped or numbered."""
     for line in filter(None, ours.split("\n")):
         letters = "".join(re.sub(f"^{_MARKER}", "", line).split())
         wrapped = r"\s*".join(map(re.escape, letters))
@@ -179,7 +185,7 @@ def _without(text: str, ours: str) -> str:
 
 
 def _origins(parts: Sequence[_Part], written: Sequence[_Part]) -> dict[_Part, _Part]:
-    """The section that each part was: by its title, or else its text, or else its place."""
+    """Match each part to the section that it was: by title, or else by text, or else by place."""
     origins: dict[_Part, _Part] = {}
     scores = {
         (part, old): (part.title == old.title, likeness(part.text, old.text))
@@ -187,11 +193,9 @@ def _origins(parts: Sequence[_Part], written: Sequence[_Part]) -> dict[_Part, _P
         for old in written
     }
     for part, old in sorted(scores, key=scores.__getitem__, reverse=True):
-        if (
-            scores[part, old] >= (False, ALIKE)
-            and part not in origins
-            and old not in origins.values()
-        ):
+        same_title, alike = scores[part, old]
+        is_free = part not in origins and old not in origins.values()
+        if is_free and (same_title or alike >= ALIKE):
             origins[part] = old
     place = 0
     for part in parts:
@@ -204,7 +208,7 @@ def _origins(parts: Sequence[_Part], written: Sequence[_Part]) -> dict[_Part, _P
 
 
 def _same(old: str, new: str) -> bool:
-    """Whether two texts differ at most in how they are wrapped and laid out."""
+    """Tell whether two texts differ at most in how they are wrapped and laid out."""
     olds, news = (block_tokens(_joined(map(str.rstrip, t.split("\n")))) for t in (old, new))
     return len(olds) == len(news) and all(map(_same_token, olds, news))
 

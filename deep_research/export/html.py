@@ -17,7 +17,7 @@ from deep_research.export.quotations import quotation_of
 def render_html(
     report: Report, passages: Mapping[int, SavedPassage], options: ExportOptions = DEFAULT_OPTIONS
 ) -> str:
-    """One self-contained, printable page."""
+    """Return the report as one self-contained, printable page."""
     layout = lay_out(report, passages, options)
     article = _article(layout, passages, draw, title=True)
     return templates.render("report.html.j2", layout=layout, article=article)
@@ -26,7 +26,7 @@ def render_html(
 def render_article(
     report: Report, passages: Mapping[int, SavedPassage], *, title: bool = True
 ) -> str:
-    """The report as a fragment for another page, which must also hold `stylesheet()`.
+    """Return the report as a fragment for another page, which must also hold `stylesheet()`.
 
     Its anchors are `section-<id>`, `references` and `source-<number>`.
     """
@@ -35,12 +35,12 @@ def render_article(
 
 @dataclass(frozen=True)
 class Pieces:
-    """An article in fragments, for a page that puts its own headings and tools between them."""
+    """These are an article's fragments, for a page that puts its own headings and tools between."""
 
     contents: str
     sections: dict[int, str]
     references: str
-    """With the cards that every section's citations open."""
+    """This also holds the cards that every section's citations open."""
 
 
 def render_pieces(report: Report, passages: Mapping[int, SavedPassage]) -> Pieces:
@@ -54,18 +54,21 @@ def render_pieces(report: Report, passages: Mapping[int, SavedPassage]) -> Piece
 
 
 def render_answer(report: Report, passages: Mapping[int, SavedPassage], answer: Section) -> str:
-    """A fragment with cards of its own. Nothing else on the page may have the answer's `id`."""
+    """Return an answer as a fragment with its own cards. Its `id` must be unique on the page."""
     layout = lay_out(replace(report, sections=(*report.sections, answer)), passages, only=[answer])
     return _article(layout, passages, _picture, only=(layout.sections[0].anchor, "cards"))
 
 
 def stylesheet() -> str:
-    """CSS, without a `<style>` tag, that touches only `.dr-report` and takes the page's colours."""
+    """Return bare CSS that touches only `.dr-report`, and takes the page's colours."""
     return templates.render("article.css")
 
 
 def _picture(chart: Chart) -> str:
-    """The dashboard's sanitiser removes `<svg>`. A picture can't see the theme, so it has a ground."""
+    """Return a chart as an `<img>`, because the dashboard's sanitiser removes `<svg>`.
+
+    A picture can't follow the page's theme, so it has a white background.
+    """
     svg = draw(chart).replace("<svg ", '<svg font-family="sans-serif" style="background: #fff" ', 1)
     return f'<img alt="" src="data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}">'
 

@@ -5,16 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from deep_research.core.records import Claim, Report, Run, SavedPassage, Section
-from deep_research.core.requests import (
-    AskRequest,
-)
+from deep_research.core.requests import AskRequest
 from deep_research.export.labels import labels_for
 from deep_research.export.markdown import numbered_text
 from deep_research.export.quotations import quotation_of
 from deep_research.export.sources import Source, number_sources, sources_beside
 
 VERSION = 1
-"""Goes up when a field is removed or changes its meaning."""
+"""This goes up when a field is removed or changes its meaning."""
 
 
 def render_json(

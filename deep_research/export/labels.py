@@ -1,4 +1,4 @@
-"""The words that every export adds to a report, in the report's language."""
+"""Gathers the words that every export adds to a report, in the report's language."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ from deep_research.messages import Message
 class Labels:
     references: str
     flags: Mapping[ClaimVerdict, str]
-    """The word that follows a sentence, for the verdicts that have one."""
+    """This holds the word that follows a sentence, for each verdict that has one."""
     extractive_note: str
     space: str
-    """What goes between a sentence and a note that follows it."""
+    """This goes between a sentence and a note that follows it."""
     legends: Mapping[ClaimVerdict, str]
     calculated: str
     working: str
@@ -33,7 +33,7 @@ class Labels:
         return self.calculated if claim.calculated else self.verdicts[claim.verdict]
 
     def legend(self, report: Report) -> str:
-        """What the report's flags mean, and whether only code checked a draft. May be empty."""
+        """Explain the report's flags, and say so if only code checked a draft. This may be empty."""
         verdicts = {claim.verdict for section in report.sections for claim in section.claims}
         notes = [note for verdict, note in self.legends.items() if verdict in verdicts]
         behind = {step_id for section in report.sections for step_id in section.steps}
@@ -43,13 +43,13 @@ class Labels:
         return self.space.join(notes)
 
     def method(self, report: Report) -> str:
-        """Empty unless it is an offline brief, which a draft that was checked offline is not."""
+        """Return the note on how an offline brief was made. A draft checked offline gets none."""
         is_draft = report.runs and report.runs[0].kind == "check"
         offline = report.chosen.writer_provider == "extractive"
         return self.extractive_note if offline and not is_draft else ""
 
     def incomplete(self, report: Report) -> str:
-        """Empty once every section is written."""
+        """Return a note on how many sections are written, or "" once all of them are."""
         written, total = sum(s.text is not None for s in report.sections), len(report.sections)
         note = Message("label_incomplete", written=written, total=total)
         return "" if 0 < written == total else note.worded(report.language)

@@ -1,4 +1,4 @@
-"""A report as blocks of styled text, made from its sections' trees for HTML, DOCX and PDF."""
+"""Turns a report into blocks of styled text, from which HTML, DOCX and PDF are written."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,26 +33,26 @@ class StyledText:
 
 @dataclass(frozen=True)
 class Citation:
-    """One claim's use of one source."""
+    """A citation is one claim's use of one source."""
 
     anchor: str
     number: int
     claim: Claim
     passage_ids: tuple[int, ...]
     place: str = ""
-    """Its pages, as they are raised after the bracket."""
+    """These are the cited pages, as they are printed after the bracket."""
     kind: Literal["citation"] = "citation"
 
 
 @dataclass(frozen=True)
 class Flag:
-    """The word that follows a sentence which failed its check, or had none."""
+    """A flag is the word that follows a sentence which failed its check, or had none."""
 
     word: str
     verdict: ClaimVerdict
     reason: str = ""
     anchor: str = ""
-    """Of its `Doubt`, if it has one."""
+    """This is the anchor of the flag's `Doubt`, if it has one."""
     kind: Literal["flag"] = "flag"
 
 
@@ -68,7 +68,7 @@ class ParagraphBlock:
 @dataclass(frozen=True)
 class HeadingBlock:
     level: int
-    """From 3 to 6, as in Markdown: the title is 1 and a section's heading 2."""
+    """This runs from 3 to 6, as in Markdown: the title is 1 and a section's heading is 2."""
     line: list[Inline]
     kind: Literal["heading"] = "heading"
 
@@ -88,7 +88,7 @@ class QuoteBlock:
 @dataclass(frozen=True)
 class ListBlock:
     start: int | None
-    """None for bullets."""
+    """This is the first item's number, or None for bullets."""
     entries: list[list["LayoutBlock"]]
     kind: Literal["items"] = "items"
 
@@ -99,19 +99,19 @@ class ChartFigure:
     caption: str
     chart: Chart
     note: list[Inline]
-    """Where its figures are from."""
+    """This says which sources the chart's figures are from."""
 
 
 @dataclass(frozen=True)
 class TableBlock:
     alignments: list[str]
-    """For each column: left, center or right."""
+    """Each column is aligned `left`, `center` or `right`."""
     rows: list[list[list[Inline]]]
     """The header comes first."""
     number: int = 0
     caption: str = ""
     named: bool = False
-    """Whether its caption is its own, and not the heading that it stands under."""
+    """This is true if the table has its own caption, and false if it borrows its heading's."""
     figures: list[ChartFigure] = field(default_factory=list)
     kind: Literal["table"] = "table"
 
@@ -121,8 +121,6 @@ LayoutBlock = ParagraphBlock | HeadingBlock | CodeBlock | QuoteBlock | ListBlock
 
 @dataclass(frozen=True)
 class SectionLayout:
-    """A written section."""
-
     anchor: str
     title: str
     blocks: list[LayoutBlock]
@@ -130,7 +128,7 @@ class SectionLayout:
 
 @dataclass(frozen=True)
 class Doubt:
-    """A marked sentence, for formats in which a flag can't show its reason."""
+    """A doubt gives a flagged sentence's reason, in formats where the flag itself can't show it."""
 
     anchor: str
     sentence: str
@@ -144,7 +142,7 @@ class Layout:
     labels: Labels
     byline: str
     notes: list[str]
-    """What a reader must know first."""
+    """These are shown before the text, as a reader must know them first."""
     sections: list[SectionLayout]
     sources: list[Source]
     references: list[ReferenceEntry]
@@ -153,7 +151,7 @@ class Layout:
 
     @property
     def traditional(self) -> bool:
-        """Whether it is in Chinese as Taiwan and Hong Kong write it, which has fonts of its own."""
+        """Tell whether the report is in Traditional Chinese, which has fonts of its own."""
         return wording_for(self.language) == "zh-TW"
 
 
@@ -163,6 +161,7 @@ def lay_out(
     options: ExportOptions = DEFAULT_OPTIONS,
     only: Sequence[Section] = (),
 ) -> Layout:
+    """Lay out a report. With `only`, lay out just those sections, under the report's numbers."""
     labels = labels_for(report.language)
     sources = number_sources(report, passages)
     written = [section for section in report.sections if section.text is not None]
@@ -182,7 +181,7 @@ def lay_out(
     ]
     notes = [
         labels.incomplete(report),
-        labels.method(report) * (not options.clean),
+        "" if options.clean else labels.method(report),
         labels.legend(report),
     ]
     return Layout(
@@ -201,16 +200,21 @@ def lay_out(
 
 class _LayoutBuilder:
     def __init__(self, sources: Sequence[Source], language: str, options: ExportOptions) -> None:
-        self._sources, self._language, self._copy = sources, language, options
+        self._sources = sources
+        self._language = language
+        self._options = options
         self._labels = labels_for(language)
-        self._flags, self._tables, self._figures = self._labels.flags, count(1), count(1)
-        self._section_id, self._heading = 0, ""
+        self._flags = self._labels.flags
+        self._tables, self._figures = count(1), count(1)
+        self._section_id = 0
+        self._heading = ""
         self.doubts: dict[tuple[str, str], Doubt] = {}
         self.citations: dict[str, Citation] = {}
         self._numbers = {p.id: source.number for source in sources for p in source.passages}
 
     def section(self, section: Section) -> SectionLayout:
-        self._section_id, self._heading = section.id, one_line(section.title)
+        self._section_id = section.id
+        self._heading = one_line(section.title)
         blocks = self._blocks(StoredText(section.text or "", section.claims).blocks)
         return SectionLayout(f"section-{section.id}", one_line(section.title), blocks)
 
@@ -244,8 +248,12 @@ class _LayoutBuilder:
     def _block(self, block: tree.Block) -> LayoutBlock | None:
         match block:
             case tree.Paragraph(entries):
-                lines = ([*self._cells(e)[0], *[StyledText(" ")] * e.spaced] for e in entries)
-                return ParagraphBlock(_joined([inline for line in lines for inline in line]))
+                line: list[Inline] = []
+                for entry in entries:
+                    line += self._cells(entry)[0]
+                    if entry.spaced:
+                        line.append(StyledText(" "))
+                return ParagraphBlock(_joined(line))
             case tree.Heading(level, entry):
                 self._heading = entry.text
                 return HeadingBlock(level, self._cells(entry)[0])
@@ -267,6 +275,7 @@ class _LayoutBuilder:
     def _drawn(
         self, table: tree.Table, rows: Sequence[list[list[Inline]]], title: str
     ) -> list[ChartFigure]:
+        """Return a table's charts, each with a note that cites the rows which were drawn."""
         marked, cited = [], []
         for entry, row in zip(table.entries, rows, strict=True):
             inlines = [inline for cell in row for inline in cell]
@@ -281,7 +290,7 @@ class _LayoutBuilder:
             if chart.partial:
                 origin = Message("label_chart_has_gaps", origin=origin)
             note: list[Inline] = [StyledText(origin.worded(self._language))]
-            note += map(once.__getitem__, sorted(once))
+            note += [once[number] for number in sorted(once)]
             figures.append(
                 ChartFigure(next(self._figures), self._caption(chart, title), chart, note)
             )
@@ -307,14 +316,12 @@ class _LayoutBuilder:
 
     def _flag(self, claim: Claim) -> Flag:
         flag = Flag(self._flags[claim.verdict], claim.verdict)
-        if self._copy.clean or not claim.reason:
+        if self._options.clean or not claim.reason:
             return flag
         reason = one_line(claim.reason.worded(self._language))
         # Many sentences go unchecked for one reason, which is given once.
-        said = (
-            one_line(claim.sentence) * (claim.verdict == "unsupported"),
-            f"[{flag.word}] {reason}",
-        )
+        sentence = one_line(claim.sentence) if claim.verdict == "unsupported" else ""
+        said = (sentence, f"[{flag.word}] {reason}")
         doubt = self.doubts.setdefault(said, Doubt(f"doubt-{len(self.doubts)}", *said))
         return replace(flag, reason=reason, anchor=doubt.anchor)
 
@@ -322,7 +329,11 @@ class _LayoutBuilder:
         if atom.kind != "citation":
             text = "\n" if atom.kind == "break" else atom.text
             look = StyledText(
-                text, atom.stars >= 2, atom.stars % 2 == 1, atom.kind == "code", failed
+                text,
+                bold=atom.stars >= 2,
+                italic=atom.stars % 2 == 1,
+                code=atom.kind == "code",
+                unverified=failed,
             )
             runs = formula(text) if look.code else []
             yield from [replace(look, text=t, code=False, script=s) for t, s in runs] or [look]
@@ -334,14 +345,15 @@ class _LayoutBuilder:
         for number in numbers:
             ids = tuple(p for p in atom.ids if self._numbers.get(p) == number)
             anchor = "-".join(map(str, ("cite", self._section_id, atom.claim, *ids)))
-            place = _raised_place(self._sources[number - 1], entry.claim, ids, self._copy)
-            place += "\u00a0" * ("\u00a0" in place and number != numbers[-1])
+            place = _raised_place(self._sources[number - 1], entry.claim, ids, self._options)
+            if "\u00a0" in place and number != numbers[-1]:
+                place += "\u00a0"  # This sets the pages off from the next citation.
             citation = Citation(anchor, number, entry.claim, ids, place)
             yield self.citations.setdefault(anchor, citation)
 
 
 def _raised_place(source: Source, claim: Claim, ids: Sequence[int], options: ExportOptions) -> str:
-    """Bare numbers, as GB/T 7714 has them, in that style and in Chinese."""
+    """Return the pages to print after a citation. In GB/T 7714 and Chinese they are bare numbers."""
     cited = source.cited(claim, ids)
     if options.style or source.language.lower().startswith("zh"):
         return ",".join(page_spans(cited)).replace("–", "-")
@@ -349,7 +361,7 @@ def _raised_place(source: Source, claim: Claim, ids: Sequence[int], options: Exp
 
 
 def _joined(line: Sequence[Inline]) -> list[Inline]:
-    """With one run for neighbouring text of the same look."""
+    """Merge neighbouring runs of text that look the same."""
 
     def look(inline: Inline) -> object:
         if isinstance(inline, StyledText):

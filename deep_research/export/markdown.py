@@ -23,7 +23,7 @@ def render_markdown(
     *,
     standalone: bool = False,
 ) -> str:
-    """The sections written so far, with numbered citations and the sources they cite.
+    """Return the sections written so far, with numbered citations and the sources they cite.
 
     A `standalone` text travels without the report's status, so it says when it is incomplete.
     """
@@ -46,7 +46,7 @@ def compose_markdown(
     return templates.render(
         "report.md.j2",
         title=escape_heading(report.title) or escape_heading(report.topic),
-        notes=list(filter(None, [labels.method(report) * (not options.clean), *notes])),
+        notes=list(filter(None, ["" if options.clean else labels.method(report), *notes])),
         sections=[
             (escape_heading(section.title), text(section, sources, labels))
             for section in report.sections
@@ -58,13 +58,13 @@ def compose_markdown(
 
 
 def section_markdown(report: Report, passages: Mapping[int, SavedPassage], section: Section) -> str:
-    """One section's text as the whole report shows it, without its heading."""
+    """Return one section's text as the whole report shows it, without its heading."""
     sources = number_sources(report, passages)
     return numbered_text(section, sources, labels_for(report.language))
 
 
 def numbered_text(section: Section, sources: Sequence[Source], labels: Labels) -> str:
-    """A section's stored text as ordinary Markdown."""
+    """Return a section's stored text as ordinary Markdown, with numbered citations and flags."""
     cite = citation_writer(sources, labels)
     return shown(section, cite, lambda claim: f"{labels.space}[{labels.flags[claim.verdict]}]")
 
@@ -72,10 +72,11 @@ def numbered_text(section: Section, sources: Sequence[Source], labels: Labels) -
 def citation_writer(
     sources: Sequence[Source], labels: Labels
 ) -> Callable[[Sequence[int], Claim | None], str]:
+    """Return a function that writes a citation, with its pages if it is given the claim."""
     source_of = {passage.id: source for source in sources for passage in source.passages}
 
     def one(source: Source, ids: Sequence[int], claim: Claim | None) -> str:
-        # `prose/typed.py` reads both forms back.
+        # `prose/user_text.py` reads both forms back.
         cited = source.cited(claim, ids) if claim else []
         if source.language.lower().startswith("zh"):
             return f"[{source.number}]{','.join(page_spans(cited)).translate(_RAISED)}"
@@ -93,9 +94,8 @@ def citation_writer(
 def _reference(source: ReferenceEntry) -> str:
     if source.lead:  # A standard's numbers are in brackets, so each entry is a paragraph.
         address = f" <{source.link}>{escape_label(source.tail)}" if source.link else ""
-        return (
-            "\n" * (source.number > 1) + f"[{source.number}] {escape_heading(source.lead)}{address}"
-        )
+        blank_line = "\n" if source.number > 1 else ""
+        return f"{blank_line}[{source.number}] {escape_heading(source.lead)}{address}"
     if source.link:
         name = f"[{escape_label(source.name)}]({_destination(source.link)})"
     else:

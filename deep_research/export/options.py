@@ -1,4 +1,4 @@
-"""What a user may ask of an export, beside its format."""
+"""Defines what a user may ask of an export, beside its format."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,26 +8,34 @@ GB_T = "gb-t-7714"
 
 @dataclass(frozen=True)
 class SourceDetails:
-    """What a bibliography needs of a source, beyond what its passages say."""
+    """These are what a bibliography needs of a source, beyond what its passages say."""
 
     author: str
     day: str
+    """This is the date on which the source was read."""
 
 
 @dataclass(frozen=True)
 class ExportOptions:
     style: str | None = None
     clean: bool = False
-    """Without the tally, notes on method, reasons, quotations and links to files. Flags stay."""
+    """A clean export has no tally, notes on method, reasons, quotations or links to files.
+
+    It keeps its flags.
+    """
     template: bytes | None = None
-    """A Word file."""
+    """This is a Word file whose styles and page layout the export takes over."""
     source_details: Mapping[str, SourceDetails] = field(default_factory=dict)
-    """By the source's address."""
+    """These are keyed by the source's address."""
 
     @property
     def name(self) -> str:
-        """Of the folder that keeps it apart from the usual export, whose name is empty."""
-        parts = ("clean" * self.clean, self.style, "template" * (self.template is not None))
+        """Return the name of the subfolder for exports with these options, or "" for the defaults."""
+        parts = (
+            "clean" if self.clean else "",
+            self.style,
+            "" if self.template is None else "template",
+        )
         return "-".join(filter(None, parts))
 
 

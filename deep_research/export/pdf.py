@@ -54,7 +54,7 @@ def _data(layout: Layout) -> dict[str, object]:
         "title": layout.title,
         "language": language if re.fullmatch("[a-z]{2,3}", language) else "en",
         "region": "TW" if layout.traditional else None,
-        "fonts": [*_TRADITIONAL * layout.traditional, *_SIMPLIFIED, *_OLDER],
+        "fonts": [*(_TRADITIONAL if layout.traditional else ()), *_SIMPLIFIED, *_OLDER],
         "labels": asdict(layout.labels),
         "byline": layout.byline,
         "notes": layout.notes,
@@ -80,10 +80,13 @@ def _fields(value: object) -> dict[str, object]:
 
 
 def _require_chinese_font(text: str, fonts: "Fonts") -> None:
-    """Typst prints empty boxes without a word, except in PDF/A, so a sample is tried in that."""
+    """Raise an error if the text has Chinese and no font can show it.
+
+    Typst silently prints empty boxes except in PDF/A, so a sample is compiled in that format.
+    """
     import typst
 
-    # The commonest only: one rare character must not cost the whole export.
+    # Only the commonest are tried, as one rare character must not cost the whole export.
     sample = "".join(c for c, _ in Counter(re.findall(f"[{HAN}]", text)).most_common(20))
     if not sample:
         return

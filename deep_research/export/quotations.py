@@ -15,7 +15,7 @@ _END_TOKENS = 8
 
 @dataclass(frozen=True)
 class Quotation:
-    """A passage in parts, each with whether it bears on the claim. If none does, all is shown."""
+    """This is a passage in parts, each with whether it bears on the claim."""
 
     parts: list[tuple[str, bool]]
 
@@ -25,24 +25,26 @@ class Quotation:
 
     @property
     def text(self) -> str:
+        """Return the parts that bear on the claim, or the whole passage if none does."""
         if not self.pointed:
             return "".join(text for text, _ in self.parts).strip()
-        first, last = (f(n for n, (_, bears) in enumerate(self.parts) if bears) for f in (min, max))
-        between = self.parts[first : last + 1]
+        bearing = [n for n, (_, bears) in enumerate(self.parts) if bears]
+        between = self.parts[bearing[0] : bearing[-1] + 1]
         return "".join(text if bears or not text.strip() else _gap(text) for text, bears in between)
 
     @property
     def target(self) -> str:
-        """What a link scrolls to: the last sentence or row, as a table's header comes first."""
+        """Return what a link scrolls to: the last sentence or row, since a header comes first."""
         return (self.pointed or [self.text])[-1]
 
 
 def quotation_of(claim: Claim, passage: SavedPassage) -> Quotation:
-    """What the checker pointed to, or else the claim's very words. It is never a guess."""
-    text, spans = passage.text, sorted({q[1:] for q in claim.quotes if q[0] == passage.id})
+    """Return what the checker pointed to, or else the claim's very words. It is never a guess."""
+    text = passage.text
+    spans = sorted({q[1:] for q in claim.quotes if q[0] == passage.id})
     if not spans and (letters := "".join(claim.sentence.split())):
         places = [place for place, character in enumerate(text) if not character.isspace()]
-        if (start := "".join(text.split()).find(letters)) >= 0:  # However its lines are broken.
+        if (start := "".join(text.split()).find(letters)) >= 0:  # Line breaks may differ.
             spans = [(places[start], places[start + len(letters) - 1] + 1)]
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     parts = ((clean(text[a:b]), bool(n % 2)) for n, (a, b) in enumerate(pairwise(edges)))
@@ -50,13 +52,13 @@ def quotation_of(claim: Claim, passage: SavedPassage) -> Quotation:
 
 
 def _gap(left_out: str) -> str:
-    if "\n" in left_out and not any(map(str.isalnum, left_out)):  # The rule under a header.
+    if "\n" in left_out and not any(map(str.isalnum, left_out)):  # It is a header's rule.
         return "\n"
     return "\n…\n" if "\n" in left_out else " … "
 
 
 def link_to_text(link: str, text: str) -> str:
-    """An address at which a browser scrolls to the text and highlights it, if the page has it."""
+    """Return an address at which a browser scrolls to the text and highlights it, if it is there."""
     # No term of a text fragment can span two cells or blocks, or a list's marker.
     blocks = [re.sub(r"^(?:[-*•]|\d+[.)]|#+) ", "", one_line(b)) for b in re.split(r"[|\n]", text)]
     blocks = [block for block in blocks if any(map(str.isalnum, block))]
@@ -76,6 +78,6 @@ def link_to_text(link: str, text: str) -> str:
 
 
 def _enough(words: list[str]) -> int:
-    """How many of the first words are unlikely to occur together elsewhere on the page."""
+    """Count how many of the first words make a phrase that is unlikely to recur on the page."""
     sizes = range(1, len(words))
     return next((n for n in sizes if count_tokens("".join(words[:n])) >= _END_TOKENS), len(words))

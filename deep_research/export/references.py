@@ -1,4 +1,4 @@
-"""The list of references: as usual, by GB/T 7714-2015, or as BibTeX."""
+"""Writes the list of references in the usual style, by GB/T 7714-2015, or as BibTeX."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,8 @@ _TEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 # BibTeX counts even escaped braces.
 _TEX |= {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"} | {c: f"\\{c}" for c in "&%$#_"}
 
-# Only `Smith, John A.` is surely a person: `John Smith` looks like `World Bank`. Not `Apple, Inc.`
+# Only the form `Smith, John A.` is surely a person, since `John Smith` looks like `World Bank`.
+# The pattern does not match `Apple, Inc.`
 _PERSON = re.compile(
     r"([A-Za-zÀ-ž'’-]+), ((?![A-Z]{3})(?:[A-ZÀ-Ž](?:\.|[a-zß-ž]*\b(?!\.))[ -]?){1,3})"
 )
@@ -23,7 +24,7 @@ _PERSON = re.compile(
 
 @dataclass(frozen=True)
 class ReferenceEntry:
-    """Shown as `lead`, `name` (which is the link), `tail`, and then the rest in smaller type."""
+    """An entry is shown as `lead`, `name` (the link) and `tail`, then the rest in smaller type."""
 
     number: int
     name: str
@@ -38,7 +39,7 @@ def references_of(
     report: Report, sources: Sequence[Source], options: ExportOptions
 ) -> list[ReferenceEntry]:
     if options.style == GB_T:
-        return [_standard(source, _imprint(report, source, options)) for source in sources]
+        return [_standard(source, _details_of(report, source, options)) for source in sources]
     return [
         ReferenceEntry(
             s.number, s.name, "" if options.clean and s.file_name else s.link, s.details, s.address
@@ -48,11 +49,11 @@ def references_of(
 
 
 def render_bib(report: Report, passages: Mapping[int, SavedPassage], options: ExportOptions) -> str:
-    """`@misc` and `@article` entries, which BibTeX and biblatex both know."""
+    """Return the sources as `@misc` and `@article` entries, which BibTeX and biblatex both know."""
     lines = [f"% {one_line(report.title or report.topic).replace('@', ' ')}"]
     for source in number_sources(report, passages):
-        known = _imprint(report, source, options)
-        # In braces, so that a title keeps its capitals and a company is not taken for a person.
+        known = _details_of(report, source, options)
+        # Braces keep a title's capitals, and keep a company from being taken for a person.
         fields = {
             "author": " and ".join(
                 ", ".join(map(_tex, name)) if name[1:] else f"{{{_tex(name[0])}}}"
@@ -92,44 +93,55 @@ def _paper_fields(paper: Paper) -> dict[str, str]:
 
 
 def _standard(source: Source, known: SourceDetails) -> ReferenceEntry:
-    """Only an index says that a source is a journal's article. Any other is EB/OL or Z."""
+    """Write an entry by GB/T 7714.
+
+    Only a scholarly index can say that a source is a journal's article. Any other source has the
+    type EB/OL or Z.
+    """
     url, paper = source.web_address, source.paper
     pages = ",".join(_pages(source)).replace("–", "-")
-    accessed = f"[{known.day}]" * bool(known.day)
+    accessed = f"[{known.day}]" if known.day else ""
     if paper and paper["journal"]:
         title = f"{source.name}[J/OL]"
-        imprint = ", ".join(filter(None, [paper["journal"], paper["year"], paper["volume"]]))
-        imprint += f"({paper['issue']})" * bool(paper["issue"])
-        imprint += f": {paper['pages']}" * bool(paper["pages"]) + accessed
+        publication = ", ".join(filter(None, [paper["journal"], paper["year"], paper["volume"]]))
+        if paper["issue"]:
+            publication += f"({paper['issue']})"
+        if paper["pages"]:
+            publication += f": {paper['pages']}"
+        publication += accessed
     elif url:
-        title, dates = f"{source.name}[EB/OL]", f"({source.date})" * bool(source.date) + accessed
-        imprint = f"{source.site}: {pages}".lstrip(": ") + dates if pages else dates
+        title = f"{source.name}[EB/OL]"
+        dates = f"({source.date}){accessed}" if source.date else accessed
+        publication = f"{source.site}: {pages}".lstrip(": ") + dates if pages else dates
     else:
         title = f"{source.name}[Z]"
-        held = ", ".join(
-            filter(None, [source.file_name * (source.file_name != source.name), source.date[:4]])
-        )
-        title, imprint = (title, held) if held else ("", title)
-        imprint += f": {pages}" * bool(pages)
-    parts = [first_authors(list(map(_initialled, _authors(source, known)))), title, imprint]
+        file_name = "" if source.file_name == source.name else source.file_name
+        publication = ", ".join(filter(None, [file_name, source.date[:4]]))
+        if not publication:  # The pages then follow the title, with no full stop between.
+            title, publication = "", title
+        if pages:
+            publication += f": {pages}"
+    parts = [first_authors(list(map(_initialled, _authors(source, known)))), title, publication]
     lead = " ".join(f"{part.rstrip('.')}." for part in parts if part)
     lead += "".join(f" ({remark})" for remark in source.remarks)
-    tail = "." * bool(url) + (f" DOI:{paper['doi']}." if paper and paper["doi"] else "")
-    return ReferenceEntry(source.number, url, url, lead=lead + " " * bool(url), tail=tail)
+    tail = "." if url else ""
+    if paper and paper["doi"]:
+        tail += f" DOI:{paper['doi']}."
+    return ReferenceEntry(source.number, url, url, lead=f"{lead} " if url else lead, tail=tail)
 
 
 def _initialled(name: Sequence[str]) -> str:
     return " ".join([name[0].upper(), *filter(str.isupper, name[1])]) if name[1:] else name[0]
 
 
-def _imprint(report: Report, source: Source, options: ExportOptions) -> SourceDetails:
+def _details_of(report: Report, source: Source, options: ExportOptions) -> SourceDetails:
     if not source.passages[0].text:  # It could not be read, so it has no date of access.
         return SourceDetails("", "")
     return options.source_details.get(source.url, SourceDetails("", report.date))
 
 
 def _authors(source: Source, known: SourceDetails) -> Sequence[Sequence[str]]:
-    """As `Paper` has them."""
+    """Return a source's authors in the form that `Paper` has them in."""
     if source.paper and source.paper["authors"]:
         return source.paper["authors"]
     names = filter(None, map(one_line, re.split("[;；、]", known.author)))

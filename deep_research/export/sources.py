@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 from deep_research.core.records import Claim, Paper, Report, SavedPassage, Section
 from deep_research.evidence.text import WIDE, one_line
@@ -20,10 +19,10 @@ class Source:
     date: str
     site: str
     passages: tuple[SavedPassage, ...]
-    """The cited ones, in the order they are first cited."""
+    """These are the cited passages, in the order in which they are first cited."""
     language: str = "en"
     folder: str = ""
-    """As much of a local file's folder as tells it from another source of its name."""
+    """This is just enough of a local file's folder to tell it from another source of its name."""
 
     @property
     def paper(self) -> Paper | None:
@@ -31,17 +30,17 @@ class Source:
 
     @property
     def link(self) -> str:
-        """Opens a PDF at the first of the cited pages."""
+        """Return the source's link, which opens a PDF at the first of the cited pages."""
         return self.link_to(min(self.passages, key=lambda passage: passage.page or 0))
 
     def link_to(self, passage: SavedPassage, text: str = "") -> str:
-        """Opens the source at the passage's page, or else at some of its text."""
+        """Return a link that opens the source at the passage's page, or else at some of its text."""
         if self._link and passage.page and passage.page_kind == "page":
             return f"{self._link.partition('#')[0]}#page={passage.page}"
         return link_to_text(self._link, text)
 
     def place(self, *passages: SavedPassage) -> str:
-        """The pages, slides or sheets that the passages are on; empty if the source has none."""
+        """Name the pages, slides or sheets that the passages are on, if the source has any."""
         pages = sorted({passage.page for passage in passages if passage.page})
         if not pages:
             return ""
@@ -55,7 +54,7 @@ class Source:
         return said.worded(self.language)
 
     def cited(self, claim: Claim, ids: Collection[int]) -> list[SavedPassage]:
-        """The pages or slides that a citation names: where the checker pointed, if it did."""
+        """Return the passages whose pages a citation names: those the checker pointed to, or all."""
         paged = [p for p in self.passages if p.id in ids and p.page and p.page_kind != "sheet"]
         pointed = {quote[0] for quote in claim.quotes}
         return [passage for passage in paged if passage.id in pointed] or paged
@@ -66,12 +65,12 @@ class Source:
 
     @property
     def file_name(self) -> str:
-        """This is empty unless the source is a file."""
+        """Return the name of the source's file, or "" if it is not a file."""
         return one_line(self.folder + kind_of_source(self.url).file_name(self.url))
 
     @property
     def address(self) -> str:
-        """A web page's link, to print for readers on paper; empty if the name already is that."""
+        """Return a web page's link for readers on paper, or "" if the name already is that link."""
         return "" if self.name == self.url else self.web_address
 
     @property
@@ -89,23 +88,23 @@ class Source:
         return self.details_of(*self.passages)
 
     def details_of(self, *passages: SavedPassage) -> list[str]:
-        """What a reference says after the name: where the source is, its date, and the pages."""
+        """Return what a reference says after the name: where the source is, its date and pages."""
         where = self.file_name if self._link else one_line(self.url)
-        imprint = [self.site, self.date]
+        publication = [self.site, self.date]
         if paper := self.paper:
             doi = paper["doi"] and f"doi:{paper['doi']}"
-            imprint = [
+            publication = [
                 _byline(paper),
                 paper["journal"] or self.site,
                 self.date or paper["year"],
                 doi,
             ]
-        details = dict.fromkeys((where, *imprint, self.place(*passages), *self.remarks))
+        details = dict.fromkeys((where, *publication, self.place(*passages), *self.remarks))
         return [detail for detail in details if detail and detail != self.name]
 
     @property
     def remarks(self) -> list[str]:
-        """On a reference of a checked draft: the draft's words for it, and whether it is there."""
+        """Return notes for a draft's reference: what the draft calls it, and if it was unreadable."""
         words = next((p.cited_as for p in self.passages if p.cited_as not in self.name), "")
         remarks = [Message("label_cited_as", words=words)] if words else []
         remarks += [] if self.passages[0].text else [Message("label_source_unread")]
@@ -113,7 +112,7 @@ class Source:
 
 
 def number_sources(report: Report, passages: Mapping[int, SavedPassage]) -> list[Source]:
-    """One source for each cited URL, numbered by first appearance in outline order."""
+    """Return one source for each cited URL, numbered by first appearance in outline order."""
     cited: dict[str, dict[int, SavedPassage]] = {}
     for section in report.sections:
         for mark in find_marks(section.text or ""):
@@ -126,13 +125,19 @@ def number_sources(report: Report, passages: Mapping[int, SavedPassage]) -> list
 
 
 def page_spans(passages: Sequence[SavedPassage]) -> tuple[str, ...]:
-    """Such as `3` and `5–7`."""
+    """Return the passages' pages with neighbours joined, such as `3` and `5–7`."""
     pages = sorted({passage.page for passage in passages if passage.page})
-    runs = [[n for _, n in run] for _, run in groupby(enumerate(pages), lambda p: p[1] - p[0])]
+    runs: list[list[int]] = []
+    for page in pages:
+        if runs and page == runs[-1][-1] + 1:
+            runs[-1].append(page)
+        else:
+            runs.append([page])
     return tuple(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 def first_authors(names: Sequence[str]) -> str:
+    """Join the first three names, and add "et al" if there are more."""
     more = ["等" if WIDE.search(names[0]) else "et al"] if names[3:] else []
     return ", ".join([*names[:3], *more])
 
@@ -144,7 +149,7 @@ def _byline(paper: Paper) -> str:
 def sources_beside(
     report: Report, passages: Mapping[int, SavedPassage], answer: Section
 ) -> list[Source]:
-    """Those that an answer cites, under the report's numbers. Any others follow its last."""
+    """Return the sources that an answer cites, under the report's numbers. New ones follow those."""
     both = number_sources(replace(report, sections=(*report.sections, answer)), passages)
     own = {s.url: s for s in number_sources(replace(report, sections=(answer,)), passages)}
     return [replace(own[s.url], number=s.number) for s in both if s.url in own]

@@ -1,7 +1,7 @@
-"""Every error, warning and label: an id with values, worded only when it is shown.
+"""Defines messages: every error, warning and label is an id with values, worded only when shown.
 
-The catalogue is the TOML files beside this one, a subject to a file. Ids are stored in rows, so a
-released id keeps its meaning and the names of its values.
+The catalogue is the TOML files beside this one, with one subject in each. Ids are stored in rows,
+so a released id keeps its meaning and the names of its values.
 """
 
 import re
@@ -30,18 +30,18 @@ class Message:
         return self.worded("en")
 
     def worded(self, language: str) -> str:
-        """In Chinese, of the script that a `zh` code names, and otherwise in English."""
+        """Word the message in Chinese for a `zh` code, in that code's script, or else in English."""
         language = wording_for(language)
         values = {name: _worded(value, language) for name, value in self.values.items()}
         if self.id not in catalogue():  # A newer installation shares the database.
             return f"{self.id}: {values}"
         wording = catalogue()[self.id][language[:2]]
-        if language == "zh-TW":  # Before the values go in, since a name must stay as it is.
+        if language == "zh-TW":  # The values go in afterwards, since a name must stay as it is.
             wording = _to_traditional()(wording)
         return wording.format_map(values)
 
     def scrubbed(self, scrub: Callable[[str], str]) -> "Message":
-        """With every text among its values passed through `scrub`."""
+        """Return a copy in which every text among the values has been passed through `scrub`."""
         return Message(self.id, **{n: _scrubbed(value, scrub) for n, value in self.values.items()})
 
     def to_json(self) -> dict[str, Any]:
@@ -53,12 +53,12 @@ class Message:
 
 
 def verbatim(text: str) -> Message:
-    """Words that are not ours to translate."""
+    """Return a message for words that are not ours to translate."""
     return Message(VERBATIM, text=text)
 
 
 def wording_for(language: str) -> str:
-    """Which of `en`, `zh` and `zh-TW` serves a language code or a locale."""
+    """Return whichever of `en`, `zh` and `zh-TW` serves a language code or a locale."""
     if not language.lower().startswith("zh"):
         return "en"
     return "zh-TW" if re.match(r"zh[-_](hant|tw|hk|mo)", language, re.IGNORECASE) else "zh"
@@ -73,7 +73,7 @@ def _to_traditional() -> Callable[[str], str]:
 
 @cache
 def catalogue() -> dict[str, dict[str, str]]:
-    """For each id, its wording in each language, with values as in `str.format`."""
+    """Return each id's wording in each language, with values written as for `str.format`."""
     files = sorted(Path(__file__).parent.glob("*.toml"))
     entries = {k: v for file in files for k, v in tomllib.loads(file.read_text("utf-8")).items()}
     return entries | {VERBATIM: {"en": "{text}", "zh": "{text}"}}
@@ -84,8 +84,10 @@ def _worded(value: Value, language: str) -> str | int | float:
         return value.worded(language)
     if not isinstance(value, tuple):
         return value
-    sentences = all(isinstance(item, Message) for item in value)
-    between = {"en": (", ", " "), "zh": ("、", "")}[language[:2]][sentences]
+    if all(isinstance(item, Message) for item in value):
+        between = " " if language == "en" else ""
+    else:
+        between = ", " if language == "en" else "、"
     return between.join(str(_worded(item, language)) for item in value)
 
 

@@ -1,4 +1,4 @@
-"""The report's own Markdown: one tree of blocks, sentences and citations."""
+"""Parses and writes a section's Markdown, as one tree of blocks, sentences and citations."""
 
 from deep_research.prose.model_reply import SectionReply
 from deep_research.prose.stored import StoredText, sentences_of

@@ -1,4 +1,4 @@
-"""A line of Markdown as a flat list of atoms, which can be cut anywhere and written back safely."""
+"""Holds a line of Markdown as a flat list of atoms, which can be cut anywhere and written back."""
 
 import re
 import unicodedata
@@ -10,31 +10,31 @@ from deep_research.evidence.text import WIDE
 from deep_research.prose.escaping import escape_inline
 
 CODE, CITATION = "\x01", "\x02"
-"""Stand for atoms in `flatten`. Cleaned text never holds them."""
+"""These characters stand for atoms in `flatten`. Cleaned text never holds them."""
 _STAND_INS = {"code": CODE, "break": "\x03", "citation": CITATION, "mark": CITATION}
 
 
 class Atom(NamedTuple):
-    """A character, a code span, a line break, a citation or a finished mark."""
+    """An atom is a character, a code span, a line break, a citation or a finished mark."""
 
     text: str
-    """For a citation, the space before it, if any."""
+    """In a citation, this is the space before it, if there is one."""
     stars: int = 0
-    """1 for italic, 2 for bold, 3 for both."""
+    """This is 1 for italic, 2 for bold and 3 for both."""
     kind: Literal["character", "code", "break", "citation", "mark"] = "character"
     ids: tuple[int, ...] = ()
-    """The known ids in a citation."""
+    """These are the known ids that a citation names."""
     escaped: bool = False
-    """A bracket with a backslash before it, which says that it is no citation's."""
+    """This is true of a bracket after a backslash, which is therefore not part of a citation."""
     claim: int | None = None
-    """In stored text, the index of the claim that a citation or mark belongs to."""
+    """In stored text, this is the index of the claim that a citation or mark belongs to."""
 
 
 SPACE = Atom(" ")
 
 
 def close_up(atoms: list[Atom]) -> list[Atom]:
-    """A line break is a space, except in Chinese."""
+    """Join wrapped lines with a space, or with nothing between two Chinese characters."""
     wide_break = f"(?<={WIDE.pattern})\n(?={WIDE.pattern})"
     atoms = substitute(atoms, wide_break, lambda found: [])
     return [atom._replace(text=" ") if atom.text == "\n" else atom for atom in atoms]
@@ -42,11 +42,11 @@ def close_up(atoms: list[Atom]) -> list[Atom]:
 
 def characters(text: str, stars: int = 0) -> list[Atom]:
     atoms = {character: Atom(character, stars) for character in set(text)}
-    return list(map(atoms.__getitem__, text))
+    return [atoms[character] for character in text]
 
 
 def flatten(atoms: Sequence[Atom]) -> str:
-    """One character for each atom, so that a pattern's offsets are indexes."""
+    """Return one character for each atom, so that a match's offsets are indexes of atoms."""
     return "".join([a.text if a.kind == "character" else _STAND_INS[a.kind] for a in atoms])
 
 
@@ -55,6 +55,7 @@ def substitute(
     pattern: str | re.Pattern[str],
     replace: Callable[[re.Match[str]], Sequence[Atom]],
 ) -> list[Atom]:
+    """Replace the atoms of each match of a pattern in the flattened text, as `re.sub` would."""
     result: list[Atom] = []
     end = 0
     for found in re.finditer(pattern, flatten(atoms)):
@@ -64,28 +65,33 @@ def substitute(
 
 
 def trim(atoms: Sequence[Atom]) -> list[Atom]:
-    """Single spaces, and no space or break at either end."""
+    """Collapse runs of spaces, and remove spaces and line breaks from both ends."""
     return substitute(atoms, r"^[ \x03]+|[ \x03]+$|(?<= ) +", lambda found: [])
 
 
 def plain(atoms: Sequence[Atom]) -> str:
+    """Return the words alone, without emphasis, citations or marks."""
     return " ".join("".join([a.text for a in atoms if a.kind not in ("citation", "mark")]).split())
 
 
 def write_atoms(atoms: Sequence[Atom]) -> str:
-    """Inline Markdown that every CommonMark renderer reads alike. Citations must be marks."""
+    """Write inline Markdown that every CommonMark renderer reads alike.
+
+    Citations must already have been turned into marks.
+    """
     writers = {"character": escape_inline, "code": _code_span, "break": _breaks}
     parts = []
     for stars, run in groupby(_renderable_emphasis(trim(atoms)), lambda atom: atom.stars):
         parts.append("*" * stars)
         for kind, group in groupby(run, lambda atom: "escaped" if atom.escaped else atom.kind):
-            text = "".join("\\" * atom.escaped + atom.text for atom in group)
+            text = "".join(f"\\{atom.text}" if atom.escaped else atom.text for atom in group)
             parts.append(writers.get(kind, str)(text))
         parts.append("*" * stars)
     return "".join(parts)
 
 
 def fence_for(code: str, shortest: int) -> str:
+    """Return a run of backticks that is longer than any in the code."""
     return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", code))])
 
 
@@ -94,7 +100,8 @@ def _breaks(spaces: str) -> str:
 
 
 def _code_span(code: str) -> str:
-    fence, space = fence_for(code, 1), " " if "`" in code else ""
+    fence = fence_for(code, 1)
+    space = " " if "`" in code else ""
     return f"{fence}{space}{code}{space}{fence}"
 
 

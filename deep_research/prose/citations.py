@@ -1,4 +1,4 @@
-"""Finds a writer's citations, in whatever style, and removes the addresses it made up."""
+"""Finds the citations in a model's reply, in any style, and removes addresses that it made up."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -19,6 +19,7 @@ _IDS = rf" ?{_ID}(?:(?: ?(?:, and|[,，、;；&和–—~～-]|and) ?| ){_ID})* 
 _LOCATOR = r"(?:†|, pp?\.)[^\]】］]{0,40}"
 _LETTERED = r"(?-i:\[[PS]\d{1,3}(?:, ?[PS]\d{1,3})*\])"
 BRACKETED = rf"\[\[{_IDS}\]\]|[\[【［]{_IDS}(?:{_LOCATOR})?[\]】］]|{_LETTERED}"
+"""This matches a citation in brackets, such as `[1, 2]`, `【3】` or `[source 4]`."""
 _CITATION = re.compile(
     rf"""<sup>(?:{BRACKETED}|[, ])+</sup>|<sup>{_IDS}</sup>|{BRACKETED}"""
     rf"""|[(（](?:see )?(?={_LABEL}){_IDS}[)）]"""
@@ -28,7 +29,7 @@ _CITATION = re.compile(
 _CITE_ELEMENT = re.compile(
     r"<(cite|passage) [a-z_]+=[\"']?(\d[\d, -]{0,60})[^<>]{0,200}>(?:([^<>]*)</\1>)?", re.IGNORECASE
 )
-# Tags left around a citation, citation commands with no id, and verdicts, which only code gives.
+# This matches tags left around a citation, commands with no id, and flags, which only code gives.
 _LEFTOVER = re.compile(
     r"</?cite>| ?\\(?:up)?cite[pt]?\{[^{}]*\}"
     rf"|{FLAG}| ?\[\^[\w-]+\]",
@@ -43,10 +44,12 @@ URL = re.compile(
 )
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 BASE = re.compile(r"(?:(?<![A-Za-z])(?:[ckm]?m|ft|[a-z])|(?<![\d.,])(?:10|2))$")
+"""This matches a unit, variable or number after which raised digits are a power."""
 _BEFORE_INTERVAL = re.compile(r"(?:interval|the range(?: of)?|[∈=]|区间[为是]?|范围[为是]) ?$")
 
 
 def known_urls(passages: Iterable[SavedPassage]) -> set[str]:
+    """Return the passages' own addresses, and those that their text mentions."""
     urls = {url for p in passages for url in (p.url, *URL.findall(p.text))}
     return urls | {ascii_start(url) for url in urls}
 
@@ -54,9 +57,9 @@ def known_urls(passages: Iterable[SavedPassage]) -> set[str]:
 def find_citations(
     atoms: list[Atom], ids: Collection[int], urls: Collection[str], removed: str
 ) -> list[Atom]:
-    """Make each run of citations one atom that holds those of `ids` it names.
+    """Turn each run of citations into one atom, which holds those of the `ids` that it names.
 
-    An address that is not among `urls` gives way to the words `removed`.
+    An address that is not among the `urls` is replaced by the words in `removed`.
     """
     atoms = _remove_urls(substitute(atoms, _HTML_LINK, lambda found: []), urls, removed)
     # GFM would link an e-mail address, but not in code.
@@ -97,7 +100,7 @@ def _read_citations(atoms: list[Atom], ids: Collection[int]) -> list[Atom]:
 
 
 def is_notation(found: re.Match[str], before: str, ids: Collection[int]) -> bool:
-    """Whether brackets are evidently a subscript, an interval or a year, as in `国发[2023]5号`."""
+    """Tell whether brackets hold a subscript, an interval or a year, as in `国发[2023]5号`."""
     if not re.fullmatch(r"[\[【［][\d, -]+[\]】］]", found[0]):
         return False
     numbers = [int(number) for number in re.findall(r"\d+", found[0])]
@@ -122,12 +125,15 @@ def _named_ids(citation: str, ids: Collection[int]) -> tuple[int, ...]:
     named: list[int] = []
     for first, last in re.findall(r"(\d+)(?: ?[–—~～-] ?(\d+))?", citation):
         low, high = int(first), int(last or first)
-        named += sorted(n for n in ids if low <= n <= high) if low < high in ids else [low, high]
+        if low < high and high in ids:
+            named += sorted(n for n in ids if low <= n <= high)
+        else:
+            named += [low, high]
     return tuple(n for n in named if n in ids)
 
 
 def _remove_urls(atoms: list[Atom], urls: Collection[str], removed: str) -> list[Atom]:
-    """An address that the evidence holds becomes code, so that no renderer links it."""
+    """Remove unknown addresses, and make known ones code so that no renderer links them."""
 
     def replace(found: re.Match[str]) -> list[Atom]:
         url = found["url"] if found["url"] in urls else ascii_start(found["url"])
@@ -135,7 +141,7 @@ def _remove_urls(atoms: list[Atom], urls: Collection[str], removed: str) -> list
         rest = atoms[end : found.end()]
         if url in urls:
             return [*atoms[found.start() : start], Atom(url, atoms[start].stars, "code"), *rest]
-        if found["open"] and found["close"]:  # An aside, which the sentence does without.
+        if found["open"] and found["close"]:  # The sentence can do without an aside.
             return []
         return [*atoms[found.start() : start], *characters(removed, atoms[start].stars), *rest]
 
@@ -151,5 +157,8 @@ def _remove_urls(atoms: list[Atom], urls: Collection[str], removed: str) -> list
 
 
 def ascii_start(url: str) -> str:
-    """Chinese runs on after an address with no space. After `/` or `=` it is part of it."""
+    """Cut off the words that follow an address with no space between, as they do in Chinese.
+
+    Characters that come after `/` or `=` are part of the address, and stay.
+    """
     return re.sub(r"(?<=[A-Za-z0-9])[^\x00-\x7f].*", "", url)

@@ -1,4 +1,4 @@
-"""The Markdown parser for sections, both as a model writes them and as they are stored."""
+"""Configures markdown-it to read sections, both as a model writes them and as they are stored."""
 
 import re
 
@@ -10,7 +10,7 @@ from deep_research.evidence.text import WIDE
 
 
 def parser() -> MarkdownIt:
-    """Reads what a writer meant. HTML is only text to it."""
+    """Return a lenient parser that knows tables, charts and formulas, and reads HTML as text."""
     markdown = _Parser("commonmark", {"html": False}).enable("table")
     markdown.inline.ruler.at("emphasis", _lenient_emphasis)
     markdown.block.ruler.before("lheading", "display", _display, {"alt": ["paragraph"]})
@@ -31,7 +31,7 @@ class _Parser(MarkdownIt):
 
 
 def _chart(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """The line that asks for the table below it to be drawn."""
+    """Parse the comment line that asks for the table below it to be drawn."""
     line = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]].strip()
     found = re.fullmatch(r"<!-- ?chart ?[:：] ?([a-z]+) ?-->", line, re.IGNORECASE)
     if found and not silent:
@@ -42,7 +42,7 @@ def _chart(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _display(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A formula set on lines of its own is one paragraph, though a line be `=` or `- b`."""
+    """Parse a formula on lines of its own as one paragraph, even if a line is `=` or `- b`."""
 
     def line(number: int) -> str:
         return state.src[state.bMarks[number] : state.eMarks[number]].strip()
@@ -62,11 +62,15 @@ def _display(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _lenient_emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark's rules assume spaces between words: they miss `**发展，**年`, and see `3*4*5`."""
+    """Parse emphasis without assuming spaces between words.
+
+    CommonMark's own rule misses the bold in `**发展，**年`, and finds italics in `3*4*5`.
+    """
     start = state.pos
     if not emphasis.tokenize(state, silent):
         return False
-    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
+    before = state.src[start - 1 : start] or " "
+    after = state.src[state.pos : state.pos + 1] or " "
     if state.src[start] == "*":
         for delimiter in state.delimiters[start - state.pos :]:
             if before.isdigit() and after.isdigit():

@@ -24,43 +24,44 @@ _ENTITIES = {"<": "&lt;", "&": "&amp;"}
 
 
 def escape_markdown(text: str) -> str:
-    """Text that may start a line. Nothing in it becomes markup, a mark or a citation."""
+    """Escape text that may start a line, so that none of it is markup, a mark or a citation."""
     lines = (line.strip() for line in clean(text).split("\n"))
     return "\n".join(escape_line_start(_escape_quotation(line)) for line in lines)
 
 
 def escape_heading(text: str) -> str:
-    """Text on one line, to follow a heading's `#` signs."""
+    """Put text on one line, and escape it to follow a heading's `#` signs."""
     return escape_heading_end(_escape_quotation(one_line(text)))
 
 
 def escape_label(text: str) -> str:
-    """Text on one line, to go between a link's brackets."""
+    """Put text on one line, and escape it to go between a link's brackets."""
     return re.sub(r"[\[\]]", r"\\\g<0>", escape_inline(one_line(text)))
 
 
 def escape_inline(text: str) -> str:
-    """A run of text inside a line, whatever markup is written next to it."""
+    """Escape a run of text inside a line, whatever markup is written next to it."""
     return _MARKUP.sub(lambda m: _ENTITIES.get(m[0], "\\" + m[0]), ordinary_brackets(text))
 
 
 def escape_line_start(markdown: str) -> str:
-    """Keeps a line of inline Markdown from opening a block."""
+    """Keep a line of inline Markdown from opening a block."""
     found = _BLOCK_START.match(markdown)
     return f"{found[0]}\\{markdown[found.end() :]}" if found else markdown
 
 
 def escape_heading_end(markdown: str) -> str:
+    """Keep `#` signs at the end of a heading from being read as its closing markup."""
     return re.sub(r"(?<!\S)#+$", r"\\\g<0>", markdown)
 
 
 def ordinary_brackets(text: str) -> str:
-    """Only code writes the brackets of a citation mark."""
+    """Replace the brackets of citation marks, which only our code may write, with plain ones."""
     return text.replace("⟦", "[").replace("⟧", "]")
 
 
 def is_variable(before: str) -> bool:
-    """Whether the text ends in a name that brackets would index."""
+    """Tell whether the text ends in a name that brackets would index."""
     return bool(_VARIABLE.search(before))
 
 

@@ -15,7 +15,7 @@ from deep_research.prose.commonmark import parser
 from deep_research.prose.escaping import ordinary_brackets
 
 Link = Callable[[list[Atom], Token, int], list[Atom]]
-"""Makes atoms of a link or an image, given its words, its token and its emphasis."""
+"""Such a function makes the atoms of a link or an image from its words, token and emphasis."""
 _NOTATION = r"(?:\\[A-Za-z]|[\^_=])"
 _FORMULA = re.compile(
     r"\\\((.{1,1000}?)\\\)|\$\$(.{1,2000}?)\$\$"
@@ -31,7 +31,7 @@ _LOWERED = str.maketrans("0123456789+-", "₀₁₂₃₄₅₆₇₈₉₊₋")
 
 
 def with_powers(atoms: list[Atom]) -> list[Atom]:
-    """For a text that cites in brackets, where raised digits are no citation."""
+    """Turn `<sup>` digits into powers. Use this on text whose citations are in brackets."""
 
     def power(found: re.Match[str]) -> list[Atom]:
         digits = raised(found[1], found.string[: found.start()])
@@ -41,7 +41,7 @@ def with_powers(atoms: list[Atom]) -> list[Atom]:
 
 
 class InlineReader:
-    """Text that is `stored` was written by us, so it has no formula to find."""
+    """Reads inline Markdown. Formulas are not looked for in `stored` text, where they are code."""
 
     def __init__(self, link: Link, env: dict[str, Any], stored: bool) -> None:
         self._link, self._env = link, env
@@ -60,7 +60,7 @@ class InlineReader:
         depth = {"em": 0, "strong": 0}
         links: list[tuple[Token, int]] = []
         for token in tokens:
-            stars = bool(depth["em"]) + 2 * bool(depth["strong"])
+            stars = (1 if depth["em"] else 0) + (2 if depth["strong"] else 0)
             # Entities are decoded by now, and can spell anything.
             content = ordinary_brackets(clean(token.content))
             if token.tag in depth:
@@ -87,7 +87,7 @@ class InlineReader:
 
 
 def with_address(label: list[Atom], link: Token, stars: int) -> list[Atom]:
-    """A link or an image as its words, and then its address and title in parentheses."""
+    """Write a link or an image as its words, followed by its address and title in parentheses."""
     address, title = (
         " ".join(ordinary_brackets(clean(str(value or ""))).split())
         for value in (link.attrGet("href") or link.attrGet("src"), link.attrGet("title"))
@@ -102,7 +102,7 @@ def with_address(label: list[Atom], link: Token, stars: int) -> list[Atom]:
 
 
 def _bare_address(state: StateInline, silent: bool) -> bool:
-    """An address is code, so that nothing in it is emphasis and no renderer links it."""
+    """Parse an address as code, so that nothing in it is emphasis and no renderer links it."""
     scheme = re.search(r"(?:https?|ftp|file)\Z", state.pending[-5:])
     found = scheme and URL.match(state.src, state.pos - len(scheme[0]), state.posMax)
     if silent or not scheme or not found:
@@ -115,7 +115,7 @@ def _bare_address(state: StateInline, silent: bool) -> bool:
 
 
 def _formula(state: StateInline, silent: bool) -> bool:
-    """LaTeX is code, in which every backslash, star and underscore stays."""
+    """Parse LaTeX as code, in which every backslash, star and underscore stays."""
     if not (found := _FORMULA.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
@@ -125,7 +125,7 @@ def _formula(state: StateInline, silent: bool) -> bool:
 
 
 def _tag(state: StateInline, silent: bool) -> bool:
-    """The few HTML tags that say something which Markdown can't."""
+    """Parse `<br>`, `<sub>` and `<sup>`, which say something that Markdown can't."""
     if not (found := _TAG.match(state.src, state.pos, state.posMax)):
         return False
     if silent:
@@ -134,7 +134,7 @@ def _tag(state: StateInline, silent: bool) -> bool:
         state.push("line_break", "", 0)
     elif found[1].lower() == "sup":
         state.pending += raised(found[2], state.src[: state.pos][-1:])
-    elif "." in found[2]:  # As in PM2.5: there is no lowered point.
+    elif "." in found[2]:  # Unicode has no lowered point for a name such as PM2.5.
         state.pending += found[2]
     else:
         lowered = found[2].translate(_LOWERED)

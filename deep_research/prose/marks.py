@@ -16,7 +16,7 @@ MARK = re.compile(r"( ?)⟦(\d+):(!|\d+(?:,\d+)*)⟧")
 class Mark:
     claim: int
     passage_ids: tuple[int, ...] = ()
-    """Empty in the mark that ends a claim."""
+    """This is empty in the mark that ends a claim."""
 
     def __str__(self) -> str:
         return f"⟦{self.claim}:{','.join(map(str, self.passage_ids)) or '!'}⟧"
@@ -27,7 +27,7 @@ def find_marks(text: str) -> list[Mark]:
 
 
 def replace_marks(text: str, show: Callable[[Mark], str]) -> str:
-    """Write each mark as `show` says. One shown as nothing takes the space before it along."""
+    """Replace each mark with what `show` returns. If that is empty, drop the space before it."""
 
     def replace(found: re.Match[str]) -> str:
         shown = show(_read(found))
@@ -47,7 +47,7 @@ def replace_marks(text: str, show: Callable[[Mark], str]) -> str:
 
 
 def brackets(numbers: Iterable[int]) -> str:
-    """`[1][2]`, each number once."""
+    """Write numbers as `[1][2]`, leaving out repeats."""
     return "".join(f"[{number}]" for number in dict.fromkeys(numbers))
 
 

@@ -1,4 +1,4 @@
-"""A model's reply for one section, as a tree that cites only what it was shown."""
+"""Parses a model's reply for one section into a tree that cites only passages it was shown."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -33,13 +33,17 @@ _CITING_LINK = re.compile(r"(?:\^|source ?|passage ?|来源 ?)?\d{1,3}(?:[,，-]
 _ONLY_CITATIONS = re.compile(
     rf"(?i)(?:(?:sources?|references?|(?:资料|数据)?来源)[:：])?[ .。]*(?:{CITATION}[ .。]*)+"
 )
-# Words, a citation and a full stop, which no program has.
+# This matches words, a citation and a full stop, which no program has.
 _CITED_PROSE = re.compile(r"(?:[A-Za-z]+ [\w%]+ |[\u4e00-\u9fff%] ?)(?:\[\d+\])+(?:\.(?!\S)|。)")
 _PROSE_FENCES = ("", "text", "markdown", "md")
 
 
 class SectionReply(Body):
-    """`passages` is keyed by the ids the prompt showed. `cut` says the reply ran out of tokens."""
+    """This is the tree of a section that a model has just written.
+
+    `passages` is keyed by the ids that the prompt showed. `cut` says that the reply ran out of
+    tokens.
+    """
 
     def __init__(
         self,
@@ -50,7 +54,8 @@ class SectionReply(Body):
         cut: bool = False,
         language: str = "en",
     ) -> None:
-        self._passages, self._urls = passages, known_urls(passages.values())
+        self._passages = passages
+        self._urls = known_urls(passages.values())
         self._no_address = Message("label_address_removed").worded(language)
         self._headings: list[Heading] = []
         self._latest: list[Entry] = []
@@ -65,7 +70,7 @@ class SectionReply(Body):
 
     @property
     def sentences(self) -> list[Entry]:
-        """And list items and rows. Emptying one's cells removes it."""
+        """Return the sentences, list items and table rows. Emptying one's cells removes it."""
         return [entry for entry in self.entries if not entry.is_heading]
 
     @property
@@ -73,7 +78,7 @@ class SectionReply(Body):
         return not _without_empty(self.blocks)
 
     def finish(self) -> tuple[str, tuple[Claim, ...]]:
-        """The text to store, with a claim that awaits its check for every sentence."""
+        """Return the text to store, and a pending claim for each of its sentences."""
         self.blocks = _without_empty(self.blocks)
         for entry in self.sentences:
             entry.claim = Claim.pending(entry.text, entry.cited)
@@ -90,23 +95,27 @@ class SectionReply(Body):
         ]
 
     def _link(self, label: list[Atom], link: Token, stars: int) -> list[Atom]:
-        """Only its words, as a model's addresses may be invented."""
+        """Keep only a link's words, since a model may have invented its address."""
         cites = _CITING_LINK.fullmatch(flatten(label)) and link.type != "image"
         return [Atom("[", stars), *label, Atom("]", stars)] if cites else label
 
     def _block(self, node: SyntaxTreeNode) -> Block | None:
         block = None if node.type == "chart" else super()._block(node)  # Only its table needs it.
         if isinstance(block, Items):
-            block.start, block.numbers = block.start and min(block.start, 10**6), []
+            block.numbers = []
+            if block.start:
+                block.start = min(block.start, 10**6)
         return None if isinstance(block, Rule) else block
 
     def _introduce(self, lead: Entry, block: Block, parts: Sequence[object]) -> None:
-        """An item or row that cites nothing shows what its lead-in cites, and rests on that."""
+        """Also give the lead-in's citations to each item or row that cites nothing itself."""
         entries = [part for part in parts if isinstance(part, Entry)]
         super()._introduce(lead, block, entries)
         if isinstance(block, Items | Table):
-            rows = [entry for entry in entries if not entry.is_heading]
-            items = [_entries(i) for i in block.items] if isinstance(block, Items) else zip(rows)
+            if isinstance(block, Items):
+                items = [_entries(item) for item in block.items]
+            else:
+                items = [[row] for row in entries if not row.is_heading]
             for item in items:
                 if item and item[0].lead is lead and not any(map(_has_citation, item)):
                     _cite(item, [atom for atom in lead.cells[-1] if atom.ids])
@@ -125,7 +134,7 @@ class SectionReply(Body):
         # A rule typed right under a paragraph makes it a heading by accident.
         if node.markup in "-=" and re.search(f"{CITATION}|[.。]$", flatten(atoms)):
             return self._paragraph(atoms)
-        if CITATION in flatten(atoms):  # A claim, to be checked.
+        if CITATION in flatten(atoms):  # It is a claim, and has to be checked.
             return self._paragraph([atom._replace(stars=2) for atom in atoms])
         heading = super()._heading(node, atoms)
         assert isinstance(heading, Heading)
@@ -139,7 +148,8 @@ class SectionReply(Body):
         return super()._code(node) if node.content.strip() else None
 
     def _table(self, rows: Sequence[SyntaxTreeNode]) -> Table:
-        table, self._latest = super()._table(rows), []
+        table = super()._table(rows)
+        self._latest = []
         for entry in table.entries:
             atoms = list(chain(*entry.cells))
             if not atoms or _ONLY_CITATIONS.fullmatch(flatten(atoms)):
@@ -152,6 +162,7 @@ class SectionReply(Body):
         return table
 
     def _is_unfinished(self, entry: Entry, text: str) -> bool:
+        """Tell whether the last sentence of a reply that was cut off lacks its end."""
         if entry.header or _FINISHED.search(flatten(entry.cells[0])):
             return False
         if any(isinstance(b, Paragraph) and entry in b.entries for b in self.blocks):
@@ -164,15 +175,18 @@ class SectionReply(Body):
 def repaired(
     entry: Entry, reply: str, passages: Mapping[int, SavedPassage], language: str
 ) -> Entry:
-    """What a model's repair would make of a sentence or row. It stays one entry."""
-    draft = SectionReply(reply, title="", passages=passages, language=language)
+    """Return the entry that a model's repair would make of a sentence or row.
+
+    The result is one entry, however many sentences the reply has.
+    """
+    repair = SectionReply(reply, title="", passages=passages, language=language)
     if entry.header:
         lines = [line.strip() for line in reply.split("\n") if line.strip("|:- \t")]
         line = next((line for line in reversed(lines) if "|" in line), " ".join(lines))
-        cells = draft.row(section_body(line, "", ()), len(entry.cells))
+        cells = repair.row(section_body(line, "", ()), len(entry.cells))
     else:
         cells = [[]]
-        for part in draft.sentences:
+        for part in repair.sentences:
             for cell in part.cells:
                 cells[0] += [*cell, SPACE] if part.spaced or plain(cell)[-1:].isascii() else cell
     return Entry(
@@ -185,14 +199,15 @@ def _without_cut_end(text: str) -> str:
     before, _, last = text.rpartition("\n")
     above = before.rpartition("\n")[2]
     if "|" in above or last.lstrip().startswith("|"):
-        pipes = len(PIPE.findall(last))
-        whole = last.rstrip().endswith("|") and pipes >= len(PIPE.findall(above)) > 0
+        whole = last.rstrip().endswith("|") and 0 < len(PIPE.findall(above)) <= len(
+            PIPE.findall(last)
+        )
         return text if whole else before + "\n"
     return _UNFINISHED_CITATION.sub("", text)
 
 
 def _without_empty(blocks: Sequence[Block]) -> list[Block]:
-    """Less the blocks whose sentences were all removed, and the headings then left over nothing."""
+    """Drop the blocks whose sentences were all removed, and then headings with nothing below."""
     kept: list[Block] = []
     for block in reversed(blocks):
         match block:
@@ -211,7 +226,8 @@ def _without_empty(blocks: Sequence[Block]) -> list[Block]:
                 filled = any(entry.cells for entry in entries)
             case _:
                 filled = True
-        kept += [block] * filled
+        if filled:
+            kept.append(block)
     return kept[::-1]
 
 
@@ -233,7 +249,8 @@ def _cite(entries: Sequence[Entry], atoms: Sequence[Atom]) -> None:
     """Give stray citations to those of `entries` that have none, or else to the last."""
     citations = [atom for atom in atoms if atom.kind == "citation"]
     entries = [entry for entry in entries if entry.cells and citations]
-    for entry in [entry for entry in entries if not _has_citation(entry)] or entries[-1:]:
+    uncited = [entry for entry in entries if not _has_citation(entry)]
+    for entry in uncited or entries[-1:]:
         cell = entry.cells[-1]
         space = SPACE.text if flatten(cell)[-1:].isascii() else ""
         earlier = cell.pop() if cell and cell[-1].kind == "citation" else Atom(space, 0, "citation")

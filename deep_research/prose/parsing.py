@@ -1,4 +1,4 @@
-"""The one parser of a section's Markdown, whoever wrote it. Nothing is tidied away here."""
+"""Parses a section's Markdown into a tree, whoever wrote it. Nothing is tidied away here."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -31,35 +31,41 @@ from deep_research.prose.structure import (
 
 PIPE = re.compile(r"(?<!\\)\|")
 _QUOTED = re.compile(r"""(?:“[^“”]+”|「[^「」]+」|(?<![A-Za-z\d])"(?! )[^"]+(?<! )")(?: ?[—–])?""")
-# After a `#` that stands for "number".
+# This matches the text after a `#` that stands for "number" and starts no heading.
 _NO_TITLE = re.compile(rf"^of |[.。](?: ?(?:{CITATION}|\[\d+\]))*$")
 _RULES = {"text-align:left": ":--", "text-align:center": ":-:", "text-align:right": "--:"}
 
 
 class Body:
-    """A section's tree. A subclass says how citations are written in its kind of text.
+    """This is a section's tree. A subclass says how citations are written in its kind of text.
 
-    `blocks` holds the structure, and `parts` the same sentences, rows, headings and code in order.
+    `blocks` holds the structure, and `parts` holds the same sentences, rows, headings and code in
+    reading order.
     """
 
     def __init__(
         self, text: str, *, env: dict[str, Any] | None = None, stored: bool = False
     ) -> None:
-        """With an `env`, lines that define links go there, and are not text."""
+        """Parse the text. If `env` is given, lines that define links go there and not in the tree."""
         text = clean(text)
-        self._lines, self._heading_text = text.split("\n"), ""
+        self._lines = text.split("\n")
+        self._heading_text = ""
         self._reader = InlineReader(self._link, {} if env is None else env, stored)
         self.parts: list[Entry | Code] = []
         self.blocks = self._blocks(SyntaxTreeNode(block_tokens(text, env)))
 
     @property
     def entries(self) -> list[Entry]:
+        """Return the sentences, rows and headings that have not been removed, in order."""
         return [part for part in self.parts if isinstance(part, Entry) and part.cells]
 
     def stored(
         self, ends: Callable[[Claim], bool] = lambda claim: True
     ) -> tuple[str, tuple[Claim, ...]]:
-        """The text with its marks, and the claims that they name. `ends` picks those to end in one."""
+        """Return the text with its marks, and the claims that they name.
+
+        A claim gets an end mark only if `ends` is true of it.
+        """
         claimed = [entry for entry in self.entries if entry.claim]
         numbers = {entry: number for number, entry in enumerate(claimed)}
 
@@ -83,7 +89,8 @@ class Body:
     def _blocks(self, parent: SyntaxTreeNode) -> list[Block]:
         blocks: list[Block] = []
         for node in parent.children:
-            first, before = len(self.parts), blocks[-1] if blocks else None
+            first = len(self.parts)
+            before = blocks[-1] if blocks else None
             if block := self._block(node):
                 blocks.append(block)
             if isinstance(before, Paragraph) and before.entries and block:
@@ -94,7 +101,7 @@ class Body:
         return blocks
 
     def _introduce(self, lead: Entry, block: Block, parts: Sequence[Entry | Code]) -> None:
-        """A table follows from the sentence before it, and so does whatever a colon leads to."""
+        """Record `lead` as the lead-in of a table, or of any block that its colon leads to."""
         colon = lead.text.endswith((":", "："))
         if isinstance(block, Table) or (colon and not isinstance(block, Heading)):
             entries = [part for part in parts if isinstance(part, Entry)]
@@ -141,18 +148,20 @@ class Body:
 
     def _heading(self, node: SyntaxTreeNode, atoms: list[Atom]) -> Block | None:
         self._heading_text = plain(atoms)
-        self.parts.append(entry := Entry([atoms], is_heading=True))
+        entry = Entry([atoms], is_heading=True)
+        self.parts.append(entry)
         return Heading(max(3, int(node.tag[1])), entry)  # A higher one would start a section.
 
     def _code(self, node: SyntaxTreeNode) -> Block | None:
-        self.parts.append(code := Code(node.info.replace("`", " ").strip(), node.content.rstrip()))
+        code = Code(node.info.replace("`", " ").strip(), node.content.rstrip())
+        self.parts.append(code)
         return code
 
     def _table(self, rows: Sequence[SyntaxTreeNode]) -> Table:
         header = Entry(
             [self._atoms(cell.children[0].content) for cell in rows[0].children], is_heading=True
         )
-        # From the lines, since the parser drops the cells that the header has no column for.
+        # Rows are read from the lines, as the parser drops cells that have no column in the header.
         lines = [self._lines[row.map[0]].lstrip(" \t>") for row in rows[1:] if row.map]
         entries = [
             Entry(self.row(line, len(header.cells)), header, under=self._heading_text)
@@ -163,7 +172,7 @@ class Body:
         return Table(header, rules, entries)
 
     def row(self, line: str, width: int) -> list[list[Atom]]:
-        """Exactly `width` cells. The last takes any excess, which is often the citation."""
+        """Split a row into exactly `width` cells. The last takes any excess, often a citation."""
         cells = PIPE.split(re.sub(r"^\s*\||(?<!\\)\|\s*$", "", line))
         cells[width - 1 :] = [" ".join(cells[width - 1 :])]
         cells += [""] * (width - len(cells))
@@ -178,7 +187,7 @@ def _is_bold(paragraph: Paragraph) -> bool:
 
 
 def block_tokens(text: str, env: dict[str, Any] | None = None) -> list[Token]:
-    """The text's blocks. Without an `env`, every line is in one, even one that defines a link."""
+    """Parse the text's blocks. Without `env`, even a line that defines a link is in a block."""
     markdown = parser().disable(["inline", "reference"] if env is None else "inline")
     tokens = markdown.parse(text, env)
     # The parser would drop whatever is nested deeper.
@@ -190,7 +199,10 @@ def block_tokens(text: str, env: dict[str, Any] | None = None) -> list[Token]:
 
 
 def split_atoms(atoms: list[Atom]) -> list[list[Atom]]:
-    """Sentences. One quotation is one, with its attribution, so that all of it is checked."""
+    """Split a paragraph into sentences.
+
+    A quotation and its attribution stay one sentence, so that all of the quotation is checked.
+    """
     stand_ins = {"code": "Code", "citation": "{}[1]", "mark": "[1]"}
     shown = [stand_ins[a.kind].format(a.text) if a.kind in stand_ins else a.text for a in atoms]
     ends = set(accumulate(map(len, split_sentences("".join(shown)))))

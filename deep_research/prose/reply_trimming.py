@@ -1,4 +1,4 @@
-"""Takes away what a writer puts around a section: a fence, its title, a list of references."""
+"""Removes what a model puts around a section, such as a fence, its title or a reference list."""
 
 import json
 import re
@@ -34,7 +34,7 @@ _DEFINITION = re.compile(r" {0,3}\[(?:\^[^\]]+|\d+)\][:：]")
 _WRAPPER = re.compile(
     r"(?:[^\n]{0,200}[:：]\s*\n(?=[`~]+ ?m))?(`{3,}|~{3,}) ?(markdown|md|text|) *\n", re.IGNORECASE
 )
-# A chat model's words to its user, before and after the section.
+# These match a chat model's words to its user, before and after the section.
 _GREETING = re.compile(
     r"\A(?:(?:sure|certainly|of course|okay|好的|当然)[!,.！，。] ?)?"
     r"(?:(?:here(?: is|['’]s)|below is) (?:the|a|your) (?:\w+ ){0,2}(?:section|version|draft)\b"
@@ -51,9 +51,10 @@ _ECHOED_TAG = re.compile(r"\A<(current|written|section|answer)>\s*(.*?)(?:</\1>\
 
 
 def section_body(reply: str, title: str, source_titles: Collection[str]) -> str:
-    """The reply's own Markdown. It ends in a newline only if its last line was finished."""
+    """Return the section's own Markdown. It ends in a newline only if its last line is whole."""
     text = textwrap.dedent(ordinary_brackets(clean(_out_of_json(reply)))).lstrip()
-    text = _unfenced(_ECHOED_TAG.sub(r"\2", _FAREWELL.sub("", _GREETING.sub("", text))))
+    text = _FAREWELL.sub("", _GREETING.sub("", text))
+    text = _unfenced(_ECHOED_TAG.sub(r"\2", text))
     lines = text.split("\n")
     code = {
         number
@@ -70,7 +71,7 @@ def section_body(reply: str, title: str, source_titles: Collection[str]) -> str:
 
 
 def _out_of_json(reply: str) -> str:
-    """The text of a reply such as `{"title": ..., "content": ...}`."""
+    """Return the text inside a reply such as `{"title": ..., "content": ...}`, or else the reply."""
     try:
         fields = json.loads(reply.strip().removeprefix("```json").removesuffix("```"), strict=False)
     except (ValueError, RecursionError):
@@ -80,6 +81,7 @@ def _out_of_json(reply: str) -> str:
 
 
 def _unfenced(text: str) -> str:
+    """Remove a code fence that wraps the whole section."""
     opening = _WRAPPER.match(text)
     if not opening:
         return text
@@ -95,20 +97,22 @@ def _unfenced(text: str) -> str:
 
 
 def _end_of_extra(lines: list[str], index: int, title: str, source_titles: Collection[str]) -> int:
-    """Where the lines to drop from `index` on end; `index` itself if there are none."""
-    line, end = lines[index].strip(), index + 1
+    """Return the end of the lines to drop from `index` on, which is `index` if there are none."""
+    line = lines[index].strip()
+    end = index + 1
     underlined = end < len(lines) and bool(re.fullmatch(r" *(?:=+|-+) *", lines[end]))
+    after_heading = end + 1 if underlined else end
     if _DEFINITION.match(line):
         while end < len(lines) and lines[end].startswith(("  ", "\t")):
             end += 1
         return end
     is_heading = underlined or line.startswith("#") or not any(lines[:index])
     if is_heading and _words(title) and _words(line) == _words(title):
-        return end + underlined
+        return after_heading
     if label := REFERENCES.fullmatch(line):
         if rest := label["rest"]:
             return end if _is_entry(rest) and _has_words(rest) else index
-        start = end + underlined
+        start = after_heading
         if _is_prose(lines[start:]):
             return index
         end = _end_of_references(lines, start, source_titles if label["loose"] else None)
@@ -121,7 +125,11 @@ def _end_of_extra(lines: list[str], index: int, title: str, source_titles: Colle
 
 
 def _end_of_references(lines: list[str], start: int, titles: Collection[str] | None) -> int:
-    """With `titles`, the heading could be a real subsection's, so each line must name a source."""
+    """Return the index of the first line after a reference list.
+
+    `titles` is given when the heading could be a real subsection's. Each line must then name one of
+    those sources.
+    """
     for index in range(start, len(lines)):
         line = lines[index]
         if not line.strip() or _LEADING_CITATION.match(line):
@@ -137,7 +145,7 @@ def _end_of_references(lines: list[str], start: int, titles: Collection[str] | N
 
 
 def _is_prose(lines: list[str]) -> bool:
-    """Whether a subsection opens with no list and goes on to cite, as references never do."""
+    """Tell whether a subsection opens with no list and goes on to cite, as references never do."""
     own = list(takewhile(lambda line: not line.lstrip().startswith("#"), filter(str.strip, lines)))
     opens = own and not _ITEM.match(own[0]) and not _LEADING_CITATION.match(own[0])
     return bool(opens and any(map(_CITED_SENTENCE.search, own)))

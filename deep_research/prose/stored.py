@@ -1,4 +1,4 @@
-"""A section as it is stored: its tree, with each claim on its sentence."""
+"""Parses a stored section into a tree, and shows it with readable citations and flags."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -6,15 +6,18 @@ from functools import lru_cache
 from itertools import chain, pairwise
 
 from deep_research.core.records import Claim, Section
-from deep_research.prose.atoms import SPACE, Atom, substitute, trim
+from deep_research.prose.atoms import Atom, substitute, trim
 from deep_research.prose.marks import MARK, Mark, find_marks, replace_marks
 from deep_research.prose.parsing import Body
-from deep_research.prose.structure import Code, Entry
+from deep_research.prose.structure import Code, Entry, space_after
 
 FLAGGED = ("unsupported", "unchecked")
+"""A sentence with one of these verdicts is shown with a flag."""
 
 
 class StoredText(Body):
+    """This is the tree of a stored section, in which each sentence has its claim."""
+
     def __init__(self, text: str, claims: Sequence[Claim] = ()) -> None:
         self._claims = claims
         super().__init__(text, stored=True)
@@ -36,7 +39,7 @@ class StoredText(Body):
         return substitute(atoms, MARK, read)
 
     def _sentences(self, atoms: list[Atom]) -> list[Entry]:
-        """Where a claim begins and ends is known, and not guessed again."""
+        """Split a paragraph where its claims begin and end, which is known and not guessed again."""
         ends = [index + 1 for index, atom in enumerate(atoms) if atom.kind == "mark"]
         entries: list[Entry] = []
         for start, end in zip([0, *ends], [*ends, len(atoms)], strict=True):
@@ -46,8 +49,7 @@ class StoredText(Body):
             for entry in chain(*map(_apart, super()._sentences(trim(atoms[start:end])))):
                 while len(entries) > first and self._is_one_claim(entries[-1], entry):
                     before = entries.pop()
-                    space = [SPACE._replace(stars=before.cells[0][-1].stars)] * before.spaced
-                    entry.cells = [before.cells[0] + space + entry.cells[0]]
+                    entry.cells = [before.cells[0] + space_after(before) + entry.cells[0]]
                 entries.append(entry)
         return entries
 
@@ -66,7 +68,7 @@ class StoredText(Body):
 
 
 def sentences_of(text: str) -> list[str]:
-    """A stored text's sentences, items, rows, subheadings and code: plain, uncited, in order."""
+    """Return a stored text's sentences, items, rows, subheadings and code as uncited plain text."""
     parts = StoredText(text).parts
     return [p.text for p in parts if p.text.strip() and (isinstance(p, Code) or p.cells)]
 
@@ -74,7 +76,10 @@ def sentences_of(text: str) -> list[str]:
 def shown(
     section: Section, cite: Callable[[tuple[int, ...], Claim], str], flag: Callable[[Claim], str]
 ) -> str:
-    """A section as ordinary Markdown, with what `cite` writes, and `flag` after `FLAGGED` claims."""
+    """Return a section as ordinary Markdown.
+
+    `cite` writes each citation, and `flag` writes what follows a claim whose verdict is `FLAGGED`.
+    """
     text, claims = _marked_throughout(section.text or "", section.claims)
 
     def show(mark: Mark) -> str:
@@ -85,7 +90,7 @@ def shown(
 
 
 def parse_ahead(sections: Iterable[Section]) -> None:
-    """Does the slow part of `shown` now, for a caller that will hold the database's lock then."""
+    """Do the slow part of `shown` now, for a caller that will later hold the database's lock."""
     for section in sections:
         _marked_throughout(section.text or "", section.claims)
 
@@ -98,7 +103,7 @@ def _marked_throughout(text: str, claims: tuple[Claim, ...]) -> tuple[str, tuple
 
 
 def _apart(entry: Entry) -> list[Entry]:
-    """Quoted notes may have no full stop between them, but each has its own claim."""
+    """Split a sentence that holds several claims, as quoted notes with no full stops do."""
     [atoms] = entry.cells
     named = [(index, atom.claim) for index, atom in enumerate(atoms) if atom.claim is not None]
     cuts = [index + 1 for (index, one), (_, other) in pairwise(named) if one != other]

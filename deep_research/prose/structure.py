@@ -1,4 +1,4 @@
-"""The blocks that a section may hold, and how they are written as Markdown."""
+"""Defines the blocks of a section's tree, walks them, and writes them as Markdown."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -11,34 +11,35 @@ from deep_research.prose.escaping import escape_heading_end, escape_line_start
 
 @dataclass(eq=False)
 class Entry:
-    """A sentence or heading, which has one cell, or a table row. A removed entry has none."""
+    """An entry is a table row, or a sentence or heading with one cell. A removed one has none."""
 
     cells: list[list[Atom]]
     header: "Entry | None" = None
-    """Of a row's table."""
+    """In a row, this is the header of its table."""
     spaced: bool = False
-    """Whether a space separates it from the next sentence."""
+    """This says whether a space separates the sentence from the next."""
     lead: "Entry | None" = None
-    """The sentence that introduces its list or table."""
+    """This is the sentence that introduces the entry's list or table."""
     under: str = ""
-    """The subheading above it."""
+    """This is the text of the subheading above the entry."""
     is_heading: bool = False
-    """A subheading, or a table's header."""
+    """This is true of a subheading and of a table's header."""
     claim: Claim | None = None
     is_title: bool = False
-    """Whether it is in a bold line right above a table."""
+    """This is true of the sentences of a bold line right above a table."""
 
     @property
     def text(self) -> str:
-        """Plain, without citations. A row's cells are joined by ` | `."""
+        """Return the plain text without citations. A row's cells are joined by ` | `."""
         return " | ".join(map(plain, self.cells))
 
     @property
     def cited(self) -> tuple[int, ...]:
+        """Return the ids that the entry cites, in order and without repeats."""
         return tuple(dict.fromkeys(n for cell in self.cells for atom in cell for n in atom.ids))
 
     def written(self, cite: Callable[[tuple[int, ...]], str]) -> str:
-        """As Markdown, with what `cite` writes for each citation."""
+        """Return the entry as Markdown, with what `cite` writes for each citation."""
         cells = marked(self, cite)
         return write_row(cells) if self.header else write_atoms(cells[0])
 
@@ -57,9 +58,10 @@ class Paragraph:
 class Table:
     header: Entry
     rules: list[str]
+    """These are the cells of the line under the header, such as `--:`, which align the columns."""
     entries: list[Entry]
     chart: str = ""
-    """How it is also to be drawn: `line` or `bar`."""
+    """This is `line` or `bar` if the table is also to be drawn."""
 
 
 @dataclass
@@ -81,11 +83,13 @@ class Quote:
 
 @dataclass
 class Items:
+    """This is a bulleted or numbered list."""
+
     start: int | None
-    """None for bullets."""
+    """This is the first item's number, or None for bullets."""
     items: list[list["Block"]]
     numbers: list[str] = field(default_factory=list)
-    """As a user typed them: they may be years."""
+    """These are the items' numbers as a user typed them, since they may be years."""
 
 
 @dataclass
@@ -109,7 +113,7 @@ def walk(blocks: Sequence[Block], *, into_quotes: bool = True) -> Iterator[Block
 
 
 def marked(entry: Entry, mark: Callable[[tuple[int, ...]], str]) -> list[list[Atom]]:
-    """The entry's cells with a mark for each citation that names a passage."""
+    """Return the entry's cells with a mark in place of each citation that names a passage."""
 
     def written(atom: Atom) -> list[Atom]:
         if atom.kind != "citation":
@@ -122,7 +126,7 @@ def marked(entry: Entry, mark: Callable[[tuple[int, ...]], str]) -> list[list[At
 
 
 def write_blocks(blocks: Sequence[Block], cells: Cells, *, tight: bool = False) -> str:
-    """`cells` gives an entry with its marks in place."""
+    """Write blocks as Markdown. `cells` returns an entry's cells with its marks in place."""
     kept = [(block, text) for block in blocks if (text := _write(block, cells))]
     result, previous = "", None
     for block, text in kept:
@@ -130,7 +134,8 @@ def write_blocks(blocks: Sequence[Block], cells: Cells, *, tight: bool = False) 
         nested = isinstance(block, Items) and block.start in (None, 1) and any(block.items[:1])
         if previous:
             result += "\n" if tight and nested and isinstance(previous, Paragraph) else "\n\n"
-        result, previous = result + text, block
+        result += text
+        previous = block
     return result
 
 
@@ -141,12 +146,14 @@ def write_row(cells: Sequence[Sequence[Atom]]) -> str:
 def _write(block: Block, cells: Cells) -> str:
     match block:
         case Paragraph(entries):
-            atoms = [a for e in entries if e.cells for a in cells(e)[0] + _gap(e)]
+            atoms = [a for e in entries if e.cells for a in cells(e)[0] + space_after(e)]
             return escape_line_start(write_atoms(atoms))
         case Table(header, rules, entries, chart):
             rows = [write_row(cells(entry)) for entry in entries if entry.cells]
             lines = [write_row(cells(header)), f"| {' | '.join(rules)} |", *rows]
-            return f"<!-- chart: {chart} -->\n\n" * bool(chart) + "\n".join(lines)
+            if chart:
+                lines = [f"<!-- chart: {chart} -->", "", *lines]
+            return "\n".join(lines)
         case Heading(level, entry):
             [atoms] = cells(entry)
             return f"{'#' * level} {escape_heading_end(write_atoms(atoms))}" if atoms else ""
@@ -166,7 +173,8 @@ def _write(block: Block, cells: Cells) -> str:
             return "---"
 
 
-def _gap(entry: Entry) -> list[Atom]:
+def space_after(entry: Entry) -> list[Atom]:
+    """Return the space that follows a sentence, if any, in the emphasis that it ends in."""
     return [SPACE._replace(stars=entry.cells[0][-1].stars)] if entry.spaced else []
 
 

@@ -1,4 +1,4 @@
-"""A user's new text for a section: which sentences are as they were, and what the rest cite."""
+"""Parses a user's new text for a section, and finds which sentences changed and what they cite."""
 
 import re
 from collections import defaultdict
@@ -21,7 +21,7 @@ from deep_research.prose.stored import StoredText
 from deep_research.prose.structure import Entry
 
 ALIKE = 0.5
-"""The `likeness` from which one text counts as a rewording of another."""
+"""From this `likeness` up, one text counts as a rewording of another."""
 _CITATION = re.compile(r"[\[【［]\d{1,9}(?: ?[,，、–-] ?\d{1,9})*[\]】］]")
 FLAGS = re.compile(f"(?:{FLAG})+", re.IGNORECASE)
 _PLACED = re.compile(
@@ -29,36 +29,41 @@ _PLACED = re.compile(
 )
 _UNSEEN = str.maketrans("", "", " ¬\\$")
 _MOST_SENTENCES = 12
-"""In one claim, as when it is a quotation."""
+"""One claim, such as a quotation, is taken to have at most this many sentences."""
 
 
 class TypedText(Body):
-    """`numbers` gives the reference number of every passage that can be cited.
+    """This is the tree of a section as a user typed it.
+
+    `numbers` gives the reference number of every passage that can be cited. `paged` holds the
+    numbers of the sources that have pages. Our code shows the page after their citations, so a page
+    there is not part of the text.
 
     An unchanged sentence has its old claim. Those in `changed` have none, and cite reference
-    numbers until `cite` is called. Code shows the page after a citation of a `paged` source, so a
-    page there is not part of the text.
+    numbers until `cite` is called.
     """
 
     def __init__(
         self, text: str, before: Section, numbers: Mapping[int, int], paged: Collection[int] = ()
     ) -> None:
-        self._numbers, self._known, self._paged = numbers, set(numbers.values()), paged
+        self._numbers = numbers
+        self._known = set(numbers.values())
+        self._paged = paged
         self._old: defaultdict[str, list[Entry]] = defaultdict(list)
         old = StoredText(before.text or "", before.claims).entries
         for entry in old:
             self._old[self._key(entry)].append(entry)
         super().__init__(ordinary_brackets(clean(text)))
         self.unknown: dict[Entry, list[int]] = {}
-        """The numbers that a sentence cites and no source has."""
+        """For each sentence, this holds the numbers that it cites and no source has."""
         self.changed: list[Entry] = []
         self._kept: set[Entry] = set()
         for entry in self.entries:
-            self._settle(entry)
+            self._compare_with_old(entry)
         self._gone = [(e.text, e.claim) for e in old if e.claim and e not in self._kept]
 
     def cited_before(self, entry: Entry) -> tuple[int, ...]:
-        """The passages of the sentence that this one rewords, if there is one."""
+        """Return the passages of the sentence that this one rewords, if there is one."""
         scored = [(likeness(entry.text, text), claim.passage_ids) for text, claim in self._gone]
         score, ids = max(scored, key=lambda pair: pair[0], default=(0, ()))
         return ids if score >= ALIKE else ()
@@ -77,13 +82,14 @@ class TypedText(Body):
         return trim(substitute(substitute(atoms, _PLACED, unplaced), FLAGS, _gap_left))
 
     def _sentences(self, atoms: list[Atom]) -> list[Entry]:
-        """Sentences that were one claim stay one, and two claims stay two."""
+        """Split a paragraph so that sentences of one claim stay together, and claims stay apart."""
         sentences = [part for whole in super()._sentences(atoms) for part in self._parted(whole)]
         entries = []
         while sentences:
             runs = [sentences[0]]
             for following in sentences[1:_MOST_SENTENCES]:
-                joined = runs[-1].cells[0] + [SPACE] * runs[-1].spaced + following.cells[0]
+                space = [SPACE] if runs[-1].spaced else []
+                joined = runs[-1].cells[0] + space + following.cells[0]
                 runs.append(replace(following, cells=[joined]))
             size = next((n for n, run in enumerate(runs) if self._key(run) in self._old), 0)
             entries.append(runs[size])
@@ -91,8 +97,10 @@ class TypedText(Body):
         return entries
 
     def _parted(self, sentence: Entry) -> list[Entry]:
-        """Quoted notes may follow each other with a citation between them, and no full stop."""
-        atoms, parts, start = sentence.cells[0], [], 0
+        """Split a sentence into its old claims, as quoted notes have no full stop between them."""
+        atoms = sentence.cells[0]
+        parts = []
+        start = 0
         for end in range(1, len(atoms)) if self._key(sentence) not in self._old else ():
             if atoms[end - 1].text == "]" and atoms[end].text != "[":
                 part = Entry([trim(atoms[start:end])], spaced=atoms[end].text == " ")
@@ -101,8 +109,10 @@ class TypedText(Body):
                     start = end
         return [*parts, replace(sentence, cells=[trim(atoms[start:])])]
 
-    def _settle(self, entry: Entry) -> None:
-        twins, unknown = self._old.get(self._key(entry), []), list[int]()
+    def _compare_with_old(self, entry: Entry) -> None:
+        """Give an entry its old claim if it is unchanged, or else list it as changed."""
+        twins = self._old.get(self._key(entry), [])
+        unknown: list[int] = []
         entry.cells = [self._with_citations(cell, unknown) for cell in entry.cells]
         if twins:
             # A sentence that stands twice may rest on other passages the second time.
@@ -115,7 +125,7 @@ class TypedText(Body):
             self.changed.append(entry)
 
     def _keep(self, entry: Entry, old: Entry) -> None:
-        """The user's spacing and emphasis, with the passages and the claim that were there."""
+        """Give an entry its old passages and claim, while keeping the user's spacing and emphasis."""
         self._kept.add(old)
         entry.claim = old.claim
         ids = {n: [p for p in old.cited if self._numbers.get(p) == n] for n in entry.cited}
@@ -125,21 +135,24 @@ class TypedText(Body):
             entry.cells = [list(cell) for cell in old.cells]
 
     def _key(self, entry: Entry) -> str:
-        """What an entry says and cites, whatever its looks. A row says it under its header."""
+        """Return what an entry says and cites, ignoring its looks. A row's key has its header too."""
 
         def said(atom: Atom) -> str:
             if atom.kind != "citation":
-                return "¬" * atom.escaped * (atom.text == "[") + atom.text
+                return "¬[" if atom.escaped and atom.text == "[" else atom.text
             return brackets(sorted(self._numbers[p] for p in atom.ids if p in self._numbers))
 
         header = [[Atom(entry.header.text)]] if entry.header else []
         words = "|".join("".join(map(said, cell)) for cell in [*header, *entry.cells])
-        return "#" * entry.is_heading + re.sub(r"(?<=\d) (?=\d)|¬(?=\[\d)", "·", words).translate(
-            _UNSEEN
-        )
+        # A space between digits and an escape before a number change the meaning, so they count.
+        key = re.sub(r"(?<=\d) (?=\d)|¬(?=\[\d)", "·", words).translate(_UNSEEN)
+        return f"#{key}" if entry.is_heading else key
 
     def _with_citations(self, cell: list[Atom], unknown: list[int]) -> list[Atom]:
-        """Brackets that name no source stay as text, and their numbers are added to `unknown`."""
+        """Turn the numbers in brackets into citations.
+
+        Brackets that name no source stay as text, and their numbers are added to `unknown`.
+        """
 
         def read(found: re.Match[str]) -> list[Atom]:
             typed, before = cell[found.start() : found.end()], found.string[: found.start()]
@@ -165,7 +178,7 @@ class TypedText(Body):
 
 
 def likeness(one: str, other: str) -> float:
-    """The share of their words that two texts have in common."""
+    """Return the share of their words that two texts have in common."""
     first, second = _words(one), _words(other)
     return 2 * len(first & second) / max(len(first) + len(second), 1)
 
@@ -176,6 +189,6 @@ def _words(text: str) -> frozenset[str]:
 
 
 def _gap_left(found: re.Match[str]) -> list[Atom]:
-    """A verdict takes its space along, unless two words would run together."""
+    """Return what replaces a flag, which is a space only if two words would run together."""
     sides = found.string[found.start() - 1 : found.start()] + found.string[found.end() :][:1]
     return [SPACE] if len(sides) == 2 and sides.isalnum() and not WIDE.search(sides) else []

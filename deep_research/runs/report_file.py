@@ -20,12 +20,12 @@ def folder(settings: Settings, report_id: str) -> Folder:
 
 
 def current(settings: Settings, report: Report) -> Path | None:
-    """The file of the report's version, as written or as the user has changed it since."""
+    """Return the file of the report's version, as written or as the user has changed it since."""
     return folder(settings, report.id).find(SUFFIX, report.version)
 
 
 def edited(settings: Settings, report: Report) -> list[EditedFile]:
-    """The files that hold changes by hand which no version has taken in."""
+    """Return the files that hold changes by hand which no version has taken in."""
     files = folder(settings, report.id).edited(SUFFIX)
     return [f for f in files if 0 < f.version <= report.version and not _is_taken(f, report)]
 
@@ -37,7 +37,10 @@ def read_edits(file: EditedFile, transaction: ReportTransaction) -> HandEdits:
 
 
 def publish(settings: Settings, transaction: ReportTransaction) -> Path:
-    """Only under the report's lock, which keeps out other writers and a deletion."""
+    """Write the file of the report's version if it is missing, and return its path.
+
+    The transaction holds the report's lock, which keeps out other writers and a deletion.
+    """
     report, passages = transaction.report, transaction.passages()
     files = folder(settings, report.id)
     schema_1.adopt_file(files, transaction)
@@ -49,7 +52,10 @@ def publish(settings: Settings, transaction: ReportTransaction) -> Path:
 
 
 def _is_taken(file: EditedFile, report: Report) -> bool:
-    """The same bytes in a later version's file are a new change, as after an undo."""
+    """Tell whether a finished run has taken in the changes in this file.
+
+    The same bytes in a later version's file are a new change, as they are after an undo.
+    """
     requests = [run.request for run in report.runs if run.state == "done"]
     edits = [request for request in requests if isinstance(request, EditRequest)]
     return any(edit.file == file.digest and edit.cites == file.version for edit in edits)

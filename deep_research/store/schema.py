@@ -15,11 +15,11 @@ from deep_research.store.tables import WorkerRow
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 RETIRING_SECONDS = 10
-"""An idle worker leaves within 2 s. One that is busy may take minutes, too long to wait."""
+"""An idle worker leaves within 2 s. A busy one may take minutes, which is too long to wait."""
 
 
 def is_current(db: pw.Database) -> bool:
-    """Quicker than asking the runner, and takes no lock."""
+    """Tell whether every migration is applied. This is quicker than the runner, and takes no lock."""
     if not db.table_exists("schema_migration"):
         return False
     applied = {name for (name,) in db.execute_sql("select name from schema_migration")}
@@ -27,7 +27,7 @@ def is_current(db: pw.Database) -> bool:
 
 
 def migrate(db: pw.Database, settings: Settings) -> None:
-    """Call it under the schema lock."""
+    """Apply the missing migrations. The caller must hold the schema lock."""
     runner = Runner(db, str(MIGRATIONS))
     migrations = runner.status()
     if unknown := [m.name for m in migrations if m.path is None]:
@@ -38,16 +38,19 @@ def migrate(db: pw.Database, settings: Settings) -> None:
         if not settings.database_url:
             backups.clear_partial(settings.data_dir)
             backups.keep(db, settings.data_dir / f"reports.schema-{applied[-1].idx}.sqlite3")
-    # Never inside a transaction: SQLite would keep foreign keys on while it rebuilds a table, and
-    # the cascade would delete that table's children.
+    # This must not run inside a transaction. SQLite would keep foreign keys on while it rebuilds a
+    # table, and the cascade would delete that table's children.
     runner.up()
 
 
 def _retire_workers(db: pw.Database, settings: Settings) -> None:
-    """Every worker here is of an earlier release, as one of this release would have migrated."""
+    """Ask the living workers to leave, and wait until they have.
+
+    All of them are of an earlier release, since one of this release would have migrated.
+    """
     deadline = time.monotonic() + RETIRING_SECONDS
     while workers := _living(db, settings):
-        # Retired, one that a person launched would stop working but never exit.
+        # A worker that a person launched would stop working if retired, but never exit.
         if launched := [worker for worker in workers if not worker.started]:
             raise StorageError(Message("upgrade_blocked", workers=_named(launched)))
         if unaware := [worker.id for worker in workers if not worker.retired]:

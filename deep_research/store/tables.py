@@ -1,4 +1,4 @@
-"""The tables as they are today. No model is bound: each query is given its database."""
+"""Defines the tables as they are today. No model is bound: each query is given its database."""
 
 import json
 import re
@@ -19,7 +19,7 @@ class StorableText(pw.TextField):
 
 
 class JsonText(StorableText):
-    """JSON in a text column, which both databases treat alike. Lists come back as tuples."""
+    """Stores JSON in a text column, which both databases treat alike. A list is read as a tuple."""
 
     def db_value(self, value: Any) -> str | None:
         return super().db_value(json.dumps(value, ensure_ascii=False))
@@ -70,7 +70,7 @@ class ReportRow(pw.Model):
     created_at = pw.DoubleField()
     version = pw.IntegerField()
     outline = JsonText()
-    """The `[id, run_id]` of each section that the report now shows, in order."""
+    """This holds the `[id, run_id]` of each section that the report now shows, in order."""
 
     class Meta:
         table_name = "report"
@@ -134,15 +134,15 @@ class SourceRow(pw.Model):
     report_id = StorableText()
     id = StorableText()
     address = StorableText()
-    """A digest of the canonical address, which may itself be too long for an index."""
+    """This is a digest of the canonical address, which may itself be too long for an index."""
     url = StorableText()
     title = StorableText()
     paper = JsonText()
     run_id = pw.IntegerField()
-    """The run that first read it."""
+    """This is the run that first read the source."""
     read_at = pw.DoubleField()
     content = pw.BlobField()
-    """The whole document as JSON, compressed with zlib."""
+    """This is the whole document as JSON, compressed with zlib."""
 
     class Meta:
         table_name = "source"
@@ -225,7 +225,7 @@ class WorkerRow(pw.Model):
 class PaceRow(pw.Model):
     id = StorableText(primary_key=True)
     at = pw.DoubleField()
-    """By the database's clock. The seconds of `wait` and `rest` count from then."""
+    """This is a time by the database's clock, from which `wait` and `rest` count their seconds."""
     wait = pw.DoubleField()
     rest = pw.DoubleField()
 

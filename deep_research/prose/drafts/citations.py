@@ -1,4 +1,4 @@
-"""Someone else's text as a tree, with its citations found in whatever style it has them."""
+"""Parses a draft into a tree, and finds its citations in whatever style it has them."""
 
 import re
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ from deep_research.prose.reply_trimming import REFERENCES
 from deep_research.prose.structure import Block, Heading, Paragraph, Table
 
 _OPEN = "\x04"
-"""Starts a link's words, which its citation ends. Cleaned text never holds it."""
+"""This character starts a link's words, and its citation ends them. Cleaned text never has it."""
 _LINK = f"{_OPEN}[^{_OPEN}{CITATION}]*{CITATION}"
 _LINKS = f"(?:{_LINK}|{CITATION})(?: ?[,，、;；]? ?(?:{_LINK}|{CITATION}))*"
 _IN_BRACKETS = rf" ?[(（\[【] ?{_LINKS} ?[)）\]】]"
@@ -55,7 +55,7 @@ _ONLY_ADDRESS = (
 )
 _PHRASE = re.compile(r"[a-z\d]\S* |[$€£¥]\d|.*\d ?[%％]|(?:\S+ ){3,}\S*[a-z]\.$|.*。")
 _GOES_ON = re.compile(rf"[^.。!?！？] ?[(（].*[)）](?: [a-z]|[{HAN}])")
-"""Brackets in the middle of a sentence, as in `Two firms (Apple, Google) left`."""
+"""This matches brackets in the middle of a sentence, as in `Two firms (Apple, Google) left`."""
 _ANCHOR = re.compile(r"""<a [^<>]*?href=["']([^"'<>]+)["'][^<>]*>([^<>]*)</a>""", re.IGNORECASE)
 _LAYOUT = re.compile(
     r'<span style="display: ?none">(?:\[\^\w+\])+</span>|</?(?:div|span|sup)(?: [^<>]*)?>(?=\x02)'
@@ -66,17 +66,17 @@ _PASTED = re.compile(
     r"\ue200?(?:file)?cite((?:\ue202?turn\d+[a-z]+\d+)+)\ue201?"
     r"|:contentReference\[(oaicite:\d+)\]\{index=\d+\}|\[web:(\d+)\]|\[cite_start\]|<img [^<>]*>"
 )
-"""What copying from a chat leaves of citations and pictures."""
+"""This matches what is left of citations and pictures in text that was copied from a chat."""
 
 
 @dataclass
 class Reference:
     address: str
-    """Empty if the draft gives none."""
+    """This is empty if the draft gives no address."""
     words: list[str] = field(default_factory=list)
-    """What the draft calls it, in its list or in a link that is no part of a sentence."""
+    """This is what the draft calls the source, in its list or in a link outside a sentence."""
     listed: bool = True
-    """False for a number that no entry has."""
+    """This is false for a citation that no entry of the draft's list matches."""
 
     @property
     def name(self) -> str:
@@ -84,7 +84,7 @@ class Reference:
 
 
 class DraftText(Body):
-    """Its citations hold indexes into `references`, and its headings keep their levels."""
+    """In a draft's tree, citations hold indexes into `references` and headings keep their levels."""
 
     def __init__(self, text: str) -> None:
         text = _PASTED.sub(_as_note, ordinary_brackets(clean(text)).replace(LIST, ""))
@@ -101,7 +101,8 @@ class DraftText(Body):
         super().__init__("")
         self.listed: list[tuple[Listed, tuple[int, ...]]] = []
         for entry in listed:
-            self.listed.append((entry, numbers := self._enter(entry)))
+            numbers = self._enter(entry)
+            self.listed.append((entry, numbers))
             self._labels.setdefault(entry.label, []).append((entry.place, numbers))
         # `[1]` and `[^1]` are one, unless the draft defines both.
         for label, lists in list(self._labels.items()):
@@ -115,7 +116,7 @@ class DraftText(Body):
         super().__init__(_as_markdown(text))
 
     def _enter(self, entry: Listed) -> tuple[int, ...]:
-        """The references that an entry gives."""
+        """Add the references that an entry of the list gives, and return their indexes."""
         atoms = self._linked(entry.text)
         named = substitute(atoms, rf"{_OPEN}(?:{CODE}(?={CITATION}))?", lambda found: [])
         words = plain(named).replace("()", "").strip(' ,，-–—:："|')
@@ -123,17 +124,19 @@ class DraftText(Body):
         if not numbers and self.listed and SAME_AGAIN.match(words):
             numbers = self.listed[-1][1]
         numbers = numbers or (self.number("", words or f"[{entry.label}]"),)
-        self._call(numbers[0], words)
+        self._add_name(numbers[0], words)
         return numbers
 
     def number(self, address: str, words: str = "", listed: bool = True) -> int:
+        """Return the index of the reference with this address or these words, adding it if new."""
         number = self._numbers.setdefault(page_identity(address) or words, len(self.references))
         if number == len(self.references):
             self.references.append(Reference(tidy_url(address), [], listed))
-        self._call(number, words)
+        self._add_name(number, words)
         return number
 
-    def _call(self, number: int, words: str) -> None:
+    def _add_name(self, number: int, words: str) -> None:
+        """Add words to what the draft calls a reference."""
         reference = self.references[number]
         if any(map(str.isalnum, words)) and words not in reference.name:
             reference.words.append(words)
@@ -151,10 +154,11 @@ class DraftText(Body):
         address = target if "://" in target else address_of(found) if found else ""
         web = address.lower().startswith("http")
         number = self.number(address) if web else self.number("", target)
-        self._call(number, str(link.attrGet("title") or ""))
-        return self._around(label, (number,), stars)
+        self._add_name(number, str(link.attrGet("title") or ""))
+        return self._cited_words(label, (number,), stars)
 
-    def _around(self, label: list[Atom], numbers: tuple[int, ...], stars: int) -> list[Atom]:
+    def _cited_words(self, label: list[Atom], numbers: tuple[int, ...], stars: int) -> list[Atom]:
+        """Return a link's words followed by its citation, or only the citation if they say nothing."""
         citation, words = Atom("", stars, "citation", numbers), plain(label)
         # Any other number that links to its source is a figure of the sentence.
         counts = self._numbers_links or words in self._labels
@@ -164,7 +168,7 @@ class DraftText(Body):
         return [Atom(_OPEN, stars), *label, citation]
 
     def _linked(self, markdown: str) -> list[Atom]:
-        """With a citation for each address."""
+        """Read a line into atoms, with a citation for each address."""
         atoms = super()._atoms(_ANCHOR.sub(r"[\2](<\1>)", markdown))
 
         def cited(found: re.Match[str]) -> list[Atom]:
@@ -174,9 +178,13 @@ class DraftText(Body):
             kept = words if found[0] == CODE else ascii_start(words)
             if found[0][0] == _OPEN or is_code or not (address := ADDRESS.match(kept)):
                 return typed
-            stars, numbers = typed[0].stars, (self.number(address_of(address)),)
+            stars = typed[0].stars
+            numbers = (self.number(address_of(address)),)
             label = characters(kept if address["url"] else "")  # A DOI would be read as figures.
-            return [*self._around(label, numbers, stars), *characters(words[len(kept) :], stars)]
+            return [
+                *self._cited_words(label, numbers, stars),
+                *characters(words[len(kept) :], stars),
+            ]
 
         return substitute(
             atoms, re.compile(f"{_LINK}|{CODE}|{ADDRESS.pattern}", ADDRESS.flags), cited
@@ -201,7 +209,7 @@ class DraftText(Body):
         return trim(substitute(with_powers(atoms), r"(?<!\w)\[\d+\]", _escaped))
 
     def _cited(self, label: str) -> tuple[int, ...]:
-        """By the first list below that has the label, or else the last."""
+        """Return a label's references, from the first list below that has it or else the last."""
         if not (lists := self._labels.get(label)):
             return (self.number("", f"[{label}]", listed=False),)
         return next((numbers for place, numbers in lists if place >= self._place), lists[-1][1])
@@ -218,18 +226,18 @@ class DraftText(Body):
             return typed
         numbers = tuple(number for label in labels for number in self._cited(label))
         if locator:
-            self._call(numbers[0], locator[0][:-1])
+            self._add_name(numbers[0], locator[0][:-1])
         return [Atom("", typed[0].stars, "citation", numbers)] if numbers else typed
 
     def _named(self, found: re.Match[str], typed: list[Atom]) -> list[Atom]:
-        """`[words][name]`, `[name]` or `[words][1]`."""
+        """Read a citation of the form `[words][name]`, `[name]` or `[words][1]`."""
         words, stars = typed[1 : 1 + len(found[1])], typed[0].stars
         if found[3]:
-            return self._around(words, typed[-1].ids, stars)
+            return self._cited_words(words, typed[-1].ids, stars)
         label = (found[2] or found[1]).casefold()
         if label.isdecimal() or label not in self._labels:
             return typed
-        return self._around(words, self._cited(label), stars)
+        return self._cited_words(words, self._cited(label), stars)
 
     def _bare_mark(self, found: re.Match[str], typed: list[Atom]) -> list[Atom]:
         if (label := found[0].strip(" ()")) not in self._labels:
@@ -237,15 +245,16 @@ class DraftText(Body):
         return [Atom("", typed[0].stars, "citation", self._cited(label))]
 
     def _aside(self, found: re.Match[str], typed: list[Atom]) -> list[Atom]:
-        """Links that only name their sources. The names go to the references."""
+        """Turn links that only name their sources into citations. The references get the names."""
         links = [typed[m.start() + 1 : m.end()] for m in re.finditer(_LINK, found[0])]
         around = found.string[max(found.start() - 1, 0) : found.end() + 2]
         inside = links and _GOES_ON.match(around)
         if inside or any(_PHRASE.match(plain(link)) for link in links):
             return typed
         for link in links:
-            self._call(link[-1].ids[0], "" if link[0].kind == "code" else plain(link))
-        return [*characters(" " * (found[0][0] == " ")), *(a for a in typed if a.ids)]
+            self._add_name(link[-1].ids[0], "" if link[0].kind == "code" else plain(link))
+        space = " " if found[0].startswith(" ") else ""
+        return [*characters(space), *(atom for atom in typed if atom.ids)]
 
     def _paragraph(self, atoms: list[Atom]) -> Paragraph | None:
         if flatten(atoms) == LIST:
@@ -254,7 +263,7 @@ class DraftText(Body):
         return super()._paragraph(atoms)
 
     def _table(self, rows: Sequence[SyntaxTreeNode]) -> Table:
-        """Under a last header such as "Source", plain numbers are citations."""
+        """Read a table, where plain numbers under a last header such as "Source" are citations."""
         table = super()._table(rows)
         if REFERENCES.fullmatch(re.sub(r"\(s\)", "", plain(table.header.cells[-1]))):
             for cell in (entry.cells[-1] for entry in table.entries):
@@ -287,7 +296,7 @@ def _escaped(found: re.Match[str]) -> list[Atom]:
 
 
 def _as_markdown(text: str) -> str:
-    """In plain text a line may be a paragraph, and an indent makes no code."""
+    """Convert plain text, where a line may be a paragraph and an indent is not code, to Markdown."""
     text = _FRONT_MATTER.sub(r"```\1```", text)
     lines, tokens = text.split("\n"), block_tokens(text)
     is_plain = not any(token.markup.startswith("#") for token in tokens)

@@ -1,4 +1,4 @@
-"""Takes the footnotes and reference lists out of someone else's Markdown, by their structure."""
+"""Finds a draft's footnotes and reference lists by their structure, and takes them out of it."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -11,7 +11,7 @@ from deep_research.prose.parsing import block_tokens
 from deep_research.prose.reply_trimming import REFERENCES
 
 LIST = "\ue000"
-"""A paragraph that stands where a list was, since each chapter may number its own from 1."""
+"""This character stands where a list was, since each chapter may number its own list from 1."""
 RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 ADDRESS = re.compile(
     rf"(?P<url>{URL.pattern})|arxiv:? ?(?P<arxiv>\d{{4}}\.\d{{4,5}}(?:v\d+)?|[a-z-]+/\d{{7}})"
@@ -23,7 +23,7 @@ SUPERSCRIPT = (
     rf"<sup>[\d\[\], –-]+</sup>|[{RAISED}]+(?:[,˒⁻–-][{RAISED}]+)*"
     r"|[①-⑳]+|\^\[[\d, –-]+\]\^?|\^\([\d,， –-]+\)|(?<!\[)\^\d+(?:(?:[,-]\d+)*\^)?"
 )
-# What is left of raised numbers once a word processor has saved them as text.
+# These match what is left of raised numbers once a word processor has saved them as text.
 _BARE = {
     r"(?:(?<=[^\d\s.][.。!?！？])|(?<=[.。][”\"]))(?<!\b[Nn]o\.)(?<![Ff]ig\.)(?<![Vv]ol\.)"
     rf"(?<!\b[a-z]\.)\d{{1,3}}(?=\s|$)(?! [a-z{HAN}])"
@@ -32,7 +32,7 @@ _BARE = {
     rf"(?<=[{HAN}%）”》]) ?\d{{1,3}}(?=[。；])": 4,
     r" ?\(\d{1,3}\)(?=[.。])": 2,
 }
-"""Each form, and with how many different numbers it must occur to be the draft's way of citing."""
+"""A form counts as the draft's way of citing once it occurs with this many different numbers."""
 _START = re.compile(
     r"\s*(?:> ?)?(?P<bullet>[-*+•]\s+)?(?:\*\*(?=[\[\d]\d*[\].]\*\*))?(?:"
     r"\[(?P<defined>\^[^\]\s]+(?=\][:：])|[^\]]+(?=\]:\s*<?https?://))\][:：]"
@@ -52,7 +52,7 @@ _IMPRINT = re.compile(
     rf"[(（,，.] ?{_YEAR.pattern}(?:[a-z]?[)）.,，。:：;(]|年[\d月日版]*[,，。])"
     r"|\bpp?\. ?\d|\w\.[a-z]{2}|[《“\"]|\]\(|\[[A-Z/]+\]|^[^,，]{1,12}[:：]|\b[A-Z][.,]|\bet al\b"
 )
-"""A date, a page, a file, a title or a label, written as a reference writes them."""
+"""This matches a date, a page, a file, a title or a label, written as in a reference."""
 SAME_AGAIN = re.compile(r"(?i)\W*(?:ibid\b|同上)")
 _NOTE = re.compile(r"\[[^\[\]\s]+\]")
 _NOTES = re.compile(rf"((?:{_NOTE.pattern})+)([.。](?!\d)|)")
@@ -66,19 +66,20 @@ _DIGITS = str.maketrans(RAISED, "0123456789") | {ord("①") + n: f"{n + 1} " for
 
 @dataclass
 class Listed:
-    """An entry of a list, a footnote, or the definition of a link."""
+    """This is an entry of a list, a footnote, or the definition of a link."""
 
     kind: str
     label: str
-    """As the text cites it: `3`, `^note` or a link's name. Empty if it has none."""
+    """This is how the text cites it: `3`, `^note` or a link's name. It may be empty."""
     text: str
     start: int
     end: int
     place: int = 0
-    """How many lists stand before its own."""
+    """This counts the lists that stand before the entry's own."""
 
 
 def take_references(text: str) -> tuple[str, list[Listed]]:
+    """Return the text with `LIST` in place of each reference list, and the lists' entries."""
     text = _NEXT_ON_THE_LINE.sub(lambda line: re.sub(r"(?=\[\d+\][^(])", "\n", line[0]), text)
     lines = text.split("\n")
     code = {n for t in block_tokens(text) if t.type == "fence" and t.map for n in range(*t.map)}
@@ -91,7 +92,7 @@ def take_references(text: str) -> tuple[str, list[Listed]]:
     last = next((run for run in reversed(runs) if run[0].kind == "numbered"), None)
     # Those that need no guess go first, so that no other list is taken for what they define.
     for run in sorted(runs, key=lambda run: run[0].kind not in ("defined", "bracketed")):
-        above = _worded(lines, reversed(range(run[0].start)))
+        above = _first_with_words(lines, reversed(range(run[0].start)))
         named = above is not None and _is_named(run, lines[above])
         if run[0].kind == "plain" and not named:  # Nothing parts it from the paragraphs before.
             run = [*takewhile(lambda entry: _is_citation(entry.text), run[::-1])][::-1]
@@ -102,15 +103,16 @@ def take_references(text: str) -> tuple[str, list[Listed]]:
                 lines[above] = ""
             lists.append(run)
             # In Markdown, every item may be numbered 1.
-            for place, entry in enumerate(run if run[-1].label == "1" else (), 1):
-                entry.label = str(place)
+            if run[-1].label == "1":
+                for place, entry in enumerate(run, 1):
+                    entry.label = str(place)
     lists.sort(key=lambda run: run[0].start)
     taken = [replace(entry, place=place) for place, run in enumerate(lists) for entry in run]
     return _with_remarks("\n".join(lines), taken)
 
 
 def _with_remarks(text: str, taken: list[Listed]) -> tuple[str, list[Listed]]:
-    """A note that only comments goes into the text, in brackets, where it is checked too."""
+    """Move each note that only comments into the text, in brackets, so that it is checked too."""
     remarks = {e.label: one_line(e.text) for e in taken if e.label[:1] == "^" and _is_prose(e.text)}
     placed: set[str] = set()
 
@@ -129,7 +131,7 @@ def _with_remarks(text: str, taken: list[Listed]) -> tuple[str, list[Listed]]:
 
 
 def bare_marks(text: str, labels: Collection[str]) -> str:
-    """The pattern of the plain numbers by which the text cites; empty if it doesn't."""
+    """Return a pattern for the plain numbers by which the text cites, or "" if it has none."""
     text = re.sub(r"\\(?=\W)|\*", "", URL.sub("", text))
     return "|".join(
         form
@@ -139,14 +141,14 @@ def bare_marks(text: str, labels: Collection[str]) -> str:
 
 
 def marked_numbers(text: str) -> set[str]:
-    """Those that stand in brackets or raised."""
+    """Return the numbers that the text has in brackets or raised."""
     text = re.sub(r"\\(?=[\[\]])", "", text)
     marks = re.findall(rf"(?i)(?:{BRACKETED})(?!\(http)|(?<![\dm])(?:{SUPERSCRIPT})", text)
     return set(numbers_in(" ".join(marks)))
 
 
 def numbers_in(mark: str) -> list[str]:
-    """With each range filled in."""
+    """Return the numbers in a citation, with each range filled in."""
     numbers: list[int] = []
     for first, last in re.findall(r"(\d+)(?: ?[–—~～⁻-] ?(\d+))?", mark.translate(_DIGITS)):
         low, high = int(first[:9]), int((last or first)[:9])
@@ -163,7 +165,7 @@ def address_of(found: re.Match[str]) -> str:
 
 
 def _runs(lines: Sequence[str], code: Collection[int]) -> Iterator[list[Listed]]:
-    """Neighbouring entries of one kind, of which any line of text may be one."""
+    """Yield each run of neighbouring entries of one kind. Any line of text may be an entry."""
     entries: list[Listed] = []
     for number, line in enumerate(lines):
         if not line.strip(" \t>"):
@@ -185,7 +187,7 @@ def _runs(lines: Sequence[str], code: Collection[int]) -> Iterator[list[Listed]]
         elif before and not label and _goes_on(before, lines, number, indent, kind):
             before.text, before.end = f"{before.text}\n{line[found.end() :]}", number + 1
         else:
-            if before and label == "1" != before.label and kind == "numbered":
+            if before and label == "1" and before.label != "1" and kind == "numbered":
                 entries.append(Listed("", "", "", number, number))  # Another list begins.
             entries.append(Listed(kind, label, line[found.end() :].strip(), number, number + 1))
     return (list(run) for kind, run in groupby(entries, lambda entry: entry.kind) if kind)
@@ -199,17 +201,22 @@ def _goes_on(entry: Listed, lines: Sequence[str], number: int, indent: int, kind
 def _is_list(
     run: list[Listed], lines: list[str], marked: Mapping[str, int], taken: list[list[Listed]] | None
 ) -> bool:
-    """`marked` has the line that first cites each number. Only the last numbered list has `taken`."""
+    """Tell whether a run of entries is a reference list, though no heading says so.
+
+    `marked` holds the line that first cites each number. `taken` holds the lists found so far, and
+    is given only for the last numbered run.
+    """
     kind, start = run[0].kind, run[0].start
-    final = _worded(lines, range(run[-1].end, len(lines))) is None
+    final = _first_with_words(lines, range(run[-1].end, len(lines))) is None
     if kind == "defined":
         return True
     if kind == "bracketed":
         # A wrapped line may begin with a citation, and so may a sentence.
         opens = not start or count_tokens(lines[start - 1]) < 8 or len(run) > 1
         opens = opens and not _most(run, lambda text: text[:1].islower() and _is_prose(text))
-        return opens and (final or _most(run, _is_located) or run[0].label == "1" != run[-1].label)
-    evident = _most(run, _is_citation) and _worded(lines, range(start)) is not None
+        counts_up = run[0].label == "1" and run[-1].label != "1"
+        return opens and (final or _most(run, _is_located) or counts_up)
+    evident = _most(run, _is_citation) and _first_with_words(lines, range(start)) is not None
     if not run[0].label or any(marked_numbers(entry.text) for entry in run):
         return evident and final
     labels = {str(n) for n in range(int(run[0].label), int(run[0].label) + len(run))}
@@ -226,22 +233,25 @@ def _is_list(
     return (evident and final) or bool(linked)
 
 
-def _worded(lines: Sequence[str], numbers: Iterable[int]) -> int | None:
+def _first_with_words(lines: Sequence[str], numbers: Iterable[int]) -> int | None:
+    """Return the first of these line numbers whose line has words."""
     return next((number for number in numbers if _has_words(lines[number])), None)
 
 
 def _heads_nothing(lines: Sequence[str], number: int) -> bool:
-    """Whether the line is a heading, other than the title, with no text left under it."""
-    below = _worded(lines, range(number + 1, len(lines)))
+    """Tell whether the line is a heading, other than the title, with no text left under it."""
+    below = _first_with_words(lines, range(number + 1, len(lines)))
     own, next_one = (re.match("#* ", "# " if n is None else lines[n]) for n in (number, below))
     heads = own and next_one and len(own[0]) >= len(next_one[0]) > 1
     return bool(
-        heads and _worded(lines, range(number)) is not None and not URL.search(lines[number])
+        heads
+        and _first_with_words(lines, range(number)) is not None
+        and not URL.search(lines[number])
     )
 
 
 def _is_prose(text: str) -> bool:
-    """Whether it is written as a sentence: a full stop, few capitals and nothing of an imprint."""
+    """Tell whether text reads as a sentence: a full stop, few capitals and no publication details."""
     later = re.findall(r"\b[A-Za-z]+", text)[1:]
     small = 3 * sum(map(str.islower, later)) >= 2 * len(later) > 0
     names = ADDRESS.search(text) or _IMPRINT.search(text) or SAME_AGAIN.match(text)
@@ -251,7 +261,9 @@ def _is_prose(text: str) -> bool:
 
 
 def _most(run: Sequence[Listed], holds: Callable[[str], object]) -> bool:
-    return 2 * sum(bool(holds(entry.text)) for entry in run) >= len(run) + (len(run) > 2)
+    """Tell whether something holds for most entries. Of two entries, one is enough."""
+    count = sum(1 for entry in run if holds(entry.text))
+    return 2 * count > len(run) if len(run) > 2 else 2 * count >= len(run)
 
 
 def _is_located(text: str) -> bool:
@@ -259,19 +271,22 @@ def _is_located(text: str) -> bool:
 
 
 def _is_citation(text: str) -> bool:
-    """Whether it can't be a sentence: a link alone, or an entry in a style such as APA's."""
+    """Tell whether text can't be a sentence, being a lone link or an entry in a style like APA's."""
     alone = ADDRESS.search(text) and not _has_words(ADDRESS.sub("", _LINK.sub("", text)))
     return bool(alone or ((found := _DATED.search(text)) and text[found.end() :].strip(" .。")))
 
 
 def _title(line: str) -> re.Match[str] | None:
-    """A line that only says "References", as the report's own list will in its place."""
+    """Match a line that only says "References". The report's own list will have such a heading."""
     found = REFERENCES.fullmatch(line.strip())
     return found if found and not found["rest"] else None
 
 
 def _is_named(run: Sequence[Listed], above: str) -> bool:
-    """A chapter about sources may have the same heading as a list of them."""
+    """Tell whether the line above a run names it as a reference list.
+
+    The heading alone is not enough, as a chapter about sources may have the same one.
+    """
     if not (title := _title(above)) or run[0].kind in ("defined", "bracketed"):
         return bool(title)
     if any(marked_numbers(entry.text) for entry in run):

@@ -1,4 +1,4 @@
-"""Divides someone else's text into a report's sections, and says what each sentence rests on."""
+"""Divides a draft into a report's sections, and finds the references that cover each sentence."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,18 +10,18 @@ from deep_research.messages import Message
 from deep_research.prose.atoms import CITATION, Atom, flatten
 from deep_research.prose.drafts.citations import DraftText
 from deep_research.prose.parsing import Body
-from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Table, walk
+from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Rule, Table, walk
 
 _CREDIT = re.compile(rf"(?:[^.。]{{0,20}}[:：]|[(（])? ?{CITATION}\W*")
-"""A line such as `Source: [3]`, which says where the block above it is from."""
+"""This matches a line such as `Source: [3]`, which says where the block above it is from."""
 _AUTHOR = re.compile(r"\W*(\w{2,})(?:[\w ]*\(([A-Z]+)\))?.*?\b((?:19|20)\d\d)")
-"""An entry's first name, its initials if it is a body's, and its year."""
+"""This finds the first name in a reference, an organisation's initials if any, and the year."""
 _DATED = re.compile(r"([^()（）\d;；]{0,60})[(（]?((?:19|20)\d\d)[a-z]?(?=[)）;；,，])")
 _IN_BRACKETS = re.compile(rf"[(（]([A-Z{HAN}][^()（）\d]{{1,40}}[,，] ?(?:19|20)\d\d[a-z]?)[)）]")
 
 
 class DraftSection(Body):
-    """A section. `rests_on` has the sentences to check, each with the references that cover it."""
+    """This is one section of a draft. `rests_on` maps each sentence to check to its references."""
 
     def __init__(self, title: str, blocks: list[Block]) -> None:
         super().__init__("")
@@ -31,12 +31,14 @@ class DraftSection(Body):
 
 
 class DividedDraft:
+    """This is a whole draft, with its title, its sections in `parts`, and its references."""
+
     def __init__(self, text: str, language: str) -> None:
         self._text = DraftText(text)
         self.references = self._text.references
         blocks = self._text.blocks
         self.title = _take_title(blocks)
-        """Empty if the draft has none."""
+        """This is empty if the draft has no title."""
         self.parts = _parts(blocks, language)
         self._authors: dict[str, list[tuple[str, tuple[int, ...]]]] = {}
         for listed, own in self._text.listed:
@@ -48,13 +50,17 @@ class DividedDraft:
         cited = {n for part in self.parts for numbers in part.rests_on.values() for n in numbers}
         idle = [(entry, {*own} - cited) for entry, own in self._text.listed if {*own} - cited]
         self.uncited = sorted({number for _, numbers in idle for number in numbers})
-        """The references that are listed, and that no sentence cites."""
+        """These are the references that are listed, but that no sentence cites."""
         if idle and self.parts:
             entries = Items(None, [Body(entry.text).blocks for entry, _ in idle])
             self.parts.append(DraftSection(Message("draft_uncited").worded(language), [entries]))
 
     def _cover(self, part: DraftSection) -> None:
-        """A citation holds for the sentences before it in its paragraph, and for what it leads to."""
+        """Fill in a section's `rests_on`.
+
+        A citation covers the sentences before it in its paragraph, and the list or table that its
+        sentence leads to.
+        """
         for group in _groups(part.blocks):
             following: tuple[int, ...] = ()
             for entry in reversed(group):
@@ -75,7 +81,7 @@ class DividedDraft:
                         part.rests_on[entry] = part.rests_on[entry] or lines[0].cited
 
     def _by_author(self, sentence: str) -> tuple[int, ...]:
-        """As in `(Lee et al., 2021)` and `Lee (2021)`, for a list without numbers."""
+        """Return the references that a sentence cites as `(Lee et al., 2021)` or `Lee (2021)`."""
         found = [
             number
             for words, year in _DATED.findall(sentence)
@@ -87,13 +93,14 @@ class DividedDraft:
 
 
 def _headings(blocks: Sequence[Block]) -> list[Heading]:
-    """Those that can be titles, which are plain text."""
+    """Return the headings that can be titles, which are short and cite nothing."""
     found = [block for block in blocks if isinstance(block, Heading)]
     worded = (h for h in found if any(map(str.isalnum, h.entry.text)))
     return [h for h in worded if len(h.entry.text) <= MAX_TITLE and not h.entry.cited]
 
 
 def _take_title(blocks: list[Block]) -> str:
+    """Remove the draft's title from the blocks and return it, or return "" if it has none."""
     if not (headings := _headings(blocks)):
         return ""
     first, *others = headings
@@ -107,11 +114,12 @@ def _take_title(blocks: list[Block]) -> str:
 
 
 def _parts(blocks: list[Block], language: str) -> list[DraftSection]:
-    """Headings past the most that an outline may have become subheadings."""
+    """Split the blocks into sections. Headings beyond an outline's limit become subheadings."""
     headings = _headings(blocks)
     level = min((heading.level for heading in headings), default=2)
+    highest = [heading for heading in headings if heading.level == level]
     # The opening and the uncited references may each need a section.
-    chosen = {id(h) for h in [h for h in headings if h.level == level][: MAX_SECTIONS - 2]}
+    chosen = {id(heading) for heading in highest[: MAX_SECTIONS - 2]}
     opening = Message("draft_opening") if headings else Message("draft_body")
     found: list[tuple[str, list[Block]]] = [(opening.worded(language), [])]
     for block in blocks:
@@ -123,15 +131,12 @@ def _parts(blocks: list[Block], language: str) -> list[DraftSection]:
         if isinstance(block, Heading):
             block.level = min(max(block.level + 2 - level, 3), 6)
     parts = [DraftSection(title, own) for title, own in found]
-    return parts if any(map(_has_content, found[0][1])) else parts[1:]
-
-
-def _has_content(block: Block) -> bool:
-    return bool(vars(block))  # A rule has none.
+    has_opening = any(not isinstance(block, Rule) for block in found[0][1])
+    return parts if has_opening else parts[1:]
 
 
 def _groups(blocks: Sequence[Block]) -> Iterator[list[Entry]]:
-    """Each paragraph's sentences together, and any other entry alone."""
+    """Yield each paragraph's sentences together, and every other entry alone."""
     for block in walk(blocks):
         if isinstance(block, Paragraph):
             yield block.entries

@@ -1,4 +1,4 @@
-"""Writes a Word file as Markdown, with its notes and links."""
+"""Converts a draft in a Word file to Markdown, with its notes and links."""
 
 import re
 from itertools import groupby
@@ -11,12 +11,14 @@ from deep_research.prose.escaping import escape_inline, escape_label, escape_lin
 
 
 def word_as_markdown(data: bytes) -> tuple[str, tuple[Message, ...]]:
-    """And which parts of it could not be read."""
+    """Return the file as Markdown, and a message for each part that could not be read."""
     content = read_cited_docx(data)
     # Notes go last, where they part no list and no table from its credit.
     blocks = sorted(content.blocks, key=lambda block: block.kind == "note")
-    runs = groupby(blocks, lambda block: block.kind)
-    texts = (("\n" if kind == "item" else "\n\n").join(map(_block, run)) for kind, run in runs)
+    texts = []
+    for kind, run in groupby(blocks, lambda block: block.kind):
+        separator = "\n" if kind == "item" else "\n\n"
+        texts.append(separator.join(map(_block, run)))
     return "\n\n".join(texts), content.unread
 
 
@@ -39,13 +41,14 @@ def _inline(text: str) -> str:
     parts = LINK.split(text)
     written = [_words(parts[0])]
     for words, address, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        space = " " * words.startswith(" ")
-        link = f"{space}[{escape_label(words)}](<{address}>){' ' * words.endswith(' ')}"
+        left = " " if words.startswith(" ") else ""
+        right = " " if words.endswith(" ") else ""
+        link = f"{left}[{escape_label(words)}](<{address}>){right}"
         written += [link if address else _words(words), _words(after)]
     return "".join(written)
 
 
 def _words(text: str) -> str:
-    """Addresses stay as they are, to be found again."""
+    """Escape text but leave its addresses as they are, so that they can be found again."""
     parts = re.split(f"(?i)({URL.pattern})", re.sub("[\ue001-\ue004]", "", text))
     return "".join(part if n % 2 else escape_inline(part) for n, part in enumerate(parts))

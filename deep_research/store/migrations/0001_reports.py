@@ -1,4 +1,4 @@
-"""The first schema. These models are a frozen copy: later changes get a migration of their own."""
+"""Creates the first schema. These models are frozen: a later change gets its own migration."""
 
 import peewee as pw
 

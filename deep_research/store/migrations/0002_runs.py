@@ -13,7 +13,7 @@ import peewee as pw
 
 Row = dict[str, Any]
 Work = tuple[str, int]
-"""A run's kind, and the edition that schema 1 gave its steps."""
+"""A piece of work is a run's kind, and the edition that schema 1 gave its steps."""
 
 CHILDREN_FIRST = ("call", "step", "passage", "section", "report")
 ACTIVE = ("planning", "queued", "running")
@@ -30,7 +30,7 @@ NO_USAGE = {
 NEW_IN_REPORT = {"sources": "[]", "instructions": "", "words": None}
 NEW_IN_SECTION = {"run_id": 0, "by_user": False, "gaps": "[]", "suggestion": ""}
 QUERIES = {"number_of_queries": 2}
-"""The default of schema 1 at every depth, which its reports keep."""
+"""This was schema 1's default at every depth, and its reports keep it."""
 LONGEST_DELAY = 600
 
 
@@ -77,7 +77,7 @@ def _reports(db: pw.Database) -> Iterator[Row]:
 
 
 def _converted(db: pw.Database, report: Row) -> dict[str, list[Row]]:
-    """One report's new rows by table, parents first. They may still have columns of schema 1."""
+    """Return one report's new rows by table, parents first. They may still have old columns."""
     mine = report["id"]
     sections = _select(db, "select * from old_section where report_id = ? order by position", mine)
     steps = _select(db, "select * from old_step where report_id = ? order by id", mine)
@@ -111,7 +111,7 @@ def _work(step: Row) -> Work:
 
 
 def _open_work(report: Row, steps: list[Row]) -> Work | None:
-    """What the report is at, or was at when it stopped."""
+    """Return the work that the report is doing, or was doing when it stopped."""
     if "section_id" in report["request"]:
         return ("revise", report["edition"])
     if report["status"] == "draft":
