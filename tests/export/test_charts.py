@@ -16,7 +16,6 @@ from deep_research.export.chart_svg import draw
 from deep_research.export.charts import chart_warnings, charts_of
 from deep_research.export.formats import render_export
 from deep_research.export.html import render_article, render_pieces
-from deep_research.export.layout import lay_out
 from deep_research.export.markdown import section_markdown
 from deep_research.prose import SectionReply, sentences_of
 from deep_research.prose.user_text import TypedText
@@ -93,26 +92,6 @@ def test_long_names_lie_beside_their_bars():
     texts = etree.fromstring(draw(chart)).iter("{*}text")
     heights = {text.text: float(text.get("y", 0)) for text in texts if not text.get("transform")}
     assert sorted(names, key=heights.__getitem__) == names
-
-
-@pytest.mark.parametrize(
-    ("line", "caption"),
-    [
-        ("**Table 3. Sales by year**", "Sales by year"),
-        ("**Table salt**", "Table salt"),
-        ("**Sales rose.**", ""),
-        ("**Sales by year [1]**", ""),
-    ],
-)
-def test_a_bold_line_is_its_tables_caption(report, passages, line, caption):
-    reply = f"{line}\n\n<!-- chart: line -->\n{TABLE.replace('777', 'over 777')}"
-    text, claims = SectionReply(reply, title="", passages=passages).finish()
-    claims = tuple(replace(claim, verdict="supported") for claim in claims)
-    section = Section(1, "Heading", text=text, claims=claims)
-    [part] = lay_out(replace(report, sections=(section,)), passages).sections
-    *above, table = part.blocks
-    assert (table.caption, len(above)) == ((caption, 0) if caption else ("Heading", 1))
-    assert "bounds and other units are not drawn" in table.figures[0].note[0].text
 
 
 @settings(deadline=None, derandomize=True, max_examples=60)

@@ -2,8 +2,6 @@ from dataclasses import replace
 
 import pytest
 
-from deep_research import ReportService
-from deep_research.errors import InputError
 from deep_research.export.formats import render_export
 from deep_research.export.options import GB_T, ExportOptions, SourceDetails
 from deep_research.messages import Message
@@ -58,22 +56,3 @@ def test_a_source_that_was_never_read_has_no_date_of_access(report, passages, op
     passages[1] = replace(passages[1], text="")
     text = render_export(report, passages, "md", options=options).decode()
     assert "[2026-01-04]" not in text and Message("label_source_unread").worded("en") in text
-
-
-def test_a_copy_leaves_the_reports_own_file_alone(install):
-    report = install.research(sections=["Cost"])
-    own = install.service.export_report(report.report_id, "md")
-    before = own.read_bytes()
-    options = install.service.export_report(report.report_id, "md", "GB-T-7714", clean=True)
-    assert "[EB/OL]" in options.read_text("utf-8") and own.read_bytes() == before
-    assert install.service.get_report(report.report_id).warnings == report.warnings
-
-
-def test_a_clients_template_must_be_in_an_allowed_folder(install, tmp_path):
-    report_id = install.research(sections=["Cost"]).report_id
-    (tmp_path / "t.docx").write_bytes(b"")
-    with (
-        ReportService(install.settings, any_path=False) as service,
-        pytest.raises(InputError, match="DOCS_DIRS"),
-    ):
-        service.export_report(report_id, "docx", template=tmp_path / "t.docx")

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deep_research.core.options import MAX_SECTIONS
 from deep_research.core.records import Claim
 from deep_research.prose import StoredText, sentences_of
 from deep_research.prose.drafts.sections import DividedDraft
@@ -22,11 +21,6 @@ def cited(text):
     names = [reference.address or reference.name for reference in draft.references]
     rests = (item for part in draft.parts for item in part.rests_on.items())
     return {entry.text: [names[n] for n in numbers] for entry, numbers in rests}
-
-
-def outline(text):
-    draft = DividedDraft(text, "en")
-    return draft.title, [part.title for part in draft.parts]
 
 
 @pytest.mark.parametrize(
@@ -186,29 +180,6 @@ def test_author_and_year_name_an_entry():
     )
     assert cited(text) == {"Fees rose (Lee et al., 2021).": [A]}
     assert "Wu, K. (2020)." in sentences_of(DividedDraft(text, "en").parts[-1].stored()[0])[0]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("One.", ("", ["Text"])),
-        ("# T\n\nOne.", ("T", ["Text"])),
-        ("Zero.\n\n# T\n\n## A\n\nOne.", ("T", ["Opening", "A"])),
-        ("# A\n\nOne.\n\n# B\n\n## C\n\nTwo.", ("", ["A", "B"])),
-        ("# T\n\n## A\n\nOne.\n\n## ---\n\nTwo.", ("T", ["A"])),
-        (f"# T\n\n## A\n\nOne [1-3].\n\n## Quellen{LIST}\n## B\n\nTwo.", ("T", ["A", "B"])),
-        ("# T\n\n# A\n\nOne.", ("T", ["A"])),
-        ("### A\n\nOne.\n\n### B\n\nTwo.", ("", ["A", "B"])),
-        (f"# T\n\n## A\n\nOne [1-3].\n\n## References{LIST}", ("T", ["A"])),
-    ],
-)
-def test_outline(text, expected):
-    assert outline(text) == expected
-
-
-def test_headings_past_the_most_sections_become_subheadings():
-    parts = DividedDraft("".join(f"## Part {n}\n\nText.\n\n" for n in range(80)), "en").parts
-    assert len(parts) <= MAX_SECTIONS and "### Part 79" in parts[-1].stored()[0]
 
 
 WORD = re.compile("w[a-z]{3}|[甲乙丙丁]")

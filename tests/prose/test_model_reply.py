@@ -15,7 +15,7 @@ PASSAGES = {
 TABLE = "| Kind | Cost |\n| --- | --: |\n| LFP | 80 [1] |\n| NMC | 110 [2] |"
 
 
-def draft(reply, **options):
+def parsed_reply(reply, **options):
     return SectionReply(reply, title="Grid storage", passages=PASSAGES, **options)
 
 
@@ -45,7 +45,7 @@ def shown(written):
     ],
 )
 def test_good_markdown_is_unchanged(reply):
-    assert shown(draft(reply)) == reply
+    assert shown(parsed_reply(reply)) == reply
 
 
 @pytest.mark.parametrize(
@@ -60,8 +60,8 @@ def test_good_markdown_is_unchanged(reply):
     ],
 )
 def test_citation_styles(citation):
-    assert shown(draft(f"Sales grew{citation}.")) == "Sales grew[1][2]."
-    assert shown(draft(f"销量增长{citation}。")) == "销量增长[1][2]。"
+    assert shown(parsed_reply(f"Sales grew{citation}.")) == "Sales grew[1][2]."
+    assert shown(parsed_reply(f"销量增长{citation}。")) == "销量增长[1][2]。"
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_citation_styles(citation):
     ],
 )
 def test_reply_is_cleaned(reply, expected):
-    assert shown(draft(reply)) == expected
+    assert shown(parsed_reply(reply)) == expected
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_reply_is_cleaned(reply, expected):
     ],
 )
 def test_cut_reply_loses_only_its_unfinished_end(reply, expected):
-    assert shown(draft(reply, cut=True)) == expected
+    assert shown(parsed_reply(reply, cut=True)) == expected
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_cut_reply_loses_only_its_unfinished_end(reply, expected):
     ],
 )
 def test_what_a_writer_says_is_kept(reply, expected):
-    assert shown(draft(reply)) == expected
+    assert shown(parsed_reply(reply)) == expected
 
 
 @pytest.mark.parametrize(
@@ -172,18 +172,18 @@ def test_what_a_writer_says_is_kept(reply, expected):
     ],
 )
 def test_a_real_subsection_may_have_the_name_of_a_reference_list(reply):
-    assert shown(draft(reply)) == reply
+    assert shown(parsed_reply(reply)) == reply
 
 
 def test_a_removed_address_is_named_in_the_reports_language():
     assert (
-        shown(draft("详见http://x.example了解[1]。", language="zh"))
+        shown(parsed_reply("详见http://x.example了解[1]。", language="zh"))
         == "详见（网址已删除）了解[1]。"
     )
 
 
 def test_sentences():
-    sentences = draft(
+    sentences = parsed_reply(
         f"**Costs** fell [2, 1]. Odd [9999].\n\n### Kinds\n\nThey differ.\n\n{TABLE}"
     ).sentences
     assert [(s.text, s.written(brackets), s.cited, s.under) for s in sentences[:4]] == [
@@ -196,7 +196,7 @@ def test_sentences():
 
 
 def test_every_sentence_and_row_is_a_claim_that_awaits_its_check():
-    text, claims = draft(f"### Part\n\nPlain. True [1]. Odd [9999].\n\n{TABLE}").finish()
+    text, claims = parsed_reply(f"### Part\n\nPlain. True [1]. Odd [9999].\n\n{TABLE}").finish()
     assert text == (
         "### Part\n\nPlain.⟦0:!⟧ True ⟦1:1001⟧.⟦1:!⟧ Odd.⟦2:!⟧\n\n| Kind | Cost |\n| --- | --: |\n"
         "| LFP | 80 ⟦3:1001⟧⟦3:!⟧ |\n| NMC | 110 ⟦4:1002⟧⟦4:!⟧ |"
@@ -211,7 +211,7 @@ def test_every_sentence_and_row_is_a_claim_that_awaits_its_check():
 
 
 def test_a_repair_stays_one_entry():
-    written = draft(f"Wrong [1]. Right [2].\n\n{TABLE}")
+    written = parsed_reply(f"Wrong [1]. Right [2].\n\n{TABLE}")
     for index, reply in [
         (0, "## Title\n\n- [New](http://x.example) 【3】.\n- More [99]."),
         (2, "| Kind | Cost |\n|-|-|\n| `a\\|b` | 81 | [3] |"),
@@ -227,7 +227,9 @@ def test_a_repair_stays_one_entry():
 
 
 def test_removal_leaves_nothing_empty():
-    written = draft(f"### Part\n\nOne [1]. Two [2].\n\n1. Three\n2. Four\n\n> Five.\n\n{TABLE}")
+    written = parsed_reply(
+        f"### Part\n\nOne [1]. Two [2].\n\n1. Three\n2. Four\n\n> Five.\n\n{TABLE}"
+    )
     for entry in written.sentences:
         entry.cells = entry.cells if entry.text in ("Two.", "Four") else []
     assert shown(written) == "### Part\n\nTwo [2].\n\n1. Four"
@@ -242,7 +244,7 @@ def test_removal_leaves_nothing_empty():
     "reply", ["", "## Grid storage", "[1]", "![](http://x.example)", "---", "<br>"]
 )
 def test_reply_with_nothing_to_say(reply):
-    assert draft(reply).is_empty
+    assert parsed_reply(reply).is_empty
 
 
 @pytest.mark.parametrize(
@@ -259,7 +261,7 @@ def test_reply_with_nothing_to_say(reply):
     ],
 )
 def test_what_surrounds_the_words_is_dropped(reply):
-    assert shown(draft(reply)) == "Costs fell by half [1]."
+    assert shown(parsed_reply(reply)) == "Costs fell by half [1]."
 
 
 @pytest.mark.parametrize(
@@ -272,7 +274,7 @@ def test_what_surrounds_the_words_is_dropped(reply):
     ],
 )
 def test_content_that_resembles_it_stays(reply):
-    assert shown(draft(reply)) == reply
+    assert shown(parsed_reply(reply)) == reply
 
 
 @pytest.mark.parametrize(
@@ -287,7 +289,7 @@ def test_content_that_resembles_it_stays(reply):
     ],
 )
 def test_a_cited_figure_cannot_slip_past_the_check(reply):
-    [cited] = [sentence for sentence in draft(reply).sentences if sentence.cited]
+    [cited] = [sentence for sentence in parsed_reply(reply).sentences if sentence.cited]
     assert "97%" in cited.text and "noted" not in cited.text and "此后" not in cited.text
 
 
@@ -302,4 +304,4 @@ def test_a_cited_figure_cannot_slip_past_the_check(reply):
     ],
 )
 def test_items_that_cite_nothing_inherit_from_their_lead_in(reply, cited):
-    assert [tuple(n - 1000 for n in s.cited) for s in draft(reply).sentences] == cited
+    assert [tuple(n - 1000 for n in s.cited) for s in parsed_reply(reply).sentences] == cited
