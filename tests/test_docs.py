@@ -12,7 +12,6 @@ from typer.main import get_command
 from deep_research.core.options import Options, SearchConfig, combine
 from deep_research.core.settings import Settings, read_env_file, variable
 from deep_research.frontends.cli.commands import app
-from deep_research.frontends.mcp.living import LivingTools
 from deep_research.frontends.mcp.tools import Tools
 from deep_research.jobs.worker_status import PROXY_VARIABLES
 from deep_research.providers.catalog import provider_variables
@@ -89,7 +88,7 @@ def test_commands_page_lists_exactly_the_flags_of_run():
 
 def test_tools_page_lists_exactly_the_tools():
     listed = [row.partition("(")[0] for row in first_column("docs/tools.md", "Tools")]
-    tools = [name for name in (*dir(Tools), *dir(LivingTools)) if not name.startswith("_")]
+    tools = [name for name in dir(Tools) if not name.startswith("_")]
     assert sorted(listed) == sorted(tools)
 
 

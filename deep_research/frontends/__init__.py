@@ -1,1 +1,1 @@
-"""The MCP server, the command line and the dashboard. They call the service and nothing below."""
+"""The MCP server, the command line and the dashboard, which all work through the service."""

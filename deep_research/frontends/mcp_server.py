@@ -1,4 +1,4 @@
-"""Clients are configured with `python -m deep_research.frontends.mcp_server`."""
+"""The module that MCP clients are configured to run, with `python -m`."""
 
 from deep_research.frontends.mcp.server import ResearchServer, create_server, main
 

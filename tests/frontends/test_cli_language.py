@@ -13,7 +13,7 @@ from world import error
 
 from deep_research.core.locales import system_locale
 from deep_research.core.records import ClaimVerdict, Status
-from deep_research.frontends.cli import app, words
+from deep_research.frontends.cli import app, translation
 from deep_research.messages import catalogue, wording_for
 from deep_research.service.views import SectionChange, SectionStatus
 
@@ -53,13 +53,13 @@ def test_the_systems_language(monkeypatch, tmp_path, variables, language):
 def test_the_setting_outranks_the_system_and_outlasts_a_broken_file(install, monkeypatch):
     for name, value in install.env.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr(words, "system_locale", lambda: "zh_TW")
+    monkeypatch.setattr(translation, "system_locale", lambda: "zh_TW")
     install.data.mkdir()
     for line in ("", "not an assignment"):
         (install.data / ".env").write_text(line, "utf-8")
         for chosen, language in (("", "zh-TW"), ("EN", "en"), ("zh-CN", "zh")):
             monkeypatch.setenv(UI_LANGUAGE, chosen)
-            assert words.language() == language
+            assert translation.language() == language
 
 
 def test_the_catalogue_has_help_for_exactly_what_there_is():

@@ -21,6 +21,7 @@ OptionPairs = Annotated[list[str] | None, typer.Option("--option", metavar="NAME
 def options_from(
     pairs: Sequence[str] | None, docs: Sequence[Path] = (), offline: bool = False
 ) -> dict[str, Any]:
+    """Return a report's options from the values of `--option`, `--docs` and `--offline`."""
     options: dict[str, Any] = {}
     config: dict[str, Any] = {}
     for pair in pairs or ():
@@ -38,21 +39,32 @@ def options_from(
         if not docs:
             raise InputError(Message("offline_needs_docs"))
         options |= {"planner_provider": "extractive", "writer_provider": "extractive"}
-    return {"search_api_config": config} | options if config else options
+    if config:
+        return {"search_api_config": config} | options
+    return options
 
 
 def place_after(service: ReportService, report_id: str, after: str | None) -> int | None:
+    """Return the id of the section that `--after` names, or 0 for the first place."""
     if after is None:
         return None
     return 0 if after == "0" else section_id(service.get_report(report_id), after)
 
 
 def section_id(report: ReportView, name: str) -> int:
-    """0 if the report has no sections, which the service then explains."""
-    sections, wanted = dict(enumerate(report.sections, 1)), name.strip().casefold()
-    named = [s for n, s in sections.items() if wanted == str(n)]
-    named += [s for s in report.sections if wanted == s.title.casefold()]
-    if sections and not named:
-        choices = "".join(f"\n  {n}. {s.title}" for n, s in sections.items())
-        raise InputError(Message("section_not_named", choices=choices))
-    return named[0].id if named else 0
+    """Return the id of the section with this number or title.
+
+    If the report has no sections, return 0, which the service then refuses with the reason.
+    """
+    if not report.sections:
+        return 0
+    wanted = name.strip().casefold()
+    numbered = list(enumerate(report.sections, 1))
+    for number, section in numbered:
+        if wanted == str(number):
+            return section.id
+    for section in report.sections:
+        if wanted == section.title.casefold():
+            return section.id
+    choices = "".join(f"\n  {number}. {section.title}" for number, section in numbered)
+    raise InputError(Message("section_not_named", choices=choices))

@@ -1,4 +1,4 @@
-"""The commands that change a completed report, and show its versions."""
+"""The commands that change a completed report, and list its versions and claims."""
 
 import sys
 from typing import Annotated
@@ -9,7 +9,7 @@ from deep_research.core.locales import locate
 from deep_research.core.options import MAX_TEXT
 from deep_research.errors import InputError
 from deep_research.evidence.text import decode
-from deep_research.frontends.cli import editor, terminal
+from deep_research.frontends.cli import editor, terminal, waiting
 from deep_research.frontends.cli.arguments import (
     After,
     OptionPairs,
@@ -18,7 +18,7 @@ from deep_research.frontends.cli.arguments import (
     place_after,
     section_id,
 )
-from deep_research.frontends.cli.words import language, listed, worded
+from deep_research.frontends.cli.translation import language, stdout_word_for, worded
 from deep_research.messages import Message
 from deep_research.service import ReportService
 from deep_research.service.views import Changes
@@ -36,7 +36,7 @@ def revise(
     with ReportService() as service:
         chosen = section_id(service.get_report(report_id), section)
         service.revise_section(report_id, chosen, instructions, search_again)
-        terminal.see_changed(service, report_id)
+        waiting.finish_change(service, report_id)
 
 
 @app.command()
@@ -54,12 +54,12 @@ def edit(
         if file is not None or title is not None or remove:
             text = None if file is None else _read(file)
             service.edit_section(report_id, chosen, text, title, remove, version)
-            terminal.see_changed(service, report_id)
+            waiting.finish_change(service, report_id)
             return
         with editor.edited(service.section_text(report_id, chosen, report.version)) as text:
             service.edit_section(report_id, chosen, text, version=report.version)
             # The file stays until a version has its text: the next change drops a stopped edit.
-            terminal.see_changed(service, report_id)
+            waiting.finish_change(service, report_id)
 
 
 @app.command()
@@ -73,14 +73,14 @@ def add(
     with ReportService() as service:
         place = place_after(service, report_id, after)
         service.add_section(report_id, title, description, place, research)
-        terminal.see_changed(service, report_id)
+        waiting.finish_change(service, report_id)
 
 
 @app.command("import")
 def import_edits(report_id: ReportId) -> None:
     with ReportService() as service:
         service.import_edits(report_id)
-        terminal.see_changed(service, report_id)
+        waiting.finish_change(service, report_id)
 
 
 @app.command()
@@ -92,7 +92,7 @@ def changes(
         found = service.get_changes(report_id, since)
     for version in found.versions:
         at = f"{version.at.astimezone():%Y-%m-%d %H:%M}"
-        print(f"{version.version:>3}  {at}  {listed(version.action)}")
+        print(f"{version.version:>3}  {at}  {stdout_word_for(version.action)}")
     if last := found.last_refresh:
         at = f"{last.at.astimezone():%Y-%m-%d %H:%M}"
         print(
@@ -109,7 +109,7 @@ def print_changes(found: Changes) -> None:
     for change in found.changes:
         renamed = Message("changes_renamed", title=change.old_title) if change.old_title else ""
         since = Message(
-            "changes_since", state=listed(change.state), since=found.since, renamed=renamed
+            "changes_since", state=stdout_word_for(change.state), since=found.since, renamed=renamed
         )
         print(f"\n## {change.title}{worded(since)}")
         for sign, sentences in (("-", change.removed), ("+", change.added)):
@@ -132,13 +132,16 @@ def claims(
 
 
 def print_claims(service: ReportService, report_id: str, verdict: str | None = None) -> int:
-    """How many there are."""
+    """Print the claims with a verdict, or else the doubtful ones, and return their number."""
     titles = {section.id: section.title for section in service.get_report(report_id).sections}
     found = service.get_claims(report_id, verdict, language=language())
-    found = [claim for claim in found if verdict or claim.verdict in ("unsupported", "unchecked")]
+    if not verdict:
+        found = [claim for claim in found if claim.verdict in ("unsupported", "unchecked")]
     for claim in found:
         place = Message(
-            "claims_place", verdict=listed(claim.verdict), title=titles.get(claim.section_id, "")
+            "claims_place",
+            verdict=stdout_word_for(claim.verdict),
+            title=titles.get(claim.section_id, ""),
         )
         print(worded(place) + claim.sentence)
         for line in filter(None, [claim.reason, *claim.working, claim.conflict]):
@@ -153,7 +156,7 @@ def restore(
 ) -> None:
     with ReportService() as service:
         service.restore_version(report_id, version)
-        terminal.see_changed(service, report_id)
+        waiting.finish_change(service, report_id)
 
 
 @app.command()
@@ -161,12 +164,13 @@ def retry(report_id: ReportId, option: OptionPairs = None) -> None:
     with ReportService() as service:
         finished = service.retry_change(report_id, options_from(option)).version
         if finished:
-            terminal.see_changed(service, report_id)
+            waiting.finish_change(service, report_id)
         else:
-            terminal.see_through(service, report_id, review=True)
+            waiting.finish_report(service, report_id, review=True)
 
 
 def _read(file: str) -> str:
+    """Return the text of a file, or of stdin if its name is `-`."""
     most = 4 * MAX_TEXT + 4  # More bytes than this hold too many characters in any encoding.
     try:
         if file == "-":
@@ -176,6 +180,7 @@ def _read(file: str) -> str:
     except OSError as error:
         cause = error.strerror or str(error)
         raise InputError(Message("path_unopenable", path=file, cause=cause)) from None
-    if "\0" in (text := decode(data)):
+    text = decode(data)
+    if "\0" in text:
         raise InputError(Message("file_not_text", path=file))
     return text

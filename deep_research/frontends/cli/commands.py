@@ -1,4 +1,4 @@
-"""The command line. Results go to stdout, and everything else to stderr."""
+"""The main commands and the entry point. Results go to stdout, and everything else to stderr."""
 
 import io
 import os
@@ -11,14 +11,25 @@ import typer
 from deep_research.core.locales import keyboard_encoding, locate, path_text, restart_in_utf8
 from deep_research.core.settings import Settings
 from deep_research.errors import DeepResearchError, InputError, UnknownReportError
-from deep_research.frontends.cli import changes, drafts, living, setup, terminal, usage
+from deep_research.frontends.cli import (
+    changes,
+    check_draft,
+    progress,
+    questions,
+    refresh,
+    setup,
+    terminal,
+    usage_errors,
+    waiting,
+)
 from deep_research.frontends.cli.arguments import OptionPairs, ReportId, Yes, options_from
-from deep_research.frontends.cli.words import listed, padded, worded
-from deep_research.messages import Message
+from deep_research.frontends.cli.translation import padded, stdout_word_for, worded
+from deep_research.messages import Message, Value
+from deep_research.providers.catalog import MODEL_PROVIDERS
 from deep_research.service import ReportService
 
 app = typer.Typer(
-    cls=usage.Group,
+    cls=usage_errors.TranslatedGroup,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # They would print local variables, keys among them.
@@ -42,17 +53,26 @@ def run(
 ) -> None:
     options = options_from(option, docs or [], offline)
     with ReportService() as service:
-        wishes = (source, instructions, words)
         report = service.create_report_plan(
-            topic, options, language, depth, section, token_budget, *wishes, wait_seconds=0
+            topic,
+            options,
+            language,
+            depth,
+            section,
+            token_budget,
+            source,
+            instructions,
+            words,
+            wait_seconds=0,
         )
-        terminal.see_through(service, report.report_id, review=not yes)
+        waiting.finish_report(service, report.report_id, review=not yes)
 
 
 @app.command()
 def resume(report_id: ReportId, yes: Yes = False, option: OptionPairs = None) -> None:
     with ReportService() as service:
-        report, options = service.get_report(report_id), options_from(option)
+        report = service.get_report(report_id)
+        options = options_from(option)
         if report.unfinished_change:
             terminal.say(Message("hint_retry", id=report_id))
         if not report.sections:
@@ -61,7 +81,7 @@ def resume(report_id: ReportId, yes: Yes = False, option: OptionPairs = None) ->
             service.update_report_outline(report_id, options=options)
         elif options:
             service.generate_report(report_id, options)
-        terminal.see_through(service, report_id, review=not yes)
+        waiting.finish_report(service, report_id, review=not yes)
 
 
 @app.command("list")
@@ -74,7 +94,9 @@ def list_reports(
         reports = service.list_reports(query, status, limit)
     for report in reports:
         created = f"{report.created_at.astimezone():%Y-%m-%d %H:%M}"
-        print(f"{report.report_id}  {created}  {padded(listed(report.status), 9)}  {report.title}")
+        print(
+            f"{report.report_id}  {created}  {padded(stdout_word_for(report.status), 9)}  {report.title}"
+        )
     if not reports:
         terminal.say(Message("list_empty"))
 
@@ -87,7 +109,7 @@ def show(
     with ReportService() as service:
         report = service.get_report(report_id, version=version)
         print(service.markdown(report_id, version), end="", flush=True)
-        terminal.show_state(report)
+        progress.show_state(report)
 
 
 @app.command()
@@ -105,12 +127,12 @@ def export(
     place = locate(output or "")
     # `Path` would drop the slash that marks a folder yet to be made.
     to_folder = output is not None and (output.endswith(("/", os.sep)) or os.path.isdir(place))  # noqa: PTH112
-    named = place.suffix if output and not to_folder else ""
+    suffix = place.suffix if output and not to_folder else ""
     with ReportService() as service:
-        format = format or flag or named or ("docx" if template else "html")
+        format = format or flag or suffix or ("docx" if template else "html")
         path = service.export_report(report_id, format, style, clean, template)
     if output:
-        target = Path(place, path.name if to_folder else "").absolute()
+        target = (place / path.name if to_folder else place).absolute()
         if aside := service.copy_export(report_id, path, target):
             terminal.say(Message("export_kept_aside", path=path_text(aside)))
         path = target
@@ -121,7 +143,9 @@ def export(
 def cancel(report_id: ReportId) -> None:
     with ReportService() as service:
         report = service.cancel_report(report_id)
-    print(worded(Message("said_status", id=report.report_id, status=listed(report.status))))
+    print(
+        worded(Message("said_status", id=report.report_id, status=stdout_word_for(report.status)))
+    )
     if report.unfinished_change:
         terminal.say(Message("hint_retry_stopped", id=report_id))
 
@@ -160,14 +184,13 @@ def ui(
     launch(port, browser)
 
 
-for part in (setup, changes, living, drafts):
+for part in (setup, changes, questions, refresh, check_draft):
     app.registered_commands += part.app.registered_commands
 for registered in app.registered_commands:
-    registered.cls = usage.Command
+    registered.cls = usage_errors.TranslatedCommand
 
 
-def main() -> None:
-    restart_in_utf8()
+def _set_encodings() -> None:
     # A pipe on Windows would get the locale's code page, which can't hold every report. A path on
     # stdout keeps its very bytes, for the script that reads it. A terminal gets what it can show.
     for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
@@ -178,6 +201,20 @@ def main() -> None:
             )
     if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.isatty():
         sys.stdin.reconfigure(encoding=keyboard_encoding(), errors="replace")
+
+
+def _mentions(value: Value, text: str) -> bool:
+    """Tell whether `text` is one of a message's values, or of the messages inside it."""
+    if isinstance(value, Message):
+        return _mentions(tuple(value.values.values()), text)
+    if isinstance(value, tuple):
+        return any(_mentions(item, text) for item in value)
+    return value == text
+
+
+def main() -> None:
+    restart_in_utf8()
+    _set_encodings()
     try:
         app()
     except UnknownReportError:
@@ -185,6 +222,6 @@ def main() -> None:
         sys.exit(1)
     except DeepResearchError as error:
         terminal.say(Message("said_error", cause=error.message), "red")
-        if "DEEPSEEK_API_KEY" in str(error):
+        if _mentions(error.message, MODEL_PROVIDERS["deepseek"].key_variable):
             terminal.say(Message("hint_setup"))
         sys.exit(1)

@@ -17,13 +17,16 @@ from deep_research.errors import DeepResearchError, InputError
 from deep_research.evidence.text import clean, decode
 from deep_research.export.files import read_file, write_atomically
 from deep_research.frontends.cli import terminal
-from deep_research.frontends.cli.words import worded
+from deep_research.frontends.cli.translation import worded
 from deep_research.messages import Message
 
 
 @contextmanager
 def edited(text: str) -> Iterator[str]:
-    """The text as the user saved it. Its file stays unless the block ends well."""
+    """Open text in the user's editor, and yield what they saved.
+
+    The file is deleted only if the block ends without an error, so that no typing is lost.
+    """
     folder = Path(tempfile.mkdtemp(prefix="deep-research-"))
     file = folder / "section.md"
     write_atomically(file, f"{text}\n".encode())

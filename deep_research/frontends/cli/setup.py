@@ -11,7 +11,7 @@ from deep_research.core.settings import Settings, read_env_file
 from deep_research.errors import ConfigError, CredentialError, DeepResearchError, InputError
 from deep_research.evidence.text import decode
 from deep_research.frontends.cli import terminal
-from deep_research.frontends.cli.words import listed, named, padded, worded
+from deep_research.frontends.cli.translation import padded, stdout_word_for, word_for, worded
 from deep_research.messages import Message
 
 KEYS_PAGE = "https://platform.deepseek.com/api_keys"
@@ -29,7 +29,7 @@ def setup(context: typer.Context) -> None:
         raise typer.Exit(2)
     settings = Settings.load()
     terminal.say(Message("setup_where", address=KEYS_PAGE))
-    key, trouble = _obtain(settings)
+    key, trouble = _ask_for_key(settings)
     path = path_text(settings.env_file)
     if trouble:
         terminal.say(Message("setup_untried", cause=trouble), "yellow")
@@ -40,37 +40,41 @@ def setup(context: typer.Context) -> None:
     keys.save(key, settings)
     terminal.say(Message("setup_saved", path=path), "green")
     settings = settings.reloaded()
-    if hidden := settings.get(keys.NAME) != key:
+    overridden = settings.get(keys.NAME) != key
+    if overridden:
         where = settings.where(keys.NAME)
         terminal.say(Message("setup_overridden", variable=keys.NAME, where=where), "yellow")
     elif not trouble:
         terminal.say(Message("setup_next"))
     terminal.say(Message("client_configuration"))
     _print_configuration(settings)
-    raise typer.Exit(1 if hidden or trouble else 0)
+    raise typer.Exit(1 if overridden or trouble else 0)
 
 
 @app.command()
 def doctor() -> None:
     from deep_research.service.doctor import examine
 
-    settings, faults = Settings.load(), 0
+    settings = Settings.load()
+    has_fault = False
     for finding in examine(settings):
-        faults += finding.level == "fault"
-        columns = padded(listed(finding.level), 6) + padded(named(finding.subject), 9)
+        if finding.level == "fault":
+            has_fault = True
+        columns = padded(stdout_word_for(finding.level), 6) + padded(word_for(finding.subject), 9)
         print(columns + settings.redact(worded(finding.message)), flush=True)
     print(worded(Message("client_configuration")))
     _print_configuration(settings)
-    raise typer.Exit(1 if faults else 0)
+    raise typer.Exit(1 if has_fault else 0)
 
 
-def _obtain(settings: Settings) -> tuple[str, Message | None]:
-    """A key that was not refused, and what kept it from being tried, if anything did."""
+def _ask_for_key(settings: Settings) -> tuple[str, Message | None]:
+    """Ask for a key until one is not refused. Return it, and why it could not be tried, if so."""
     from deep_research.service import keys
 
     present = settings.get(keys.NAME)
     while True:
-        if not (typed := _read(present).strip() or present):
+        typed = _read_key(present).strip() or present
+        if not typed:
             raise InputError(Message("setup_no_key"))
         try:
             key = keys.cleaned(typed)
@@ -88,7 +92,8 @@ def _obtain(settings: Settings) -> tuple[str, Message | None]:
             return key, None
 
 
-def _read(present: str | None) -> str:
+def _read_key(present: str | None) -> str:
+    """Read a key from the terminal without showing it, or from the first line of stdin."""
     if sys.stdin is None or not sys.stdin.isatty():
         terminal.say(Message("setup_reading"))
         return decode(sys.stdin.buffer.readline(4096)) if sys.stdin else ""

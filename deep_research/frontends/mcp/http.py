@@ -14,7 +14,9 @@ from deep_research.errors import ConfigError
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
-class OneToken:
+class SingleTokenVerifier:
+    """Accepts one bearer token, and no other."""
+
     def __init__(self, token: str) -> None:
         self._token = token.encode()
 
@@ -25,11 +27,14 @@ class OneToken:
 
 
 def access(host: str, token: str | None) -> dict[str, Any]:
-    """The server's arguments for who may call it."""
+    """Return the server's arguments for authentication, or refuse a public host with no token."""
     if token:
         # The SDK wants an issuer, though nothing here issues tokens.
         unused = {"issuer_url": "http://localhost", "resource_server_url": None}
-        return {"token_verifier": OneToken(token), "auth": AuthSettings.model_validate(unused)}
+        return {
+            "token_verifier": SingleTokenVerifier(token),
+            "auth": AuthSettings.model_validate(unused),
+        }
     if host not in LOOPBACK:
         raise ConfigError(
             f"Anyone who can reach {host} could spend your keys and read your reports. Set "
@@ -39,7 +44,10 @@ def access(host: str, token: str | None) -> dict[str, Any]:
 
 
 def header_checks(token: str | None) -> TransportSecuritySettings:
-    """Refuses pages of other sites. A proxy passes on its own name, so a token admits any Host."""
+    """Return the settings that refuse requests from other sites' pages.
+
+    A proxy passes on its own name, so with a token any Host header is accepted.
+    """
     local = [f"{name}{port}" for name in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")]
     return TransportSecuritySettings(
         validate_host=not token,
@@ -57,6 +65,5 @@ def announce(host: str, port: int) -> None:
         raise ConfigError(
             f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port."
         ) from None
-    print(
-        f"Serving MCP at http://{f'[{host}]' if ':' in host else host}:{port}/mcp", file=sys.stderr
-    )
+    address = f"[{host}]" if ":" in host else host
+    print(f"Serving MCP at http://{address}:{port}/mcp", file=sys.stderr)

@@ -10,23 +10,28 @@ from deep_research.service.views import ReportView
 
 BUSY = ("researching", "writing", "checking", "waiting")
 QUIET_SECONDS = 5
-"""Some clients restart their time limit at each notification, so one goes out even with no news."""
+"""Some clients restart their time limit at each notification, so an unchanged one is sent again."""
 
 
 class Notifier:
-    """A service watcher, for use in the thread of a tool."""
+    """Sends a notification of progress when the service calls it. It must run in a tool's thread."""
 
     def __init__(self, context: Context[Any, Any]) -> None:
         self._context = context
-        self._sent, self._last, self._at, self._done = 0, "", 0.0, 0
+        self._sent = 0
+        self._last_message = ""
+        self._last_time = 0.0
+        self._done = 0
 
     def __call__(self, report: ReportView) -> None:
         from_thread.check_cancelled()  # The client gave up or left, so stop waiting for it.
         busy = (s for s in report.sections if s.status in BUSY)
         message = "; ".join(f"{s.status}: {s.title}" for s in busy)[:300] or report.status.value
-        if message == self._last and time.monotonic() - self._at < QUIET_SECONDS:
+        if message == self._last_message and time.monotonic() - self._last_time < QUIET_SECONDS:
             return
-        self._sent, self._last, self._at = self._sent + 1, message, time.monotonic()
+        self._sent += 1
+        self._last_message = message
+        self._last_time = time.monotonic()
         self._done = max(self._done, report.progress.completed)
         # The protocol wants each value to be higher than the last. The final unit is the file.
         progress = self._done + self._sent / (self._sent + 20)

@@ -6,7 +6,7 @@ Schema = dict[str, Any]
 
 
 def plain_schema(schema: Schema, definitions: Schema | None = None) -> Schema:
-    """No `$ref`, `anyOf` or null: an optional value is simply one that may be left out."""
+    """Return the schema without `$ref`, `anyOf` or null. An optional value may simply be left out."""
     definitions = schema.get("$defs", definitions or {})
     plain = {k: v for k, v in schema.items() if k not in ("$defs", "title") and v is not None}
     if reference := plain.pop("$ref", None):

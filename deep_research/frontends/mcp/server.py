@@ -29,7 +29,6 @@ from deep_research.core.settings import Settings
 from deep_research.core.templates import render
 from deep_research.errors import DeepResearchError, UnknownReportError
 from deep_research.frontends.mcp import http
-from deep_research.frontends.mcp.living import LivingTools
 from deep_research.frontends.mcp.schema import plain_schema
 from deep_research.frontends.mcp.tools import Tools
 
@@ -39,7 +38,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 WATCH_SECONDS = 3
 PORT = 8000
-SCHEME, MARKDOWN = "report://", "text/markdown"
+SCHEME = "report://"
+MARKDOWN = "text/markdown"
 LISTED_REPORTS = 100
 HINTS = ("read_only", "destructive", "idempotent", "open_world")
 INSTRUCTIONS = """\
@@ -73,9 +73,12 @@ class ResearchServer(MCPServer[None]):
         self._opening = threading.Lock()
 
     def service(self) -> "ReportService":
-        """Opened on first use, so that a bad setting is a tool error and not a dead server."""
+        """Return the service, which is opened on first use.
+
+        A bad setting is then a tool's error, and does not keep the server from starting.
+        """
         with self._opening:
-            from deep_research.service import ReportService  # Not needed for the list of tools.
+            from deep_research.service import ReportService  # Listing the tools does not need it.
 
             self._service = self._service or ReportService(any_path=False)
             return self._service
@@ -127,7 +130,7 @@ async def _watching(server: MCPServer[None]) -> AsyncIterator[None]:
     closed = threading.Event()
 
     def watch() -> None:
-        pause = 0.3  # The client's first questions go first.
+        pause = 0.3  # This lets the client's first requests go first.
         while not closed.wait(pause):
             try:
                 server.service().resume_unfinished()
@@ -145,7 +148,7 @@ async def _watching(server: MCPServer[None]) -> AsyncIterator[None]:
 
 def create_server(**access: Any) -> ResearchServer:
     server = ResearchServer(**access)
-    tools, living = Tools(server.service), LivingTools(server.service)
+    tools = Tools(server.service)
     for tool, title, hints in (
         (tools.create_report_plan, "Plan a report", {"open_world"}),
         (tools.update_report_outline, "Edit or confirm the outline", {"open_world"}),
@@ -160,10 +163,10 @@ def create_server(**access: Any) -> ResearchServer:
         (tools.restore_version, "Restore a version", set[str]()),
         (tools.import_edits, "Take in changes to the file", {"open_world"}),
         (tools.retry_change, "Retry a change", {"idempotent", "open_world"}),
-        (living.ask_report, "Ask about a report", {"idempotent", "open_world"}),
-        (living.refresh_report, "Bring a report up to date", {"open_world"}),
-        (living.list_answers, "List questions and answers", {"read_only", "idempotent"}),
-        (living.add_answer, "Make an answer a section", set[str]()),
+        (tools.ask_report, "Ask about a report", {"idempotent", "open_world"}),
+        (tools.refresh_report, "Bring a report up to date", {"open_world"}),
+        (tools.list_answers, "List questions and answers", {"read_only", "idempotent"}),
+        (tools.add_answer, "Make an answer a section", set[str]()),
         (tools.check_draft, "Check a draft", {"open_world"}),
         (tools.get_evidence, "Show evidence", {"read_only", "idempotent"}),
         (tools.export_report, "Export a report", {"idempotent"}),
@@ -207,7 +210,8 @@ def main() -> None:
         parser.error("--host and --port need --http")
     try:
         if flags.http:
-            host, port = flags.host or "127.0.0.1", flags.port or PORT
+            host = flags.host or "127.0.0.1"
+            port = flags.port or PORT
             token = Settings.load().http_token
             server = create_server(**http.access(host, token))
             http.announce(host, port)

@@ -11,14 +11,21 @@ from deep_research.core.options import MAX_SECTIONS, Depth, Options, SectionInpu
 from deep_research.core.records import Status
 from deep_research.frontends.mcp.progress import Notifier
 from deep_research.frontends.mcp.schema import plain_schema
-from deep_research.service.views import Changes, ClaimView, PassageView, ReportSummary, ReportView
+from deep_research.service.views import (
+    Answer,
+    Changes,
+    ClaimView,
+    PassageView,
+    ReportSummary,
+    ReportView,
+)
 
 if TYPE_CHECKING:
     from deep_research.service import ReportService
 
 ReportId = Annotated[str, Field(description="From create_report_plan or list_reports.")]
 SectionId = Annotated[int, Field(description="The section's `id`, from get_report.")]
-# The service checks these two, since its errors never repeat a value, which might be a key.
+# The service validates these two, because its errors never repeat a value, which might be a key.
 OptionsObject = Annotated[
     Any,
     WithJsonSchema(plain_schema(Options.model_json_schema())),
@@ -42,8 +49,12 @@ class Evidence(BaseModel):
     claims: list[ClaimView] = Field([], description="Only with `verdict`.")
 
 
-class Reports(BaseModel):
+class ReportList(BaseModel):
     reports: list[ReportSummary]
+
+
+class Answers(BaseModel):
+    answers: list[Answer]
 
 
 class Export(BaseModel):
@@ -260,6 +271,49 @@ class Tools:
         """
         return self._service().retry_change(report_id, options)
 
+    def ask_report(
+        self,
+        context: Context[Any, Any],
+        report_id: ReportId,
+        question: Annotated[str, Field(description="In the user's own words and language.")],
+        search: Annotated[
+            bool, Field(description="Also search. Only if the saved sources did not answer.")
+        ] = False,
+    ) -> Answer:
+        """Answer a follow-up question from all that a report has read, with checked citations.
+
+        It knows the earlier questions, and the report stays as it is. It waits up to 45 s: while
+        `status` is `running`, call it again with the same question, which adds no work.
+        """
+        return self._service().ask_report(report_id, question, search, watch=Notifier(context))
+
+    def refresh_report(self, report_id: ReportId) -> ReportView:
+        """Bring a completed report up to date: read its sources and search again, as of today.
+
+        Only what the evidence changes is rewritten; with no change, `version` stays. Returns at
+        once. Call get_report with wait_seconds=45 until it is completed again, then get_changes.
+        """
+        return self._service().refresh_report(report_id)
+
+    def list_answers(self, report_id: ReportId) -> Answers:
+        """List the questions that were asked of a report, oldest first, with their answers. Free."""
+        return Answers(answers=self._service().list_answers(report_id))
+
+    def add_answer(
+        self,
+        report_id: ReportId,
+        number: Annotated[int, Field(description="The answer's, from ask_report or list_answers.")],
+        title: Annotated[str | None, Field(description="The question, if left out.")] = None,
+        after: Annotated[
+            int | None, Field(description="The `id` of the section before it; 0 puts it first.")
+        ] = None,
+    ) -> ReportView:
+        """Put an answer into the report as a section, last unless told. It is free.
+
+        Returns at once. Call get_report with wait_seconds=45 until it is completed again.
+        """
+        return self._service().add_answer(report_id, number, title, after)
+
     def check_draft(
         self,
         text: Annotated[
@@ -305,12 +359,12 @@ class Tools:
         query: Annotated[str | None, Field(description="Words of the title or topic.")] = None,
         status: Annotated[Status | None, Field(description="Only reports in this state.")] = None,
         limit: Annotated[int, Field(description="The most reports to return.")] = 20,
-    ) -> Reports:
+    ) -> ReportList:
         """List reports, newest first, including those begun in the dashboard or on the command line.
 
         Use it to find a `report_id` again, and before researching a topic that may have a report.
         """
-        return Reports(reports=self._service().list_reports(query, status, limit))
+        return ReportList(reports=self._service().list_reports(query, status, limit))
 
     def export_report(
         self,

@@ -1,4 +1,4 @@
-"""The command line's words, in the user's language."""
+"""Chooses the command line's language, and words messages in it."""
 
 import os
 import sys
@@ -23,16 +23,21 @@ def worded(message: Message) -> str:
     return message.worded(language())
 
 
-def named(code: str) -> str:
-    """The word for a status, a verdict or the like. In English that is the code."""
+def worded_if(condition: object, clause: Message) -> str:
+    """Word a clause if the condition holds, or else return an empty string."""
+    return worded(clause) if condition else ""
+
+
+def word_for(code: str) -> str:
+    """Return the word for a status, a verdict or the like. In English that is the code itself."""
     return worded(Message(f"word.{code}")) if f"word.{code}" in catalogue() else code
 
 
-def listed(code: str) -> str:
-    """The same on stdout, where a program gets the code."""
-    return named(code) if sys.stdout.isatty() else code
+def stdout_word_for(code: str) -> str:
+    """Return a code as stdout shows it: worded for a terminal, and unchanged for a program."""
+    return word_for(code) if sys.stdout.isatty() else code
 
 
 def padded(text: str, width: int) -> str:
-    """A Chinese character takes two columns."""
+    """Pad text to a width in columns, of which a Chinese character takes two."""
     return text + " " * (width - cell_len(text))

@@ -1,14 +1,13 @@
-"""The commands that ask about a completed report, and bring it up to date."""
+"""The commands that ask about a completed report, list the answers, and make one a section."""
 
 from typing import Annotated
 
 import typer
 
 from deep_research.errors import ResearchError
-from deep_research.frontends.cli import terminal
+from deep_research.frontends.cli import terminal, waiting
 from deep_research.frontends.cli.arguments import After, ReportId, place_after
-from deep_research.frontends.cli.changes import print_changes
-from deep_research.frontends.cli.words import language, listed, worded
+from deep_research.frontends.cli.translation import language, stdout_word_for, worded
 from deep_research.messages import Message
 from deep_research.service import ReportService
 from deep_research.service.views import Answer
@@ -29,9 +28,10 @@ def ask(
         said: set[str] = set()
         try:
             while True:
-                for warning in (warning for warning in answer.warnings if warning not in said):
-                    said.add(warning)
-                    terminal.warn(warning)
+                for warning in answer.warnings:
+                    if warning not in said:
+                        said.add(warning)
+                        terminal.warn(warning)
                 if answer.status != "running":
                     break
                 answer = service.get_answer(
@@ -45,7 +45,7 @@ def ask(
         raise ResearchError(
             Message("question_stopped", why=answer.error or Message("question_cancelled"))
         )
-    _print(answer)
+    _print_answer(answer)
     if answer.sources:
         terminal.say(Message("hint_add_answer", id=report_id, number=answer.number))
     elif not answer.search:
@@ -61,7 +61,7 @@ def answers(report_id: ReportId) -> None:
         print(f"## {answer.number}. {answer.question}\n")
         if answer.version != version:
             print(worded(Message("answer_outdated", version=answer.version)), end="\n\n")
-        _print(answer)
+        _print_answer(answer)
         print()
     if not found:
         terminal.say(Message("answers_empty", id=report_id))
@@ -76,29 +76,11 @@ def add_answer(
 ) -> None:
     with ReportService() as service:
         service.add_answer(report_id, number, title, place_after(service, report_id, after))
-        terminal.see_changed(service, report_id)
+        waiting.finish_change(service, report_id)
 
 
-@app.command()
-def refresh(
-    report_id: ReportId,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q")] = False,
-) -> None:
-    with ReportService() as service:
-        before = service.refresh_report(report_id).version
-        report = terminal.await_change(service, report_id, quiet)
-        if report.version == before:
-            if not quiet:
-                terminal.say(Message("said_nothing_new", number=before))
-            return
-        print(worded(Message("said_new_version", title=report.title, number=report.version)))
-        print_changes(service.get_changes(report_id, before))
-        print()
-        terminal.print_path(report)
-
-
-def _print(answer: Answer) -> None:
-    print(answer.answer or f"({listed(answer.status)}) {answer.error or ''}".strip())
+def _print_answer(answer: Answer) -> None:
+    print(answer.answer or f"({stdout_word_for(answer.status)}) {answer.error or ''}".strip())
     if answer.sources:
         print()
     for source in answer.sources:

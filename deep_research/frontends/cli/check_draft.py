@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from deep_research.evidence.reading import MAX_BYTES
-from deep_research.frontends.cli import terminal
+from deep_research.frontends.cli import waiting
 from deep_research.frontends.cli.arguments import OptionPairs, options_from
 from deep_research.frontends.cli.changes import print_claims
 from deep_research.service import ReportService
@@ -27,4 +27,4 @@ def check(
     piped = ("", sys.stdin.buffer.read(MAX_BYTES + 1)) if file == "-" else None
     with ReportService() as service:
         report = service.check_draft(None, None if piped else file, source, options, upload=piped)
-        terminal.see_through(service, report.report_id, review=False, findings=print_claims)
+        waiting.finish_report(service, report.report_id, review=False, print_findings=print_claims)

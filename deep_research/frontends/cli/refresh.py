@@ -1,0 +1,32 @@
+"""The command that brings a completed report up to date."""
+
+from typing import Annotated
+
+import typer
+
+from deep_research.frontends.cli import terminal, waiting
+from deep_research.frontends.cli.arguments import ReportId
+from deep_research.frontends.cli.changes import print_changes
+from deep_research.frontends.cli.translation import worded
+from deep_research.messages import Message
+from deep_research.service import ReportService
+
+app = typer.Typer()
+
+
+@app.command()
+def refresh(
+    report_id: ReportId,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q")] = False,
+) -> None:
+    with ReportService() as service:
+        before = service.refresh_report(report_id).version
+        report = waiting.await_change(service, report_id, quiet)
+        if report.version == before:
+            if not quiet:
+                terminal.say(Message("said_nothing_new", number=before))
+            return
+        print(worded(Message("said_new_version", title=report.title, number=report.version)))
+        print_changes(service.get_changes(report_id, before))
+        print()
+        waiting.print_path(report)
