@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 WINDOWS = sys.platform == "win32"
-# Options for `Popen`, for a process that is to get Ctrl-C.
+# A process that is to get Ctrl-C needs these options for `Popen`.
 if WINDOWS:  # A key reaches every process of a console, pytest included.
     OWN_CONSOLE = {"creationflags": subprocess.CREATE_NO_WINDOW}
 else:  # A shell's background job ignores the signal, and its children would too.
@@ -38,7 +38,7 @@ serve()
 
 
 def press_ctrl_c(process):
-    """The process must have been started with `OWN_CONSOLE`."""
+    """Send Ctrl-C to a process that was started with `OWN_CONSOLE`."""
     if WINDOWS:
         command = [sys.executable, "-c", CTRL_C, str(process.pid)]
         subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
@@ -47,7 +47,7 @@ def press_ctrl_c(process):
 
 
 def terminable_worker(install):
-    """A worker, and a function that sends it SIGTERM, or on Windows Ctrl-Break."""
+    """Return a worker, and a function that sends it SIGTERM, or on Windows Ctrl-Break."""
     if WINDOWS:
         worker = install.python(BREAKABLE_WORKER, cwd=install.folder)
         return worker, (install.folder / "ctrl-break").touch
@@ -56,6 +56,6 @@ def terminable_worker(install):
 
 
 def interruptible_worker(install):
-    """A worker, and a function that sends it Ctrl-C."""
+    """Return a worker, and a function that sends it Ctrl-C."""
     worker = install.worker(**OWN_CONSOLE)
     return worker, lambda: press_ctrl_c(worker)

@@ -3,9 +3,18 @@
 import socket
 from pathlib import Path
 
-from harness import until
+from harness import SECTIONS, TOPIC, until
 
 MARKUP = "**b** :red[r] :fire: ![i](x.png) <img src=x> $113.37 and $115.40"
+NOTES = b"Tidal turbines cost 240 euros a megawatt hour in 2023. Their cost is falling each year."
+
+
+def outlined_report(install):
+    return install.service.create_report_plan(TOPIC, sections=SECTIONS).report_id
+
+
+def saved_outline(install, report_id):
+    return [(s.title, s.research) for s in install.service.get_report(report_id).sections]
 
 
 def run(app_or_widget):
@@ -29,7 +38,7 @@ def address(app, name):
 
 
 def serve(install, *command):
-    """Runs a command that ends with its port flag, from outside the checkout."""
+    """Start a command that ends with its port flag, outside the checkout, and return its URL."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     install.spawn(*command, str(port), cwd=install.folder)

@@ -7,10 +7,10 @@ import streamlit as st
 from deep_research.core.locales import path_text
 from deep_research.export.files import read_file
 from deep_research.export.options import GB_T
-from deep_research.frontends.dashboard.attachments import Attachments
-from deep_research.frontends.dashboard.changes import fragment
+from deep_research.frontends.dashboard.fragments import fragment
 from deep_research.frontends.dashboard.session import t
-from deep_research.frontends.dashboard.strings import FORMATS
+from deep_research.frontends.dashboard.translation import FORMATS
+from deep_research.frontends.dashboard.uploads import UploadField
 from deep_research.service import ReportService
 
 
@@ -21,23 +21,27 @@ def render(service: ReportService, report_id: str) -> None:
     )
     if kind is None:
         return
-    style, clean, template = None, False, None
+    style = None
+    clean = False
+    template = None
     if kind != "json":
         clean = st.checkbox(t("read.clean"), key="clean", persist_state="session")
         style = GB_T if st.checkbox(t("read.gb_t"), key="gb-t", persist_state="session") else None
     if kind == "docx":
-        attached = Attachments(report_id, "template")
+        attached = UploadField(report_id, "template")
         attached.draw(t("read.template"), [".docx", ".dotx"], only_one=True)
         template = next((data for _, data in attached.uploads()), None)
     export = partial(service.export_report, report_id, kind, style, clean, template)
-    # A trial, because a file that is made during the download can't say why it failed.
-    wanted = (*export.args[:-1], hash(template), service.get_report(report_id).version)
+    # The export is tried first, because one that fails during the download can't say why.
+    version = service.get_report(report_id).version
+    wanted = (report_id, kind, style, clean, hash(template), version)
     if st.session_state.get("tried") != wanted:
         with st.spinner(t("making")):
             st.session_state.update(file_name=path_text(export().name), tried=wanted)
     st.download_button(
         t("save", format=FORMATS[kind]),
-        lambda: read_file(export()),  # At the click: another tab may have changed the report.
+        # It is exported again at the click, since another tab may have changed the report.
+        lambda: read_file(export()),
         st.session_state["file_name"],
         on_click="ignore",
         type="primary",

@@ -1,4 +1,4 @@
-"""Every report, whichever frontend began it."""
+"""The page that lists, searches and deletes reports, whichever frontend began them."""
 
 from contextlib import suppress
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from deep_research.errors import UnknownReportError
-from deep_research.frontends.dashboard.parts import show
+from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import attempt, button, go, t
 from deep_research.service import ReportService
 from deep_research.service.views import ReportSummary

@@ -7,7 +7,7 @@ from typing import Any
 from deep_research.core.options import MAX_DESCRIPTION, MAX_TITLE
 from deep_research.core.records import Status
 from deep_research.errors import InputError
-from deep_research.frontends.dashboard import unsent
+from deep_research.frontends.dashboard import autosave
 from deep_research.frontends.dashboard.session import attempt, open_service, t
 from deep_research.messages import Message
 from deep_research.service import inputs
@@ -15,12 +15,15 @@ from deep_research.service.views import ReportView
 
 IN_REVIEW = (Status.DRAFT, Status.CONFIRMED)
 UNAPPLIED = "unapplied"
-"""The unsent field with the words of edits that came too late."""
+"""The words of edits that came too late are saved under this name."""
 Sections = list[dict[str, Any]]
 
 
 def fields_of(report: ReportView) -> dict[str, Any]:
-    """The outline in order, by names such as `title-2`. The report's own title is `title-0`."""
+    """Return the outline's fields in order, by names such as `title-2`.
+
+    The report's own title is `title-0`. A report that is not in review has no fields.
+    """
     if report.status not in IN_REVIEW:
         return {}
     parts = ("title", "description", "research")
@@ -29,28 +32,30 @@ def fields_of(report: ReportView) -> dict[str, Any]:
 
 
 @dataclass
-class Editor:
+class OutlineEditor:
     report_id: str
     shown: dict[str, Any]
-    """The saved outline as this tab knows it."""
+    """This is the saved outline as the tab knows it."""
     taken: dict[str, Any] = field(default_factory=dict)
-    """Each field's last value that was dealt with. A refused one is tried again."""
+    """This holds each field's last value that was dealt with. A refused one is tried again."""
 
     def take(self, name: str, value: Any) -> None:
+        """Save a field's new value, or set it aside if someone else has changed that field."""
         if value == self.taken.setdefault(name, self.shown.get(name, value)):
-            unsent.forget(self.report_id, name)
+            autosave.forget(self.report_id, name)
             return
         with attempt():
-            unsent.put(self.report_id, name, value)
+            autosave.put(self.report_id, name, value)
             report = open_service().get_report(self.report_id)
-            now, title = fields_of(report), f"title-{name.partition('-')[2]}"
+            now = fields_of(report)
+            title = f"title-{name.partition('-')[2]}"
             # The title tells which section this is, since a new outline has the same ids.
             if all(now.get(n) == self.shown.get(n) for n in (name, title)):
                 self.shown[name] = fields_of(self._save(report, name, value))[name]
             elif value != now.get(name):
                 self._set_aside(value)
             self.taken[name] = value
-            unsent.forget(self.report_id, name)
+            autosave.forget(self.report_id, name)
 
     def move(self, place: int, by: int) -> None:
         self._rearrange(lambda rows: rows.insert(place + by, rows.pop(place)))
@@ -62,7 +67,7 @@ class Editor:
         self._rearrange(lambda rows: rows.append({"title": t("section.new")}))
 
     def as_shown(self) -> ReportView:
-        """Raises if the outline is no longer the one that the user is looking at."""
+        """Return the report, or raise if its outline is no longer the one on the screen."""
         report = open_service().get_report(self.report_id)
         if list(fields_of(report).items()) != list(self.shown.items()):
             raise InputError(Message("dashboard.outline.changed"))
@@ -89,4 +94,6 @@ class Editor:
 
     def _set_aside(self, value: Any) -> None:
         words = value if isinstance(value, str) else t("research")
-        unsent.put(self.report_id, UNAPPLIED, [*unsent.get(self.report_id, UNAPPLIED, []), words])
+        autosave.put(
+            self.report_id, UNAPPLIED, [*autosave.get(self.report_id, UNAPPLIED, []), words]
+        )

@@ -1,29 +1,29 @@
-"""The frame of every view, and which view the URL asks for."""
+"""Draws the sidebar and the frame around every view, and picks the view that the URL asks for."""
 
 from functools import partial
 
 import streamlit as st
 
 from deep_research.frontends.dashboard import (
-    attachments,
-    check,
-    fields,
+    autosave,
+    check_draft_form,
+    form_fields,
     history,
-    new,
-    outline,
+    new_report_form,
+    outline_review,
     progress,
-    reading,
+    reading_page,
     session,
-    unsent,
+    uploads,
 )
 from deep_research.frontends.dashboard.outline_edits import IN_REVIEW
-from deep_research.frontends.dashboard.parts import apply_styles, enter, show
+from deep_research.frontends.dashboard.safe_html import apply_styles, run_page_script, show
 from deep_research.frontends.dashboard.session import button, go, open_service, t, tab
-from deep_research.frontends.dashboard.strings import LANGUAGES
+from deep_research.frontends.dashboard.translation import LANGUAGES
 from deep_research.service import ReportService
 from deep_research.service.views import ReportView
 
-# Drawn here, because Streamlit fetches its named icons from another host.
+# The icon is drawn here, because Streamlit fetches its named icons from another host.
 ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32" fill="none" stroke-width="3">'
     '<rect width="32" height="32" rx="7" fill="#1f5fbf"/>'
@@ -34,11 +34,11 @@ RECENT = 8
 
 def main() -> None:
     st.set_page_config(page_title=t("name"), page_icon=ICON, layout="wide")
-    unsent.flush()
-    apply_styles(attachments.MEGABYTES)
+    autosave.flush()
+    apply_styles(uploads.MEGABYTES)
     with st.sidebar:
         _navigation()
-    # Always there, so that a message doesn't move the view and make Streamlit draw it anew.
+    # The banner is always there, or a message would move the view and make Streamlit redraw it.
     banner = st.container(key="problem")
     with session.attempt():
         service = open_service()
@@ -57,38 +57,39 @@ def main() -> None:
 
 def _view(service: ReportService) -> None:
     if report_id := st.query_params.get("report"):
-        fields.leave()
-        _report(service, session.worded(service.get_report(report_id)))
+        form_fields.leave()
+        _report(service, session.translated(service.get_report(report_id)))
         return
-    view, again = st.query_params.get("view"), st.query_params.get("again")
+    view = st.query_params.get("view")
+    again = st.query_params.get("again")
     earlier = service.as_asked(again) if again else None
-    enter(f"{view} {again} {session.language()}")
+    run_page_script(f"{view} {again} {session.language()}")
     if view == "history":
-        fields.leave()
+        form_fields.leave()
         history.render(service)
-    elif view == "check" or (earlier and check.draft_of(earlier)):
-        check.render(service, earlier)
+    elif view == "check" or (earlier and check_draft_form.draft_of(earlier)):
+        check_draft_form.render(service, earlier)
     else:
-        new.render(service, earlier)
+        new_report_form.render(service, earlier)
     _resume_once(service)
 
 
 def _report(service: ReportService, report: ReportView) -> None:
     st.set_page_config(page_title=f"{report.title} · {t('name')}")
-    unsent.decide_verdict(report)
+    autosave.forget_if_done(report)
     in_review = report.status in IN_REVIEW
-    enter(f"{report.report_id} {in_review}")
-    outline.unapplied(report)
+    run_page_script(f"{report.report_id} {in_review}")
+    outline_review.unapplied(report)
     if in_review:
-        outline.render(service, report)
+        outline_review.render(service, report)
     elif report.version:
-        reading.render(service, report)
+        reading_page.render(service, report)
     else:
         progress.render(service, report)
 
 
 def _resume_once(service: ReportService) -> None:
-    """Opening the dashboard restarts reports that a shutdown interrupted."""
+    """Resume the reports that a shutdown interrupted, once in each session."""
     if not st.session_state.get("resumed"):
         st.session_state["resumed"] = True
         service.resume_unfinished()
@@ -110,12 +111,13 @@ def _language_switch() -> None:
     def switch(chosen: str) -> None:
         if chosen != now:
             st.query_params["lang"] = chosen
-            tab().must_redraw |= tab().is_new
+            if tab().is_new:
+                tab().must_redraw = True
 
     now = session.language()
-    if "lang" in st.session_state:  # Back may have changed the address.
+    if "lang" in st.session_state:  # The Back button may have changed the address.
         st.session_state["lang"] = now
-    unsent.watched("lang", now, draw, switch)
+    autosave.watched("lang", now, draw, switch)
 
 
 def _navigation() -> None:

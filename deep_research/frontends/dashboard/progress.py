@@ -1,4 +1,4 @@
-"""A report that is at work, or has stopped short."""
+"""The page of a report that is being made, or that stopped before its first version."""
 
 from typing import Literal
 
@@ -6,17 +6,17 @@ import streamlit as st
 
 from deep_research.core.records import ACTIVE, Status
 from deep_research.errors import UnknownReportError
-from deep_research.frontends.dashboard import log
-from deep_research.frontends.dashboard.changes import REFRESH_SECONDS, fragment
-from deep_research.frontends.dashboard.parts import show
-from deep_research.frontends.dashboard.session import attempt, go, t, worded
+from deep_research.frontends.dashboard import timeline
+from deep_research.frontends.dashboard.fragments import REFRESH_SECONDS, fragment
+from deep_research.frontends.dashboard.safe_html import show
+from deep_research.frontends.dashboard.session import attempt, go, t, translated
 from deep_research.service import ReportService
 from deep_research.service.views import ReportView
 
 STOPPED_REFRESH_SECONDS = 5
-"""Another client may resume it."""
+"""A stopped report is still polled, because another client may resume it."""
 NEEDS_EDITING = ("brief_nothing_found", "engine_local_unusable", "provider_unknown_model")
-"""The ids of failures that a retry would only meet again."""
+"""A retry would only meet these failures again."""
 
 
 def render(service: ReportService, report: ReportView) -> None:
@@ -28,7 +28,7 @@ def render(service: ReportService, report: ReportView) -> None:
 def _live(service: ReportService, report_id: str, status: Status) -> None:
     with st.container(key="live"):
         try:
-            report = worded(service.get_report(report_id))
+            report = translated(service.get_report(report_id))
             if report.status != status:
                 st.rerun()
             stalled = status in ACTIVE and not service.workers()
@@ -39,7 +39,7 @@ def _live(service: ReportService, report_id: str, status: Status) -> None:
 
 
 def _controls(service: ReportService, report: ReportView, stalled: bool) -> None:
-    """A `stalled` report has work to do, and no worker."""
+    """Draw the status, the buttons and any notices. A `stalled` report has work but no worker."""
     active = report.status in ACTIVE
     with st.container(horizontal=True, vertical_alignment="center"):
         show("status", report, stalled, t("background" if active else "stopped"))
@@ -70,14 +70,15 @@ def _controls(service: ReportService, report: ReportView, stalled: bool) -> None
 
 
 def _body(service: ReportService, report: ReportView, stalled: bool) -> None:
-    for section in report.sections if stalled else ():
-        if section.status in ("researching", "writing", "checking"):
-            section.status = "waiting"
+    if stalled:
+        for section in report.sections:
+            if section.status in ("researching", "writing", "checking"):
+                section.status = "waiting"
     if report.status == Status.PLANNING:  # Any sections are those of the outline being replaced.
         report = report.model_copy(update={"sections": []})
     doing, written = st.tabs([t("progress"), t("so_far")], key=f"progress-{report.report_id}")
     with doing:
-        log.render(report, service.activity(report.report_id))
+        timeline.render(report, service.activity(report.report_id))
     with written:
         if report.progress.completed:
             st.html(service.article(report.report_id))

@@ -1,4 +1,4 @@
-// Moves about the reading page. It changes nothing: a tool's own button does that.
+// This moves the focus and the scroll position on the reading page. It never changes the report.
 window.readingPage ??= (() => {
   const find = (selector) => document.querySelector(selector);
   const frame = () => new Promise(requestAnimationFrame);
@@ -23,7 +23,7 @@ window.readingPage ??= (() => {
     if (press !== undefined) target.click();
   }
 
-  // A mark, or else the first citation of a sentence whose sources disagree.
+  // Return each doubtful sentence's mark, or its first citation if its sources disagree.
   function doubts() {
     const claim = (mark) => mark?.getAttribute("popovertarget")?.split("-", 3).join();
     return [...document.querySelectorAll(".st-key-article :is(.dr-flag, .dr-disputed):not(figure *)")]

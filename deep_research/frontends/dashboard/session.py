@@ -1,4 +1,4 @@
-"""One browser tab's place, language and last problem. The first two live in the URL."""
+"""Keeps one browser tab's state. Its view and its language are in the URL."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from deep_research.errors import DeepResearchError, UnknownReportError
-from deep_research.frontends.dashboard.strings import LANGUAGES, on_screen, translate
+from deep_research.frontends.dashboard.translation import LANGUAGES, in_dashboard_terms, translate
 from deep_research.messages import Message, Value, wording_for
 from deep_research.service import ReportService
 from deep_research.service.views import ViewWithMessages
@@ -19,16 +19,17 @@ View = TypeVar("View", bound=ViewWithMessages)
 
 @dataclass
 class Tab:
-    """Unlike the session's state, it can be changed with no new run breaking in halfway."""
+    """Holds a tab's state, which unlike Streamlit's can be changed without a rerun breaking in."""
 
     is_new: bool = True
-    """In its first run: after a reload, or at the first click after a restart."""
+    """This is the session's first run: after a reload, or at the first click after a restart."""
     must_redraw: bool = False
-    unanswered: bool = False
-    """A change was asked for, and has not been taken up."""
+    click_pending: bool = False
+    """A button for a change was clicked, and nothing has acted on the click yet."""
     kept: dict[str, Any] = field(default_factory=dict)
-    """By widget, what this tab last read or wrote of its unsent value."""
+    """For each field, this holds the saved value that the tab last read or wrote."""
     seen: dict[str, Any] = field(default_factory=dict)
+    """For each widget, this holds the last value that was dealt with."""
     savers: dict[str, Callable[[Any], None]] = field(default_factory=dict)
 
 
@@ -38,15 +39,22 @@ def tab() -> Tab:
 
 
 def button(label: str, key: str, action: Callable[[], None], **options: Any) -> None:
-    """Acts before the page is drawn. A session's first run has no callbacks, so there, after."""
+    """Draw a button that calls `action` before the page is drawn again.
+
+    A session's first run has no callbacks, so there the action comes afterwards.
+    """
     if st.button(label, key, on_click=action, **options) and tab().is_new:
         action()
         tab().must_redraw = True
 
 
-def on_screen_as(name: str, now: Any) -> Any:
-    """Has the browser hold `now`. In a restarted dashboard's first run, gives what it held."""
-    key, text = f"shown-{name}", json.dumps(now)
+def keep_in_browser(name: str, now: Any) -> Any:
+    """Store `now` in a hidden field in the browser, and return it.
+
+    In the first run after the dashboard has restarted, return what the browser held instead.
+    """
+    key = f"shown-{name}"
+    text = json.dumps(now)
     if key in st.session_state:
         st.session_state[key] = text
     return json.loads(st.text_area(t("name"), text, key=key))
@@ -67,40 +75,40 @@ def language() -> str:
 
 
 def t(key: str, **values: Value) -> str:
-    """The words for a key. Streamlit reads a label as Markdown: give it no one else's text."""
+    """Return the words for a key. Streamlit reads labels as Markdown, so pass no one else's text."""
     return translate(language(), key, **values)
 
 
 def go(**place: str) -> None:
-    """Replaces the address, such as with `report=ID`. With no place, it opens the first form."""
+    """Replace the address, such as with `report=ID`. With no place, open the first form."""
     kept = {"lang": st.query_params["lang"]} if "lang" in st.query_params else {}
     st.query_params.from_dict(place | kept)
 
 
-def explain(error: DeepResearchError) -> str:
+def error_text(error: DeepResearchError) -> str:
     if isinstance(error, UnknownReportError):
         return t("unknown_report")
-    return told(error.message)
+    return message_text(error.message)
 
 
-def told(message: Message) -> str:
-    return on_screen(message).worded(language())
+def message_text(message: Message) -> str:
+    return in_dashboard_terms(message).worded(language())
 
 
-def worded(view: View) -> View:
-    """With its warnings and error in the interface's language and terms."""
-    warnings = [told(warning) for warning in view.messages]
-    error = view.cause and told(view.cause)
+def translated(view: View) -> View:
+    """Return a copy whose warnings and error are in the dashboard's language and terms."""
+    warnings = [message_text(warning) for warning in view.messages]
+    error = view.cause and message_text(view.cause)
     return view.model_copy(update={"warnings": warnings, "error": error})
 
 
 @contextmanager
 def attempt() -> Iterator[None]:
-    """Keeps an action's error for the frame to show above the view."""
+    """Catch an action's error, and keep it to be shown above the view."""
     try:
         yield
     except DeepResearchError as error:
-        st.session_state["problem"] = explain(error)
+        st.session_state["problem"] = error_text(error)
 
 
 def take_problem() -> str | None:

@@ -1,4 +1,4 @@
-"""Shows text from users, models and pages.
+"""Shows text from users, models and pages as escaped HTML, and adds the styles and the script.
 
 Streamlit reads Markdown, LaTeX, emoji codes and images in nearly every label and message, and no
 escaping turns all of that off. So such text goes only through the macros of the `.html.j2` files,
@@ -14,7 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from deep_research.export.html import stylesheet
 from deep_research.frontends.dashboard.session import language, t
-from deep_research.frontends.dashboard.strings import clock
+from deep_research.frontends.dashboard.translation import clock
 from deep_research.messages import Message, catalogue
 
 HERE = Path(__file__).parent
@@ -32,21 +32,21 @@ _templates.filters["clock"] = clock
 
 
 def show(macro: str, *arguments: object) -> None:
-    """`reading.tools` names a macro of `reading.html.j2`."""
+    """Draw a macro of `common.html.j2`, or with a name like `reading.tools`, of `reading.html.j2`."""
     file, _, name = macro.rpartition(".")
-    html = getattr(_templates.get_template(f"{file or 'parts'}.html.j2").module, name)(*arguments)
+    html = getattr(_templates.get_template(f"{file or 'common'}.html.j2").module, name)(*arguments)
     st.html(f'<div class="ui" lang="{language()}">{html}</div>')
 
 
-def enter(view: str) -> None:
-    """Runs `view.js` whenever `view` or the language changes."""
+def run_page_script(view: str) -> None:
+    """Run `page.js` whenever `view` or the language changes."""
     mark = hashlib.sha256(view.encode()).hexdigest()[:12]
     theirs = (Message(name) for name in catalogue() if name.startswith("streamlit."))
     words = {str(message): message.worded(language()) for message in theirs}
     script = (
         f"window.uiWords = {json.dumps(words)}; document.documentElement.lang = '{language()}';"
     )
-    script += (HERE / "view.js").read_text("utf-8")
+    script += (HERE / "page.js").read_text("utf-8")
     with st.container(key="script"):
         st.html(f"<script>/* {mark} */ {script}</script>", unsafe_allow_javascript=True)
 

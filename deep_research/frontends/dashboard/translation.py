@@ -1,4 +1,4 @@
-"""The dashboard's words: names that no language changes, and the rest from the catalogue."""
+"""Words the dashboard's labels and messages, and lists the names that no language changes."""
 
 from datetime import UTC, datetime
 
@@ -6,19 +6,16 @@ from deep_research.messages import Message, Value, catalogue
 
 LANGUAGES = {"en": "English", "zh": "简体", "zh-TW": "繁體"}
 BRANDS = {
-    name.lower().replace(".", ""): name
-    for name in (
-        "OpenAI",
-        "Anthropic",
-        "Gemini",
-        "Z.ai",
-        "OpenRouter",
-        "Ollama",
-        "llama.cpp",
-        "vLLM",
-    )
+    "openai": "OpenAI",
+    "anthropic": "Anthropic",
+    "gemini": "Gemini",
+    "zai": "Z.ai",
+    "openrouter": "OpenRouter",
+    "ollama": "Ollama",
+    "llamacpp": "llama.cpp",
+    "vllm": "vLLM",
 }
-"""The providers that have one name in every language."""
+"""These providers have the same name in every language."""
 REPORT_LANGUAGES = {
     "en": "English",
     "zh": "简体中文",
@@ -45,11 +42,14 @@ def translate(language: str, key: str, **values: Value) -> str:
     return Message(f"dashboard.{key}", **values).worded(language)
 
 
-def on_screen(message: Message) -> Message:
-    """Names fields and buttons where other frontends name options, flags and commands."""
-    name, values = message.id, {n: _on_screen(value) for n, value in message.values.items()}
-    if name.startswith("field.") and (label := f"dashboard.{name[6:]}") in catalogue():
-        return Message("dashboard.quoted", label=Message(label))
+def in_dashboard_terms(message: Message) -> Message:
+    """Return a message that names fields and buttons in place of options, flags and commands."""
+    name = message.id
+    values = {key: _value_in_dashboard_terms(value) for key, value in message.values.items()}
+    if name.startswith("field."):
+        label = f"dashboard.{name.removeprefix('field.')}"
+        if label in catalogue():
+            return Message("dashboard.quoted", label=Message(label))
     if name == "step_waiting":
         left = datetime.fromisoformat(str(values["time"])) - datetime.now(UTC)
         values["time"] = clock(max(left.total_seconds(), 0))
@@ -58,12 +58,13 @@ def on_screen(message: Message) -> Message:
 
 
 def clock(seconds: float) -> str:
+    """Format a duration as `m:ss`, or as `h:mm:ss` from an hour up."""
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
 
 
-def _on_screen(value: Value) -> Value:
+def _value_in_dashboard_terms(value: Value) -> Value:
     if isinstance(value, tuple):
-        return tuple(map(_on_screen, value))
-    return on_screen(value) if isinstance(value, Message) else value
+        return tuple(map(_value_in_dashboard_terms, value))
+    return in_dashboard_terms(value) if isinstance(value, Message) else value

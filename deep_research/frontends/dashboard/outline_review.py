@@ -1,4 +1,4 @@
-"""The outline's review. Each edit is saved as it is made."""
+"""The page on which an outline is reviewed. Each edit is saved as it is made."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,15 +10,15 @@ import streamlit as st
 from deep_research.core.options import MAX_SECTIONS, public_engines
 from deep_research.core.records import Report
 from deep_research.errors import InputError
-from deep_research.frontends.dashboard import unsent
-from deep_research.frontends.dashboard.outline_edits import UNAPPLIED, Editor, fields_of
-from deep_research.frontends.dashboard.parts import show
+from deep_research.frontends.dashboard import autosave
+from deep_research.frontends.dashboard.outline_edits import UNAPPLIED, OutlineEditor, fields_of
+from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import (
     attempt,
     button,
     go,
     has_problem,
-    on_screen_as,
+    keep_in_browser,
     t,
     tab,
 )
@@ -36,9 +36,10 @@ FIELDS: dict[str, Callable[..., Any]] = {
 
 
 def render(service: ReportService, report: ReportView) -> None:
-    asked, saved = service.as_asked(report.report_id), fields_of(report)
+    asked = service.as_asked(report.report_id)
+    saved = fields_of(report)
     offline = asked.chosen.planner_provider == EXTRACTIVE
-    editor: Editor = st.session_state[f"editor-{report.report_id}"]
+    editor: OutlineEditor = st.session_state[f"editor-{report.report_id}"]
     show("heading", t("outline.title"), t("outline.lead"))
     with st.container(key="notices"):
         if report.warnings:
@@ -66,48 +67,62 @@ def render(service: ReportService, report: ReportView) -> None:
 
 
 def unapplied(report: ReportView) -> None:
-    """Edits that came too late. The frame calls it above every view of a report."""
+    """Show the edits that came too late to be applied. It is called above every view of a report."""
     report_id = report.report_id
     with st.container(key="unapplied", gap="xsmall"):
         _take_late_edits(report)
-        if texts := unsent.get(report_id, UNAPPLIED):
+        if texts := autosave.get(report_id, UNAPPLIED):
             show("unapplied", texts)
-            button(t("unapplied.done"), "dismiss", partial(unsent.forget, report_id, UNAPPLIED))
+            button(t("unapplied.done"), "dismiss", partial(autosave.forget, report_id, UNAPPLIED))
 
 
 def _take_late_edits(report: ReportView) -> None:
-    """A restarted dashboard hears only from the fields that it draws, so it draws the lost ones."""
-    report_id, saved = report.report_id, fields_of(report)
-    shown = on_screen_as(report_id, saved)
-    editor = st.session_state.setdefault(f"editor-{report_id}", Editor(report_id, shown))
+    """Collect edits to fields that the outline no longer has.
+
+    A restarted dashboard hears only from the fields that it draws, so they are drawn hidden.
+    """
+    report_id = report.report_id
+    saved = fields_of(report)
+    shown = keep_in_browser(report_id, saved)
+    editor = st.session_state.setdefault(f"editor-{report_id}", OutlineEditor(report_id, shown))
     with st.container(key="shown-lost"):
-        for name in (name for name in shown if name not in saved):
+        for name in shown:
+            if name in saved:
+                continue
             draw = FIELDS[name.partition("-")[0]]
             editor.take(name, draw(name, value=shown[name], key=f"outline-{report_id}-{name}"))
 
 
-def _field(editor: Editor, outline: dict[str, Any], name: str, draw: Callable[..., Any]) -> None:
-    state, key, saved = st.session_state, f"outline-{editor.report_id}-{name}", outline[name]
+def _field(
+    editor: OutlineEditor, outline: dict[str, Any], name: str, draw: Callable[..., Any]
+) -> None:
+    state = st.session_state
+    key = f"outline-{editor.report_id}-{name}"
+    saved = outline[name]
     if key not in state and not tab().is_new:
         editor.shown[name] = editor.taken[name] = saved
     elif key in state and state[key] == editor.taken.get(name) and _differ(state[key], saved):
-        # Only then: setting it needlessly would wipe what is being typed.
+        # It is set only now, because setting it needlessly would wipe what is being typed.
         state[key] = editor.taken[name] = saved
-    first = unsent.get(editor.report_id, name, saved)
-    value = unsent.watched(key, first, draw, partial(editor.take, name))
+    first = autosave.get(editor.report_id, name, saved)
+    value = autosave.watched(key, first, draw, partial(editor.take, name))
     if value == editor.taken[name] and _differ(value, saved):
         tab().must_redraw = True
 
 
 def _differ(typed: object, saved: object) -> bool:
-    """Saving trims spaces, but a typist who pauses after one still needs it."""
+    """Tell whether two values differ in more than spaces.
+
+    Saving trims spaces, but a typist who pauses after one still needs it.
+    """
     return str(typed).split() != str(saved).split()
 
 
 def _section(
-    editor: Editor, field: Callable[..., None], section_id: int, place: int, count: int
+    editor: OutlineEditor, field: Callable[..., None], section_id: int, place: int, count: int
 ) -> None:
-    number, hidden = place + 1, {"label_visibility": "collapsed"}
+    number = place + 1
+    hidden = {"label_visibility": "collapsed"}
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         with st.container(width=30):
             show("number", number)
@@ -128,15 +143,15 @@ def _section(
 
 def _redo(service: ReportService, report: ReportView) -> None:
     report_id = report.report_id
-    kept = st.session_state.setdefault(f"redo-{report_id}", unsent.get(report_id, "feedback"))
+    kept = st.session_state.setdefault(f"redo-{report_id}", autosave.get(report_id, "feedback"))
     with st.expander(t("redo"), bool(kept or report.questions), icon=":material/refresh:"):
-        feedback = unsent.text_area(report_id, "feedback", t("redo.feedback"))
+        feedback = autosave.text_area(report_id, "feedback", t("redo.feedback"))
         if st.button(t("redo.send"), "redo-send"):
             with attempt():
                 if not feedback.strip():
                     raise InputError(Message("dashboard.request.missing"))
                 service.update_report_outline(report_id, feedback=feedback, wait_seconds=0)
-                unsent.sent(report_id, "feedback")
+                autosave.mark_sent(report_id, "feedback")
                 del st.session_state[f"redo-{report_id}"]
                 st.rerun()
 
@@ -148,11 +163,11 @@ def _sources(service: ReportService, report: ReportView, asked: Report) -> None:
     if most := report.at_most:
         cost = t("at_most.no_price") if most.cost_usd is None else f"${most.cost_usd:.2f}"
         words = t("at_most", searches=most.searches, minutes=most.minutes, cost=cost)
-    web, files = public_engines(engines), [PureWindowsPath(p).name for p in paths]
-    show("draws_on", web, files, asked.sources, words)
+    files = [PureWindowsPath(path).name for path in paths]
+    show("draws_on", public_engines(engines), files, asked.sources, words)
 
 
-def _confirm(service: ReportService, editor: Editor) -> None:
+def _confirm(service: ReportService, editor: OutlineEditor) -> None:
     if has_problem():  # An edit was refused, so this is not the outline that the user meant.
         return
     with attempt():

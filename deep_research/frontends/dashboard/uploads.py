@@ -1,4 +1,4 @@
-"""A form's uploads. Each goes to disk as it arrives, and the list on the page is of what is there.
+"""Keeps a form's uploads on disk from the moment they arrive, and lists what is there.
 
 Streamlit's own list is the browser's: it still names files that a restart has lost.
 """
@@ -15,28 +15,30 @@ from deep_research.core.locales import path_text
 from deep_research.errors import InputError
 from deep_research.evidence.reading import MAX_BYTES
 from deep_research.export.files import read_file, write_atomically
-from deep_research.frontends.dashboard import unsent
-from deep_research.frontends.dashboard.parts import show
+from deep_research.frontends.dashboard import autosave
+from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import attempt, button, t, tab
 from deep_research.messages import Message
 from deep_research.service.uploads import Upload
 
-MEGABYTES = MAX_BYTES >> 20
+MEGABYTES = MAX_BYTES // 2**20
 
 
-class Attachments:
+class UploadField:
     def __init__(self, form: str, name: str, earlier: Sequence[Path] = ()) -> None:
-        """`earlier` are the files that it begins with."""
-        self._form, self._name, self._key = form, name, f"files-{form}-{name}"
-        if earlier and unsent.get(form, name) is None:
+        """Begin with copies of the `earlier` files, unless a list has been saved already."""
+        self._form = form
+        self._name = name
+        self._key = f"files-{form}-{name}"
+        if earlier and autosave.get(form, name) is None:
             with attempt():
                 self._add([(path_text(Path(p.name)), read_file(p)) for p in earlier])
         self._shown = tab().seen.get(f"shown-{self._key}", self.listed)
 
     @property
     def listed(self) -> list[list[str]]:
-        """Each file's name, and its name on disk."""
-        return list(unsent.get(self._form, self._name, []))
+        """Return each file's name, and its name on disk."""
+        return list(autosave.get(self._form, self._name, []))
 
     def draw(self, label: str, suffixes: Sequence[str], only_one: bool = False) -> None:
         def uploader(key: str, value: object) -> list[UploadedFile]:
@@ -53,7 +55,7 @@ class Attachments:
                         taken.add(file.file_id)
 
         with st.container(gap="xxsmall"):
-            unsent.watched(self._key, list[UploadedFile](), uploader, keep)
+            autosave.watched(self._key, list[UploadedFile](), uploader, keep)
             for place, (name, stored) in enumerate(self.listed):
                 with st.container(
                     horizontal=True,
@@ -62,15 +64,16 @@ class Attachments:
                     key=f"attached-{self._name}-{place}",
                 ):
                     show("attached", name, self._path(stored).stat().st_size)
-                    key, remove = (
-                        f"icon-remove-{self._name}-{stored}",
-                        partial(self._remove, stored),
-                    )
+                    key = f"icon-remove-{self._name}-{stored}"
+                    remove = partial(self._remove, stored)
                     button(t("remove"), key, remove, icon=":material/close:")
         tab().seen[f"shown-{self._key}"] = self.listed
 
     def uploads(self) -> list[Upload]:
-        """Raises if they are not those that the user saw, so that nothing starts without one."""
+        """Return the files, or raise if they are not those that the user saw.
+
+        This keeps a report from starting with a file missing.
+        """
         if self.listed != self._shown:
             raise InputError(Message("dashboard.documents.changed"))
         return [(name, read_file(self._path(stored))) for name, stored in self.listed]
@@ -80,19 +83,20 @@ class Attachments:
         for name, data in files:
             stored = hashlib.sha256(name.encode(errors="replace") + data).hexdigest()[:16]
             write_atomically(self._path(stored), data)
-            listed += [[name, stored]] * ([name, stored] not in listed)
-        self._list(listed)
+            if [name, stored] not in listed:
+                listed.append([name, stored])
+        self._save_list(listed)
 
     def _remove(self, stored: str) -> None:
         with attempt():
-            self._list([entry for entry in self.listed if entry[1] != stored])
+            self._save_list([entry for entry in self.listed if entry[1] != stored])
 
-    def _list(self, listed: list[list[str]]) -> None:
+    def _save_list(self, listed: list[list[str]]) -> None:
         gone = [stored for name, stored in self.listed if [name, stored] not in listed]
-        unsent.put(self._form, self._name, listed)
+        autosave.put(self._form, self._name, listed)
         self._shown = tab().seen[f"shown-{self._key}"] = listed
         for stored in gone:
             self._path(stored).unlink(missing_ok=True)
 
     def _path(self, stored: str) -> Path:
-        return unsent.folder(self._form) / self._name / stored
+        return autosave.folder(self._form) / self._name / stored

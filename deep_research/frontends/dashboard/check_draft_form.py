@@ -5,10 +5,10 @@ import streamlit as st
 from deep_research.core.records import Report
 from deep_research.core.requests import CheckDraftRequest
 from deep_research.errors import InputError
-from deep_research.frontends.dashboard.attachments import Attachments
-from deep_research.frontends.dashboard.fields import OFFLINE, Form, given
-from deep_research.frontends.dashboard.parts import show
+from deep_research.frontends.dashboard.form_fields import OFFLINE, Form, given
+from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import t
+from deep_research.frontends.dashboard.uploads import UploadField
 from deep_research.messages import Message
 from deep_research.service import ReportService
 
@@ -16,7 +16,7 @@ SUFFIXES = (".docx", ".md", ".markdown", ".txt")
 
 
 def draft_of(report: Report) -> str:
-    """The text that the report is a check of, if it is one."""
+    """Return the draft that the report checked, or an empty string if it is not a check."""
     first = report.runs[0].request if report.runs else None
     return first.text if isinstance(first, CheckDraftRequest) else ""
 
@@ -25,16 +25,17 @@ def render(service: ReportService, earlier: Report | None) -> None:
     form = Form(service, "check", earlier)
     show("heading", t("check"), t("check.lead"))
     if earlier:
-        form.first["draft"] = draft_of(earlier)
+        form.initial["draft"] = draft_of(earlier)
     notices = st.container(key="notices")
     text = form.area("draft", placeholder=t("draft.hint"), height=220).strip("\n")
-    file = Attachments(form.id, "file")
+    file = UploadField(form.id, "file")
     file.draw(t("draft.file"), SUFFIXES, only_one=True)
     documents = form.documents(t("draft.documents"))
     offline = form.toggle("offline", t("draft.offline"))
     with form.more():
         sources = form.area("must_read", height=68).split()
-        models, paths = form.model("writer"), form.paths()
+        models = form.model("writer")
+        paths = form.paths()
     # A check has no outline, and so needs no key for one.
     options = {name.replace("writer", "planner"): value for name, value in models.items()} | models
     with notices:

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 from unittest import mock
 
 import pytest
-from harness import CHECKOUT
 
 from deep_research.frontends.cli import commands as cli
 from deep_research.frontends.cli import terminal
@@ -14,7 +13,7 @@ from deep_research.frontends.cli import terminal
 
 @pytest.fixture
 def pause(install, monkeypatch):
-    """What happens while the command waits: the steps run, unless a test says otherwise."""
+    """Replace the command's sleep with running the steps, unless a test says otherwise."""
     sleep = mock.Mock(side_effect=lambda seconds: install.step() or install.drain())
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=sleep)
     monkeypatch.setattr("deep_research.service.waiting.time", clock)
@@ -23,7 +22,7 @@ def pause(install, monkeypatch):
 
 @pytest.fixture
 def run(install, pause, monkeypatch, capsys):
-    """`typed` are the lines of a user at a terminal."""
+    """Run a command in this process. `typed` holds the lines of a user at a terminal."""
 
     def run(*arguments, typed=None):
         monkeypatch.setattr(sys, "argv", ["deep-research", *map(str, arguments)])
@@ -37,21 +36,3 @@ def run(install, pause, monkeypatch, capsys):
         return SimpleNamespace(code=ending.value.code, out=out, err=err)
 
     return run
-
-
-@pytest.fixture
-def visit(install, monkeypatch):
-    """Opens the dashboard in a new session, as a reload does."""
-    testing = pytest.importorskip("streamlit.testing.v1", reason="needs the ui extra")
-    from deep_research.frontends.dashboard.session import open_service
-
-    monkeypatch.setattr(os, "environ", install.env)
-
-    def visit(**query):
-        app = testing.AppTest.from_file(CHECKOUT / "app.py", default_timeout=30)
-        app.query_params.update(query)
-        assert not app.run().exception
-        return app
-
-    yield visit
-    open_service.clear()

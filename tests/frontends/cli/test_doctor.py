@@ -1,3 +1,5 @@
+"""`deep-research doctor` names each fault with its fix."""
+
 import json
 from pathlib import Path
 

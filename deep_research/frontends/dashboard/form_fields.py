@@ -1,4 +1,4 @@
-"""What the two forms that start a report share. Every field is kept until the report exists."""
+"""The fields that the two forms for a new report share. Each is saved until the report exists."""
 
 from collections.abc import Callable, Container, Mapping
 from functools import partial
@@ -12,11 +12,11 @@ from deep_research.core.options import FILES_ENGINE, Options, combine, layered
 from deep_research.core.records import Report
 from deep_research.errors import InputError
 from deep_research.evidence.reading import SUFFIXES
-from deep_research.frontends.dashboard import unsent
-from deep_research.frontends.dashboard.attachments import Attachments
-from deep_research.frontends.dashboard.parts import show
+from deep_research.frontends.dashboard import autosave
+from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import attempt, go, has_problem, language, t
-from deep_research.frontends.dashboard.strings import BRANDS
+from deep_research.frontends.dashboard.translation import BRANDS
+from deep_research.frontends.dashboard.uploads import UploadField
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE, MODEL_PROVIDERS
 from deep_research.service import ReportService, new_report_id
@@ -26,28 +26,41 @@ OFFLINE = {
     "writer_provider": EXTRACTIVE,
     "search_api": FILES_ENGINE,
 }
-MORE = (
-    *("wishes", "words", "must_read", "paths", "token_budget", "max_tokens"),
-    *("planner_provider", "planner_model", "writer_provider", "writer_model"),
-    *("search_api", "time_range", "include_domains", "exclude_domains"),
-    *("number_of_queries", "max_results"),
+MORE_OPTIONS = (
+    "wishes",
+    "words",
+    "must_read",
+    "paths",
+    "token_budget",
+    "max_tokens",
+    "planner_provider",
+    "planner_model",
+    "writer_provider",
+    "writer_model",
+    "search_api",
+    "time_range",
+    "include_domains",
+    "exclude_domains",
+    "number_of_queries",
+    "max_results",
 )
-"""The fields under More options."""
+"""These fields are under More options."""
 
 
 class Form:
-    """Each field begins empty, or with what was chosen for the `earlier` report."""
+    """Draws a form's fields. Each begins empty, or with what was chosen for an `earlier` report."""
 
     def __init__(self, service: ReportService, name: str, earlier: Report | None) -> None:
-        self.service, self.id = service, earlier.id if earlier else name
+        self.service = service
+        self.id = earlier.id if earlier else name
         # The report has its id before the click, so that a second click finds it and adds none.
         self.report_id = st.session_state.setdefault("next_report", new_report_id())
         self.defaults = Options()
         with attempt():  # With faulty settings the form is still shown, but not sent.
             self.defaults = service.default_options()
-        self.first: dict[str, Any] = {}
+        self.initial: dict[str, Any] = {}
         self.unshown: dict[str, Any] = {}
-        """Search settings that only other frontends offer."""
+        """These search settings are passed on unchanged, since only other frontends offer them."""
         self._uploaded: list[Path] = []
         if earlier:
             self._begin_with(earlier)
@@ -55,12 +68,13 @@ class Form:
     def _begin_with(self, report: Report) -> None:
         options = layered(report.defaults, report.options)
         config = options.get("search_api_config", {})
-        paths, uploads = config.get("paths", []), self.service.settings.uploads_dir.resolve()
+        paths = config.get("paths", [])
+        uploads = self.service.settings.uploads_dir.resolve()
         self._uploaded = [p for p in map(locate, paths) if p.is_relative_to(uploads)]
         web = report.chosen.web_engines
         self.unshown = {name: config.get(name) for name in ("search_depth", "topic")}
-        self.first = config | {n: v for n, v in options.items() if v != EXTRACTIVE} | vars(report)
-        self.first |= {
+        self.initial = config | {n: v for n, v in options.items() if v != EXTRACTIVE} | vars(report)
+        self.initial |= {
             "wishes": report.instructions,
             "must_read": "\n".join(report.sources),
             "paths": "\n".join(p for p in paths if locate(p) not in self._uploaded),
@@ -70,24 +84,29 @@ class Form:
         }
 
     def field(self, name: str, empty: Any, draw: Callable[..., Any]) -> Any:
-        return unsent.field(self.id, name, self.first.get(name) or empty, draw)
+        return autosave.field(self.id, name, self.initial.get(name) or empty, draw)
 
     def choice(
         self, name: str, empty: Any, draw: Callable[..., Any], listed: Container[str]
     ) -> Any:
-        """The browser sends a choice's label, which means nothing once the language has changed."""
+        """Draw a field with a fixed list of choices, as a separate widget for each language.
+
+        The browser sends a choice's label, which means nothing once the language has changed.
+        """
 
         def valid(value: Any) -> bool:
-            return all(v in listed for v in (value if isinstance(value, list) else [value]) if v)
+            chosen = value if isinstance(value, list) else [value]
+            return all(item in listed for item in chosen if item)
 
-        first = self.first.get(name) or empty
-        return unsent.field(self.id, name, first, draw, f"-{language()}", valid)
+        initial = self.initial.get(name) or empty
+        return autosave.field(self.id, name, initial, draw, f"-{language()}", valid)
 
     def line(self, name: str, usual: object = None) -> str:
-        first = self.first.get(name) or ""
-        first = ", ".join(first) if isinstance(first, list | tuple) else str(first)
+        """Draw a one-line text field, with the `usual` value as its placeholder."""
+        initial = self.initial.get(name) or ""
+        initial = ", ".join(initial) if isinstance(initial, list | tuple) else str(initial)
         hint = None if usual is None else str(usual)
-        return unsent.text_input(self.id, name, t(name), first, placeholder=hint).strip()
+        return autosave.text_input(self.id, name, t(name), initial, placeholder=hint).strip()
 
     def area(self, name: str, **options: Any) -> str:
         return str(self.field(name, "", partial(st.text_area, t(name), **options)))
@@ -98,8 +117,8 @@ class Form:
     def select(self, name: str, choices: Mapping[str, str], usual: str) -> str | None:
         # With a first choice Streamlit offers no way back to none, so that is a choice too.
         listed = {"": usual, **choices}
-        if first := self.first.get(name):
-            listed.setdefault(first, first)
+        if initial := self.initial.get(name):
+            listed.setdefault(initial, initial)
 
         def draw(key: str, value: str) -> str:
             place = list(listed).index(value) if value in listed else 0
@@ -110,17 +129,18 @@ class Form:
 
         return self.choice(name, "", draw, listed) or None
 
-    def documents(self, label: str) -> Attachments:
-        files = Attachments(self.id, "documents", self._uploaded)
+    def documents(self, label: str) -> UploadField:
+        files = UploadField(self.id, "documents", self._uploaded)
         files.draw(label, sorted(SUFFIXES))
         return files
 
     def paths(self) -> list[str]:
-        if not (self.service.settings.docs_dirs or self.first.get("paths")):
+        if not (self.service.settings.docs_dirs or self.initial.get("paths")):
             return []
         return [line for line in self.area("paths").splitlines() if line.strip()]
 
     def model(self, role: str) -> dict[str, Any]:
+        """Draw the fields for a role's provider and model, and return the options that are set."""
         left, right = st.columns(2)
         provider, model = f"{role}_provider", f"{role}_model"
         names = {name: BRANDS.get(name) or t(f"provider.{name}") for name in MODEL_PROVIDERS}
@@ -134,15 +154,18 @@ class Form:
         return chosen | given({model: name})
 
     def more(self) -> Any:
-        """Unfolded if anything in it was left filled in, since that will be used."""
-        filled = any(unsent.get(self.id, name, self.first.get(name)) for name in MORE)
+        """Return the expander for More options. It is open if any field in it is filled in.
+
+        Such a field will be used, so it must be in sight.
+        """
+        filled = any(autosave.get(self.id, name, self.initial.get(name)) for name in MORE_OPTIONS)
         key = f"options-{self.id}"
-        # Decided once, or it would fold while its last field is being emptied.
+        # This is decided once, or it would fold while its last field is being emptied.
         unfolded = st.session_state.setdefault(f"unfolded-{key}", filled)
         return st.expander(t("options"), unfolded, key=key)
 
     def no_key(self, options: Mapping[str, Any], without: str) -> None:
-        """`without` says what this form can do with no key."""
+        """Show a notice if a key is missing. `without` says what this form can do with no key."""
         providers = {name: value for name, value in options.items() if name.endswith("_provider")}
         with attempt():
             if missing := self.service.missing_keys(providers):
@@ -150,6 +173,7 @@ class Form:
                 show("no_key", lines, self.service.settings.reloaded().where(*missing), without)
 
     def send(self, label: str, start: Callable[[], object]) -> None:
+        """Draw the button that calls `start`, and then opens the new report."""
         clicked = st.button(label, "plan", type="primary", icon=":material/arrow_forward:")
         if not clicked or has_problem():  # Perhaps a file could not be kept.
             return
@@ -157,19 +181,22 @@ class Form:
             with st.spinner(t("starting")):
                 start()
                 go(report=self.report_id)
-                unsent.clear(self.id)
+                autosave.clear(self.id)
             st.rerun()
 
 
 def leave() -> None:
-    """Call on leaving a form, so that the next one is for another report."""
+    """Forget the form that was open, so that the next one is for another report."""
     for key in list(st.session_state):
         if key == "next_report" or str(key).startswith("unfolded-"):
             del st.session_state[key]
 
 
 def number(name: str, typed: str, least: int, most: int) -> int | None:
-    """Streamlit's own field for numbers holds a wrong one back, and sends the last good one."""
+    """Return the whole number in a text field, or raise if it is not one in the range.
+
+    Streamlit's own field for numbers holds a wrong one back, and sends the last good one.
+    """
     if not typed:
         return None
     digits = typed.replace(",", "")
@@ -180,4 +207,5 @@ def number(name: str, typed: str, least: int, most: int) -> int | None:
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the entries whose value is not empty."""
     return {name: value for name, value in values.items() if value}

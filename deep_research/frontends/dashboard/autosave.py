@@ -1,7 +1,7 @@
-"""Keeps what is typed, by report and field, until what it asked for has been done.
+"""Saves what is typed, by report and field, until what it asked for has been done.
 
-It is on disk, so it outlasts a reload, another page, a failure, a cancel and a restart. Draw such
-a field outside `st.form`, which would hold its text back in the browser.
+It is on disk, so it outlasts a reload, another page, a failure, a cancel and a restart. Draw such a
+field outside `st.form`, which would hold its text back in the browser.
 """
 
 import json
@@ -37,35 +37,40 @@ def field(
     variant: str = "",
     valid: Callable[[T], bool] = lambda value: True,
 ) -> T:
-    """Any widget whose value is JSON. `draw` gets its `key` and its first `value`.
+    """Draw any widget whose value is JSON, and save each change to disk.
 
-    It never takes on what another tab types, so that what is sent is what was on the screen.
-    Another `variant` is another widget for the same value.
+    `draw` is given the widget's `key` and its first `value`. The widget never shows what another
+    tab types, so what is sent is what was on the screen. Each `variant` is a separate widget for
+    the same saved value. A value that is not `valid` is not saved.
     """
-    state, kept = st.session_state, key(report_id, name)
-    own = kept + variant
+    state = st.session_state
+    field_key = key(report_id, name)
+    widget_key = field_key + variant
 
     def save(value: T) -> None:
-        if value != tab().seen[own] and valid(value):
+        if value != tab().seen[widget_key] and valid(value):
             with attempt():
                 if value == default:
                     forget(report_id, name)
                 else:
                     put(report_id, name, value)
-                tab().seen[own] = value
+                tab().seen[widget_key] = value
 
-    if own not in state or kept not in tab().kept:
-        tab().kept[kept] = get(report_id, name, _NOTHING)
-    saved = default if tab().kept[kept] is _NOTHING else tab().kept[kept]
-    if own not in state:
-        tab().seen[own] = saved
-    elif state[own] == tab().seen.setdefault(own, saved) != saved:
-        state[own] = tab().seen[own] = saved
-    return watched(own, saved, draw, save)
+    if widget_key not in state or field_key not in tab().kept:
+        tab().kept[field_key] = get(report_id, name, _NOTHING)
+    saved = default if tab().kept[field_key] is _NOTHING else tab().kept[field_key]
+    if widget_key not in state:
+        tab().seen[widget_key] = saved
+    else:
+        seen = tab().seen.setdefault(widget_key, saved)
+        # The widget takes a new saved value only if nothing has been typed into it since.
+        if state[widget_key] == seen and seen != saved:
+            state[widget_key] = tab().seen[widget_key] = saved
+    return watched(widget_key, saved, draw, save)
 
 
 def watched(key: str, first: T, draw: Callable[..., T], save: Callable[[T], None]) -> T:
-    """Draws a widget, and hands `save` its value now and before the next page is drawn.
+    """Draw a widget, and call `save` with its value now and before the next page is drawn.
 
     After a restart Streamlit calls no callback, and a first value set in the session would replace
     the one that the open tab sends. So this uses neither.
@@ -77,7 +82,7 @@ def watched(key: str, first: T, draw: Callable[..., T], save: Callable[[T], None
 
 
 def flush() -> None:
-    """Saves an edit that arrives together with a click that leads away from its field."""
+    """Save an edit that arrives together with a click that leads away from its field."""
     for key, save in list(tab().savers.items()):
         if key in st.session_state:
             save(st.session_state[key])
@@ -86,7 +91,7 @@ def flush() -> None:
 
 
 def key(report_id: str, name: str) -> str:
-    """The widget's. `view.js` has such a field send its text at each pause in typing."""
+    """Return a field's widget key. `page.js` makes such a field send its text at each pause."""
     return f"unsent-{report_id}-{name}"
 
 
@@ -102,32 +107,36 @@ def put(report_id: str, name: str, value: object, is_sent: bool = False) -> None
 
 
 def forget(report_id: str, *names: str) -> None:
-    """The fields show their defaults when they are next drawn."""
+    """Delete the saved values, so that the fields show their defaults when next drawn."""
     for name in names:
         _path(report_id, name).unlink(missing_ok=True)
         tab().kept[key(report_id, name)] = _NOTHING
 
 
 def clear(report_id: str) -> None:
-    """Forgets all that is kept under the id, files too."""
+    """Delete everything that is saved under the id, including uploads."""
     forget(report_id, *(path.stem for path in folder(report_id).glob("*.json")))
     remove_folders([folder(report_id)], Message("uploads_remain"))
 
 
-def sent(report_id: str, *names: str) -> None:
-    """Call once a run has these fields. They are forgotten if it succeeds, and stay if not."""
+def mark_sent(report_id: str, *names: str) -> None:
+    """Mark fields as used by a run. They are forgotten if it succeeds, and kept if it does not."""
     for name in names:
         if _path(report_id, name).exists():
             put(report_id, name, get(report_id, name), is_sent=True)
 
 
-def decide_verdict(report: ReportView) -> None:
-    """The frame calls it before it draws a report."""
+def forget_if_done(report: ReportView) -> None:
+    """Forget the fields of a run that has succeeded, or unmark those of one that has stopped.
+
+    It is called before a report is drawn.
+    """
     if report.status in ACTIVE:
         return
     stopped = report.unfinished_change or any(m.id == "outline_unchanged" for m in report.messages)
     for path in folder(report.report_id).glob("*.json"):
-        if not (kept := _read(path))["sent"]:
+        kept = _read(path)
+        if not kept["sent"]:
             continue
         if stopped or report.error:
             put(report.report_id, path.stem, kept["value"])

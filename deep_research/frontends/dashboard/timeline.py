@@ -1,11 +1,11 @@
-"""How a report is being made, or was: figures, a timeline, and each section's queries and sources."""
+"""Shows how a report is or was made: counts, a timeline, and each section's queries and sources."""
 
 import math
 from itertools import chain, count
 
 import streamlit as st
 
-from deep_research.frontends.dashboard.parts import show
+from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import t
 from deep_research.service.activity import Activity
 from deep_research.service.views import ReportView
@@ -24,13 +24,13 @@ def render(report: ReportView, activity: Activity) -> None:
             found = activity.findings.get(section.id)
             with st.container(border=True, gap="xxsmall"):
                 show("section", number, section, found)
-                # An element of its own, so that it stays unfolded when the section's state changes.
+                # As an element of its own, the list stays open when the section's state changes.
                 if found and found.sources:
                     show("sources", found.sources)
 
 
 def _timeline(report: ReportView, activity: Activity) -> None:
-    """Plain HTML, which unlike a chart library redraws every second without a blink."""
+    """Draw the timeline in plain HTML, which unlike a chart library redraws without a blink."""
     spans = activity.spans
     rows = []
     if planning := [span for span in spans if span.kind == "plan"]:

@@ -1,4 +1,4 @@
-// Runs each time another view opens. Streamlit would keep the last one's scroll position.
+// This runs each time another view opens. Streamlit would keep the last one's scroll position.
 document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
 
 // The second half of a double click would land on whichever button took the first one's place:

@@ -20,10 +20,10 @@ from deep_research.core.records import Report
 from deep_research.core.requests import PlanRequest
 from deep_research.errors import InputError
 from deep_research.evidence.language import detect_language
-from deep_research.frontends.dashboard.fields import OFFLINE, Form, given, number
-from deep_research.frontends.dashboard.parts import show
+from deep_research.frontends.dashboard.form_fields import OFFLINE, Form, given, number
+from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import attempt, t
-from deep_research.frontends.dashboard.strings import REPORT_LANGUAGES
+from deep_research.frontends.dashboard.translation import REPORT_LANGUAGES
 from deep_research.messages import Message
 from deep_research.providers.catalog import ENGINES
 from deep_research.service import ReportService
@@ -38,13 +38,13 @@ RANGES = {
     "max_tokens": (16, 393_216),
 }
 Values = dict[str, Any]
-"""What is filled in, by field."""
+"""This maps each field's name to what is filled in."""
 
 
 def render(service: ReportService, earlier: Report | None) -> None:
     form = Form(service, "new", earlier)
     if earlier and _follows_topic(earlier):
-        form.first["language"] = None
+        form.initial["language"] = None
     show(
         "heading",
         t("again" if earlier else "new.title"),
@@ -62,8 +62,10 @@ def render(service: ReportService, earlier: Report | None) -> None:
     with switches:
         offline = form.toggle("offline", t("offline"))
         has_documents = bool(files.listed or values["paths"])
-        web = not has_documents or (not offline and form.toggle("web_too", t("web_too")))
-        if earlier and earlier.sections and not (offline or form.first["offline"]):
+        web = not has_documents
+        if has_documents and not offline:
+            web = form.toggle("web_too", t("web_too"))
+        if earlier and earlier.sections and not (offline or form.initial["offline"]):
             keep = form.field("keep", True, partial(st.toggle, t("again.keep")))
             values["outline"] = earlier if keep else None
     engines = [FILES_ENGINE] if has_documents else []
@@ -81,7 +83,10 @@ def render(service: ReportService, earlier: Report | None) -> None:
 
 
 def _follows_topic(report: Report) -> bool:
-    """Whether its language was left open. Chinese is told by its script, and not by the planner."""
+    """Tell whether the report's language was left to follow its topic.
+
+    Chinese is recognised by its script, so the planner is not asked to name it.
+    """
     if report.language.startswith("zh") and report.language == detect_language(report.topic):
         return True
     first = report.runs[0].request if report.runs else None

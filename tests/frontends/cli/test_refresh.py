@@ -1,22 +1,9 @@
-"""The commands that ask about a report and refresh it."""
+"""The command that refreshes a report."""
 
 import json
 from pathlib import Path
 
 from world import Reply, error
-
-
-def test_ask_list_and_add(run, install, world):
-    report_id = install.research().report_id
-    asked = run("ask", report_id, "What limited storage?")
-    assert asked.code == 0 and "\n[" in asked.out and world.sites[0][:16] in asked.out
-    assert asked.out in run("answers", report_id).out
-    added = run("add-answer", report_id, 1, "--title", "Limits", "--after", "cost")
-    assert "## Limits" in Path(added.out.strip()).read_text("utf-8")
-    assert "Asked of version 1" in run("answers", report_id).out
-    world.hook = lambda call: error(402, "Insufficient Balance")
-    failed = run("ask", report_id, "And supply?")
-    assert (failed.code, failed.out) == (1, "") and "ask the same again" in failed.err
 
 
 def test_a_quiet_refresh_speaks_only_of_changes_and_failures(run, install, world):

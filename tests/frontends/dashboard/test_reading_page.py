@@ -1,3 +1,5 @@
+"""The reading page: editing, asking, refreshing and downloading a completed report."""
+
 import json
 from html import escape
 from pathlib import Path
@@ -252,3 +254,18 @@ def test_download_takes_its_choices_and_says_why_it_failed(install, visit, repor
     monkeypatch.setattr(ReportService, "export_report", refuse)
     run(app.pills(f"format-{report_id}").set_value("pdf"))
     assert "Install a Chinese font." in html(app) and not app.get("download_button")
+
+
+@pytest.mark.parametrize(
+    ("lang", "words"),
+    [
+        ("en", ["1 of them calculated", "1 of analysis", "Unverified (2)", "cites no passage"]),
+        ("zh", ["其中 1 处为计算所得", "1 处分析", "未核实（2）", "没有引用来源"]),
+    ],
+)
+def test_checks_are_shown_with_reasons_working_and_conflicts(visit, judged, lang, words):
+    page = html(visit(report=judged.report_id, lang=lang))
+    assert [word for word in words if word not in page] == []
+    listed = page[page.index("ui-claims") :]
+    assert escape("says <b>no</b> such") in listed and "<b>no</b>" not in page
+    assert "gives 410" in listed and "320" in listed and "Buyers should wait" in listed

@@ -1,0 +1,119 @@
+"""The forms that start a report or check a draft."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from dashboards import NOTES, address, click, html, run, saved_outline
+from harness import MODEL_KEY, TOPIC
+
+from deep_research.service import new_report_id
+
+
+def test_a_choice_that_arrives_with_a_change_of_language_is_kept(visit):
+    app = visit()
+    app.selectbox("unsent-new-writer_provider-en").set_value("openai")
+    app.segmented_control("unsent-new-time_range-en").set_value("year")
+    run(app.segmented_control("lang").set_value("zh"))
+    assert app.selectbox("unsent-new-writer_provider-zh").value == "openai"
+    assert app.segmented_control("unsent-new-time_range-zh").value == "year"
+
+
+def test_form_starts_one_report_with_its_choices(install, visit):
+    app = visit()
+    assert "Type a topic first" in html(click(app, "plan"))
+    app.text_area("unsent-new-topic").set_value(TOPIC)
+    app.segmented_control("unsent-new-depth-en").set_value("deep")
+    app.selectbox("unsent-new-language-en").set_value("zh")
+    app.text_input("unsent-new-exclude_domains").set_value("a.example，b.example")
+    app.text_input("unsent-new-token_budget").set_value("0")
+    assert "“Token budget” must be a whole number" in html(click(app, "plan"))
+    app = click(visit(view="history"), "to-new")
+    app.text_input("unsent-new-token_budget").set_value("90,000")
+    report = install.rows(address(click(app, "plan"), "report"))
+    assert (report.depth, report.language, report.token_budget) == ("deep", "zh", 90_000)
+    assert report.options == {"search_api_config": {"exclude_domains": ["a.example", "b.example"]}}
+    assert "No worker is running" in html(app)
+    visit(report=report.id)
+    assert len(install.service.list_reports()) == 1
+
+    click(app, "to-new").text_area("unsent-new-topic").set_value("Bread")
+    assert address(click(app, "plan"), "report") != report.id
+
+
+def test_without_a_key_it_says_where_to_put_one(install, visit):
+    del install.env["DEEPSEEK_API_KEY"]
+    app = visit()
+    assert "DEEPSEEK_API_KEY=" in html(app) and str(install.settings.env_file) in html(app)
+    assert "only the draft&#39;s figures" in html(visit(view="check"))
+    assert "DASHSCOPE_API_KEY=" in html(
+        run(app.selectbox("unsent-new-writer_provider-en").set_value("qwen"))
+    )
+    run(app.selectbox("unsent-new-writer_provider-en").set_value(""))
+    install.settings.env_file.write_text(f"DEEPSEEK_API_KEY={MODEL_KEY}", "utf-8")
+    assert "No API key" not in html(visit())
+
+
+def test_an_empty_key_in_the_environment_is_named_as_hiding_the_file(install, visit):
+    install.env["DEEPSEEK_API_KEY"] = ""
+    page = html(visit())
+    assert "Set it in the environment" in page and "Create or open this file" not in page
+
+
+def test_a_malformed_env_file_leaves_the_form_filled_in(install, visit):
+    app = run(visit().text_area("unsent-new-topic").set_value(TOPIC))
+    install.settings.env_file.write_text("no assignment", "utf-8")
+    assert ".env" in html(click(app, "plan")) and "report" not in app.query_params
+    assert app.text_area("unsent-new-topic").value == TOPIC
+
+
+def test_a_dead_end_can_be_edited_and_tried_again(install, world, visit):
+    app = visit()
+    app.text_area("unsent-new-topic").set_value("Sourdough")
+    app.toggle("unsent-new-offline").set_value(True)
+    app.file_uploader("files-new-documents").set_value([("notes.txt", NOTES, "text/plain")])
+    first = address(click(app, "plan"), "report")
+    install.drain()
+    app = visit(report=first)
+    assert "choose “Edit and try again”" in html(app) and "--docs" not in html(app)
+    assert [app.button(key).proto.type for key in ("again", "retry")] == ["primary", "secondary"]
+    click(app, "again").text_area(f"unsent-{first}-topic").set_value("Tidal turbines' cost")
+    second = address(click(app, "plan"), "report")
+    install.service.delete_report(first)
+    assert install.finish(second).status == "draft" and not world.calls
+    app = visit(report=second)
+    assert "notes.txt" in html(app) and "redo-send" not in [button.key for button in app.button]
+
+
+@pytest.mark.parametrize(("language", "words"), [(None, None), ("en", 900)])
+def test_trying_again_shows_no_choice_that_was_not_made(install, visit, language, words):
+    first = install.plan("潮汐发电的成本", language=language, words=words).report_id
+    app = visit(again=first)
+    assert app.selectbox(f"unsent-{first}-language-en").value == (language or "")
+    assert app.expander[0].proto.expanded == bool(words)
+
+
+def test_a_wrong_model_is_replaced_and_the_outline_kept(install, visit):
+    first = install.start(options={"writer_model": "nope", "search_api": "tavily"})
+    install.service.cancel_report(first)
+    app = visit(again=first)
+    app.text_input(f"unsent-{first}-writer_model").set_value("")
+    second = address(click(app, "plan"), "report")
+    assert saved_outline(install, second) == saved_outline(install, first) and "Tavily" in html(app)
+    assert install.rows(second).options == {"search_api": "tavily"}
+
+
+def test_a_draft_is_checked(install, visit):
+    app = visit(view="check")
+    assert "Paste the draft first" in html(click(app, "plan"))
+    app.text_area("unsent-check-draft").set_value(NOTES.decode())
+    app.file_uploader("files-check-documents").set_value([("notes.txt", NOTES, "text/plain")])
+    report = install.finish(address(click(app, "plan"), "report"))
+    assert (report.status, report.citations.supported) == ("completed", 2)
+    assert '<span class="ui-line">Outline' not in html(visit(report=report.report_id))
+
+
+def test_clicks_that_race_make_one_report(install):
+    service, report_id = install.service, new_report_id()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: service.create_once(report_id, TOPIC, {}), range(4)))
+    assert [report.report_id for report in service.list_reports()] == [report_id]
