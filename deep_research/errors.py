@@ -1,10 +1,10 @@
-"""One subclass per reaction. Every message is for the user: it names the cause and the fix."""
+"""The errors, one class for each reaction. Each message names the cause and the fix."""
 
 from deep_research.messages import Message, verbatim
 
 
 class DeepResearchError(Exception):
-    """Base of every error that is safe to show as it is. `str` gives it in English."""
+    """Any error of this class is safe to show to the user. `str` gives it in English."""
 
     def __init__(self, message: Message | str = "") -> None:
         self.message = verbatim(message) if isinstance(message, str) else message
@@ -16,6 +16,8 @@ class InputError(DeepResearchError):
 
 
 class UnknownReportError(InputError):
+    """No report has that id, or it has just been deleted."""
+
     def __init__(self) -> None:
         super().__init__(Message("unknown_report"))
 
@@ -61,4 +63,4 @@ class UnreadableError(DeepResearchError):
 
 
 class ResearchError(DeepResearchError):
-    """The services answered, but with nothing a report can be made from."""
+    """The services replied, but with nothing that a report can be made from."""

@@ -16,17 +16,20 @@ from urllib.parse import unquote_to_bytes
 
 
 def restart_in_utf8() -> None:
-    """Python fixes the encoding of names as it starts, so call this before anything else."""
+    """Restart this program in UTF-8 mode if it needs that. Call this before anything else.
+
+    Python fixes the encoding of file names as it starts.
+    """
     arguments = sys.argv[1:]
     program = sys.orig_argv[1 : len(sys.orig_argv) - len(arguments)]
     embedded = [*program, *arguments] != sys.orig_argv[1:]
     if sys.getfilesystemencoding() != "utf-8" and not embedded:
         python = map(os.fsencode, [sys.executable, "-X", "utf8", *program])
-        os.execv(sys.executable, [*python, *map(_typed, arguments)])
+        os.execv(sys.executable, [*python, *map(_argument_in_utf8, arguments)])
 
 
 def system_locale() -> str:
-    """The language of the user's menus, such as `zh_CN`. Empty if the system doesn't say."""
+    """Return the language of the user's menus, such as `zh_CN`, or an empty string if unknown."""
     if sys.platform == "win32":
         return locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
     if os.environ.get("TERM") == "linux":  # The kernel's console has no Chinese font.
@@ -43,18 +46,21 @@ def system_locale() -> str:
 
 
 def keyboard_encoding() -> str:
-    """That of the locale, unless it is ASCII, which is what a locale says when none is set."""
+    """Return the locale's encoding, or UTF-8 for ASCII, which is what an unset locale reports."""
     encoding = codecs.lookup(locale.getencoding()).name
     return "utf-8" if encoding == "ascii" or sys.platform in ("win32", "darwin") else encoding
 
 
 def on_disk(name: str, encoding: str = "utf-8") -> str:
-    """What this process must call a file for its name to be `name` in that encoding."""
+    """Return what this process must call a file for its name to be `name` in that encoding."""
     return os.fsdecode(name.encode(encoding, sys.getfilesystemencodeerrors()))
 
 
 def path_text(path: str | Path) -> str:
-    """A path for a row or for JSON. One that is not UTF-8 becomes a `file:` URL, to lose nothing."""
+    """Return a path as text for a row or JSON. One that is not UTF-8 becomes a `file:` URL.
+
+    That way none of its bytes is lost.
+    """
     try:
         return os.fsencode(path).decode()
     except UnicodeDecodeError:
@@ -62,7 +68,10 @@ def path_text(path: str | Path) -> str:
 
 
 def locate(text: str | Path) -> Path:
-    """The path that a user or `path_text` means: in UTF-8, but for names that exist only otherwise."""
+    """Return the path that a user or `path_text` means.
+
+    Each name in it is taken as UTF-8, unless it exists only in the locale's encoding.
+    """
     if sys.platform != "win32" and str(text).startswith("file:///"):
         return Path(os.fsdecode(unquote_to_bytes(str(text).removeprefix("file://"))))
     path = Path()
@@ -75,8 +84,8 @@ def locate(text: str | Path) -> Path:
     return path
 
 
-def _typed(argument: str) -> bytes:
-    """An argument in UTF-8."""
+def _argument_in_utf8(argument: str) -> bytes:
+    """Return a command-line argument as UTF-8."""
     given = os.fsencode(argument)
     # ASCII and Latin-1 take any byte for a character, so they never notice that they get UTF-8.
     if len(given) == len(argument):

@@ -27,7 +27,7 @@ MAX_TEXT = 200_000
 MIN_WORDS, MAX_WORDS = 50, 100_000
 MAX_BUDGET = 10**12
 FILES_ENGINE = "local"
-"""The name in `search_api` that stands for the user's own files."""
+"""This name in `search_api` stands for the user's own files."""
 
 
 def _printable(name: str) -> str:
@@ -117,11 +117,15 @@ class SectionInput(BaseModel):
 
 
 def combine(*layers: Mapping[str, Any]) -> Options:
+    """Merge layers of options as `layered` does, and validate the result."""
     return parse(Options, layered(*layers), "options")
 
 
 def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Later layers win. A model chosen for one provider is not carried over to another."""
+    """Merge layers of options, where later ones win.
+
+    A model that was chosen for one provider is not carried over to another.
+    """
     merged: dict[str, Any] = {}
     for layer in layers:
         for role in ("planner", "writer"):
@@ -129,7 +133,9 @@ def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
             if layer.get(f"{role}_provider", before) != before:
                 merged.pop(f"{role}_model", None)
         config = {**merged.get("search_api_config", {}), **layer.get("search_api_config", {})}
-        merged |= {**layer, "search_api_config": config} if config else layer
+        merged |= layer
+        if config:
+            merged["search_api_config"] = config
     return merged
 
 

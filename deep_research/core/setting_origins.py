@@ -1,4 +1,4 @@
-"""The places that variables come from, and which of them a user must edit to change one."""
+"""Tells which place, such as a `.env` file, the user must edit to change a variable."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,10 @@ class SettingOrigin:
 
 
 def place_of(variable: str, places: Sequence[SettingOrigin]) -> Message:
-    """The first place that names the variable, as that one counts. If none does, the last."""
+    """Return the first place that names the variable, as that one counts, or else the last.
+
+    If a blank value there hides a place below it, the message names both.
+    """
     first, *below = [place for place in places[:-1] if variable in place.values] + [places[-1]]
     if below and not first.values[variable].strip():
         hidden = next((p for p in below if p.values.get(variable, "").strip()), below[0])
@@ -22,7 +25,7 @@ def place_of(variable: str, places: Sequence[SettingOrigin]) -> Message:
 
 
 def listed(places: Mapping[str, Message]) -> Message:
-    """The one place of all these variables, or else each with its own."""
+    """Name the one place of all these variables, or else each variable with its own place."""
     if len(set(places.values())) == 1:
         return next(iter(places.values()))
     each = [Message("place_for", place=place, variable=name) for name, place in places.items()]

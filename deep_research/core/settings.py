@@ -1,4 +1,4 @@
-"""Settings: the environment, then `.env` in the checkout, then `.env` in the data folder."""
+"""Reads the settings from the environment, then the checkout's `.env`, then the data folder's."""
 
 import codecs
 import json
@@ -23,7 +23,7 @@ from deep_research.messages import Message, verbatim, wording_for
 
 PREFIX = "DEEP_RESEARCH_"
 HANDED_DOWN = "_DEEP_RESEARCH_PLACES"
-"""Tells a started worker where its starter found the variables that `for_child` fixes."""
+"""This variable tells a started worker where its starter found those that `for_child` fixes."""
 ENVIRONMENT = Message("place_environment")
 LOW_SPACE = 50_000_000
 CHECKOUT = Path(__file__).parents[2]
@@ -80,14 +80,15 @@ class Settings(BaseModel):
     @classmethod
     def load(cls, environment: Mapping[str, str] | None = None) -> Self:
         """Read the settings. A given `environment` replaces the real one and the checkout."""
-        places = _above_the_data_folder(environment)
+        places = _origins_above_data_folder(environment)
         chosen = _layered(places).get(variable("data_dir"))
         data_dir = _folder(
             chosen or platformdirs.user_data_dir("deep-research-mcp", False), "data_dir"
         )
-        places += (_anchored(data_dir / ".env"),)
+        places += (_file_origin(data_dir / ".env"),)
         variables = _layered(places)
-        values = {f: variables[v] for f in cls.model_fields if (v := variable(f)) in variables}
+        fields = [field for field in cls.model_fields if variable(field) in variables]
+        values = {field: variables[variable(field)] for field in fields}
         try:
             settings = cls.model_validate(values | {"data_dir": data_dir})
         except ValidationError as error:
@@ -97,22 +98,24 @@ class Settings(BaseModel):
             raise ConfigError(
                 Message("setting_invalid", variable=name, problem=problem, where=where)
             ) from None
-        settings._variables, settings._given, settings._places = variables, environment, places
+        settings._variables = variables
+        settings._given = environment
+        settings._places = places
         return settings
 
     def reloaded(self) -> Self:
-        """With what the `.env` files say now. The data stays where this process opened it."""
+        """Return the settings as the `.env` files are now. The data stays where it was opened."""
         place = {"data_dir": self.data_dir, "database_url": self.database_url}
         return self.load(self._given).model_copy(update=place)
 
     def having(self, name: str, value: str) -> Self:
-        """With another value for a variable that `get` reads."""
+        """Return a copy with another value for a variable that `get` reads."""
         copy = self.model_copy()
         copy._variables = self._variables | {name: value}
         return copy
 
     def for_child(self) -> dict[str, str]:
-        """An environment in which another process reads these settings."""
+        """Return an environment in which another process reads these settings."""
         fixed = {
             variable("data_dir"): str(self.data_dir),
             variable("database_url"): self.database_url or "",
@@ -121,7 +124,7 @@ class Settings(BaseModel):
         return {**os.environ, **(self._given or {}), **fixed, HANDED_DOWN: places}
 
     def where(self, *names: str) -> Message:
-        """The place in which setting or correcting these variables takes effect."""
+        """Return the place in which setting or correcting these variables takes effect."""
         places = self._places or (SettingOrigin(ENVIRONMENT, {}),)
         return listed({name: _where(name, places) for name in names})
 
@@ -130,7 +133,7 @@ class Settings(BaseModel):
         return bool(self.checker_provider or self.checker_model)
 
     def checker(self, provider: str, model: str | None) -> tuple[str, str | None]:
-        """The provider and model that check claims, given the writer's."""
+        """Return the provider and model that check claims, given the writer's."""
         own = self.checker_provider or provider
         return own, self.checker_model or (model if own == provider else None)
 
@@ -139,7 +142,7 @@ class Settings(BaseModel):
 
     @property
     def env_file(self) -> Path:
-        """The file that every process of every kind of install reads. Messages use `where`."""
+        """Return the file that every kind of install reads. Messages should use `where` instead."""
         return self.data_dir / ".env"
 
     @property
@@ -156,7 +159,7 @@ class Settings(BaseModel):
 
     @property
     def postgres_url(self) -> str:
-        """`database_url` with the time limits that keep a lost machine from blocking the rest."""
+        """Return `database_url` with time limits that keep a lost machine from blocking the rest."""
         base, _, query = (self.database_url or "").partition("?")
         given = dict(parse_qsl(query))
         # A worker frozen inside a transaction would hold its report's row lock for ever.
@@ -166,19 +169,15 @@ class Settings(BaseModel):
         scheme_free = base.partition("://")[2]
         return f"postgresql://{scheme_free}?{urlencode(limits | given | options, quote_via=quote)}"
 
-    def lack_of_space(self) -> str | None:
-        """`space_warning` in English."""
-        return str(warning) if (warning := self.space_warning()) else None
-
     def space_warning(self) -> Message | None:
-        """A warning if the data folder's disk is nearly full."""
+        """Return a warning if the data folder's disk is nearly full."""
         with suppress(OSError):  # Whatever next uses a missing folder says so.
             if (free := shutil.disk_usage(self.data_dir).free) < LOW_SPACE:
                 return Message("setting_low_space", size=free // 10**6, folder=str(self.data_dir))
         return None
 
     def option_defaults(self) -> dict[str, Any]:
-        """The options that `DEEP_RESEARCH_<OPTION>` variables set."""
+        """Return the options that `DEEP_RESEARCH_<OPTION>` variables set."""
         defaults: dict[str, Any] = {}
         for name in Options.model_fields:
             if value := self.get(variable(name)):
@@ -198,7 +197,7 @@ class Settings(BaseModel):
         return defaults
 
     def redact(self, text: str) -> str:
-        """The text without any key or password that this process knows."""
+        """Return the text without any key or password that this process knows."""
         secrets = set()
         for name, value in self._variables.items():
             is_word = value.isalpha() and (len(value) < 8 or name.startswith(f"{value.upper()}_"))
@@ -208,7 +207,8 @@ class Settings(BaseModel):
             elif name.endswith(("_KEY", "_TOKEN")):
                 secrets.add(value)
             elif name.upper().endswith(("_URL", "_PROXY")) and (m := URL_PASSWORD.search(value)):
-                secrets |= {m[1] or m[2], unquote(m[1] or m[2])}
+                password = m[1] or m[2]
+                secrets |= {password, unquote(password)}
         # Shorter values are placeholders such as "none", and would mangle ordinary words.
         for secret in sorted((s for s in secrets if len(s) >= 6), key=len, reverse=True):
             text = text.replace(secret, "[hidden]")
@@ -216,11 +216,12 @@ class Settings(BaseModel):
 
 
 def variable(field: str) -> str:
+    """Return the name of the environment variable for a setting or an option."""
     return PREFIX + field.upper()
 
 
 def read_env_file(path: Path) -> dict[str, str]:
-    """Unlike dotenv libraries, this reads no escapes: "C:\\new" is a Windows path."""
+    """Return a file's variables. Unlike dotenv, read no escapes: "C:\\new" is a Windows path."""
     try:
         data = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
@@ -230,9 +231,8 @@ def read_env_file(path: Path) -> dict[str, str]:
             Message("setting_file_unreadable", path=str(path), strerror=str(error.strerror))
         ) from None
     values = {}
-    for number, line in enumerate(
-        map(str.strip, data.decode(_encoding(data), "replace").splitlines()), 1
-    ):
+    lines = data.decode(_encoding(data), "replace").splitlines()
+    for number, line in enumerate(map(str.strip, lines), 1):
         if not line or line.startswith("#"):
             continue
         if not (assignment := ASSIGNMENT.fullmatch(line)):
@@ -247,25 +247,30 @@ def read_env_file(path: Path) -> dict[str, str]:
 
 
 def with_assignment(data: bytes, name: str, value: str) -> bytes:
-    """A `.env` file that sets `name`, with its other lines, encoding and line ends as they were."""
+    """Set a variable in a `.env` file's bytes, and keep its other lines, encoding and line ends."""
     encoding = _encoding(data)
     lossless = "surrogatepass" if encoding == "utf-16" else "surrogateescape"
-    lines, found = data.decode(encoding, lossless).splitlines(keepends=True), False
+    lines = data.decode(encoding, lossless).splitlines(keepends=True)
+    found = False
     for number, line in enumerate(lines):
         if (old := ASSIGNMENT.fullmatch(line.strip())) and old[1].upper() == name:
             before, _, after = line.partition("=")
             rest = re.search(r"(\s+#.*)?\s*\Z", after)
-            lines[number], found = f"{before}={value}{rest[0] if rest else ''}", True
+            lines[number] = f"{before}={value}{rest[0] if rest else ''}"
+            found = True
     text = "".join(lines)
     if not found:
         end = "\r\n" if "\r\n" in text else "\n"
-        text += f"{end * (text[-1:] not in end)}{name}={value}{end}"
+        if text and text[-1] not in end:
+            text += end
+        text += f"{name}={value}{end}"
     return text.encode(encoding, lossless)
 
 
 def _json(text: str) -> object:
     try:
-        return json.loads(text.replace("\xa0", " "))  # As it comes when copied from a web page.
+        # JSON that was copied from a web page may have no-break spaces.
+        return json.loads(text.replace("\xa0", " "))
     except ValueError:
         raise InputError(Message("setting_not_json")) from None
 
@@ -282,16 +287,18 @@ def _encoding(data: bytes) -> str:
     return "utf-8"
 
 
-def _above_the_data_folder(given: Mapping[str, str] | None) -> tuple[SettingOrigin, ...]:
+def _origins_above_data_folder(given: Mapping[str, str] | None) -> tuple[SettingOrigin, ...]:
+    """Return the origins that outrank the data folder's `.env`, the highest first."""
     values = dict(os.environ if given is None else given)
     environment = SettingOrigin(
         Message("place_starter") if HANDED_DOWN in values else ENVIRONMENT, values
     )
     in_checkout = given is None and (CHECKOUT / "pyproject.toml").is_file()
-    return (environment, _anchored(CHECKOUT / ".env")) if in_checkout else (environment,)
+    return (environment, _file_origin(CHECKOUT / ".env")) if in_checkout else (environment,)
 
 
 def _layered(places: Sequence[SettingOrigin]) -> dict[str, str]:
+    """Return each variable's value from the first place that names it, unless that is blank."""
     layered = {name: value for place in reversed(places) for name, value in place.values.items()}
     return {name: value.strip() for name, value in layered.items() if value.strip()}
 
@@ -299,12 +306,16 @@ def _layered(places: Sequence[SettingOrigin]) -> dict[str, str]:
 def _where(name: str, places: Sequence[SettingOrigin]) -> Message:
     if handed_down := json.loads(places[0].values.get(HANDED_DOWN, "{}")).get(name):
         return Message.from_json(handed_down)
-    # The data folder's own file can't move the folder.
-    return place_of(name, places[:-1] or places if name == variable("data_dir") else places)
+    if name == variable("data_dir") and len(places) > 1:
+        places = places[:-1]  # The data folder's own file can't move the folder.
+    return place_of(name, places)
 
 
-def _anchored(path: Path) -> SettingOrigin:
-    """A file's relative folders start at the file, since each process may start somewhere else."""
+def _file_origin(path: Path) -> SettingOrigin:
+    """Read a `.env` file, and resolve its relative folders against the file's own folder.
+
+    The working folder would not do, since each process may start somewhere else.
+    """
     values = read_env_file(path)
     if folder := values.get(variable("data_dir")):
         values[variable("data_dir")] = str(_folder(folder, "data_dir", path))
@@ -319,7 +330,7 @@ def _folder_list(text: str) -> list[str]:
 
 
 def _folder(text: str, field: str, file: Path | None = None) -> Path:
-    """The folder that `field` names in a `.env` file, or else in the environment."""
+    """Return the folder that `field` names in a `.env` file, or else in the environment."""
     base = file.parent if file else Path()
     try:
         path = base / Path(os.path.expandvars(text)).expanduser()

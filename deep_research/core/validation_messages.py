@@ -1,4 +1,4 @@
-"""What Pydantic finds wrong, as messages. None repeats the value: it may be a key."""
+"""Turns Pydantic's problems into messages. None repeats the value, as it may be a key."""
 
 from pydantic_core import ErrorDetails
 
@@ -6,7 +6,7 @@ from deep_research.messages import Message, catalogue, verbatim
 
 
 def problem_message(problem: ErrorDetails) -> Message:
-    """In Pydantic's own words if the catalogue lacks this type of problem."""
+    """Return the catalogue's message for the problem, or Pydantic's own words if it has none."""
     if f"problem.{problem['type']}" not in catalogue():
         return verbatim(problem["msg"])
     limits = {name: _limit(value) for name, value in problem.get("ctx", {}).items()}
@@ -14,7 +14,7 @@ def problem_message(problem: ErrorDetails) -> Message:
 
 
 def field_name(root: str, problem: ErrorDetails) -> Message:
-    """The field's path, such as `options.max_tokens`, with a name for people if it has one."""
+    """Return the field's path, such as `options.max_tokens`, with its plain name if it has one."""
     path = ".".join([root, *(str(part)[:60] for part in problem["loc"])])
     name = next((part for part in reversed(problem["loc"]) if isinstance(part, str)), "")
     known = f"field.{name}" in catalogue() and problem["type"] != "extra_forbidden"

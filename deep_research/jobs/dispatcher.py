@@ -1,4 +1,4 @@
-"""Joins the rows and the queue: a change is committed with its steps, and only then announced."""
+"""Commits a change together with the steps that it makes ready, and only then queues them."""
 
 import time
 from collections.abc import Iterator
@@ -12,22 +12,28 @@ from deep_research.store import ReportTransaction, Store
 
 class Dispatcher:
     def __init__(self, store: Store, queue: Queue, parallel: int) -> None:
-        self.store, self.queue, self._parallel = store, queue, parallel
+        self.store = store
+        self.queue = queue
+        self._parallel = parallel
 
     def creating(self, report: Report) -> AbstractContextManager[ReportTransaction]:
+        """Save a new report in a transaction, and then queue its first steps."""
         return self._advancing(self.store.reports.creating(report))
 
     def changing(self, report_id: str) -> AbstractContextManager[ReportTransaction]:
+        """Open a report in a transaction, and then queue the steps that became ready."""
         return self._advancing(self.store.reports.editing(report_id))
 
     @contextmanager
     def _advancing(
-        self, transaction: AbstractContextManager[ReportTransaction]
+        self, opening: AbstractContextManager[ReportTransaction]
     ) -> Iterator[ReportTransaction]:
-        with transaction as edit:
-            before = {step.id for step in transitions.runnable(edit.report)}
-            yield edit
-            transitions.advance(edit, self._parallel)
-        for step in sorted(transitions.runnable(edit.report), key=lambda step: step.section_id):
+        with opening as transaction:
+            before = {step.id for step in transitions.runnable(transaction.report)}
+            yield transaction
+            transitions.advance(transaction, self._parallel)
+        for step in sorted(
+            transitions.runnable(transaction.report), key=lambda step: step.section_id
+        ):
             if step.id not in before and step.due <= time.time():
                 self.queue.offer(step)

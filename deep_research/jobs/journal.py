@@ -1,4 +1,4 @@
-"""A running step's journal, kept in the store."""
+"""The journal that a running step is given. It saves replies and sources in the store."""
 
 import threading
 import time
@@ -17,7 +17,9 @@ Result = TypeVar("Result")
 
 class StepJournal:
     def __init__(self, store: Store, step: Step, stopping: threading.Event) -> None:
-        self._store, self._step, self._stopping = store, step, stopping
+        self._store = store
+        self._step = step
+        self._stopping = stopping
         self._saved = store.calls.of(step)
 
     def get(self, key: str) -> Any:
@@ -33,6 +35,7 @@ class StepJournal:
     def keep_sources(
         self, documents: Mapping[str, Document], again: bool = False
     ) -> dict[str, str]:
+        """Save the documents and return their ids by address. Only `again` replaces a known one."""
         ids = {} if again else self.find_sources(documents)
         if new := {address: d for address, d in documents.items() if address not in ids}:
             ids |= self._save(lambda: self._store.sources.keep(self._step, new, again))
@@ -42,6 +45,7 @@ class StepJournal:
         return self._store.sources.get(self._step.report_id, source_id)
 
     def before_call(self) -> None:
+        """Raise `StoppedError` if the worker is stopping, or the step may spend no more."""
         if self._stopping.is_set() or not self._store.calls.allowed(self._step):
             raise StoppedError
 
@@ -52,13 +56,14 @@ class StepJournal:
         self._store.calls.show(self._step, questions=questions)
 
     def _save(self, write: Callable[[], Result | None]) -> Result:
+        """Retry a write while the database is down, and raise `StoppedError` if the claim is lost."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             try:
-                if ours := write():
-                    return ours
+                if result := write():
+                    return result
                 raise StoppedError
             except DatabaseUnavailableError:
-                # The answer is paid for and is nowhere else, so sit out a database restart.
+                # The reply is paid for and is nowhere else, so sit out a database restart.
                 if time.monotonic() > deadline or self._stopping.wait(0.5):
                     raise

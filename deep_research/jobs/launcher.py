@@ -30,7 +30,11 @@ def log_file(settings: Settings) -> Path:
 
 
 def retire_stale_workers(settings: Settings, store: Store) -> bool:
-    """Call before adding work, so that a started worker with other keys doesn't take it."""
+    """Retire the workers that a frontend started with other keys, and tell whether there were any.
+
+    Call this before adding work, so that such a worker doesn't take it. A busy worker stays unless
+    its key was refused.
+    """
     if not settings.autostart_worker or not worker_status.has_keys(settings):
         return False
     retired = False
@@ -45,7 +49,7 @@ def retire_stale_workers(settings: Settings, store: Store) -> bool:
 
 
 def ensure_worker(settings: Settings, store: Store) -> None:
-    """Call after adding work. Returns once a worker is up, unless there is no call for one."""
+    """Start a worker if one is needed, and return once it is up. Call this after adding work."""
     if not settings.autostart_worker or worker_status.live_workers(settings, store):
         return
     try:
@@ -62,14 +66,15 @@ def ensure_worker(settings: Settings, store: Store) -> None:
 
 
 def _is_silent(settings: Settings, worker: Worker) -> bool:
-    exists = worker_status.is_local(settings, worker) and not worker_status.has_died(
-        settings, worker
-    )
-    return exists and not worker.retired and not worker_status.is_heard(settings, worker)
+    """Tell whether a local worker's process exists, but has sent no recent heartbeat."""
+    if not worker_status.is_local(settings, worker) or worker_status.has_died(settings, worker):
+        return False
+    return not worker.retired and not worker_status.is_heard(settings, worker)
 
 
 def _start(settings: Settings, store: Store) -> None:
-    if shutil.disk_usage(settings.data_dir).free < LEAST_SPACE:  # Its log could not say so either.
+    # On a full disk, the worker could not even log why it fails.
+    if shutil.disk_usage(settings.data_dir).free < LEAST_SPACE:
         raise StorageError(Message("worker_disk_full", folder=path_text(settings.data_dir)))
     path = log_file(settings)
     with suppress(OSError):  # There is none yet, or on Windows a leaving worker has it open.
@@ -77,7 +82,7 @@ def _start(settings: Settings, store: Store) -> None:
             path.replace(path.with_suffix(".old.log"))
     with path.open("ab") as log:
         process = _detach(settings, log)
-    threading.Thread(target=process.wait, daemon=True).start()  # Leaves no zombie.
+    threading.Thread(target=process.wait, daemon=True).start()  # Waiting prevents a zombie.
     deadline = time.monotonic() + START_SECONDS
     while not worker_status.live_workers(settings, store):
         code = process.poll()
@@ -94,7 +99,7 @@ def _start(settings: Settings, store: Store) -> None:
 
 
 def _detach(settings: Settings, log: IO[bytes]) -> "subprocess.Popen[bytes]":
-    """A process that outlives this one and shares none of its streams, which may carry MCP."""
+    """Start a worker that outlives this process and shares none of its streams, which may carry MCP."""
     command = [sys.executable, *COMMAND]
     options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
     options |= {"cwd": settings.data_dir, "env": settings.for_child()}

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class JsonSerializer(Serializer):  # type: ignore[misc]
-    """Unpickling would run the code of anyone who can write to a shared database."""
+    """Messages are JSON, as unpickling would run the code of anyone who can write to the queue."""
 
     def _serialize(self, data: Any) -> bytes:
         if isinstance(data, Envelope):
@@ -40,7 +40,7 @@ class JsonSerializer(Serializer):  # type: ignore[misc]
 
 
 class Queue(Huey):  # type: ignore[misc]
-    """SqliteHuey's storage, or PostgresHuey's when there is a database URL."""
+    """The queue uses SqliteHuey's storage, or PostgresHuey's when there is a database URL."""
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self._file = None if settings.database_url else settings.data_dir / "queue.sqlite3"
@@ -71,6 +71,7 @@ class Queue(Huey):  # type: ignore[misc]
         raise RuntimeError("Only a worker's queue runs steps.")
 
     def offer(self, step: Step) -> None:
+        """Send the step's message. A failure is only logged, as the sweep will send it again."""
         try:
             with self.mended():
                 self._task(step.id, priority=step.priority)
@@ -78,13 +79,13 @@ class Queue(Huey):  # type: ignore[misc]
             log.warning("Could not enqueue %s; a worker's sweep will: %r", step.id, error)
 
     def waiting(self) -> set[str]:
-        """The ids of the steps that have a message."""
+        """Return the ids of the steps that have a message."""
         with self.mended():
             return {task.args[0] for task in self.pending()}
 
     @contextmanager
     def locked(self, step: Step) -> Iterator[None]:
-        """A lock outlives a killed process, so each attempt has one of its own."""
+        """Hold Huey's lock for this attempt. Each has its own, as a lock outlives a killed process."""
         with self.mended():
             self._lock(step).acquire()
         try:
@@ -123,6 +124,7 @@ class Queue(Huey):  # type: ignore[misc]
             raise
 
     def _identity(self) -> object:
+        """Return a value that changes when the queue's file is replaced or deleted."""
         try:
             return self._file.stat().st_ino if self._file else "server"
         except FileNotFoundError:
@@ -135,6 +137,7 @@ class Queue(Huey):  # type: ignore[misc]
 
 
 def _discard(queue: Path) -> None:
+    """Delete a damaged queue's files, or empty the main one if it can't be deleted."""
     for file in queue.parent.glob(f"{queue.name}-*"):
         with suppress(OSError):
             file.unlink()

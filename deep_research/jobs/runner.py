@@ -1,4 +1,4 @@
-"""Runs one step: claim it, lock it, do it, and record how it ended if the claim still holds."""
+"""Claims a step, performs it, and records how it ended, with a retry if the fault may pass."""
 
 import logging
 import random
@@ -31,18 +31,20 @@ ATTEMPTS = 8
 ATTEMPTS_AFTER_A_BUG = 3
 SUSPECT_CRASHES = 3
 LONGEST_DELAY = 6 * 3600
-"""Seconds, whatever DEEP_RESEARCH_RETRY_DELAY doubles to."""
+"""No retry waits more seconds than this, whatever DEEP_RESEARCH_RETRY_DELAY doubles to."""
 
 
 class Runner:
     def __init__(self, dispatcher: Dispatcher, worker: Worker, settings: Settings) -> None:
-        self._dispatcher, self._worker, self.settings = dispatcher, worker, settings
+        self._dispatcher = dispatcher
+        self._worker = worker
+        self.settings = settings
         self._store = dispatcher.store
         self.stopping = threading.Event()
         self.retired = False
-        """It finishes the steps it has, and takes no more."""
+        """A retired worker finishes the steps that it has, and takes no more."""
         self.tokens: set[str] = set()
-        """The claims that a thread of this process is working on."""
+        """These are the tokens of the claims that threads of this process are working on."""
         self._suspect: str | None = None
         self._suspect_lock = threading.Lock()
 
@@ -59,10 +61,12 @@ class Runner:
             self.tokens.discard(token)
 
     def _claim(self, step_id: str, token: str) -> tuple[Report, Step] | None:
+        """Mark a step as ours and return it with its report, or return None if it can't run now."""
         if self.stopping.is_set() or self._is_retired():
             return None
         with self._store.reports.editing(step_id.partition("/")[0]) as transaction:
-            step, now = transaction.report.step(step_id), time.time()
+            step = transaction.report.step(step_id)
+            now = time.time()
             if (
                 step not in transitions.runnable(transaction.report)
                 or step is None
@@ -88,12 +92,15 @@ class Runner:
         return transaction.report, step
 
     def _is_retired(self) -> bool:
-        """Asked afresh: the frontend retires a worker just before it adds work for the next."""
+        """Ask the database, as a frontend retires a worker just before it adds work for the next."""
         workers = self._store.workers.all() if self._worker.started else []
         return any(worker.retired for worker in workers if worker.id == self._worker.id)
 
     def _isolate(self, token: str) -> bool:
-        """Steps that were in several crashes take turns, so only the cause reaches the limit."""
+        """Tell whether this claim may run a step that was in several crashes.
+
+        Such steps take turns, so that only the one that causes the crashes reaches the limit.
+        """
         with self._suspect_lock:
             self._suspect = self._suspect or token
             return self._suspect == token
@@ -108,8 +115,8 @@ class Runner:
                 settings = self.settings = self.settings.reloaded()
                 work = Work(step, context, self._store, settings)
                 checkpoint = kind_of(work.run).perform(work)
-                warnings = tuple(map(self._safe, context.warnings))
-                with self._holding(step) as (transaction, _):
+                warnings = tuple(map(self._redacted, context.warnings))
+                with self._fenced_transaction(step) as (transaction, _):
                     transitions.release(transaction, step, state="done", warnings=warnings)
                     transaction.forget_calls(step.id)
                     checkpoint(transaction)
@@ -117,25 +124,27 @@ class Runner:
             raise
         except Exception as error:
             with suppress(StoppedError):
-                self._record(step, error)
+                self._retry_or_fail(step, error)
 
-    def _record(self, claim: Step, error: Exception) -> None:
+    def _retry_or_fail(self, claim: Step, error: Exception) -> None:
+        """Release a step that raised an error, with a time to retry it, or else fail it."""
         if isinstance(error, StoppedError):
-            with self._holding(claim) as (transaction, step):
+            with self._fenced_transaction(claim) as (transaction, step):
                 transitions.release(transaction, step)
             return
         settings = self.settings
         if isinstance(error, DeepResearchError):
-            message, attempts = error.message, ATTEMPTS if isinstance(error, TransientError) else 1
+            message = error.message
+            attempts = ATTEMPTS if isinstance(error, TransientError) else 1
             log.warning("%s: %s", claim.id, message)
         else:
             message = Message("unexpected", kind=type(error).__name__)
             attempts = ATTEMPTS_AFTER_A_BUG
             log.error("%s broke", claim.id, exc_info=error)
-        message = self._safe(message)
+        message = self._redacted(message)
         if isinstance(error, CredentialError):
             self._store.workers.set(self._worker.id, key_refused=True)
-        with self._holding(claim) as (transaction, step):
+        with self._fenced_transaction(claim) as (transaction, step):
             if step.failures + 1 < attempts:
                 delay = settings.retry_delay * 2**step.failures * random.uniform(0.8, 1.2)
                 asked = error.retry_after if isinstance(error, TransientError) else 0
@@ -149,12 +158,13 @@ class Runner:
             else:
                 transitions.fail(transaction, step, message)
 
-    def _safe(self, message: Message) -> Message:
+    def _redacted(self, message: Message) -> Message:
+        """Return the message on one line, and without any key or password."""
         return message.scrubbed(lambda text: one_line(self.settings.redact(text)))
 
     @contextmanager
-    def _holding(self, claim: Step) -> Iterator[tuple[ReportTransaction, Step]]:
-        """The fence: a transaction that happens only while the claim is the step's latest."""
+    def _fenced_transaction(self, claim: Step) -> Iterator[tuple[ReportTransaction, Step]]:
+        """Open a transaction, or raise `StoppedError` if the claim is no longer the step's latest."""
         with self._dispatcher.changing(claim.report_id) as transaction:
             step = transaction.report.step(claim.id)
             if step is None or step.token != claim.token:

@@ -14,7 +14,7 @@ MOST_CRASHES = 10
 
 
 def runnable(report: Report) -> list[Step]:
-    """The steps that wait for a worker."""
+    """Return the steps that wait for a worker."""
     return [
         s for s in report.steps if s.state == "ready" and report.run(s.run_id).state == "active"
     ]
@@ -37,10 +37,11 @@ def begin(
     request: Request,
     sections: Sequence[Section] = (),
 ) -> None:
+    """Add a run. Unless it is a question, it takes the place of the open run."""
     if not isinstance(request, AskRequest):
         drop(transaction)
     run = transaction.add_run(request, sections)
-    _show(transaction, run, kind_of(run).working, None)
+    _set_status(transaction, run, kind_of(run).working, None)
 
 
 def stop(transaction: ReportTransaction, run: Run, error: Message | None) -> None:
@@ -50,7 +51,7 @@ def stop(transaction: ReportTransaction, run: Run, error: Message | None) -> Non
     """
     if run.state == "active":
         transaction.set_run(run.id, state="stopped", error=error)
-        _show(transaction, run, kind_of(run).stopped(transaction.report, error), error)
+        _set_status(transaction, run, kind_of(run).stopped(transaction.report, error), error)
 
 
 def resume(transaction: ReportTransaction, run: Run | None) -> None:
@@ -64,10 +65,13 @@ def resume(transaction: ReportTransaction, run: Run | None) -> None:
         if step.state in ("ready", "failed"):
             release(transaction, step, failures=0, crashes=0, due=0, delay=0, error=None)
     transaction.set_run(run.id, state="active", error=None)
-    _show(transaction, run, kind_of(run).working, None)
+    _set_status(transaction, run, kind_of(run).working, None)
 
 
-def _show(transaction: ReportTransaction, run: Run, status: Status, error: Message | None) -> None:
+def _set_status(
+    transaction: ReportTransaction, run: Run, status: Status, error: Message | None
+) -> None:
+    """Give the report the status and error of its run. A question leaves both as they are."""
     if not run.is_question:
         transaction.set(status=status, error=error)
 
@@ -97,11 +101,13 @@ def release(transaction: ReportTransaction, step: Step, **values: Any) -> None:
 
 
 def fail(transaction: ReportTransaction, step: Step, error: Message) -> None:
+    """Fail a step, and stop its run with the error."""
     release(transaction, step, state="failed", error=error)
     stop(transaction, transaction.report.run(step.run_id), error)
 
 
 def crashed(transaction: ReportTransaction, step: Step) -> None:
+    """Free a step whose worker died, or fail it if that has happened too often."""
     # Nobody knows when it died, and the time since then was not work.
     release(transaction, step, crashes=step.crashes + 1, finished_at=step.started_at)
     if step.crashes + 1 >= MOST_CRASHES:

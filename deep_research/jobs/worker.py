@@ -30,25 +30,28 @@ from deep_research.store import Store, unwritable
 log = logging.getLogger(__name__)
 THREADS = 16
 URGENT_THREADS = 2
-"""On top of the others, so that an outline or an undo never waits for a long step to end."""
-POLL_SECONDS, EAGER_POLL_SECONDS = 0.15, 0.02
+"""These come on top of the others, so that an outline or an undo never waits for a long step."""
+POLL_SECONDS = 0.15
+EAGER_POLL_SECONDS = 0.02
 EAGER_SECONDS = 2
-"""After a step. A script or an AI client asks for the next thing at once."""
+"""Polling is quicker for this long after a step, as a script or AI client asks again at once."""
 IDLE_TICK_SECONDS = 1
 
 
 class WorkerQueue(Queue):
-    """What `huey_consumer` loads. `started` says that a frontend launched it, not a person."""
+    """`huey_consumer` loads this. `started` says that a frontend launched it, not a person."""
 
     def __init__(self, settings: Settings, started: bool = False) -> None:
-        self.settings, self.store = settings, Store(settings, lingers=True)
+        self.settings = settings
+        self.store = Store(settings, lingers=True)
         super().__init__(settings, self.store)
         name = uuid.uuid4().hex
         keys = worker_status.fingerprint(settings, name)
         self.worker = Worker(name, socket.gethostname(), os.getpid(), started, keys)
         self.dispatcher = Dispatcher(self.store, self, settings.parallel_sections)
         self.runner = Runner(self.dispatcher, self.worker, settings)
-        self._turn, self._wake = threading.Lock(), threading.Event()
+        self._polling = threading.Lock()
+        self._wake = threading.Event()
         self._taken: set[str] = set()
         self._threads = THREADS
         self._eager_until = 0.0
@@ -59,7 +62,7 @@ class WorkerQueue(Queue):
         if options.get("workers", 1) > 1:  # Huey passes its default of 1 as if it were a flag.
             self._threads = options["workers"]
         _log_without_keys(self.runner)
-        # Saving an answer takes many turns at the interpreter, each of which waits this long.
+        # Saving a reply takes many turns at the interpreter, each of which waits this long.
         sys.setswitchinterval(0.001)
         # Ranking and parsing make many small objects and few cycles, so collect less often.
         gc.set_threshold(20_000)
@@ -77,8 +80,8 @@ class WorkerQueue(Queue):
         self._wake.set()
 
     def dequeue(self) -> Any:
-        """One thread polls while the others wait their turn: quick to react, and cheap to idle."""
-        with self._turn:
+        """Wait for a task. Only one thread polls at a time, so it can poll often at little cost."""
+        with self._polling:
             while not self.runner.stopping.is_set():
                 self._wake.clear()
                 try:
@@ -101,6 +104,7 @@ class WorkerQueue(Queue):
             self._wake.set()
 
     def _next(self) -> Any:
+        """Take the next task, unless only the urgent threads are free and it is not urgent."""
         if self.runner.retired:
             return None
         with self.mended():
@@ -149,7 +153,7 @@ class SweepingConsumer(Consumer):  # type: ignore[misc]
                 log.warning("Could not sign off; another worker will clear up: %s", error)
 
     def stop(self, graceful: bool = False) -> None:
-        """Steps make no new call. A graceful stop waits to save the calls in flight."""
+        """Keep steps from making new calls. A graceful stop waits to save the calls in flight."""
         self.huey.runner.stopping.set()
         super().stop(graceful)
 
@@ -166,16 +170,17 @@ class SweepingConsumer(Consumer):  # type: ignore[misc]
         return scheduler
 
     def _sweep(self) -> None:
-        runner, idle_since = self.huey.runner, time.monotonic()
+        runner = self.huey.runner
+        idle_since = time.monotonic()
         while not self._ended.is_set():
             try:
                 self._sweeper.tick()
-                runner.retired |= self._sweeper.retired or self._is_homeless()
+                runner.retired |= self._sweeper.retired or self._data_folder_is_gone()
                 if self._sweeper.busy:
                     idle_since = time.monotonic()
                 idle = time.monotonic() - idle_since > self.huey.settings.worker_idle_exit
                 free = self.huey.worker.started and not runner.tokens
-                if free and (runner.retired or (idle and self._leave())):
+                if free and (runner.retired or (idle and self._retire_if_idle())):
                     runner.stopping.set()
                     self.stop_flag.set()
                     return
@@ -185,13 +190,19 @@ class SweepingConsumer(Consumer):  # type: ignore[misc]
                 log.exception("The sweep broke, and will try again.")
             self._ended.wait(TICK_SECONDS if self._sweeper.busy else IDLE_TICK_SECONDS)
 
-    def _is_homeless(self) -> bool:
-        """A started worker's lock, log and working folder all go when the data folder is deleted."""
+    def _data_folder_is_gone(self) -> bool:
+        """Tell whether the data folder was deleted under a worker that a frontend started.
+
+        Its lock, log and working folder are then all gone.
+        """
         me = self.huey.worker
         return me.started and not worker_status.is_local(self.huey.settings, me)
 
-    def _leave(self) -> bool:
-        """Retire first and look for work second. Frontends do the reverse, so one sees the other."""
+    def _retire_if_idle(self) -> bool:
+        """Retire this worker unless there is work, and tell whether it is retired.
+
+        It retires first and looks for work second. Frontends do the reverse, so one sees the other.
+        """
         store, me = self.huey.store, self.huey.worker
         with worker_status.start_lock(self.huey.settings):
             store.workers.set(me.id, retired=True)
@@ -202,7 +213,7 @@ class SweepingConsumer(Consumer):  # type: ignore[misc]
 
 
 def open_queue(started: bool = False) -> WorkerQueue:
-    """The worker's queue, or an exit that names the cause and the fix."""
+    """Return the worker's queue, or exit with a message that names the cause and the fix."""
     try:
         return WorkerQueue(Settings.load(), started)
     except DeepResearchError as error:

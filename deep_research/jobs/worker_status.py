@@ -28,18 +28,19 @@ PROVIDER_SETTINGS = {
 
 
 def start_lock(settings: Settings) -> BaseFileLock:
-    """Held while a worker is being started, or is deciding to leave."""
+    """Return the lock that is held while a worker is being started, or is deciding to leave."""
     return FileLock(settings.data_dir / "workers" / "start.lock")
 
 
 def forget(settings: Settings, store: Store, worker: Worker) -> None:
+    """Remove a worker's row and its lock file."""
     store.workers.remove(worker.id)
     with suppress(OSError):  # On Windows, another process may be probing it just now.
         lock_file(settings, worker.id).unlink()
 
 
 def live_workers(settings: Settings, store: Store) -> list[Worker]:
-    """The workers that would take new work."""
+    """Return the workers that would take new work."""
     return [
         worker
         for worker in store.workers.all()
@@ -48,7 +49,7 @@ def live_workers(settings: Settings, store: Store) -> list[Worker]:
 
 
 def fingerprint(settings: Settings, salt: str) -> str:
-    """Equal for equal keys and provider settings, and gives none of them away."""
+    """Return a hash that is equal for equal keys and provider settings, and gives none away."""
     values = [settings.get(name) for name in provider_variables()]
     values += [settings.get(name) or settings.get(name.lower()) for name in PROXY_VARIABLES]
     described = json.dumps([values, settings.model_dump(include=PROVIDER_SETTINGS)])

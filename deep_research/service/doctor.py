@@ -38,8 +38,8 @@ class Finding:
     level: Level
     """A fault stops reports; a note only makes them poorer."""
     detail: str
-    """`message` in English."""
     message: Message
+    """`detail` is this message in English."""
 
     def __init__(self, subject: str, level: Level, detail: Message | str) -> None:
         message = verbatim(detail) if isinstance(detail, str) else detail
@@ -47,7 +47,7 @@ class Finding:
 
 
 def examine(settings: Settings) -> Iterator[Finding]:
-    """Makes one tiny call to each model and one search on each engine that reports would use."""
+    """Check the installation, with one tiny call to each model and one search on each engine."""
     keys = [name for name in provider_variables() if name.endswith("_KEY") and settings.get(name)]
     found = (
         Message("doctor_keys_found", keys=tuple(keys))
@@ -69,21 +69,19 @@ def examine(settings: Settings) -> Iterator[Finding]:
     roles = dict.fromkeys([(options.planner_provider, options.planner_model), writer])
     for provider, model in roles:
         if provider != EXTRACTIVE:
-            yield _tried("Model", partial(greet, provider, model, settings))
-    if (
-        options.writer_provider != EXTRACTIVE
-        and (checker := settings.checker(*writer)) not in roles
-    ):
+            yield _finding_of("Model", partial(probe_model, provider, model, settings))
+    checker = settings.checker(*writer)
+    if options.writer_provider != EXTRACTIVE and checker not in roles:
         yield _checker(*checker, settings)
     yield from _engines(options, settings)
 
 
 def client_configuration(settings: Settings) -> dict[str, Any]:
-    """What to paste into an MCP client so that it runs this very installation."""
+    """Return what to paste into an MCP client so that it runs this very installation."""
     script = shutil.which("deep-research-mcp", path=sysconfig.get_path("scripts"))
     server: dict[str, Any] = {"command": script}
     if script is None:
-        # Not resolved: a virtual environment's Python is a link to one that lacks our packages.
+        # Don't resolve it: a virtual environment's Python links to one that lacks our packages.
         python = str(Path(sys.executable).absolute())
         server = {"command": python, "args": ["-m", "deep_research.frontends.mcp_server"]}
     if settings.get(variable("data_dir")):  # Clients don't pass the shell's variables on.
@@ -91,7 +89,7 @@ def client_configuration(settings: Settings) -> dict[str, Any]:
     return {"mcpServers": {"deep-research": server}}
 
 
-def _tried(subject: str, attempt: Callable[[], Message]) -> Finding:
+def _finding_of(subject: str, attempt: Callable[[], Message]) -> Finding:
     try:
         return Finding(subject, "ok", attempt())
     except DeepResearchError as error:
@@ -101,7 +99,8 @@ def _tried(subject: str, attempt: Callable[[], Message]) -> Finding:
 def _data_and_workers(settings: Settings) -> Iterator[Finding]:
     try:
         store = Store(settings)
-        workers, work = worker_status.live_workers(settings, store), store.reports.any_active()
+        workers = worker_status.live_workers(settings, store)
+        has_work = store.reports.any_active()
         store.database.close()
     except DeepResearchError as error:
         yield Finding("Data", "fault", error.message)
@@ -123,7 +122,7 @@ def _data_and_workers(settings: Settings) -> Iterator[Finding]:
             yield Finding("Worker", "note", Message("doctor_worker_differs"))
     elif not settings.autostart_worker:
         yield Finding("Worker", "fault", Message("doctor_autostart_off"))
-    elif work:
+    elif has_work:
         waiting = Message("doctor_work_waiting", log=str(launcher.log_file(settings)))
         yield Finding("Worker", "note", waiting)
     else:
@@ -131,7 +130,10 @@ def _data_and_workers(settings: Settings) -> Iterator[Finding]:
 
 
 def _redirected_data(settings: Settings) -> Iterator[Finding]:
-    """Windows keeps what a packaged app's processes write under AppData in the app's own folder."""
+    """Warn of a second data folder inside Claude's own.
+
+    Windows keeps what a packaged app's processes write under AppData in the app's own folder.
+    """
     if not (local := settings.get("LOCALAPPDATA")):
         return
     app_data = Path(local).resolve().parent
@@ -141,7 +143,8 @@ def _redirected_data(settings: Settings) -> Iterator[Finding]:
             yield Finding("Data", "note", Message("doctor_data_redirected", copy=str(copy)))
 
 
-def greet(provider: str, name: str | None, settings: Settings) -> Message:
+def probe_model(provider: str, name: str | None, settings: Settings) -> Message:
+    """Make one tiny call to a model, and raise an error unless it replies."""
     timeout = {"model_timeout": min(settings.model_timeout, MODEL_SECONDS)}
     model = open_model(provider, name, settings.model_copy(update=timeout))
     prompt = render("prompts/probe.j2", passages={}, date=inputs.today(), language="English")
@@ -152,20 +155,21 @@ def greet(provider: str, name: str | None, settings: Settings) -> Message:
 
 def _checker(provider: str, name: str | None, settings: Settings) -> Finding:
     try:
-        return Finding("Checker", "ok", greet(provider, name, settings))
+        return Finding("Checker", "ok", probe_model(provider, name, settings))
     except DeepResearchError as error:
         return Finding("Checker", "fault", Message("checker_unusable", cause=error.message))
 
 
 def _engines(options: Options, settings: Settings) -> Iterator[Finding]:
+    """Try each search engine. One that fails is only a note as long as another works."""
     try:
         engines = open_engines(options, settings)
     except DeepResearchError as error:
         yield Finding("Search", "fault", error.message)
         return
-    findings = [_tried("Search", partial(_search, engine)) for engine in engines.primary]
+    findings = [_finding_of("Search", partial(_search, engine)) for engine in engines.primary]
     if engines.fallback and all(finding.level == "fault" for finding in findings):
-        findings.append(_tried("Search", partial(_stand_in, engines.fallback)))
+        findings.append(_finding_of("Search", partial(_search_fallback, engines.fallback)))
     working = any(finding.level == "ok" for finding in findings)
     for finding in findings:
         spared = working and finding.level == "fault"
@@ -181,5 +185,5 @@ def _search(engine: SearchEngine) -> Message:
     return Message("doctor_engine_answers", name=engine.name, count=count)
 
 
-def _stand_in(engine: SearchEngine) -> Message:
+def _search_fallback(engine: SearchEngine) -> Message:
     return Message("doctor_stands_in", answers=_search(engine))

@@ -1,4 +1,4 @@
-"""The most that a report may take, for the user to see before confirming it."""
+"""Estimates the most that a report may take, for the user to see before confirming it."""
 
 import math
 
@@ -16,15 +16,19 @@ from deep_research.providers.catalog import (
 )
 from deep_research.service.views import Estimate
 
-FIRST_TOKEN_SECONDS, TOKENS_A_SECOND, ROUND_SECONDS = 3, 30, 25
-"""A slow hosted model, and a round whose slowest page runs out of time."""
-PROMPT_TOKENS, ROUND_REPLY = 2500, 1000
-CHECK_TOKENS_PER_WORD, CHECK_REPLY_PER_WORD = 45, 4
-"""Each sentence with its passages, a repair of half of them, and a check of the repairs."""
+# The times assume a slow hosted model, and a round whose slowest page runs out of time.
+FIRST_TOKEN_SECONDS = 3
+TOKENS_A_SECOND = 30
+ROUND_SECONDS = 25
+PROMPT_TOKENS = 2500
+ROUND_REPLY = 1000
+# These cover each sentence with its passages, a repair of half of them, and a check of the repairs.
+CHECK_TOKENS_PER_WORD = 45
+CHECK_REPLY_PER_WORD = 4
 
 
 def estimate(report: Report, settings: Settings) -> Estimate | None:
-    """If every round is used and no call has to be repeated. None for an offline brief."""
+    """Return the cost if every round is used and no call is repeated, or None for an offline brief."""
     options, effort = report.chosen, report.effort
     if options.writer_provider == EXTRACTIVE or not report.sections:
         return None
@@ -44,7 +48,7 @@ def estimate(report: Report, settings: Settings) -> Estimate | None:
     queries = researched * effort.rounds * options.number_of_queries
     config = options.search_api_config
     prices = [search_price(name, config, settings) for name in engines_of(options, settings)]
-    costs = [price and price * queries for price in prices]
+    costs = [None if price is None else price * queries for price in prices]
     for model, prompt, reply in work:
         rate = _price(*model)
         costs.append(
@@ -74,6 +78,6 @@ def _price(provider: str, model: str | None) -> Price | None:
 
 
 def engines_of(options: Options, settings: Settings) -> list[str]:
-    """Each engine that a query may go to."""
+    """Return each engine that a query may go to."""
     fallback = fallback_engine(options, settings)
     return primary_engines(options, settings) + ([fallback] if fallback else [])

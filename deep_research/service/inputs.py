@@ -35,14 +35,17 @@ from deep_research.providers.catalog import EXTRACTIVE, check_options
 
 
 def refusal(message: Message, call: str) -> InputError:
-    """`message` suits every frontend. `call` is a note for programs, which name tools or methods."""
+    """Return an error whose message suits every frontend.
+
+    `call` becomes a note for programs, and may name tools or methods.
+    """
     error = InputError(message)
     error.add_note(call)
     return error
 
 
 def report_id(given: str) -> str:
-    """An id becomes a folder's name, so nothing else may pass for one."""
+    """Return the id, and refuse anything but letters and digits, as it becomes a folder's name."""
     given = given.strip()
     if not (given.isascii() and given.isalnum()):
         raise UnknownReportError
@@ -50,6 +53,7 @@ def report_id(given: str) -> str:
 
 
 def text(value: str, name: Message, most: int) -> str:
+    """Return the text, cleaned and trimmed, and refuse it if it is empty or too long."""
     if len(value) > most:
         raise InputError(Message("text_too_long", name=name, count=len(value), most=most))
     if not (cleaned := clean(value).strip()):
@@ -58,7 +62,7 @@ def text(value: str, name: Message, most: int) -> str:
 
 
 def markdown(value: str, most: int, may_be_empty: bool = False) -> str:
-    """Unlike `text`, it keeps the first line's indent, which means something."""
+    """Check Markdown as `text` does, but keep the first line's indent, which means something."""
     if value.strip() or not may_be_empty:
         text(value, Message("name_text"), most)
     return clean(value).rstrip().lstrip("\n")
@@ -69,6 +73,7 @@ def today() -> str:
 
 
 def number(value: float, name: str, least: int) -> None:
+    """Refuse a number that is below the least, or that is NaN."""
     if not value >= least:
         raise InputError(Message("number_too_small", name=name, least=least))
 
@@ -80,10 +85,12 @@ def token_budget(given: int | None) -> int | None:
 
 
 def is_auto_language(given: str | None) -> bool:
+    """Tell whether the caller left the language to be detected."""
     return (given or "").strip().lower() in ("", "auto")
 
 
 def language(given: str | None, topic: str) -> str:
+    """Return the code of the given language, or else of the topic's."""
     if not given or is_auto_language(given):
         return detect_language(topic)
     if code := normalize_language(given):
@@ -100,7 +107,10 @@ def depth(given: str | None) -> Depth:
 
 
 def sources(given: object, options: Options) -> tuple[str, ...]:
-    """Each page once. Whether it may be read is for the worker to say, which knows the network."""
+    """Return the addresses, with each page once.
+
+    Only the worker knows the network, so it decides whether each may be read.
+    """
     listed = given.split() if isinstance(given, str) else given or ()
     if not isinstance(listed, list | tuple) or len(listed) > MAX_SOURCES:
         raise InputError(Message("sources_not_a_list", most=MAX_SOURCES))
@@ -111,7 +121,7 @@ def sources(given: object, options: Options) -> tuple[str, ...]:
 
 
 def _address(given: object, place: int) -> str:
-    """The error doesn't repeat it, as it may hold a password."""
+    """Return a tidy web address. The error doesn't repeat a bad one, as it may hold a password."""
     url = one_line(given).strip("<>\"'").replace(" ", "%20") if isinstance(given, str) else ""
     if url.lower().startswith("www."):
         url = f"https://{url}"
@@ -124,13 +134,14 @@ def _address(given: object, place: int) -> str:
 
 
 def sections(given: object, existing: Sequence[Section] = ()) -> tuple[Section, ...]:
-    """A section keeps its id if it comes back with it; any other gets a new one."""
+    """Check an outline. A section keeps its id if it comes back with it, or else gets a new one."""
     if not isinstance(given, list | tuple) or not given:
         raise InputError(Message("sections_not_a_list"))
     if len(given) > MAX_SECTIONS:
         raise InputError(Message("too_many_sections", count=len(given), most=MAX_SECTIONS))
     free = {section.id for section in existing}
-    last, result = max(free, default=0), []
+    last = max(free, default=0)
+    result = []
     for place, item in enumerate(given):
         item = item.model_dump() if isinstance(item, BaseModel) else item
         data = {"title": item} if isinstance(item, str) else item
@@ -142,14 +153,16 @@ def sections(given: object, existing: Sequence[Section] = ()) -> tuple[Section, 
             free.remove(section.id)
             section_id = section.id
         else:
-            section_id = last = last + 1
+            last += 1
+            section_id = last
         description = clean(section.description or "").strip()
         result.append(Section(section_id, title, description, section.research is not False))
     return tuple(result)
 
 
 def section(report: Report, section_id: int) -> Section:
-    if section_id not in (ids := tuple(section.id for section in report.sections)):
+    ids = tuple(section.id for section in report.sections)
+    if section_id not in ids:
         raise InputError(Message("no_such_section", ids=ids))
     return report.section(section_id)
 
@@ -163,13 +176,14 @@ def version(report: Report, number: int) -> int:
 
 
 def parsed_options(given: object) -> dict[str, Any]:
-    """Those that were given, each checked on its own."""
+    """Return only the options that were given, each checked on its own."""
     if given is not None and not isinstance(given, Mapping):
         raise InputError(Message("options_not_an_object"))
     return parse(Options, _without_blanks(given or {}), "options").model_dump(exclude_unset=True)
 
 
 def with_documents(given: object, paths: Sequence[str]) -> dict[str, Any]:
+    """Return the given options, with the paths added to the files to search."""
     chosen = parsed_options(given)
     if paths:
         config = chosen.setdefault("search_api_config", {})
@@ -184,9 +198,10 @@ def options(
     earlier: Mapping[str, Any] | None = None,
     inherited: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """The options to store: those given, on top of a report's `earlier` ones and its defaults.
+    """Return the options to store: those given, on top of a report's `earlier` ones.
 
-    Unless `any_path`, documents must lie in a folder the user allowed.
+    They must fit the `inherited` defaults, or else those of the settings. Unless `any_path`,
+    documents must lie in a folder that the user allowed.
     """
     chosen = parsed_options(given)
     if paths := chosen.get("search_api_config", {}).get("paths"):
@@ -194,7 +209,8 @@ def options(
         if not combine({"search_api": FILES_ENGINE}, chosen).searches_files:
             raise InputError(Message("paths_need_local"))
         chosen.setdefault("search_api", FILES_ENGINE)
-    chosen = layered(earlier, chosen) if earlier and chosen else chosen or dict(earlier or {})
+    if earlier:
+        chosen = layered(earlier, chosen) if chosen else dict(earlier)
     check_together(defaults(settings) if inherited is None else inherited, chosen, settings)
     return chosen
 
@@ -202,7 +218,7 @@ def options(
 def check_together(
     defaults: Mapping[str, Any], chosen: Mapping[str, Any], settings: Settings | None = None
 ) -> None:
-    """Refuse what no worker could carry out. The fault may lie in a setting, so those are named."""
+    """Refuse options that no worker could carry out, and name the settings that may be at fault."""
     try:
         check_options(combine(defaults, chosen))
     except InputError as error:
@@ -215,6 +231,7 @@ def check_together(
 
 
 def defaults(settings: Settings) -> dict[str, Any]:
+    """Return the options that the settings give, with their paths made absolute."""
     found = settings.option_defaults()
     if paths := found.get("search_api_config", {}).get("paths"):
         found["search_api_config"]["paths"] = [
@@ -224,7 +241,7 @@ def defaults(settings: Settings) -> dict[str, Any]:
 
 
 def _without_blanks(given: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Some clients send null or "" for whatever they leave out."""
+    """Drop null and "", which some clients send for whatever they leave out."""
     return {
         name: _without_blanks(value) if isinstance(value, Mapping) else value
         for name, value in given.items()
@@ -237,7 +254,10 @@ def file(given: str, settings: Settings, any_path: bool) -> Path:
 
 
 def document_path(given: str, settings: Settings, any_path: bool) -> str:
-    """Absolute, because the worker runs in another folder."""
+    """Check that a path exists and is allowed, and return it in the form that is stored.
+
+    That form is absolute, because the worker runs in another folder.
+    """
     allowed = None if any_path else [*settings.docs_dirs, settings.uploads_dir]
     # Explorer's "Copy as path" adds the quotes.
     bare = given.strip().strip('"')
@@ -261,6 +281,6 @@ def document_path(given: str, settings: Settings, any_path: bool) -> str:
 
 
 def _share(path: Path) -> str:
-    """The network share that Windows would find the path on; empty if it names none."""
+    """Return the network share that Windows would find the path on, or an empty string."""
     drive = PureWindowsPath(path).drive.casefold()
     return drive if drive.startswith("\\") else ""

@@ -7,7 +7,7 @@ from deep_research.core.settings import Settings, with_assignment
 from deep_research.errors import CredentialError, InputError
 from deep_research.export.files import read_file, write_atomically
 from deep_research.messages import Message
-from deep_research.service.doctor import greet
+from deep_research.service.doctor import probe_model
 
 NAME = "DEEPSEEK_API_KEY"
 _KEY = re.compile(r"[\w.~+/=-]{6,500}", re.ASCII)
@@ -15,7 +15,7 @@ _AROUND = "\"'`“”‘’「」<>。,;"
 
 
 def cleaned(pasted: str) -> str:
-    """Without what an input method, a chat window or a line of `.env` puts around a key."""
+    """Remove what an input method, a chat window or a line of `.env` puts around a key."""
     plain = unicodedata.normalize("NFKC", pasted)
     plain = "".join(c for c in plain if not c.isspace() and unicodedata.category(c) != "Cf")
     key = plain.rpartition(f"{NAME}=")[2].strip(_AROUND).removeprefix("Bearer")
@@ -25,15 +25,16 @@ def cleaned(pasted: str) -> str:
 
 
 def try_out(key: str, settings: Settings) -> None:
-    """Makes one tiny call. Raises CredentialError if the key is refused."""
+    """Make one tiny call with the key, and raise `CredentialError` if it is refused."""
     try:
-        greet("deepseek", None, settings.having(NAME, key))
+        probe_model("deepseek", None, settings.having(NAME, key))
     except CredentialError:
         # The usual advice, to edit a file, would mislead here.
         raise CredentialError(Message("setup_key_refused")) from None
 
 
 def save(key: str, settings: Settings) -> None:
-    path = settings.env_file.resolve()  # A link to the file stays one.
+    """Write the key into the data folder's `.env`, which only its owner may then read."""
+    path = settings.env_file.resolve()  # If it is a link, its target is replaced.
     data = read_file(path) if path.exists() else b""
     write_atomically(path, with_assignment(data, NAME, key), mode=0o600)

@@ -13,7 +13,7 @@ from deep_research.messages import Message
 from deep_research.providers.files.cache import FileCache
 
 Upload = tuple[str, bytes]
-"""A file's name as the browser gave it, and its content."""
+"""An upload is a file's name as the browser gave it, and its content."""
 
 
 def folder(settings: Settings, report_id: str) -> Path:
@@ -21,12 +21,12 @@ def folder(settings: Settings, report_id: str) -> Path:
 
 
 def cache_folder(settings: Settings, report_id: str) -> Path:
-    """The folder with what was read of them."""
+    """Return the folder that caches what was read of the report's uploads."""
     return FileCache(settings.cache_dir).folder_for(folder(settings, report_id))
 
 
 def save(settings: Settings, report_id: str, uploads: Sequence[Upload]) -> list[str]:
-    """The files' paths. Each name is legal everywhere, and no file replaces another."""
+    """Save the uploads and return their paths. Each gets a distinct name that is legal everywhere."""
     paths: dict[str, Path] = {}
     for given, data in uploads:
         original = PureWindowsPath(given)  # It splits at either kind of slash.
@@ -35,8 +35,10 @@ def save(settings: Settings, report_id: str, uploads: Sequence[Upload]) -> list[
             raise InputError(Message("upload_unsupported", name=name, suffixes=suffixes))
         # A name that starts with ~$ would be taken for Word's lock file.
         first = file_name(original.stem.lstrip("~$"), suffix)
-        names = (first if n == 1 else f"{Path(first).stem} ({n}){suffix}" for n in count(1))
-        name = next(name for name in names if path_text(name).casefold() not in paths)
-        path = paths[path_text(name).casefold()] = folder(settings, report_id) / name
+        name, numbers = first, count(2)
+        while path_text(name).casefold() in paths:
+            name = f"{Path(first).stem} ({next(numbers)}){suffix}"
+        path = folder(settings, report_id) / name
+        paths[path_text(name).casefold()] = path
         write_atomically(path, data)
     return [path_text(path) for path in paths.values()]

@@ -1,4 +1,4 @@
-"""Rows in SQLite or PostgreSQL, through Peewee: the only record of a report that counts."""
+"""Keeps reports in SQLite or PostgreSQL, through Peewee. Only these rows count as the record."""
 
 from deep_research.core.settings import Settings
 from deep_research.store.database import Database
@@ -15,7 +15,7 @@ __all__ = ["ReportTransaction", "Store", "is_fault", "unwritable"]
 
 class Store:
     def __init__(self, settings: Settings, lingers: bool = False) -> None:
-        """`lingers` keeps SQLite's file open for a moment after each use, as suits a worker."""
+        """Open the database. `lingers` keeps SQLite's file open briefly after each use, for a worker."""
         self.database = Database(settings, lingers)
         self.reports = Reports(self.database)
         self.calls = Calls(self.database)

@@ -1,4 +1,4 @@
-"""Whole copies of the SQLite database, each of one moment. None ever replaces a file."""
+"""Copies the whole SQLite database as it is at one moment. A copy never replaces a file."""
 
 import filecmp
 import os
@@ -17,7 +17,7 @@ PARTIAL = ".partial-backup"
 
 
 def save(db: pw.Database, target: Path) -> Path:
-    """Under exactly that name."""
+    """Copy the database under exactly that name, and refuse a name that is taken."""
     if not os.path.lexists(target):
         with _copy(db, target.parent) as copy:
             if _place(copy, target):
@@ -26,7 +26,7 @@ def save(db: pw.Database, target: Path) -> Path:
 
 
 def keep(db: pw.Database, target: Path) -> Path:
-    """Under that name, or with a number if the name is taken. An equal copy is not made twice."""
+    """Copy the database under that name, with a number if it is taken. An equal copy is reused."""
     with _copy(db, target.parent) as copy:
         numbers, name = count(2), target
         while not (_place(copy, name) or filecmp.cmp(copy, name, shallow=False)):
@@ -43,13 +43,14 @@ def clear_partial(folder: Path) -> None:
 
 @contextmanager
 def _copy(db: pw.Database, folder: Path) -> Iterator[Path]:
+    """Lend a temporary copy of the database in the folder."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         handle, name = tempfile.mkstemp(PARTIAL, dir=folder)
         os.close(handle)
         copy = Path(name)
         try:
-            # As bytes, because a path need not be valid Unicode.
+            # The path is passed as bytes, because it need not be valid Unicode.
             db.execute_sql("vacuum into cast(? as text)", [os.fsencode(copy)])
             with copy.open("rb+") as file:
                 os.fsync(file.fileno())
@@ -62,8 +63,10 @@ def _copy(db: pw.Database, folder: Path) -> Iterator[Path]:
 
 
 def _place(copy: Path, target: Path) -> bool:
+    """Move the copy to the target unless that exists, and tell whether it was moved."""
     try:
-        target.touch(exist_ok=False)  # Takes the name, even from a backup made at the same moment.
+        # This reserves the name, even against a backup that is made at the same moment.
+        target.touch(exist_ok=False)
     except FileExistsError:
         return False
     copy.replace(target)

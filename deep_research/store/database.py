@@ -27,12 +27,12 @@ class Database:
             else SqliteFile(settings, lingers, **POOL)
         )
         self._checked: WeakSet[object] = WeakSet()
-        """The connections whose schema has been looked at."""
+        """The schema has already been checked on these connections."""
         # SQLite makes a blocked writer poll; threads of one process can queue up instead.
         lock: Callable[[], AbstractContextManager[object]] = (
             nullcontext if settings.database_url else threading.Lock
         )
-        self._writer, self._unhurried = lock(), lock()
+        self._writer, self._ordinary_writer = lock(), lock()
         try:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -55,21 +55,25 @@ class Database:
 
     @contextmanager
     def transaction(self, urgent: bool = False) -> Iterator[pw.Database]:
-        """The others queue one place further back, so an `urgent` one waits for few of them."""
-        turn = nullcontext() if urgent else self._unhurried
+        """Open a write transaction.
+
+        On SQLite, ordinary writers first queue for a lock of their own, so an `urgent` one waits
+        for few of them.
+        """
+        turn = nullcontext() if urgent else self._ordinary_writer
         with turn, self._writer, self.connection() as db, db.atomic():
             yield db
 
     @contextmanager
     def snapshot(self) -> Iterator[pw.Database]:
-        """Several reads that see one moment, without holding up any writer."""
+        """Let several reads see one moment, without holding up any writer."""
         mode = "REPEATABLE READ" if self._settings.database_url else "DEFERRED"
         with self.connection() as db, db.atomic(mode):
             yield db
 
     @contextmanager
     def schema_lock(self) -> Iterator[pw.Database]:
-        """Keeps first starts from creating the same tables at once."""
+        """Hold the lock that keeps first starts from creating the same tables at once."""
         with self._explaining():
             if isinstance(self._db, SqliteFile):
                 self._db.ensure_file()
@@ -87,7 +91,7 @@ class Database:
         self._db.close_idle()
 
     def explain(self, error: BaseException, file: Path | None) -> StorageError:
-        """A driver's error as one that names the fix. `file` matters only on SQLite."""
+        """Turn a driver's error into one that names the fix. `file` matters only on SQLite."""
         return faults.explain(self._settings, error, file)
 
     @contextmanager

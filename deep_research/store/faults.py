@@ -15,7 +15,10 @@ FAULTS = (pw.DatabaseError, pw.InterfaceError, sqlite3.Error, MaxConnectionsExce
 
 
 def is_fault(error: BaseException) -> bool:
-    """Whether it comes from Peewee or from a driver, of which PostgreSQL's may not be installed."""
+    """Tell whether an error comes from Peewee or a driver, without importing PostgreSQL's.
+
+    That driver may not be installed.
+    """
     return isinstance(error, FAULTS) or type(error).__module__.startswith("psycopg")
 
 

@@ -1,4 +1,4 @@
-"""Whether the process behind a worker's row is alive."""
+"""Tells whether the process behind a worker's row is alive."""
 
 import time
 from pathlib import Path
@@ -10,16 +10,17 @@ from deep_research.core.settings import Settings
 
 
 def life_lock(settings: Settings, worker_id: str) -> BaseFileLock:
-    """Held by a worker all its life. The system frees it however the process ends."""
+    """Return the lock that a worker holds all its life. The system frees it however that ends."""
     return FileLock(lock_file(settings, worker_id), thread_local=False, preserve_lock_file=True)
 
 
 def is_local(settings: Settings, worker: Worker) -> bool:
+    """Tell whether the worker shares this data folder."""
     return lock_file(settings, worker.id).exists()
 
 
 def has_died(settings: Settings, worker: Worker) -> bool:
-    """Certain, but known only for workers that share this data folder."""
+    """Tell whether the worker is certainly dead, which is known only if it shares this data folder."""
     if not is_local(settings, worker):
         return False
     try:
@@ -30,6 +31,7 @@ def has_died(settings: Settings, worker: Worker) -> bool:
 
 
 def is_heard(settings: Settings, worker: Worker) -> bool:
+    """Tell whether the worker's last heartbeat is within the lease."""
     # A heartbeat from the future is as stale as an old one: the clock was set back since.
     return abs(time.time() - worker.seen_at) < settings.lease_seconds
 

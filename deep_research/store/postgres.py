@@ -1,4 +1,4 @@
-"""Connections to PostgreSQL."""
+"""Opens connections to PostgreSQL."""
 
 import re
 from importlib.util import find_spec
@@ -22,7 +22,10 @@ def open_postgres(settings: Settings, **pool: int) -> PooledPostgresqlDatabase:
 
 
 def _is_well_formed(settings: Settings) -> bool:
-    """Asked first, because libpq would quote a broken URL, or take part of a password for a host."""
+    """Tell whether the URL is safe to hand to libpq.
+
+    Otherwise libpq would quote a broken URL, or take part of a password for a host.
+    """
     import psycopg
 
     try:

@@ -1,4 +1,4 @@
-"""The pace of each search engine that limits its visitors, shared by every worker."""
+"""Stores the pace of each search engine that limits its visitors, for every worker to share."""
 
 import time
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ class StoredPaces:
 
     @contextmanager
     def changing(self, key: str) -> Iterator[Pace]:
+        """Lend an engine's pace under a lock, and save it afterwards."""
         with self._database.transaction() as db:
             # Keeping the id changes nothing, but takes the lock of a row that is already there.
             new = PaceRow.insert(id=key, at=0, wait=0, rest=0)
@@ -28,7 +29,7 @@ class StoredPaces:
 
 
 def _now(db: pw.Database) -> float:
-    """Workers on several machines have no other clock in common."""
+    """Return the time, from the server if there is one: several machines share no other clock."""
     if isinstance(db, pw.PostgresqlDatabase):
         return float(db.execute_sql("select extract(epoch from clock_timestamp())").fetchone()[0])
     return time.time()

@@ -22,7 +22,7 @@ from deep_research.store.tables import (
 
 
 class ReportTransaction:
-    """One report, locked against other writers. `report` always shows the changes so far."""
+    """A transaction locks one report against other writers. `report` shows the changes so far."""
 
     def __init__(self, db: pw.Database, report: Report) -> None:
         self._db = db
@@ -33,11 +33,11 @@ class ReportTransaction:
         self.report = replace(self.report, **values)
 
     def set_outline(self, sections: Sequence[Section]) -> None:
-        """Only before the first version, which is made of these very rows."""
+        """Replace the sections. That is allowed only before the first version, which uses these rows."""
         assert not self.report.version
         SectionRow.delete().where(SectionRow.report_id == self.report.id).execute(self._db)
         self._insert(SectionRow, map(Section.to_json, sections))
-        self._show(sections)
+        self._set_current_sections(sections)
 
     def add_run(self, request: Request, sections: Sequence[Section] = ()) -> Run:
         """Add a run, with a working copy of each of the sections."""
@@ -75,7 +75,7 @@ class ReportTransaction:
         self.report = replace(self.report, sections=with_it(self.report.sections), runs=runs)
 
     def unused_section_id(self) -> int:
-        """One that no version has, since a removed section may be restored."""
+        """Return an id that no version has, since a removed section may be restored."""
         query = SectionRow.select(pw.fn.MAX(SectionRow.id))
         return int(query.where(SectionRow.report_id == self.report.id).scalar(self._db) or 0) + 1
 
@@ -84,7 +84,7 @@ class ReportTransaction:
         row = {"number": number, "run_id": run_id, "created_at": time.time(), "title": title}
         self._insert(VersionRow, [row | {"date": self.report.date, "sections": _keys(sections)}])
         self.set(version=number, title=title)
-        self._show(sections)
+        self._set_current_sections(sections)
 
     def at_version(self, number: int) -> Report:
         return rows.at_version(self._db, self.report, number)
@@ -93,9 +93,8 @@ class ReportTransaction:
         return rows.load_passages(self._db, self.report.id)
 
     def add_passages(self, passages: Iterable[SavedPassage]) -> None:
-        """Those that the report already has are left as they are."""
-        own = ({k: v for k, v in vars(p).items() if hasattr(PassageRow, k)} for p in passages)
-        self._insert(PassageRow, own, ignore_known=True)
+        """Save the passages. Those that the report already has are left as they are."""
+        self._insert(PassageRow, map(_passage_row, passages), ignore_known=True)
 
     def add_steps(self, steps: Sequence[Step]) -> None:
         self._insert(StepRow, map(vars, steps))
@@ -109,9 +108,11 @@ class ReportTransaction:
         return steps[step_id]
 
     def forget_calls(self, step_id: str) -> None:
+        """Delete a step's journal."""
         CallRow.delete().where(CallRow.step_id == step_id).execute(self._db)
 
-    def _show(self, sections: Sequence[Section]) -> None:
+    def _set_current_sections(self, sections: Sequence[Section]) -> None:
+        """Make these the sections that readers of the report see."""
         query = ReportRow.update(outline=_keys(sections))
         query.where(ReportRow.id == self.report.id).execute(self._db)
         self.report = replace(self.report, sections=tuple(sections))
@@ -121,7 +122,14 @@ class ReportTransaction:
     ) -> None:
         for batch in pw.chunked((row | {"report_id": self.report.id} for row in values), 100):
             query = table.insert_many(batch).as_rowcount()
-            (query.on_conflict_ignore() if ignore_known else query).execute(self._db)
+            if ignore_known:
+                query = query.on_conflict_ignore()
+            query.execute(self._db)
+
+
+def _passage_row(passage: SavedPassage) -> dict[str, Any]:
+    """Return the passage's own fields, without those that come from its source's row."""
+    return {name: value for name, value in vars(passage).items() if hasattr(PassageRow, name)}
 
 
 def _keys(sections: Sequence[Section]) -> list[tuple[int, int]]:

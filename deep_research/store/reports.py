@@ -37,7 +37,7 @@ class Reports:
             return rows.load_report(db, report_id)
 
     def at_version(self, report: Report, number: int) -> Report:
-        """`number` must be one of the report's versions."""
+        """Return the report as it was at a version, which must be one of its own."""
         with self._database.snapshot() as db:
             return rows.at_version(db, report, number)
 
@@ -46,17 +46,18 @@ class Reports:
             return rows.load_versions(db, report_id)
 
     def passages(self, report_id: str) -> dict[int, SavedPassage]:
-        """All that any version or run has kept, by id."""
+        """Return every passage that any version or run has kept, by id."""
         with self._database.connection() as db:
             return rows.load_passages(db, report_id)
 
     def recent(self, words: Sequence[str], status: Status | None, limit: int) -> list[Report]:
-        """Newest first, without their sections, runs and steps."""
+        """Return the matching reports, newest first, without their sections, runs and steps."""
         query = ReportRow.select().order_by(ReportRow.created_at.desc())
         if status:
             query = query.where(ReportRow.status == status)
 
-        def matches(row: dict[str, Any]) -> bool:  # SQLite knows the case of ASCII letters only.
+        # Python does the matching, because SQLite knows the case of ASCII letters only.
+        def matches(row: dict[str, Any]) -> bool:
             text = f"{row['title']} {row['topic']}".casefold()
             return all(word.casefold() in text or word == row["id"] for word in words)
 
@@ -65,14 +66,15 @@ class Reports:
             return [rows.report_of(row) for row in [*filter(matches, found)][:limit]]
 
     def any_active(self) -> bool:
+        """Tell whether any report has an active run."""
         with self._database.connection() as db:
             return bool(RunRow.select().where(RunRow.state == "active").exists(db))
 
     def open_steps(self) -> list[Step]:
-        """Running steps, and the ready ones of active runs, oldest run first."""
+        """Return the running steps, and the ready ones of active runs, oldest run first."""
         query = StepRow.select().join(RunRow, on=STEP_OF_RUN)
         query = query.order_by(RunRow.created_at, StepRow.section_id)
-        # Two queries that each have an index: cancelled runs keep their ready steps for ever.
+        # Each query needs an index of its own, as cancelled runs keep their ready steps for ever.
         running = query.where(StepRow.owner > "")
         ready = query.where((RunRow.state == "active") & (StepRow.state == "ready"))
         with self._database.connection() as db:

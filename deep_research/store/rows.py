@@ -30,7 +30,10 @@ from deep_research.store.tables import (
 
 
 def lock_report(db: pw.Database, report_id: str) -> bool:
-    """Every writer takes the report's row before any other, so none can deadlock."""
+    """Lock the report's row, and tell whether it exists.
+
+    Every writer takes this row before any other, so none can deadlock.
+    """
     query = ReportRow.select(ReportRow.id).where(ReportRow.id == report_id)
     return bool(list((query.for_update() if db.for_update else query).tuples().execute(db)))
 
@@ -69,7 +72,7 @@ def load_versions(db: pw.Database, report_id: str) -> list[Version]:
 
 
 def at_version(db: pw.Database, report: Report, number: int) -> Report:
-    """The report with the title, date and sections of one of its versions."""
+    """Return the report with the title, date and sections of one of its versions."""
     this = (VersionRow.report_id == report.id) & (VersionRow.number == number)
     if not (row := VersionRow.select().where(this).dicts().first(db)):
         raise UnknownReportError  # It has just been deleted.

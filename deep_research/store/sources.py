@@ -1,4 +1,4 @@
-"""The documents that a report has read, each stored once and compressed."""
+"""Stores the documents that a report has read, each once and compressed."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ from deep_research.store.rows import lock_report
 from deep_research.store.tables import SourceRow
 
 
-class _Keeping(NamedTuple):
+class _PendingSave(NamedTuple):
     step: Step
     rows: Mapping[str, dict[str, object]]
     again: bool
@@ -33,35 +33,40 @@ class _Keeping(NamedTuple):
 
 
 class Sources:
-    """An address is whatever names one document. The first kept there stays until it is read again."""
+    """Sources are kept by address, which is whatever names one document.
+
+    The first source that is kept at an address stays until it is read again on purpose.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        # Pages come by the hundred. They queue here, so that no paid answer has to queue behind
+        # Pages come by the hundred. They queue here, so that no paid reply has to queue behind
         # each, and whoever has the turn saves all that wait in one transaction.
         self._turn = threading.Lock()
-        self._waiting: deque[_Keeping] = deque()
+        self._waiting: deque[_PendingSave] = deque()
 
     def find(self, report_id: str, addresses: Collection[str]) -> dict[str, str]:
-        """The ids of the sources at those of the addresses that the report has read."""
+        """Return the ids of the sources at those of the addresses that the report has read."""
         with self._database.connection() as db:
             return _find(db, report_id, addresses)
 
     def keep(
         self, step: Step, documents: Mapping[str, Document], again: bool = False
     ) -> dict[str, str] | None:
-        """The id of the source at each address. None if the step belongs to another claim."""
+        """Save the documents and return their ids by address, or None if the step's claim has ended."""
         rows = {address: _row(address, document) for address, document in documents.items()}
-        self._waiting.append(own := _Keeping(step, rows, again, Future()))
+        own = _PendingSave(step, rows, again, Future())
+        self._waiting.append(own)
         with self._turn:
             if not own.ids.done():
                 self._keep_waiting()
         return own.ids.result()
 
     def _keep_waiting(self) -> None:
+        """Save all the waiting documents in one transaction, and give each caller its result."""
         batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
         # Workers that lock several reports must do so in one order.
-        steps = {k.claim: k.step for k in sorted(batch, key=lambda k: k.step.report_id)}
+        steps = {p.claim: p.step for p in sorted(batch, key=lambda p: p.step.report_id)}
         try:
             with self._database.transaction() as db:
                 held = {
@@ -69,23 +74,23 @@ class Sources:
                     for claim, step in steps.items()
                     if lock_report(db, step.report_id) and note_progress(db, step)
                 }
-                kept = [_keep(db, keeping) if keeping.claim in held else None for keeping in batch]
+                kept = [_keep(db, pending) if pending.claim in held else None for pending in batch]
         except BaseException as error:
-            for keeping in batch:
-                keeping.ids.set_exception(error)
+            for pending in batch:
+                pending.ids.set_exception(error)
         else:
-            for keeping, ids in zip(batch, kept, strict=True):
-                keeping.ids.set_result(ids)
+            for pending, ids in zip(batch, kept, strict=True):
+                pending.ids.set_result(ids)
 
     def latest(self, report_id: str) -> dict[str, str]:
-        """The id of the source that was last read at each URL."""
+        """Return the id of the source that was last read at each URL."""
         query = SourceRow.select(SourceRow.url, SourceRow.id)
         query = query.where(SourceRow.report_id == report_id).order_by(SourceRow.read_at)
         with self._database.connection() as db:
             return dict(query.tuples().execute(db))
 
     def read_by(self, report_id: str, run_ids: Collection[int]) -> list[tuple[str, str]]:
-        """The URL and id of each source that one of the runs was the first to read."""
+        """Return the URL and id of each source that one of the runs was the first to read."""
         query = SourceRow.select(SourceRow.url, SourceRow.id).where(
             (SourceRow.report_id == report_id) & SourceRow.run_id.in_(list(run_ids))
         )
@@ -101,14 +106,14 @@ class Sources:
         return Document.from_json(json.loads(zlib.decompress(content)))
 
     def read_at(self, report_id: str) -> dict[str, float]:
-        """When each source was last read, by id."""
+        """Return when each source was last read, by id."""
         query = SourceRow.select(SourceRow.id, SourceRow.read_at)
         with self._database.connection() as db:
             return dict(query.where(SourceRow.report_id == report_id).tuples().execute(db))
 
 
-def _keep(db: pw.Database, keeping: _Keeping) -> dict[str, str]:
-    step, rows, again, _ = keeping
+def _keep(db: pw.Database, pending: _PendingSave) -> dict[str, str]:
+    step, rows, again, _ = pending
     ids = {} if again else _find(db, step.report_id, rows)
     for address in rows.keys() - ids:
         row = rows[address] | {"report_id": step.report_id, "run_id": step.run_id}

@@ -1,4 +1,4 @@
-"""Connections to the SQLite file, which let go of it after each use.
+"""Opens connections to the SQLite file, and lets go of it after each use.
 
 While any connection is open, the latest changes may be in the WAL and not in the file, and a file
 that is deleted or replaced goes on being used. So nothing stays open for long: at rest the file is
@@ -20,8 +20,9 @@ from deep_research.store.faults import unwritable
 
 FILE = "reports.sqlite3"
 LINGER_SECONDS = 0.25
-"""Lets a worker's burst of changes share one connection and one checkpoint."""
-BUSY_SECONDS, RETRY_SECONDS = 10, 0.002
+"""Staying open this long lets a worker's burst of changes share one connection and checkpoint."""
+BUSY_SECONDS = 10
+RETRY_SECONDS = 0.002
 
 
 class Connection(sqlite3.Connection):
@@ -67,7 +68,11 @@ class SqliteFile(PooledSqliteDatabase):  # type: ignore[misc]
             raise unwritable(self._settings, error) from None
 
     def begin(self, lock_type: str | None = None) -> None:
-        """SQLite would try ever more rarely, and leave a paid answer waiting behind a busy process."""
+        """Begin a transaction, and retry at a steady pace while another process holds the lock.
+
+        SQLite itself would try ever more rarely, and leave a paid reply waiting behind a busy
+        process.
+        """
         if lock_type == "DEFERRED":
             super().begin(lock_type)
             return
@@ -86,7 +91,7 @@ class SqliteFile(PooledSqliteDatabase):  # type: ignore[misc]
             self.pragma("busy_timeout", BUSY_SECONDS * 1000)
 
     def close(self) -> bool:
-        """Ends this thread's use."""
+        """End this thread's use, and close the idle connections now or after lingering."""
         closed: bool = super().close()
         if not self._lingers or not threading.main_thread().is_alive():
             self._let_go()
@@ -94,14 +99,14 @@ class SqliteFile(PooledSqliteDatabase):  # type: ignore[misc]
         with self._timing:
             if self._timer is None:
                 self._timer = threading.Timer(LINGER_SECONDS, self._let_go)
-                self._timer.daemon = False  # So Python waits for it, however the worker ends.
+                self._timer.daemon = False  # Python then waits for it, however the worker ends.
                 self._timer.start()
         return closed
 
     def _let_go(self) -> None:
         with self._timing:
             self._timer = None
-        if not self._settings.lack_of_space():  # Even opening to read takes a little space.
+        if not self._settings.space_warning():  # Even opening to read takes a little space.
             self.close_idle()
 
     def _add_conn_hooks(self, conn: Connection) -> None:
@@ -109,12 +114,14 @@ class SqliteFile(PooledSqliteDatabase):  # type: ignore[misc]
         super()._add_conn_hooks(conn)
 
     def _is_closed(self, conn: Connection) -> bool:
+        """Tell the pool to drop a connection whose file has been replaced or deleted."""
         if conn.inode == self._inode():
             return False
         self._close_raw(conn)
         return True
 
     def _close_raw(self, conn: Connection) -> None:
+        """Move the WAL's changes into the file, and then close the connection."""
         # SQLite does this by itself only for the last connection of all, to a file still in place.
         with suppress(sqlite3.Error):  # The WAL then keeps the changes for the next one to try.
             if conn.total_changes:

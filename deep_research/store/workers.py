@@ -1,4 +1,4 @@
-"""The workers that have announced themselves, and their heartbeats."""
+"""Stores the workers that have announced themselves, and their heartbeats."""
 
 import time
 from dataclasses import asdict
@@ -18,7 +18,7 @@ class Workers:
             return [Worker(**row) for row in WorkerRow.select().dicts().execute(db)]
 
     def beat(self, worker: Worker) -> None:
-        """Show life. A worker that was given up while it was frozen gets its row back."""
+        """Record a heartbeat. A worker that was given up while it was frozen gets its row back."""
         now = time.time()
         with self._database.transaction() as db:
             update = WorkerRow.update(beat=WorkerRow.beat + 1, seen_at=now)

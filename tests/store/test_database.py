@@ -253,7 +253,7 @@ def test_a_blocked_writer_keeps_trying_at_one_pace_and_then_says_why(install, mo
 def test_a_paid_answer_does_not_queue_with_other_writes(install):
     store = install.queue.store
     _, step = install.queue.runner._claim(install.rows(install.start()).steps[0].id, "token")
-    with ThreadPoolExecutor(2) as threads, store.database._unhurried:
+    with ThreadPoolExecutor(2) as threads, store.database._ordinary_writer:
         threads.submit(store.calls.save, step, "free", 1, Usage())
         paid = threads.submit(store.calls.save, step, "paid", 2, Usage(searches=1))
         assert paid.result(PATIENCE) and store.calls.of(step) == {"paid": 2}

@@ -21,13 +21,13 @@ def round_trip(store, text):
     report = Report("r", text, text, "en", "2026-01-01", questions=(text,), error=said)
     step = Step("r/1/write/1", "r", 1, "write", 1, error=said, warnings=(said,))
     section = Section(1, text, text)
-    with store.reports.creating(replace(report, sections=(section,))) as edit:
-        edit.add_run(ReviseRequest(1, text), [section])
-        edit.add_passages([SavedPassage(2**40, *[text] * 5)] * 2)
+    with store.reports.creating(replace(report, sections=(section,))) as transaction:
+        transaction.add_run(ReviseRequest(1, text), [section])
+        transaction.add_passages([SavedPassage(2**40, *[text] * 5)] * 2)
         claims = (Claim(text, (2**40,), "supported"),)
-        edit.save_section(replace(section, text=text, claims=claims, evidence=(2**40,)))
-        edit.add_steps([step])
-    return edit.report, store.reports.get("r"), store.reports.passages("r")
+        transaction.save_section(replace(section, text=text, claims=claims, evidence=(2**40,)))
+        transaction.add_steps([step])
+    return transaction.report, store.reports.get("r"), store.reports.passages("r")
 
 
 @pytest.mark.parametrize("text", [AWKWARD, AWKWARD * 10_000], ids=["awkward", "long"])
