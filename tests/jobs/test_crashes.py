@@ -40,13 +40,17 @@ worker.serve()
 WINDOWS = {
     "after dequeue": ("runner.Runner.run", "'/write/' in args[1]", True),
     "between claim and lock": ("queue.Queue.locked", "args[1].kind == 'write'", True),
-    "after a reply is saved": ("calls.Calls.save", "args[1].kind == 'write'", False),
+    "after a reply is saved": ("journal.Calls.save", "args[1].kind == 'write'", False),
     "inside a check's checkpoint": (
-        "edit.Edit.save_section",
+        "report_transaction.ReportTransaction.save_section",
         "args[1].claims and not args[1].awaits_check",
         False,
     ),
-    "inside the checkpoint": ("edit.Edit.save_section", "args[1].text", False),
+    "inside the checkpoint": (
+        "report_transaction.ReportTransaction.save_section",
+        "args[1].text",
+        False,
+    ),
     "after the checkpoint, before enqueue": ("queue.Queue.offer", "args[1].section_id == 1", True),
     "after the checkpoint, holding the lock": (
         "queue.Queue.unlock",
@@ -232,7 +236,9 @@ def test_a_question_or_refresh_that_dies_in_every_step_pays_once(install, world,
     before = len(world.calls)
     LIVING[kind](install.service, report_id)
     first = "args[0].report.step(args[1]).attempt == 1"
-    code = DOOMED.format(target="edit.Edit.forget_calls", when=first, before=False)
+    code = DOOMED.format(
+        target="report_transaction.ReportTransaction.forget_calls", when=first, before=False
+    )
     for _ in range(12):
         worker = install.python(code)
         until(lambda w=worker: w.poll() or not install.rows(report_id).active_runs, "its end", 60)
