@@ -1,3 +1,5 @@
+"""Planning and small reports do not wait behind a large backlog."""
+
 import threading
 
 from harness import SECTIONS, TOPIC, until

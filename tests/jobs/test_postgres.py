@@ -17,7 +17,7 @@ PASSWORD = "open-sesame"
 
 @pytest.fixture
 def machine(world, tmp_path, postgres_url):
-    """Makes installs that share the database and nothing else."""
+    """Make installs that share the database and nothing else."""
     with ExitStack() as stack:
 
         def make(name, url=postgres_url):

@@ -17,7 +17,7 @@ LEASE_TICKS = int(30 / TICK_SECONDS)
 
 
 def busy_elsewhere(install):
-    """A worker on another machine, and a thread in which it runs the waiting step."""
+    """Set up a worker on another machine, and a thread in which it runs the waiting step."""
     other = install.new_queue()
     other.store.workers.beat(other.worker)
     thread = threading.Thread(target=other.execute, args=[other.dequeue()])
@@ -68,7 +68,7 @@ def test_a_sleeping_machine_loses_nothing(install, world, each_database):
 
 
 def paid_once(world):
-    """How many calls chose queries, searched and wrote. No check may be among the repeats either."""
+    """Count the calls that chose queries, searched and wrote. No check may be repeated either."""
     assert len({(call.kind, call.text) for call in world.calls}) == len(world.calls)
     return [len(besides_checks(world.of(kind))) for kind in ("json", "tavily", "prose")]
 
@@ -103,7 +103,9 @@ def test_a_step_whose_failure_could_not_be_recorded_is_freed(install, world, mon
         "save_section",
         DatabaseUnavailableError("It is restarting."),
     )
-    fail_once(monkeypatch, install.queue.runner, "_record", StorageError("It is still down."))
+    fail_once(
+        monkeypatch, install.queue.runner, "_retry_or_fail", StorageError("It is still down.")
+    )
     install.step()
     assert write_step(install, report_id).state == "running"
     assert install.finish(report_id).status == "completed" and len(world.of("prose")) == 1

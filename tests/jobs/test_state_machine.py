@@ -46,7 +46,7 @@ MOST_REPORTS = 2
 
 
 class Death(BaseException):
-    """Ends a step as a killed process does: no handler records anything."""
+    """This ends a step as a killed process does: no handler records anything."""
 
 
 class Reports(RuleBasedStateMachine):
@@ -218,7 +218,7 @@ class Reports(RuleBasedStateMachine):
 
     @rule(saves=st.integers(1, 2))
     def crash(self, saves):
-        """The step's worker dies just after it saved some answers."""
+        """The step's worker dies just after it saved some replies."""
         put, left = StepJournal.put, count(saves - 1, -1)
 
         def fatal(*arguments):

@@ -24,7 +24,7 @@ def to_postgres(source, db):
 
 @pytest.fixture
 def released(install):
-    """Gives the installation a dump of schema 1, and returns that database, not yet upgraded."""
+    """Give the installation a dump of schema 1, and return that database, not yet upgraded."""
     url = install.env["DEEP_RESEARCH_DATABASE_URL"]
     file = install.data / "reports.sqlite3"
     db = pw.PostgresqlDatabase(url, prefer_psycopg3=True) if url else pw.SqliteDatabase(file)

@@ -13,7 +13,7 @@ from deep_research.store import sources as module
 
 @pytest.fixture
 def steps(install, each_database):
-    """A claimed step of each of two reports."""
+    """Return a claimed step of each of two reports."""
     ready = [install.rows(install.start()).steps[0] for _ in range(2)]
     return [install.queue.runner._claim(step.id, step.id)[1] for step in ready]
 

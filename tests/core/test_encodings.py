@@ -1,4 +1,4 @@
-"""Settings and documents mean the same however they were saved."""
+"""Settings and documents mean the same in any encoding and with any line ends."""
 
 import codecs
 

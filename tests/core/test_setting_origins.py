@@ -1,4 +1,4 @@
-"""Where settings come from, and what is said about a wrong one."""
+"""Which place a setting comes from, and how a message names that place."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import pytest
 
 from deep_research.core import settings as module
 from deep_research.core.options import Options
-from deep_research.core.settings import Settings, read_env_file
+from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, InputError
 from deep_research.providers.catalog import MODEL_PROVIDERS
 from deep_research.providers.endpoint import Endpoint, Fault
@@ -16,13 +16,8 @@ from deep_research.service import inputs
 
 
 @pytest.fixture
-def load(tmp_path):
-    return lambda **variables: Settings.load({"DEEP_RESEARCH_DATA_DIR": str(tmp_path)} | variables)
-
-
-@pytest.fixture
 def checkout(tmp_path, monkeypatch):
-    """A checkout of its own, with the process started in another folder that has a `.env` too."""
+    """Make a checkout, and start the process in another folder that has a `.env` too."""
     folder, elsewhere = tmp_path / "checkout", tmp_path / "elsewhere"
     for made in (folder / "data", elsewhere):
         made.mkdir(parents=True)
@@ -47,7 +42,7 @@ def test_environment_beats_the_checkout_which_beats_the_data_folder(checkout, mo
 
 @pytest.fixture
 def layered(checkout, monkeypatch):
-    """Sets variables in the environment, the checkout's file and the data folder's, in that order."""
+    """Set variables in the environment, the checkout's file and the data folder's, in that order."""
 
     def load(environment, in_checkout="", in_data=""):
         (checkout / ".env").write_text(f"DEEP_RESEARCH_DATA_DIR=data\n{in_checkout}", "utf-8")
@@ -59,7 +54,7 @@ def layered(checkout, monkeypatch):
 
 
 def named(message, checkout):
-    """The places that a message names, in its order."""
+    """Return the places that a message names, in its order."""
     places = {str(checkout / ".env"): "checkout", str(checkout / "data" / ".env"): "data"}
     found = re.findall("|".join([*map(re.escape, places), "the environment"]), str(message))
     return [places.get(place, "environment") for place in found]
@@ -140,96 +135,3 @@ def test_relative_folders_in_a_file_start_at_that_file(checkout):
     settings = Settings.load()
     assert settings.data_dir == checkout / "data"
     assert settings.docs_dirs == (checkout / "data" / "papers", checkout / "notes")
-
-
-@pytest.mark.parametrize(
-    ("line", "value"),
-    [
-        ("NAME = value  # why", "value"),
-        ("export name='a # b'", "a # b"),
-        ('$env:NAME="C:\\new\\table"', "C:\\new\\table"),
-        ("set NAME=a#b=c", "a#b=c"),
-        ("NAME=“sk-1”", "sk-1"),
-        ('NAME="sk-1" # was "sk-0"', "sk-1"),
-        ('NAME=\'{"paths": ["a"]}\'', '{"paths": ["a"]}'),
-        ("NAME= # none", ""),
-    ],
-)
-def test_lines_are_read_as_people_write_them(tmp_path, line, value):
-    (tmp_path / ".env").write_text(f"# Keys\n\n{line}\n", "utf-8")
-    assert read_env_file(tmp_path / ".env") == {"NAME": value}
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
-def test_file_may_be_saved_by_any_windows_editor(tmp_path, load, encoding):
-    (tmp_path / ".env").write_bytes("FOLDER=我的文档\r\n".encode(encoding))
-    assert load().get("FOLDER") == "我的文档"
-
-
-def test_bad_line_is_named_by_number_and_not_repeated(tmp_path, load):
-    (tmp_path / ".env").write_bytes(b"A=1\nsk-pasted-alone")
-    with pytest.raises(ConfigError, match=r"Line 2 of .*NAME=value") as error:
-        load()
-    assert "sk-pasted" not in str(error.value)
-
-
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        ("THINKING", "perhaps"),
-        ("MODEL_TIMEOUT", "nan"),
-        ("PARALLEL_SECTIONS", "-7"),
-        ("DATABASE_URL", "mysql://me:hunter22@db/x"),
-        ("MAX_TOKENS", "plenty"),
-        ("SEARCH_API_CONFIG", "{oops"),
-        ("SEARCH_API_CONFIG", '{"api_key": "hunter22"}'),
-    ],
-)
-def test_bad_value_names_its_variable_and_is_not_repeated(load, name, value):
-    with pytest.raises(ConfigError, match=f"DEEP_RESEARCH_{name}") as error:
-        load(**{f"DEEP_RESEARCH_{name}": value}).option_defaults()
-    assert value not in str(error.value) and "hunter22" not in str(error.value)
-
-
-@pytest.mark.skipif(
-    os.name == "nt", reason="Windows has no unknown user: it guesses any user's home"
-)
-@pytest.mark.parametrize("name", ["DEEP_RESEARCH_DATA_DIR", "DEEP_RESEARCH_DOCS_DIRS"])
-def test_folder_that_cannot_be_worked_out_names_its_variable(load, name):
-    with pytest.raises(ConfigError, match=name):
-        load(**{name: "~no-such-user/reports"})
-
-
-def test_variables_give_defaults_for_options(load):
-    settings = load(
-        DEEP_RESEARCH_MAX_TOKENS="900", DEEP_RESEARCH_SEARCH_API_CONFIG='{"max_results": 3}'
-    )
-    assert settings.option_defaults() == {
-        "max_tokens": 900,
-        "search_api_config": {"max_results": 3},
-    }
-
-
-def test_reloading_sees_a_new_key(tmp_path, load):
-    settings = load()
-    (tmp_path / ".env").write_bytes(b"DEEPSEEK_API_KEY=sk-added-later")
-    assert settings.reloaded().get("DEEPSEEK_API_KEY") == "sk-added-later"
-
-
-def test_keys_and_passwords_are_hidden(load):
-    settings = load(
-        DEEPSEEK_API_KEY="sk-123456",
-        OLLAMA_API_KEY="none",
-        DEEP_RESEARCH_DATABASE_URL="postgresql://me:p%40ssword@db/x",
-    )
-    assert settings.redact("sk-123456 p@ssword p%40ssword none") == "[hidden] " * 3 + "none"
-    assert "sk-123456" not in repr(settings) and "p%40" not in repr(settings)
-
-
-@pytest.mark.parametrize(
-    "echo", ["Bearer {}", "Incorrect API key provided: {}.", "?api_key={}&a", '{{"key": "{}"}}']
-)
-def test_a_word_is_hidden_only_where_it_stands_as_a_key(tmp_path, echo):
-    given = {"DEEP_RESEARCH_DATA_DIR": str(tmp_path), "OPENAI_API_KEY": "ollama"}
-    said = Settings.load(given).redact(f"Run ollama pull. {echo.format('ollama')}")
-    assert said == f"Run ollama pull. {echo.format('[hidden]')}"

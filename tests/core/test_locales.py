@@ -42,7 +42,7 @@ def locales(tmp_path_factory):
 
 @pytest.fixture(params=["ascii", "iso8859-1", "gbk"])
 def encoding(request, install, locales):
-    """Puts the processes that `install` starts in a locale of that encoding."""
+    """Put the processes that `install` starts in a locale of that encoding."""
     if sys.platform in ("win32", "darwin"):
         pytest.skip("Windows has no locale for file names, and nor has macOS")
     name = {"ascii": "C", "iso8859-1": "en_US.ISO-8859-1", "gbk": "zh_CN.GBK"}[request.param]
@@ -59,7 +59,7 @@ def encoding(request, install, locales):
 
 
 def typed(text, encoding):
-    """As a terminal in that locale sends it. One that can't hold Chinese gets UTF-8."""
+    """Encode text as a terminal in that locale does, or as UTF-8 if that can't hold Chinese."""
     return os.fsdecode(text.encode("gbk" if encoding == "gbk" else "utf-8"))
 
 
