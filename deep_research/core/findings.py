@@ -18,6 +18,18 @@ class Findings:
 
 
 @dataclass(frozen=True)
+class AuthorFindings(Findings):
+    storyline: str = ""
+    """The author's answer and plan, without citations. It is empty if no usable one came."""
+    lengths: dict[int, int] = field(default_factory=dict)
+    """The words that the storyline gives each section, by the section's id."""
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        return cls(**{**saved, "lengths": by_id(saved.get("lengths", {}))})
+
+
+@dataclass(frozen=True)
 class RefreshFindings(Findings):
     read: dict[str, str] = field(default_factory=dict)
     """The id of the source that is now at each URL."""
@@ -45,9 +57,10 @@ class RefreshFindings(Findings):
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        # JSON turns a key that is a number into a string. `dict` also takes a list of pairs.
-        by_id = {
-            name: {int(key): value for key, value in dict(saved.get(name, {})).items()}
-            for name in ("moves", "news")
-        }
-        return cls(**{**saved, **by_id})
+        moves, news = by_id(saved.get("moves", {})), by_id(saved.get("news", {}))
+        return cls(**{**saved, "moves": moves, "news": news})
+
+
+def by_id(saved: Any) -> dict[int, Any]:
+    """Restore keys that JSON turned into strings. A list of pairs is accepted too."""
+    return {int(key): value for key, value in dict(saved).items()}

@@ -1,16 +1,15 @@
 """The typed values that cross module boundaries."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, TypedDict, TypeVar
 
 from deep_research.core.depth import (
-    CHARACTERS_PER_WORD,
     DEPTHS,
     TOKENS_PER_WORD,
     Effort,
-    counts_characters,
+    units_per_word,
 )
 from deep_research.core.findings import Findings
 from deep_research.core.options import Depth, Options, combine
@@ -114,6 +113,8 @@ class SavedPassage:
     sheet: str = ""
     cited_as: str = ""
     """What a checked draft calls its source. With no `text`, that source could not be read."""
+    rows: str = field(default="", compare=False)
+    """A piece of a table says which rows it has, as in "31-60 of 140"."""
     source_title: str = field(default="", compare=False)
     """From its source's row. A local file's `title` is its name; this is what it calls itself."""
     paper: Paper | None = field(default=None, compare=False)
@@ -179,6 +180,11 @@ class Section:
     """The questions that its research left open."""
     suggestion: str = ""
     """The title of a section that its evidence calls for, and that the outline lacked."""
+    public_brief: str | None = None
+    """If private text shaped the title and description, web research is told this in their place.
+
+    With an empty brief, it is told only the topic.
+    """
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"claims": [claim.to_json() for claim in self.claims]}
@@ -188,6 +194,12 @@ class Section:
         values = {name: _with_tuples(value) for name, value in saved.items()}
         values["claims"] = tuple(map(Claim.from_json, saved["claims"]))
         return Section(**values)
+
+    def with_cited_as_evidence(self) -> "Section":
+        """Add what a researched section cites to its evidence, which a revision is written from."""
+        cited = [number for claim in self.claims for number in claim.passage_ids]
+        evidence = tuple(dict.fromkeys([*self.evidence, *cited]))
+        return replace(self, evidence=evidence) if self.research else self
 
     @property
     def awaits_check(self) -> bool:
@@ -380,7 +392,7 @@ class Report:
         effort = DEPTHS[self.depth]
         if not self.words or not self.sections:
             return effort
-        words = self.words / (CHARACTERS_PER_WORD if counts_characters(self.language) else 1)
+        words = self.words / units_per_word(self.language)
         return effort.of_length(words / sum(1 if s.research else 0.5 for s in self.sections))
 
 

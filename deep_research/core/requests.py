@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
-from deep_research.core.findings import Findings, RefreshFindings
+from deep_research.core.findings import AuthorFindings, Findings, RefreshFindings, by_id
 from deep_research.messages import Message
 
 
@@ -41,6 +41,19 @@ class PlanRequest(Request):
 @dataclass(frozen=True)
 class GenerateRequest(Request):
     kind = "generate"
+    findings_type = AuthorFindings
+
+
+@dataclass(frozen=True)
+class RewriteRequest(Request):
+    """The new report's own row holds its instructions, language and length."""
+
+    kind = "rewrite"
+    findings_type = AuthorFindings
+
+    original_id: str
+    name_language: bool
+    """No language was given, so the planner names any that the instructions ask for."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,8 @@ class ReviseRequest(Request):
     section_id: int
     instructions: str = ""
     search_again: bool = False
+    addresses: list[str] = field(default_factory=list)
+    """The instructions name these web pages, which are to be read."""
 
 
 @dataclass(frozen=True)
@@ -79,12 +94,8 @@ class EditRequest(Request):
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        # JSON turns a key that is a number into a string.
-        by_id = {
-            name: {int(key): value for key, value in saved.get(name, {}).items()}
-            for name in ("texts", "titles")
-        }
-        return super().from_json({**saved, **by_id})
+        texts, titles = by_id(saved.get("texts", {})), by_id(saved.get("titles", {}))
+        return super().from_json({**saved, "texts": texts, "titles": titles})
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
 PROMPT_TAG = re.compile(
-    r"<(?=\s*/?\s*(?:passage|schema|topic|written|current|claim|request|result|think)\b)", re.I
+    r"<(?=\s*/?\s*(?:passage|source|schema|topic|written|current"
+    r"|claim|sentence|storyline|request|result|think)\b)",
+    re.I,
 )
 
 
@@ -33,5 +35,5 @@ def _environment() -> Environment:
 
 
 def _as_data(text: str) -> str:
-    """Text that can neither open nor close one of the tags that give a prompt its structure."""
+    """Escape text so that it can neither open nor close one of a prompt's own tags."""
     return PROMPT_TAG.sub("&lt;", text)

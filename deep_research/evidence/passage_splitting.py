@@ -8,7 +8,7 @@ from itertools import chain, groupby, pairwise
 
 from deep_research.evidence.claims.matching import names_a_unit
 from deep_research.evidence.document import FENCE, Block, Document, PageKind, text_of
-from deep_research.evidence.table_splitting import LABEL_TOKENS, is_amount, table_pieces
+from deep_research.evidence.table_splitting import LABEL_TOKENS, Piece, is_amount, table_pieces
 from deep_research.evidence.text import count_tokens
 from deep_research.evidence.text_splitting import cut
 
@@ -42,6 +42,8 @@ class Passage:
     """The passage starts on this page, slide or sheet."""
     page_kind: PageKind = "page"
     sheet: str = ""
+    rows: str = ""
+    """A piece of a table says which rows it has, as in "31-60 of 140"."""
 
 
 def split_passages(document: Document) -> list[Passage]:
@@ -51,7 +53,7 @@ def split_passages(document: Document) -> list[Passage]:
     # A heading runs on over pages, but not over slides or sheets.
     units = groupby(body, lambda block: None if document.page_kind == "page" else block.page)
     for blocks, heading, parent in (part for _, unit in units for part in _headed(unit)):
-        for text, page in _pieces(blocks, heading):
+        for text, page, rows in _pieces(blocks, heading):
             passage = Passage(
                 url=document.url,
                 title=document.title,
@@ -62,6 +64,7 @@ def split_passages(document: Document) -> list[Passage]:
                 parent=parent,
                 page=page,
                 page_kind=document.page_kind,
+                rows=rows,
                 sheet=document.sheets[page - 1] if document.sheets and page else "",
             )
             passages.append(passage)
@@ -164,7 +167,7 @@ def _with_bodies(blocks: Iterable[Block]) -> Iterator[Block]:
         previous = block
 
 
-def _pieces(blocks: Sequence[Block], heading: str) -> Iterator[tuple[str, int | None]]:
+def _pieces(blocks: Sequence[Block], heading: str) -> Iterator[Piece]:
     blocks = [_as_lead(*pair) for pair in pairwise([*blocks, Block("paragraph")])]
     start = 0
     last: Block | None = None
@@ -185,7 +188,7 @@ def _pieces(blocks: Sequence[Block], heading: str) -> Iterator[tuple[str, int | 
                 lead, caption = before, block.text
             last = None if notes else block
             pieces = list(table_pieces(block, heading, lead, notes))
-            told = "\n".join(text for text, _ in pieces[:1])
+            told = "\n".join(piece.text for piece in pieces[:1])
             # What the table repeats whole needs no passage of its own.
             if not all(other.text in told for other in before):
                 yield from _prose(before)
@@ -230,20 +233,20 @@ def _as_lead(block: Block, following: Block) -> Block:
     return block
 
 
-def _prose(blocks: Sequence[Block]) -> Iterator[tuple[str, int | None]]:
+def _prose(blocks: Sequence[Block]) -> Iterator[Piece]:
     for page, on_page in groupby(blocks, lambda block: block.page):
         pending: list[Block] = []
         for _, run in groupby(on_page, lambda block: block.term or id(block)):
             unit = list(run)
             if unit[0].term or unit[0].kind == "code":
                 if count_tokens(text_of([*pending, *unit])) > MAX_PASSAGE_TOKENS:
-                    yield from ((text, page) for text in _cut(pending))
+                    yield from (Piece(text, page) for text in _cut(pending))
                     pending = []
                 if count_tokens(text_of(unit)) > MAX_PASSAGE_TOKENS:
-                    yield from ((text, page) for text in _cut_long(unit))
+                    yield from (Piece(text, page) for text in _cut_long(unit))
                     continue
             pending += unit
-        yield from ((text, page) for text in _cut(pending))
+        yield from (Piece(text, page) for text in _cut(pending))
 
 
 def _cut(blocks: Sequence[Block]) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from deep_research.evidence.document import Block, Row, written_row
 from deep_research.evidence.sentences import split_sentences
@@ -21,10 +22,24 @@ _AMOUNT = re.compile(r"[^\w|]*\d[\d,.\s]*\W{0,3}\w{0,3}\W{0,2}")
 _YEAR = re.compile(r"\W*(?:19|20)\d\d(?![\d,.%]\d|%)\D{0,6}(?:[\d/.-]{1,8})?\W*")
 
 
+class Piece(NamedTuple):
+    text: str
+    page: int | None
+    rows: str = ""
+    """A part of a table says which rows it has, as in "31-60 of 140"."""
+
+
+class _Body(NamedTuple):
+    lines: list[str]
+    page: int | None
+    first_row: int
+    last_row: int
+
+
 def table_pieces(
     table: Block, heading: str, before: Sequence[Block], notes: Sequence[Block]
-) -> Iterator[tuple[str, int | None]]:
-    """Yield each piece of the table with its page.
+) -> Iterator[Piece]:
+    """Yield each piece of the table.
 
     `before` is the prose since the last heading or table.
     """
@@ -34,8 +49,11 @@ def table_pieces(
     top = [*dict.fromkeys(filter(None, names)), *header]
     short = sum(count_tokens(note.text) for note in notes) <= NOTE_TOKENS
     bottom = [note.text for note in notes if short]
-    for lines, page in _bodies(table, count):
-        yield "\n".join([*top, *lines, *bottom]), page
+    bodies = list(_bodies(table, count))
+    total = bodies[-1].last_row if bodies else 0
+    for lines, page, first, last in bodies:
+        rows = f"{first}-{last} of {total}" if len(bodies) > 1 else ""
+        yield Piece("\n".join([*top, *lines, *bottom]), page, rows)
 
 
 def _lead(before: Sequence[Block]) -> list[str]:
@@ -109,18 +127,19 @@ def _placed(table: Block, start: int) -> Iterator[tuple[Row, int | None, bool]]:
             yield (labels, *[""] * (len(rows[0]) - 1)), page, True
 
 
-def _bodies(table: Block, start: int) -> Iterator[tuple[list[str], int | None]]:
+def _bodies(table: Block, start: int) -> Iterator[_Body]:
     placed = list(_placed(table, start))
     written = [written_row(row) for row, *_ in placed]
     sizes = [count_tokens(text) for text in written]
     most = WHOLE_TOKENS if sum(sizes) <= WHOLE_TOKENS else ROWS_TOKENS
     lines: list[str] = []
     used, page, group = 0, table.page, ""
+    first = 1
     for index, (text, size) in enumerate(zip(written, sizes, strict=True)):
         row, row_page, blank = placed[index]
         if lines and (used + size > most or row_page != page):
-            yield lines, page
-            lines, used = [], 0
+            yield _Body(lines, page, first, index)
+            lines, used, first = [], 0, index + 1
         if _is_group(row) and not blank:
             # Several in a row are lines left blank, and name no group.
             follows_one = index > 0 and _is_group(placed[index - 1][0])
@@ -133,13 +152,13 @@ def _bodies(table: Block, start: int) -> Iterator[tuple[list[str], int | None]]:
             group = "" if name in row[0].casefold() else group
         page = row_page
         if size > 2 * WHOLE_TOKENS:
-            yield from (([part], page) for part in _long_row(row))
-            lines = []
+            yield from (_Body([part], page, index + 1, index + 1) for part in _long_row(row))
+            lines, first = [], index + 2
         else:
             lines.append(text)
             used += size
     if lines:
-        yield lines, page
+        yield _Body(lines, page, first, len(placed))
 
 
 def _long_row(row: Row) -> Iterator[str]:

@@ -75,11 +75,11 @@ class SectionReply(Body):
 
     @property
     def is_empty(self) -> bool:
-        return not _without_empty(self.blocks)
+        return not without_empty(self.blocks)
 
     def finish(self) -> tuple[str, tuple[Claim, ...]]:
         """Return the text to store, and a pending claim for each of its sentences."""
-        self.blocks = _without_empty(self.blocks)
+        self.blocks = without_empty(self.blocks)
         for entry in self.sentences:
             entry.claim = Claim.pending(entry.text, entry.cited)
         return self.stored()
@@ -206,7 +206,7 @@ def _without_cut_end(text: str) -> str:
     return _UNFINISHED_CITATION.sub("", text)
 
 
-def _without_empty(blocks: Sequence[Block]) -> list[Block]:
+def without_empty(blocks: Sequence[Block]) -> list[Block]:
     """Drop the blocks whose sentences were all removed, and then headings with nothing below."""
     kept: list[Block] = []
     for block in reversed(blocks):
@@ -217,10 +217,10 @@ def _without_empty(blocks: Sequence[Block]) -> list[Block]:
                     isinstance(below, Heading) and below.level <= level
                 )
             case Quote():
-                block.blocks = _without_empty(block.blocks)
+                block.blocks = without_empty(block.blocks)
                 filled = bool(block.blocks)
             case Items():
-                block.items = list(filter(None, map(_without_empty, block.items)))
+                block.items = list(filter(None, map(without_empty, block.items)))
                 filled = bool(block.items)
             case Paragraph(entries) | Table(_, _, entries):
                 filled = any(entry.cells for entry in entries)

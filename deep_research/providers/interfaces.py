@@ -1,9 +1,12 @@
 """The small interfaces that research is written against."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from deep_research.core.conversation import Turn
+from deep_research.core.options import public_engines
 from deep_research.core.records import Pace, Paper, Usage
 from deep_research.evidence import Document, Passage
 from deep_research.messages import Message
@@ -12,7 +15,7 @@ from deep_research.messages import Message
 @dataclass(frozen=True)
 class Reply:
     text: str
-    """The answer without any thinking. It may be empty."""
+    """The text has no thinking in it, and may be empty."""
     cut: bool
     """The reply reached `max_tokens` before it ended."""
     usage: Usage
@@ -21,11 +24,14 @@ class Reply:
 class ChatModel(Protocol):
     @property
     def name(self) -> str:
-        """`provider/model`."""
+        """The name has the form `provider/model`."""
 
-    def complete(self, prompt: str, *, max_tokens: int, json: bool) -> Reply:
-        """One attempt: a request is sent again only adjusted to what the model turns out to need.
+    def complete(
+        self, prompt: str, *, max_tokens: int, json: bool, earlier: Sequence[Turn] = ()
+    ) -> Reply:
+        """Send the prompt, after any `earlier` turns of its conversation.
 
+        A request is sent again only if it can be adjusted to what the model turns out to need.
         Raises TransientError, ConfigError, PromptTooLongError or ContentRefusedError.
         """
 
@@ -36,12 +42,12 @@ class SearchResult:
     title: str
     snippet: str
     text: str = ""
-    """What the engine supplied of the page. When there is some, the page is not fetched."""
+    """If the engine supplied the page's text, the page is not fetched."""
     date: str = ""
-    """YYYY-MM-DD, or empty."""
+    """The date is written as YYYY-MM-DD, or is empty."""
     site: str = ""
     media_type: str = "text/plain"
-    """How `text` is written."""
+    """This is the format of `text`."""
     paper: Paper | None = field(default=None, hash=False)
 
 
@@ -51,18 +57,18 @@ class Found:
     usage: Usage
     warnings: tuple[Message, ...] = ()
     passages: tuple[Passage, ...] = ()
-    """In place of `results`, from an engine that has read the documents and ranks passages."""
+    """An engine that has read the documents itself gives passages in place of `results`."""
     documents: tuple[Document, ...] = ()
-    """The whole of each document that those come from."""
+    """These are the whole documents that the passages come from."""
 
 
 class SearchEngine(Protocol):
     @property
     def name(self) -> str:
-        """As `search_api` spells it."""
+        """The name is spelled as in `search_api`."""
 
     def search(self, query: str) -> Found:
-        """One attempt, best result first. No results means no hits, never an outage.
+        """Search once, and return the best result first. An outage never gives an empty result.
 
         Raises TransientError (BlockedError for a captcha) or ConfigError.
         """
@@ -72,17 +78,27 @@ class SearchEngine(Protocol):
 class Engines:
     primary: tuple[SearchEngine, ...]
     fallback: SearchEngine | None = None
-    """For a query that every primary engine failed."""
+    """This engine gets the queries that every primary engine failed."""
+
+    @property
+    def public(self) -> "Engines":
+        """Return those of the engines that send a query away from the user's machine."""
+        names = public_engines(engine.name for engine in self.primary)
+        return Engines(tuple(e for e in self.primary if e.name in names), self.fallback)
+
+    @property
+    def private(self) -> "Engines":
+        return Engines(tuple(e for e in self.primary if e not in self.public.primary))
 
 
 class Paces(Protocol):
     def changing(self, key: str) -> AbstractContextManager[Pace]:
-        """An engine's pace as of now, to change while nobody else can."""
+        """Lend an engine's present pace, which nobody else can change meanwhile."""
 
 
 class PageReader(Protocol):
     def read(self, url: str) -> Document:
-        """Raises UnreadableError, whatever went wrong."""
+        """Fetch and read a page. Whatever goes wrong raises UnreadableError."""
 
     def read_text(self, text: str, url: str, media_type: str) -> Document:
-        """A page whose text a search engine supplied. Raises as `read` does."""
+        """Read a page whose text a search engine supplied, or raise UnreadableError."""

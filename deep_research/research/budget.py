@@ -9,8 +9,10 @@ from deep_research.messages import Message
 
 PER_SECTION = 3000
 """A budget of this much for each section is always accepted."""
+AMPLE_PER_SECTION = 10_000
+"""With less than this for each section, a storyline would be paid for by skipping checks."""
 PLANNED_SECTIONS = 3
-"""The fewest sections that are worth planning."""
+"""An outline with fewer sections than this is not worth planning."""
 # What a section still needs once planning has taken its part, and the least a plan needs.
 TO_WRITE, TO_PLAN = 2200, 1600
 WEIGHTS = {"gather": 1, "write": 3, "check": 5}
@@ -33,7 +35,7 @@ def check(report: Report, planning: bool) -> None:
 
 
 def most_sections(report: Report) -> int:
-    """How many sections a new outline may have."""
+    """Return how many sections a new outline may have."""
     if report.token_budget is None:
         return MAX_SECTIONS
     left = report.token_budget - report.usage.tokens - TO_PLAN
@@ -48,27 +50,36 @@ def to_plan(report: Report) -> int | None:
 
 
 def to_change(report: Report, run: Run, step: Step) -> int | None:
-    """A change gets one section's share on top of the budget, among its steps."""
+    """Return a step's allowance. A change gets one section's share on top of the budget."""
     if report.token_budget is None:
         return None
-    left = report.token_budget // len(report.sections) - run.usage.tokens
+    left = max(report.token_budget // len(report.sections) - run.usage.tokens, 0)
+    if step.kind not in CHANGE_WEIGHTS:
+        return left
     own_and_later = dropwhile(lambda kind: kind != step.kind, CHANGE_WEIGHTS)
     weights = [CHANGE_WEIGHTS[kind] for kind in own_and_later]
-    return max(left, 0) * weights[0] // sum(weights) if weights else 0
+    return left * weights[0] // sum(weights)
 
 
-def to_generate(report: Report, run: Run, step: Step) -> int | None:
-    """The tokens for a step at its first claim. What earlier steps left unspent goes to later ones."""
-    if report.token_budget is None or step.kind not in WEIGHTS:
+def to_generate(report: Report, run: Run, step: Step, gathers: bool = True) -> int | None:
+    """Return a step's allowance at its first claim. What a step leaves unspent goes to later ones.
+
+    The storyline gets a share only of an ample budget, and the editor gets what is left at the end.
+    """
+    if report.token_budget is None:
         return None
     free = report.token_budget - report.usage.tokens
     weights = {(kind, s.id): WEIGHTS[kind] for s in report.sections for kind in ("write", "check")}
-    weights |= {("gather", s.id): WEIGHTS["gather"] for s in report.sections if s.research}
+    weights |= {
+        ("gather", s.id): WEIGHTS["gather"] for s in report.sections if s.research and gathers
+    }
+    if report.token_budget >= AMPLE_PER_SECTION * len(report.sections):
+        weights["storyline", 0] = WEIGHTS["write"]
+    own = weights.get((step.kind, step.section_id), 0)
     for other in report.steps_of(run):
-        if (
-            other.inputs
-            and weights.pop((other.kind, other.section_id), 0)
-            and other.state != "done"
-        ):
+        has_begun = other.inputs and weights.pop((other.kind, other.section_id), 0)
+        if other.inputs and has_begun and other.state != "done":
             free -= max(other.inputs["allowance"] - other.tokens, 0)
-    return max(free, 0) * WEIGHTS[step.kind] // sum(weights.values())
+    if step.kind == "assemble":
+        return max(free, 0)
+    return max(free, 0) * own // sum(weights.values()) if own else 0

@@ -1,7 +1,7 @@
-"""Asks a model until it gives a usable answer, and never pays for the same answer twice."""
+"""Asks a model until it gives a usable reply, and never pays for the same reply twice."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
 from typing import TypeVar
 
@@ -9,18 +9,20 @@ from deep_research.core.hashing import key_of
 from deep_research.core.records import SavedPassage, Usage
 from deep_research.core.templates import render
 from deep_research.errors import ContentRefusedError, PromptTooLongError, ResearchError
-from deep_research.evidence.text import clean, count_tokens
+from deep_research.evidence.text import clean
 from deep_research.messages import Message
 from deep_research.providers.interfaces import ChatModel, Reply
 from deep_research.research.context import Context
-from deep_research.research.prompts import Prompt, prompt
+from deep_research.research.prompts import WHOLE_CONTEXT, Prompt, prompt
 from deep_research.research.replies import UnusableReplyError
 
 Value = TypeVar("Value")
 Build = Callable[[int], Prompt]
-"""Makes a prompt with about this many tokens of material."""
+"""A builder makes a prompt with about the given number of tokens of material."""
 TRIES = 3
 SMALLEST_ROOM = 150
+SMALLEST_CONTEXT = 2000
+"""A server that reports fewer prompt tokens than this miscounts, and has not cut the prompt."""
 ESTIMATE_MARGIN = 1.25
 """Real tokenisers need up to a quarter more than `count_tokens` says."""
 REFUSALS = {"too long": PromptTooLongError, "refused": ContentRefusedError}
@@ -32,20 +34,21 @@ class OverBudgetError(ResearchError):
 
 
 class ModelCaller:
-    """One step's conversation with one model."""
+    """Makes one step's calls to one model, within the step's allowance of tokens."""
 
     def __init__(self, context: Context, model: ChatModel) -> None:
         self.context = context
         self._model = model
         self.refused: set[str] = set()
-        """The sources that the provider's moderation will not look at."""
+        """The provider's moderation will not look at the sources with these URLs."""
+        self._largest_room = WHOLE_CONTEXT
 
     @property
     def left(self) -> int | None:
         return self.context.allowance
 
     def twin(self) -> "ModelCaller":
-        """For another thread, whose prompts must not depend on what this one learns meanwhile."""
+        """Return a caller for another thread, whose prompts must not depend on this one's calls."""
         return ModelCaller(self.context, self._model)
 
     def permitted(self, passages: Iterable[SavedPassage]) -> list[SavedPassage]:
@@ -64,14 +67,15 @@ class ModelCaller:
         reply_tokens: int,
         vital: bool = False,
     ) -> Value:
-        """What `read` makes of the first usable reply. Raises ResearchError if there is none.
+        """Return what `read` makes of the first usable reply, or raise ResearchError.
 
         A `vital` call then fails its step, so resuming gets fresh tries; any other fails the same
         way when it is replayed. Under a budget, the prompt shrinks until a reply of `reply_tokens`
         fits.
         """
         journal, max_tokens = self.context.journal, self.context.report.chosen.max_tokens
-        # Only the last: a caller may note what went into the prompt that it built most recently.
+        room = min(room, self._largest_room)
+        # Only the last is cached: a caller may note what went into the prompt that it built last.
         build = lru_cache(1)(build)
         question, run = key_of(self._model.name, build(room).text), 0
         while journal.get(key_of("given up", question, run)):
@@ -79,17 +83,16 @@ class ModelCaller:
         unusable, problem, sources_cleared = 0, Message("reply_empty"), False
         while unusable < TRIES and room >= SMALLEST_ROOM:
             asked, room, limit = self._afford(build, room, reply_tokens, vital)
-            text = asked.text + (
-                render("prompts/again.j2", problem=str(problem)) if unusable else ""
-            )
+            again = render("prompts/again.j2", problem=str(problem)) if unusable else ""
+            sent = replace(asked, text=asked.text + again) if again else asked
             try:
-                reply = self._call(text, min(max_tokens, limit), asked.json, (run, unusable))
+                reply = self._call(sent, min(max_tokens, limit), (run, unusable))
                 return read(reply, asked)
             except UnusableReplyError as error:
                 unusable, problem = unusable + 1, error.message
             except PromptTooLongError as error:
                 # A context window has to hold the reply as well.
-                room = min(room, count_tokens(text)) // 2
+                room = self._largest_room = min(room, sent.size) // 2
                 max_tokens = min(max_tokens, max(max_tokens // 2, reply_tokens))
                 problem = Message("prompt_never_fits", cause=error.message)
                 self.context.warn(Message("small_context", model=self._model.name))
@@ -98,7 +101,7 @@ class ModelCaller:
                 build.cache_clear()
                 if sources_cleared or not self._drop_refused(list(asked.passages.values())):
                     sources_cleared = True
-                    room = min(room, count_tokens(text)) // 4
+                    room = min(room, sent.size) // 4
         if vital:
             journal.put(key_of("given up", question, run), True)
         raise ResearchError(Message("no_usable_answer", model=self._model.name, why=problem))
@@ -106,12 +109,12 @@ class ModelCaller:
     def _afford(
         self, build: Build, room: int, reply_tokens: int, vital: bool
     ) -> tuple[Prompt, int, int]:
-        """The largest prompt that the allowance pays for, its room, and the limit on its reply."""
+        """Return the largest affordable prompt, its room, and the limit on its reply."""
         while True:
             asked = build(room)
             if self.left is None:
                 return asked, room, self.context.report.chosen.max_tokens
-            size = count_tokens(asked.text)
+            size = asked.size
             limit = self.left - round(size * ESTIMATE_MARGIN) - 50
             if limit >= reply_tokens:
                 return asked, room, limit
@@ -122,15 +125,17 @@ class ModelCaller:
                 raise OverBudgetError(BUDGET_WARNING)
             room = max(min(room, size) * 7 // 8, SMALLEST_ROOM)
 
-    def _call(self, text: str, max_tokens: int, json: bool, attempt: tuple[int, int]) -> Reply:
+    def _call(self, asked: Prompt, max_tokens: int, attempt: tuple[int, int]) -> Reply:
         journal = self.context.journal
-        key = key_of("model", self._model.name, text, max_tokens, attempt)
+        key = key_of("model", self._model.name, *asked.earlier, asked.text, max_tokens, attempt)
         saved = journal.get(key)
         if saved is None:
             journal.before_call()
             try:
-                answer = self._model.complete(text, max_tokens=max_tokens, json=json)
-                saved, usage = asdict(answer), answer.usage
+                reply = self._model.complete(
+                    asked.text, max_tokens=max_tokens, json=asked.json, earlier=asked.earlier
+                )
+                saved, usage = asdict(reply), reply.usage
             except (PromptTooLongError, ContentRefusedError) as error:
                 kind = next(name for name, cls in REFUSALS.items() if isinstance(error, cls))
                 saved, usage = {"error": kind, "message": error.message.to_json()}, Usage()
@@ -140,8 +145,10 @@ class ModelCaller:
         reply = Reply(clean(saved["text"]), saved["cut"], Usage(**saved["usage"]))
         self._spend(reply.usage.tokens)
         # No tokeniser needs less than half our estimate.
-        if 0 < reply.usage.prompt_tokens < count_tokens(text) // 2 - 100:
-            self.context.warn(Message("prompts_cut_short", model=self._model.name))
+        if 0 < reply.usage.prompt_tokens < asked.size // 2 - 100:
+            self.context.warn(cut_short := Message("prompts_cut_short", model=self._model.name))
+            if reply.usage.prompt_tokens >= SMALLEST_CONTEXT:
+                raise PromptTooLongError(cut_short)
         return reply
 
     def _drop_refused(self, passages: Sequence[SavedPassage]) -> bool:
@@ -151,7 +158,7 @@ class ModelCaller:
             return False
         probe = prompt("probe", self.context.report, 0, passages=dict(enumerate(passages, 1)))
         try:
-            self._call(probe.text, 16, False, (0, 0))
+            self._call(probe, 16, (0, 0))
             return False
         except (ContentRefusedError, PromptTooLongError):
             pass

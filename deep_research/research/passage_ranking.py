@@ -1,4 +1,4 @@
-"""Chooses a section's evidence from everything that was found for it."""
+"""Ranks the passages of several documents, and merges several rankings into one."""
 
 import re
 from collections import Counter
@@ -9,28 +9,22 @@ from typing import NamedTuple
 from deep_research.core.hashing import key_of
 from deep_research.core.records import SavedPassage
 from deep_research.evidence import Document, Passage, PassageIndex
-from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.evidence.terms import passage_tokens
 from deep_research.research.prompts import size_of
 
 CANDIDATES = 40
 SAME_SOURCE_SETBACK = 1
-"""How many places a passage falls for each one already taken from its source."""
+"""A passage falls this many places for each one already taken from its source."""
 LARGEST_SETBACK = 4
-"""So that one source that answers the question is not crowded out by many that only mention it."""
+"""This keeps a source that answers the question from being crowded out by many that mention it."""
 NEAR_DUPLICATE = 0.8
 ID_DIGITS = 13
-"""Hexadecimal. JavaScript, which may read the JSON export, holds 53 bits exactly."""
+"""The digits are hexadecimal. JavaScript, which may read the JSON export, holds 53 bits exactly."""
 Ranking = list[Passage]
 
 
-def rank(documents: Sequence[Document], queries: Sequence[str]) -> list[Ranking]:
-    """The documents' best passages for each query."""
-    return Ranker().rank(documents, queries)
-
-
-class Ranker:
-    """For documents that grow in number from round to round. Each is indexed once."""
+class GrowingIndex:
+    """Ranks documents that grow in number from turn to turn. Each is indexed once."""
 
     def __init__(self) -> None:
         self._documents: list[Document] = []
@@ -49,15 +43,15 @@ class Ranker:
         return rankings
 
 
-def pick(
+def best_passages(
     rankings: Sequence[Sequence[SavedPassage]],
     room: int,
-    beside: Sequence[SavedPassage] = (),
-    for_model: bool = False,
+    copies_only: bool = False,
 ) -> list[SavedPassage]:
-    """Best first. Each ranking has its turn, sources are mixed and nothing is said twice.
+    """Fill the room, best first. Each ranking has its turn, and sources are mixed.
 
-    Two passages may differ by a "not". If a model is to choose, or has chosen, only copies go.
+    A passage that nearly repeats another is left out. But two may differ only by a "not", so when
+    a model is to choose among them, `copies_only` leaves out just the exact repeats.
     """
     places: dict[SavedPassage, tuple[float, int]] = {}
     for ranking in rankings:
@@ -69,10 +63,10 @@ def pick(
             taken[passage.url] += 1
 
     chosen: list[SavedPassage] = []
-    said = list(map(_Content.of, beside))
+    said: list[_Content] = []
     for passage in sorted(places, key=places.__getitem__):
         content = _Content.of(passage)
-        if (content in said) if for_model else any(map(content.repeats, said)):
+        if (content in said) if copies_only else any(map(content.repeats, said)):
             continue
         room -= size_of(passage)
         if room < 0 and said:
@@ -97,20 +91,12 @@ class _Content(NamedTuple):
         return self.figures <= other.figures and shared >= NEAR_DUPLICATE * len(self.pairs)
 
 
-def from_others(
-    passages: Sequence[SavedPassage], aims: Sequence[str], room: int
-) -> list[SavedPassage]:
-    """The best for a section of what was gathered for others."""
-    index = SavedPassageIndex(passages)
-    return pick([index.evidence(aim, CANDIDATES) for aim in aims], room)
-
-
-def saved(passages: Sequence[Passage], source_ids: Mapping[str, str]) -> list[SavedPassage]:
-    """`source_ids` is by URL. Ids come from the content, so no step's depend on another step."""
+def as_saved(passages: Sequence[Passage], source_ids: Mapping[str, str]) -> list[SavedPassage]:
+    """Give passages their ids, which come from their content so that no step waits for another."""
     found = []
     for p in passages:
         source_id = source_ids.get(p.url)
         number = int(key_of(source_id or p.url, p.heading, p.text)[:ID_DIGITS], 16)
         about = (p.date, p.site, p.heading, source_id, p.page, p.page_kind, p.sheet)
-        found.append(SavedPassage(number, p.url, p.title, p.text, *about))
+        found.append(SavedPassage(number, p.url, p.title, p.text, *about, rows=p.rows))
     return found

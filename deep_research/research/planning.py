@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-from deep_research.core.depth import DEPTHS, counts_characters
+from deep_research.core.depth import DEPTHS
 from deep_research.core.hashing import key_of
 from deep_research.core.options import MAX_DESCRIPTION, MAX_TITLE
 from deep_research.core.records import Outline, Report, SavedPassage, Section
@@ -16,36 +16,42 @@ from deep_research.evidence.addresses import page_identity
 from deep_research.evidence.language import normalize_language
 from deep_research.evidence.text import count_tokens, one_line, shorten
 from deep_research.messages import Message
+from deep_research.prose.user_text import likeness
 from deep_research.providers.interfaces import Reply
 from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.model_calls import ModelCaller
-from deep_research.research.passage_ranking import saved
+from deep_research.research.passage_ranking import as_saved
 from deep_research.research.prompts import TEXT, Prompt, list_of, numbered, object_of, prompt
 from deep_research.research.replies import UnusableReplyError, json_in, lines_in
+from deep_research.research.writing.quoting import fitted
 
 SECTION = object_of(title=TEXT, description=TEXT, research={"type": "boolean"})
 SECTION_TOKENS = 110
+MOST_EXPECTATIONS = 15
 SCOUTING_ROOM = 1500
 
 
-def plan(
-    caller: ModelCaller,
-    engine_queries: Callable[[], EngineQueries],
-    at_hand: Sequence[str],
-    most: int,
-    feedback: str,
-    languages: Sequence[str] = (),
-    guessed: bool = False,
-) -> Outline:
-    """An outline of at most `most` sections. `at_hand` names the user's files and addresses.
+@dataclass(frozen=True)
+class PlanningInputs:
+    most_sections: int
+    feedback: str = ""
+    name_language: bool = False
+    """The report's language is only a guess, so the planner names it."""
+    snippets: Sequence[SavedPassage] = ()
+    source_names: Sequence[str] = ()
+    """These name the user's files and addresses."""
+    languages: Sequence[str] = ()
+    """The user's files are in these languages."""
+    original: Sequence[Section] = ()
+    """The outline is for a rewriting of the report that has these sections."""
 
-    If the report's language is only `guessed`, the planner names it.
-    """
-    report = caller.context.report
-    glimpses = _scout(caller.context, engine_queries)
+
+def plan(caller: ModelCaller, inputs: PlanningInputs) -> Outline:
+    report, most, guessed = caller.context.report, inputs.most_sections, inputs.name_language
     schema = object_of(
         **{"language": TEXT} if guessed else {},
+        **{} if inputs.original else {"expectations": list_of(TEXT, MOST_EXPECTATIONS)},
         title=TEXT,
         sections=list_of(SECTION, most, least=1),
         questions=list_of(TEXT, 3),
@@ -53,17 +59,22 @@ def plan(
     fewest, usual = (min(count, most) for count in _usual_sections(report))
 
     def build(room: int) -> Prompt:
-        shown = numbered(caller.permitted(glimpses), min(room // 2, SCOUTING_ROOM))
-        values: dict[str, Any] = {"fewest": fewest, "usual": usual, "most": most}
-        values |= {
-            "feedback": feedback,
-            "guessed": guessed,
-            "languages": languages,
-            "unit": "characters" if counts_characters(report.language) else "words",
-            "at_hand": _fitting(at_hand, room // 12),
-            "all": len(at_hand),
-        }
-        return prompt("outline", report, room, passages=shown, schema=schema, **values)
+        return prompt(
+            "rewrite_outline" if inputs.original else "outline",
+            report,
+            room,
+            passages=numbered(caller.permitted(inputs.snippets), min(room // 2, SCOUTING_ROOM)),
+            schema=schema,
+            fewest=fewest,
+            usual=usual,
+            most=most,
+            feedback=inputs.feedback,
+            guessed=guessed,
+            languages=inputs.languages,
+            at_hand=_fitting(inputs.source_names, room // 12),
+            all=len(inputs.source_names),
+            original=fitted(inputs.original, {}, room * 3 // 4),
+        )
 
     def read(reply: Reply, _: Prompt) -> Outline:
         answer = json_in(reply, "sections")
@@ -80,6 +91,29 @@ def plan(
     return caller.ask(build, read, room=24_000, reply_tokens=reply_tokens, vital=True)
 
 
+def with_public_briefs(private: Outline, public: Outline | None) -> Outline:
+    """Give each section of an outline that was planned from private text its brief for the web.
+
+    The briefs are the sections of a `public` outline of the same topic. Each goes to the section
+    that it is most like.
+    """
+    briefs = (
+        [f"{s.title}: {s.description}" for s in public.sections if s.research] if public else []
+    )
+    pairs = [
+        (likeness(brief, f"{section.title} {section.description}"), section.id, brief)
+        for section in private.sections
+        for brief in briefs
+        if section.research
+    ]
+    chosen: dict[int, str] = {}
+    for _, section_id, brief in sorted(pairs, reverse=True):
+        if section_id not in chosen and brief not in chosen.values():
+            chosen[section_id] = brief
+    sections = (replace(s, public_brief=chosen.get(s.id, "")) for s in private.sections)
+    return replace(private, sections=tuple(sections))
+
+
 def _code(value: object) -> str | None:
     given = _line(value, 40)
     return normalize_language(given) or (given if re.fullmatch("[a-z]{2}", given) else None)
@@ -94,12 +128,15 @@ def _usual_sections(report: Report) -> tuple[int, int]:
     return max(min(fewest, most), least), max(min(usual, most), least)
 
 
-def _scout(context: Context, engine_queries: Callable[[], EngineQueries]) -> list[SavedPassage]:
-    """Snippets for the topic. The outline is worth more than they are, so nothing is waited for."""
+def scout(context: Context, engine_queries: Callable[[], EngineQueries]) -> list[SavedPassage]:
+    """Search once for the topic, and return snippets.
+
+    The outline is worth more than they are, so nothing is waited for.
+    """
     key = key_of("scouting failed")
     if not (problem := context.journal.get(key)):
         try:
-            results = (scout := engine_queries()).search(
+            results = (queries := engine_queries()).search(
                 [shorten(one_line(context.report.topic), 60).rstrip("…")]
             )
         except StorageError:
@@ -108,14 +145,14 @@ def _scout(context: Context, engine_queries: Callable[[], EngineQueries]) -> lis
             context.journal.put(key, problem := error.message.to_json())
         else:
             found = [Passage(r.url, r.title, r.snippet, date=r.date, site=r.site) for r in results]
-            found = [*{page_identity(p.url): p for p in found}.values(), *chain(*scout.passages)]
-            return saved([replace(p, text=shorten(one_line(p.text), 120)) for p in found], {})
+            found = [*{page_identity(p.url): p for p in found}.values(), *chain(*queries.passages)]
+            return as_saved([replace(p, text=shorten(one_line(p.text), 120)) for p in found], {})
     context.warn(Message("no_scouting", cause=Message.from_json(problem)))
     return []
 
 
 def _fitting(names: Sequence[str], room: int) -> Sequence[str]:
-    """Evenly spread if not all fit, so that no folder is missed."""
+    """Return the names, or an even spread of them if not all fit, so that no folder is missed."""
     size = sum(count_tokens(name) + 2 for name in names)
     return names[:: size // max(room, 1) + 1]
 

@@ -11,11 +11,23 @@ from deep_research.runs.plan import Plan
 from deep_research.runs.refresh import Refresh
 from deep_research.runs.restore import Restore
 from deep_research.runs.revise import Revise
+from deep_research.runs.rewrite import Rewrite
 from deep_research.runs.run_kind import RunKind
 
 KINDS: dict[type[Request], RunKind] = {
     kind.request_type: kind()
-    for kind in (Plan, Generate, Revise, EditByHand, Add, Ask, Refresh, Restore, CheckDraft)
+    for kind in (
+        Plan,
+        Generate,
+        Revise,
+        EditByHand,
+        Add,
+        Ask,
+        Refresh,
+        Restore,
+        CheckDraft,
+        Rewrite,
+    )
 }
 
 

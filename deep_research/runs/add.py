@@ -1,17 +1,23 @@
 """Researches and writes one more section."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from deep_research.core.records import Report, Run, Section, Step
-from deep_research.core.requests import (
-    AddRequest,
-)
+from deep_research.core.records import Report, Run, Step
+from deep_research.core.requests import AddRequest
 from deep_research.messages import Message
-from deep_research.runs import section_steps
-from deep_research.runs.change import Change
-from deep_research.runs.run_kind import URGENT, Checkpoint, new_step, why_stopped
+from deep_research.research.gathering.privacy import is_private, with_public_brief
+from deep_research.runs.change import Change, NewVersion
+from deep_research.runs.check_step import check_step
+from deep_research.runs.gather_step import gather_step
+from deep_research.runs.run_kind import (
+    URGENT,
+    Checkpoint,
+    new_step,
+    next_step_of_one_section,
+    why_stopped,
+)
 from deep_research.runs.work import Work
-from deep_research.store import ReportTransaction
+from deep_research.runs.write_step import write_change
 
 
 class Add(Change):
@@ -22,21 +28,26 @@ class Add(Change):
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
         if run.request_as(AddRequest).answer is not None:
             return iter([new_step(report, run, "assemble", priority=URGENT)])
-        return section_steps.one_section(report, run, run.sections[0].research)
+        return next_step_of_one_section(report, run, run.sections[0].research)
 
     def perform(self, work: Work) -> Checkpoint:
         if work.step.kind == "gather":
-            return section_steps.gather_step(work)
+            section, report = work.section, work.report
+            if is_private(report, work.passages.values()):
+                section = with_public_brief(report, section)
+            return gather_step(work, section)
         if work.step.kind == "write":
-            return section_steps.write_step(work, strict=True)
+            return write_change(work)
         if work.step.kind == "check":
-            return section_steps.check_step(work, work.section.description)
+            return check_step(work, work.section.description)
         return self.assemble(work)
 
-    def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
-        old, after = transaction.report.sections, run.request_as(AddRequest).after
-        place = len(old) if after is None else [0, *(section.id for section in old)].index(after)
-        return transaction.report.title, [*old[:place], *run.sections, *old[place:]]
+    def outcome(self, work: Work) -> NewVersion:
+        old, request = work.report.sections, work.run.request_as(AddRequest)
+        ids = [0, *(section.id for section in old)]
+        place = len(old) if request.after is None else ids.index(request.after)
+        sections = [*old[:place], *work.run.sections, *old[place:]]
+        return NewVersion(work.report.title, sections, needs_editor=request.answer is None)
 
     def left_undone(self, report: Report, run: Run) -> Message:
         return Message("section_not_added", title=run.sections[0].title, why=why_stopped(run))

@@ -5,23 +5,22 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 
-from deep_research.core.findings import RefreshFindings
 from deep_research.core.records import Report, Run, SavedPassage, Step
-from deep_research.core.requests import (
-    AskRequest,
-)
-from deep_research.evidence import Document, PassageIndex
+from deep_research.core.requests import AskRequest
+from deep_research.evidence import PassageIndex
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.prose.escaping import escape_markdown
 from deep_research.research import budget, extractive
 from deep_research.research.parallel import COMPUTING
-from deep_research.research.passage_ranking import saved
-from deep_research.research.writing.answers import Answerer, Talk, look_up
+from deep_research.research.passage_ranking import as_saved
+from deep_research.research.writing.answers import Talk, look_up, write_answer
+from deep_research.research.writing.quoting import cited_in
 from deep_research.research.writing.sections import WrittenText
-from deep_research.runs import schema_1, section_steps
-from deep_research.runs.refresh import gone_sources, refreshes_of
-from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind
+from deep_research.runs.check_step import check_step
+from deep_research.runs.gather_step import gather_step
+from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind, next_step_of_one_section
+from deep_research.runs.sources_read import all_sources_read
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
@@ -32,7 +31,7 @@ class Ask(RunKind):
     request_type = AskRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
-        for step in section_steps.one_section(report, run, run.request_as(AskRequest).search):
+        for step in next_step_of_one_section(report, run, run.request_as(AskRequest).search):
             yield replace(step, priority=URGENT)
 
     def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
@@ -51,32 +50,32 @@ class Ask(RunKind):
         work = work.seeing(as_asked)
         if work.step.kind == "gather":
             before = [f'After the question "{asked}":' for asked, _ in _talk(work)[-1:]]
-            return section_steps.gather_step(work, "".join(before))
+            return gather_step(work, work.section, "".join(before))
         if work.step.kind == "write":
             return _write(work)
         if work.step.kind == "check":
             # Not told as the user's request, or a figure in a false premise would pass as sourced.
-            return section_steps.check_step(work)
+            return check_step(work)
         return lambda transaction: transaction.set_run(work.run.id, state="done", error=None)
 
 
 def _write(work: Work) -> Checkpoint:
     section, question = work.section, work.section.description
-    documents, source_ids = _all_read(work)
+    documents, source_ids = all_sources_read(work)
     with COMPUTING:
         index = PassageIndex(documents)
     if work.offline:
-        found = saved(extractive.gather_brief("", section, index), source_ids)
+        found = as_saved(extractive.gather_brief("", section, index), source_ids)
         written = _quoted(work, found)
     else:
         talk = _talk(work)
         searched = [work.passages[number] for number in section.evidence]
         at_hand = look_up(work.writer, question, talk, index, source_ids)
         found = list(filter(None, chain(*zip_longest(searched, at_hand))))
-        passages = work.passages | {passage.id: passage for passage in found}
-        # Like a summary, it may say again what the report says, and need cite nothing.
-        writer = Answerer(work.writer, replace(section, research=False), passages, work.others)
-        written = writer.answer(found, talk, source_ids.values())
+        others = work.others
+        citable = cited_in(others, work.passages)
+        current = source_ids.values()
+        written = write_answer(work.writer, section, found, others, citable, talk, current)
     cited = [number for claim in written.claims for number in claim.passage_ids]
     answer = replace(
         section,
@@ -97,23 +96,6 @@ def _quoted(work: Work, found: list[SavedPassage]) -> WrittenText:
     if quotes := extractive.write_brief(found, []):
         return WrittenText(*extractive.quoted(quotes))
     return WrittenText(escape_markdown(Message("no_answer").worded(work.report.language)), ())
-
-
-def _all_read(work: Work) -> tuple[list[Document], dict[str, str]]:
-    """Return every source that the report has read, and their ids by URL."""
-    latest = work.first_seen("sources", lambda: sorted(_sources(work).items()))
-    source_ids = dict(latest)
-    documents = [work.context.journal.source(source_id) for _, source_id in latest]
-    evidence = [work.passages[n] for section in work.report.sections for n in section.evidence]
-    documents += schema_1.stand_in_documents(evidence, source_ids)
-    return documents, source_ids
-
-
-def _sources(work: Work) -> dict[str, str]:
-    latest, gone = work.store.sources.latest(work.report.id), gone_sources(work.report)
-    for run in refreshes_of(work.report)[-1:]:
-        latest |= run.findings_as(RefreshFindings).whole
-    return {url: source_id for url, source_id in latest.items() if source_id and url not in gone}
 
 
 def _talk(work: Work) -> Talk:

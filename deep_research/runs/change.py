@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from deep_research.core.records import Report, Run, Section, Status, Step
 from deep_research.errors import StorageError
@@ -11,17 +12,25 @@ from deep_research.messages import Message
 from deep_research.prose.stored import parse_ahead
 from deep_research.research import budget
 from deep_research.runs import report_file
+from deep_research.runs.editor_step import Edits, edit_after_change
 from deep_research.runs.run_kind import Checkpoint, DeadEnd, RunKind, done, finish
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
 
+class NewVersion(NamedTuple):
+    title: str
+    sections: Sequence[Section]
+    date: str | None = None
+    """None leaves the report's date as it is."""
+    needs_editor: bool = True
+
+
 class Change(RunKind):
-    """Its last step is `assemble`. Until that lands, readers see the version before."""
+    """A change's last step is `assemble`. Until that lands, readers see the version before."""
 
     @abstractmethod
-    def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
-        """The new version's title and sections."""
+    def outcome(self, work: Work) -> NewVersion: ...
 
     def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
         return {"allowance": budget.to_change(report, run, step)}
@@ -35,11 +44,18 @@ class Change(RunKind):
         return Status.COMPLETED
 
     def assemble(self, work: Work) -> Checkpoint:
-        parse_ahead([*work.report.sections, *work.run.sections])
+        """Have the editor bring the rest of the report into line, and add the version."""
+        new = self.outcome(work)
+        date = new.date or work.report.date
+        dated = work.seeing(replace(work.report, date=date))
+        edits = edit_after_change(dated, new.sections) if new.needs_editor else Edits()
+        parse_ahead([*new.sections, *edits.sections])
 
         def checkpoint(transaction: ReportTransaction) -> None:
             finish(transaction, work.run, Status.COMPLETED)
-            transaction.add_version(work.run.id, *self.outcome(transaction, work.run))
+            transaction.set(date=date)
+            sections = edits.save(transaction, work.run.id, new.sections)
+            transaction.add_version(work.run.id, new.title, sections)
             # The old file may be open in an editor. Frontends try again, and report what stops them.
             with suppress(StorageError):
                 report_file.publish(work.settings, transaction)

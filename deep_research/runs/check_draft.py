@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from deep_research.core.records import Report, Run, Step
-from deep_research.core.requests import (
-    CheckDraftRequest,
-)
+from deep_research.core.requests import CheckDraftRequest
 from deep_research.errors import ConfigError
 from deep_research.messages import Message
 from deep_research.prose.drafts.sections import DividedDraft
 from deep_research.research.checking.draft_sources import DraftSources, check_section
+from deep_research.runs.check_step import checker_for
+from deep_research.runs.editor_step import Edits
 from deep_research.runs.generate import first_version
 from deep_research.runs.run_kind import BULK, Checkpoint, RunKind, done, new_step
-from deep_research.runs.section_steps import checker_for
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
@@ -36,7 +35,7 @@ class CheckDraft(RunKind):
     def perform(self, work: Work) -> Checkpoint:
         if work.step.kind == "gather":
             return _read(work)
-        return _check(work) if work.step.kind == "check" else first_version(work)
+        return _check(work) if work.step.kind == "check" else first_version(work, Edits())
 
 
 def _read(work: Work) -> Checkpoint:
@@ -60,7 +59,7 @@ def _read(work: Work) -> Checkpoint:
 
 
 def _check(work: Work) -> Checkpoint:
-    checker = checker_for(work, asks=False)
+    checker = checker_for(work, work.section, work.others, asks=False)
     try:
         checker = checker if work.offline else replace(checker, caller=work.checker)
     except ConfigError as error:

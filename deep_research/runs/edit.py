@@ -1,12 +1,10 @@
 """Takes in the user's own text and outline, and checks the sentences that changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from deep_research.core.records import Report, Run, SavedPassage, Section, Step
-from deep_research.core.requests import (
-    EditRequest,
-)
+from deep_research.core.records import Report, Run, SavedPassage, Step
+from deep_research.core.requests import EditRequest
 from deep_research.errors import ConfigError
 from deep_research.evidence.passages import split_passages
 from deep_research.export.sources import number_sources
@@ -15,10 +13,10 @@ from deep_research.prose.marks import find_marks
 from deep_research.research.checking.checker import Checker
 from deep_research.research.checking.edited_text import typed_section
 from deep_research.research.checking.whole_source_check import WholeSourceCheck
-from deep_research.research.passage_ranking import saved
-from deep_research.runs.change import Change
+from deep_research.research.passage_ranking import as_saved
+from deep_research.runs.change import Change, NewVersion
+from deep_research.runs.check_step import checker_for
 from deep_research.runs.run_kind import URGENT, Checkpoint, done, new_step, why_stopped
-from deep_research.runs.section_steps import checker_for
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
@@ -63,10 +61,10 @@ class EditByHand(Change):
 
         return checkpoint
 
-    def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
-        latest = {section.id: section for section in (*transaction.report.sections, *run.sections)}
-        request = run.request_as(EditRequest)
-        return request.title, [latest[section_id] for section_id in request.order]
+    def outcome(self, work: Work) -> NewVersion:
+        latest = {section.id: section for section in (*work.report.sections, *work.run.sections)}
+        request = work.run.request_as(EditRequest)
+        return NewVersion(request.title, [latest[section_id] for section_id in request.order])
 
     def left_undone(self, report: Report, run: Run) -> Message:
         return Message("edit_not_applied", why=why_stopped(run))
@@ -75,14 +73,14 @@ class EditByHand(Change):
 def _checker(work: Work) -> Checker:
     """A missing key is no reason to turn the user's text away."""
     try:
-        return checker_for(work, asks=not work.offline)
+        return checker_for(work, work.section, work.others, asks=not work.offline)
     except ConfigError as error:
         work.context.warn(Message("edit_without_model", cause=error.message))
-        return checker_for(work, asks=False)
+        return checker_for(work, work.section, work.others, asks=False)
 
 
 def _sources(work: Work) -> dict[int, list[SavedPassage]]:
-    """For each number that the user may cite, every passage of that source."""
+    """Return every passage of each source, by the number that the user may cite it by."""
     report, store = work.report, work.store
     numbered = store.reports.at_version(report, work.run.request_as(EditRequest).cites)
     # Only what that version gathered: other checks of this run are adding passages just now.
@@ -92,6 +90,6 @@ def _sources(work: Work) -> dict[int, list[SavedPassage]]:
         found = [*source.passages, *(p for p in gathered if p.url == source.url)]
         for source_id in dict.fromkeys(p.source_id for p in source.passages if p.source_id):
             document = store.sources.get(report.id, source_id)
-            found += saved(split_passages(document), {document.url: source_id})
+            found += as_saved(split_passages(document), {document.url: source_id})
         sources[source.number] = list({passage.id: passage for passage in found}.values())
     return sources

@@ -1,56 +1,56 @@
 """Researches and writes a confirmed outline, which gives the first version."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import chain, takewhile, zip_longest
+from typing import Any, ClassVar
 
-from deep_research.core.records import Report, Run, Status, Step
-from deep_research.core.requests import (
-    GenerateRequest,
-)
+from deep_research.core.findings import AuthorFindings
+from deep_research.core.records import Report, Run, SavedPassage, Section, Status, Step
+from deep_research.core.requests import GenerateRequest, Request
 from deep_research.messages import Message
 from deep_research.prose.stored import parse_ahead
+from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.research import budget
-from deep_research.runs import report_file, section_steps
+from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.sections import WrittenText, write_section
+from deep_research.research.writing.storyline import settle_storyline, usual_words
+from deep_research.runs import report_file
+from deep_research.runs.check_step import check_step
+from deep_research.runs.editor_step import Edits, edit_new_report
+from deep_research.runs.gather_step import gather_step
 from deep_research.runs.run_kind import BULK, Checkpoint, DeadEnd, RunKind, done, finish, new_step
 from deep_research.runs.work import Work
+from deep_research.runs.write_step import needed_by, or_nothing_found, quote_evidence, with_text
 from deep_research.store import ReportTransaction
 
 
 class Generate(RunKind):
-    """It has no drafts: it fills in the outline itself, so a reader sees each section at once."""
+    """This run fills in the outline itself, so that a reader sees each section at once."""
 
-    request_type = GenerateRequest
+    request_type: ClassVar[type[Request]] = GenerateRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
         researched = [section for section in report.sections if section.research]
         for section in researched:
             yield new_step(report, run, "gather", section.id, BULK)
         gathered = done(report, run, "gather")
-        if any(section.id not in gathered for section in researched):
-            return  # A writer may draw on what was gathered for any section.
-        if researched and not any(section.evidence for section in researched):
-            return
-        unwritten = [section for section in report.sections if section.text is None]
-        unchecked = [section for section in report.sections if section.awaits_check]
-        yield from (new_step(report, run, "check", section.id) for section in unchecked)
-        if not unwritten and not unchecked:
-            yield new_step(report, run, "assemble")
-        for section in ([s for s in unwritten if s.research] or unwritten)[:parallel]:
-            # A summary waits for the checks of what it sums up, so that it repeats no failed claim.
-            if section.research or not any(other.research for other in unchecked):
-                yield new_step(report, run, "write", section.id)
+        has_ended = all(section.id in gathered for section in researched)
+        if has_ended and (not researched or any(section.evidence for section in researched)):
+            yield from writing_steps(report, run, parallel)
 
     def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
         return {"allowance": budget.to_generate(report, run, step)}
 
     def perform(self, work: Work) -> Checkpoint:
         if work.step.kind == "gather":
-            return section_steps.gather_step(work)
+            return gather_step(work, work.section)
+        if work.step.kind == "storyline":
+            return self._storyline(work)
         if work.step.kind == "write":
-            return section_steps.write_step(work)
+            return self._write(work)
         if work.step.kind == "check":
-            return section_steps.check_step(work)
-        return first_version(work)
+            return check_step(work)
+        return first_version(work, edit_new_report(work))
 
     def dead_end(self, report: Report, run: Run) -> DeadEnd | None:
         researched = [section for section in report.sections if section.research]
@@ -59,14 +59,97 @@ class Generate(RunKind):
             return DeadEnd(Message("nothing_found"), report.steps_of(run))
         return None
 
+    def usual_words(self, work: Work, section: Section) -> int:
+        return usual_words(work.report, section)
 
-def first_version(work: Work) -> Checkpoint:
-    parse_ahead(work.report.sections)
+    def _material(self, work: Work, needed: Sequence[SavedPassage]) -> Material:
+        # Writing adds to a section's evidence, so a rerun must see what the first attempt saw.
+        sections = work.report.sections
+        ids = work.first_seen("evidence", lambda: [n for s in sections for n in s.evidence])
+        everything = [work.passages[number] for number in ids]
+        storyline = work.run.findings_as(AuthorFindings).storyline
+        return Material(needed, everything, work.others, storyline, original=work.run.sections)
+
+    def _storyline(self, work: Work) -> Checkpoint:
+        sections = work.report.sections
+        if work.offline or work.context.allowance == 0:
+            return lambda transaction: None
+        # The sections take turns, so that each has its share if not all the evidence fits.
+        in_turns = chain(*zip_longest(*(section.evidence for section in sections)))
+        needed = [work.passages[number] for number in dict.fromkeys(in_turns) if number is not None]
+        words = sum(self.usual_words(work, section) for section in sections)
+        author = Author(work.writer, work.passages)
+        storyline = settle_storyline(author, self._material(work, needed), words)
+
+        def checkpoint(transaction: ReportTransaction) -> None:
+            transaction.set_run(work.run.id, findings=storyline.findings)
+            transaction.save_conversation(work.run.id, storyline.conversation)
+
+        return checkpoint
+
+    def _write(self, work: Work) -> Checkpoint:
+        section = work.section
+
+        def write() -> WrittenText:
+            if work.offline:
+                return quote_evidence(work)
+            author = Author(work.writer, work.passages, work.conversation)
+            material = self._material(work, needed_by(work, section))
+            lengths = work.run.findings_as(AuthorFindings).lengths
+            words = lengths.get(section.id) or self.usual_words(work, section)
+            return write_section(author, section, material, words)
+
+        written = or_nothing_found(work, write)
+        new = with_text(work, section, written, section)
+
+        def checkpoint(transaction: ReportTransaction) -> None:
+            transaction.save_section(new)
+            # Of sections that branch from one turn, the first to end carries the conversation on.
+            # The next turn is shown the text of the others.
+            if written.conversation and transaction.conversation(work.run.id) == work.conversation:
+                transaction.save_conversation(work.run.id, written.conversation)
+
+        return checkpoint
+
+
+def writing_steps(report: Report, run: Run, parallel: int) -> Iterator[Step]:
+    """Yield the steps that are ready, once all the evidence is in."""
+    unwritten = [section for section in report.sections if section.text is None]
+    unchecked = [section for section in report.sections if section.awaits_check]
+    needs_storyline = report.chosen.writer_provider != EXTRACTIVE and unwritten
+    if (
+        needs_storyline
+        and not done(report, run, "storyline")
+        and not _has_begun_writing(report, run)
+    ):
+        yield new_step(report, run, "storyline")
+        return
+    # A summary may reason from the other sections, so its check waits for theirs.
+    checks = [section for section in unchecked if section.research] or unchecked
+    yield from (new_step(report, run, "check", section.id) for section in checks)
+    if not unwritten and not unchecked:
+        yield new_step(report, run, "assemble")
+    # An opening summary is written last of all, since it sums up a closing plan too.
+    opening = list(takewhile(lambda section: not section.research, report.sections))
+    rest = sorted(unwritten, key=lambda section: section in opening)
+    for section in ([s for s in unwritten if s.research] or rest)[:parallel]:
+        yield new_step(report, run, "write", section.id)
+
+
+def first_version(work: Work, edits: Edits) -> Checkpoint:
+    parse_ahead([*work.report.sections, *edits.sections])
 
     def checkpoint(transaction: ReportTransaction) -> None:
         finish(transaction, work.run, Status.COMPLETED)
-        transaction.add_version(work.run.id, transaction.report.title, transaction.report.sections)
-        # Inside the checkpoint, so that a worker that lost its claim writes no file either.
+        sections = edits.save(transaction, 0, transaction.report.sections)
+        transaction.add_version(work.run.id, transaction.report.title, sections)
+        transaction.save_conversation(work.run.id, None)
+        # This is inside the checkpoint, so that a worker that lost its claim writes no file either.
         report_file.publish(work.settings, transaction)
 
     return checkpoint
+
+
+def _has_begun_writing(report: Report, run: Run) -> bool:
+    """Tell whether any section has a step to write it, as in a run that had no storyline to wait for."""
+    return any(step.kind == "write" for step in report.steps_of(run))

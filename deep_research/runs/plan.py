@@ -1,18 +1,22 @@
 """Makes an outline, or makes it again from the user's feedback."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from deep_research.core.records import Report, Run, Status, Step
-from deep_research.core.requests import (
-    PlanRequest,
-)
+from deep_research.core.records import Outline, Report, Run, Status, Step
+from deep_research.core.requests import PlanRequest
+from deep_research.errors import ResearchError
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.research import budget, extractive
-from deep_research.research.planning import plan
+from deep_research.research.gathering import privacy
+from deep_research.research.model_calls import ModelCaller
+from deep_research.research.planning import PlanningInputs, plan, scout, with_public_briefs
 from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind, finish, new_step, why_stopped
 from deep_research.runs.work import Work
+from deep_research.sources import kind_of_source
 from deep_research.store import ReportTransaction
 
 
@@ -31,15 +35,7 @@ class Plan(RunKind):
         if options.planner_provider == EXTRACTIVE:
             outline = extractive.plan_brief(report.topic, report.language, work.library().index)
         else:
-            planner = work.caller(options.planner_provider, options.planner_model)
-            most = (work.step.inputs or {})["most_sections"]
-            given = [f"{page.title} ({page.url})" for page in work.web_sources().add_given()]
-            at_hand = [*given, *work.files()]
-            feedback = work.run.request_as(PlanRequest).feedback
-            guessed = not report.sections and report.runs[0].request_as(PlanRequest).name_language
-            outline = plan(
-                planner, work.engine_queries, at_hand, most, feedback, work.languages(), guessed
-            )
+            outline = _plan(work)
 
         def checkpoint(transaction: ReportTransaction) -> None:
             finish(transaction, work.run, Status.DRAFT)
@@ -54,3 +50,33 @@ class Plan(RunKind):
 
     def left_undone(self, report: Report, run: Run) -> Message | None:
         return Message("outline_unchanged", why=why_stopped(run)) if report.sections else None
+
+
+def _plan(work: Work) -> Outline:
+    """Plan the outline. If private files shape it, plan another for the web to be searched from."""
+    report, options = work.report, work.report.chosen
+
+    def planner(own: Work) -> ModelCaller:
+        return own.caller(options.planner_provider, options.planner_model)
+
+    own_planner = planner(work)
+    addresses = [f"{page.title} ({page.url})" for page in work.web_sources().add_given()]
+    inputs = PlanningInputs(
+        most_sections=(work.step.inputs or {})["most_sections"],
+        feedback=work.run.request_as(PlanRequest).feedback,
+        name_language=not report.sections and report.runs[0].request_as(PlanRequest).name_language,
+        source_names=[*addresses, *work.files()],
+        languages=work.languages(),
+        snippets=scout(work.context, work.engine_queries),
+    )
+    if not privacy.is_private(report, ()):
+        return plan(own_planner, inputs)
+    outline, public = plan(own_planner, inputs), None
+    if options.web_engines:
+        snippets = [p for p in inputs.snippets if not kind_of_source(p.url).is_private]
+        public_inputs = replace(inputs, source_names=addresses, languages=(), snippets=snippets)
+        without_outline = replace(privacy.public_report(report), sections=())
+        # Without it, the web is searched for the topic as a whole.
+        with suppress(ResearchError):
+            public = plan(planner(work.seeing(without_outline)), public_inputs)
+    return with_public_briefs(outline, public)

@@ -1,22 +1,26 @@
 """Brings a report up to date, and rewrites only what the evidence changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from deep_research.core.records import Report, Run, Section, Status, Step
-from deep_research.core.requests import (
-    RefreshRequest,
-)
+from deep_research.core.requests import RefreshRequest
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.research import budget
-from deep_research.research.gathering.source_changes import GROUNDLESS, Updater, recited
-from deep_research.runs import refresh_sources, section_steps
-from deep_research.runs.change import Change
-from deep_research.runs.refresh_sources import findings_of
+from deep_research.research.gathering.source_changes import GROUNDLESS, recited
+from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.quoting import cited_in
+from deep_research.research.writing.sections import write_section
+from deep_research.research.writing.storyline import usual_words
+from deep_research.runs import refresh_sources
+from deep_research.runs.change import Change, NewVersion
+from deep_research.runs.check_step import check_step
+from deep_research.runs.refresh_history import findings_of, refreshes_of
 from deep_research.runs.run_kind import BULK, Checkpoint, done, finish, new_step, why_stopped
 from deep_research.runs.work import Work
+from deep_research.runs.write_step import or_nothing_found, quote_evidence, with_text
 from deep_research.store import ReportTransaction
 
 
@@ -43,12 +47,12 @@ class Refresh(Change):
         return {"allowance": budget.to_change(report, replace(run, usage=spent), step)}
 
     def dead_end(self, report: Report, run: Run) -> None:
-        """To find nothing is no failure."""
+        """A refresh that finds nothing has not failed."""
 
     def perform(self, work: Work) -> Checkpoint:
         report, run = work.report, work.run
         if work.step.kind == "assemble":
-            return self.assemble(work) if _changed(report, run) else _unchanged(run)
+            return self._end(work)
         old = next((s for s in report.sections if s.id == work.step.section_id), None)
         copies = {copy.id: copy for copy in run.sections}
         in_order = tuple(copies[section.id] for section in report.sections)
@@ -59,41 +63,35 @@ class Refresh(Change):
         if work.step.kind == "gather":
             return refresh_sources.search_step(work, _accounted_for(report))
         if work.step.kind == "write":
-            return section_steps.write_step(work) if work.offline else _update(work, old)
+            return _update(work, old)
         if old.by_user:
             work.context.warn(Message("typed_text_outdated", title=old.title))
-        return section_steps.check_step(work)
+        return check_step(work)
 
-    def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
-        changed = {copy.id: copy for copy in _changed(transaction.report, run)}
-        transaction.set(date=run.request_as(RefreshRequest).date)
-        transaction.set_run(run.id, findings=replace(findings_of(run), changed=True))
-        return transaction.report.title, [changed.get(s.id, s) for s in transaction.report.sections]
+    def outcome(self, work: Work) -> NewVersion:
+        changed = {copy.id: copy for copy in _changed(work.report, work.run)}
+        sections = [changed.get(section.id, section) for section in work.report.sections]
+        return NewVersion(work.report.title, sections, work.run.request_as(RefreshRequest).date)
+
+    def _end(self, work: Work) -> Checkpoint:
+        add_version = self.assemble(work) if _changed(work.report, work.run) else None
+
+        def checkpoint(transaction: ReportTransaction) -> None:
+            if add_version:
+                add_version(transaction)
+            else:
+                finish(transaction, work.run, Status.COMPLETED)
+            findings = replace(findings_of(work.run), changed=add_version is not None)
+            transaction.set_run(work.run.id, findings=findings)
+
+        return checkpoint
 
     def left_undone(self, report: Report, run: Run) -> Message:
         return Message("report_unrefreshed", why=why_stopped(run))
 
 
-def refreshes_of(report: Report) -> list[Run]:
-    """Those that came to their end."""
-    return [
-        run
-        for run in report.runs
-        if isinstance(run.request, RefreshRequest) and run.state == "done"
-    ]
-
-
-def gone_sources(report: Report, after_run: int = 0) -> dict[str, str]:
-    """The titles, by URL, of those that later refreshes found gone, and that have not come back."""
-    gone: dict[str, str] = {}
-    for found in (findings_of(run) for run in refreshes_of(report) if run.id > after_run):
-        gone = {url: title for url, title in gone.items() if url not in found.read}
-        gone |= found.gone
-    return gone
-
-
 def _accounted_for(report: Report) -> list[Run]:
-    """The runs whose reading the text has had its chance to take in."""
+    """Return the runs whose reading the text has had its chance to take in."""
     last = max((run.id for run in refreshes_of(report)), default=0)
     return [r for r in report.runs if r.id <= last or (r.state == "done" and not r.is_question)]
 
@@ -141,39 +139,32 @@ def _changed(report: Report, run: Run) -> list[Section]:
     return [copy for copy in run.sections if differs(copy, report.section(copy.id))]
 
 
-def _unchanged(run: Run) -> Checkpoint:
-    def checkpoint(transaction: ReportTransaction) -> None:
-        finish(transaction, run, Status.COMPLETED)
-        transaction.set_run(run.id, findings=replace(findings_of(run), changed=False))
-
-    return checkpoint
-
-
 def _update(work: Work, old: Section) -> Checkpoint:
-    copy, passages = work.section, work.passages
-    news = findings_of(work.run).news.get(copy.id, ())
-    if copy.research:  # Even if its claims hold, the rest of an altered passage is out of date.
-        copy = recited(copy, findings_of(work.run).moves)
-
-    def doubting(section: Section) -> Section:
-        """The writer is shown which sentences lost their ground, and may not cite that."""
-        claims = [
-            replace(c, verdict="unsupported") if c.is_pending or c.reason in GROUNDLESS else c
-            for c in section.claims
-        ]
-        return replace(section, claims=tuple(claims))
-
-    # Sections that are being updated beside this one are no ground for it.
-    others = [doubting(s) for s in work.others] if not copy.research else []
-    writer = Updater(work.writer, doubting(copy), passages, others, news)
-    if copy.research:
-        text, claims, gaps = writer.from_evidence([passages[n] for n in copy.evidence])
+    """Have the author change as little of a section as brings it up to date."""
+    copy, findings = work.section, findings_of(work.run)
+    if work.offline:
+        written = or_nothing_found(work, lambda: quote_evidence(work))
     else:
-        text, claims, gaps = writer.from_sections()
-    # A sentence that is as it was, on the same passages, is neither paid for nor doubted again.
-    sound = {
-        (c.sentence, frozenset(c.passage_ids)): c for c in old.claims if c.verdict == "supported"
-    }
-    claims = tuple(sound.get((c.sentence, frozenset(c.passage_ids)), c) for c in claims)
-    written = replace(work.with_new_text(copy), text=text, claims=claims, gaps=gaps)
-    return lambda transaction: transaction.save_section(written)
+        if copy.research:  # Even if its claims hold, the rest of an altered passage is out of date.
+            copy = recited(copy, findings.moves)
+        # Sections that are being updated beside this one are no ground for it.
+        others = [] if copy.research else list(map(_doubting, work.others))
+        own = [work.passages[number] for number in copy.evidence]
+        material = Material(
+            own if copy.research else cited_in([*others, _doubting(copy)], work.passages),
+            written=others,
+        )
+        author = Author(work.writer, work.passages)
+        words, news = usual_words(work.report, copy), findings.news.get(copy.id, ())
+        written = write_section(author, _doubting(copy), material, words, news=news, strict=True)
+    new = with_text(work, copy, written, old)
+    return lambda transaction: transaction.save_section(new)
+
+
+def _doubting(section: Section) -> Section:
+    """Mark the sentences that lost their ground, so that the author sees which they are."""
+    claims = [
+        replace(c, verdict="unsupported") if c.is_pending or c.reason in GROUNDLESS else c
+        for c in section.claims
+    ]
+    return replace(section, claims=tuple(claims))

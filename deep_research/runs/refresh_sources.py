@@ -6,11 +6,13 @@ from dataclasses import replace
 from functools import cache, partial
 
 from deep_research.core.findings import RefreshFindings
-from deep_research.core.records import Claim, Report, Run, SavedPassage
+from deep_research.core.options import public_engines
+from deep_research.core.records import Claim, Report, Run, SavedPassage, Section
 from deep_research.messages import Message
 from deep_research.providers.interfaces import SearchResult
-from deep_research.research import extractive
-from deep_research.research.gathering.conversation import gather
+from deep_research.research.context import Context
+from deep_research.research.gathering.engine_queries import EngineQueries
+from deep_research.research.gathering.passage_search import PassageSearch
 from deep_research.research.gathering.source_changes import (
     GONE,
     GROUNDLESS,
@@ -21,10 +23,10 @@ from deep_research.research.gathering.source_changes import (
     read_again,
     recited,
 )
-from deep_research.research.gathering.web_sources import keep_files
 from deep_research.research.parallel import each
-from deep_research.research.passage_ranking import saved
 from deep_research.runs import schema_1
+from deep_research.runs.gather_step import quote_files, research
+from deep_research.runs.refresh_history import findings_of
 from deep_research.runs.run_kind import Checkpoint
 from deep_research.runs.work import Work
 from deep_research.sources import kind_of_source
@@ -58,12 +60,8 @@ def read_step(work: Work) -> Checkpoint:
     return checkpoint
 
 
-def findings_of(run: Run) -> RefreshFindings:
-    return run.findings_as(RefreshFindings)
-
-
 class _Changes:
-    """What has become of the sources. Its methods take a URL with the report's passages from it."""
+    """Notes what has become of the sources. Its methods take a URL and its saved passages."""
 
     def __init__(self, work: Work) -> None:
         self._work, claims = work, [c for s in work.report.sections for c in s.claims]
@@ -127,31 +125,35 @@ def _read_again(work: Work, by_url: dict[str, list[SavedPassage]]) -> dict[str, 
 
 
 def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
-    """What the `earlier` runs read is not news."""
+    """Search for what is new to a section. What the `earlier` runs read is not."""
     before = work.store.reports.at_version(work.report, work.report.version)
     section, findings = work.section, findings_of(work.run)
     unread = _unread_parts(work, before, earlier)
+
+    def open_search(
+        context: Context, queries: EngineQueries, _: Section, reads_pages: bool
+    ) -> PassageSearch:
+        # An engine may still have its copy of a page that has gone.
+        read = findings.read | dict.fromkeys(findings.gone, GONE[0])
+        web_sources = FreshWebSources(context, work.readers.pages, read) if reads_pages else None
+        if web_sources:
+            public = [key for url, key in findings.read.items() if not _is_private(url)]
+            web_sources.add_known(key for key in findings.altered if key in public)
+        cited = [n for claim in before.section(section.id).claims for n in claim.passage_ids]
+        moved = dict.fromkeys(new for old in cited for new in findings.moves.get(old, ()))
+        altered = [work.passages[number] for number in moved]
+        if public_engines(queries.engine_names):
+            altered = [passage for passage in altered if not _is_private(passage.url)]
+        elif not reads_pages:
+            altered = [passage for passage in altered if _is_private(passage.url)]
+        return NewPassageSearch(context, queries, web_sources, unread, before.date, altered)
+
     if work.offline:
-        library = work.library()
-        chosen = extractive.gather_brief(work.report.topic, section, library.index)
-        found = saved(chosen, keep_files(work.context, library.documents_of(chosen)))
+        found = quote_files(work, section)
         news = list(filter(unread, found))
         section = replace(section, evidence=())  # A brief quotes all of its evidence.
     else:
-        # An engine may still have its copy of a page that has gone.
-        read = findings.read | dict.fromkeys(findings.gone, GONE[0])
-        languages, web_sources = (
-            work.languages(),
-            FreshWebSources(work.context, work.readers.pages, read),
-        )
-        web_sources.add_known(findings.altered)
-        moves, claims = findings.moves, before.section(section.id).claims
-        moved = (n for claim in claims for old in claim.passage_ids for n in moves.get(old, ()))
-        altered = [work.passages[number] for number in dict.fromkeys(moved)]
-        passage_search = NewPassageSearch(
-            work.context, work.engine_queries(), web_sources, unread, before.date, altered
-        )
-        found = news = list(gather(work.writer, passage_search, section, languages, ()).passages)
+        found = news = list(research(work, section, open_search).passages)
 
     def checkpoint(transaction: ReportTransaction) -> None:
         transaction.add_passages(found)
@@ -163,10 +165,14 @@ def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
     return checkpoint
 
 
+def _is_private(url: str) -> bool:
+    return kind_of_source(url).is_private
+
+
 def _unread_parts(
     work: Work, before: Report, earlier: Sequence[Run]
 ) -> Callable[[SavedPassage], list[str]]:
-    """What gives those of a passage's sentences that are new to the report."""
+    """Return a function that gives those of a passage's sentences that are new to the report."""
     known: dict[str, list[str]] = defaultdict(list)
     for url, source_id in work.store.sources.read_by(work.report.id, [run.id for run in earlier]):
         known[url].append(source_id)

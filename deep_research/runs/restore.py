@@ -1,16 +1,13 @@
 """Adds a version equal to an earlier one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from deep_research.core.records import Report, Run, Section, Step
-from deep_research.core.requests import (
-    RestoreRequest,
-)
+from deep_research.core.records import Report, Run, Step
+from deep_research.core.requests import RestoreRequest
 from deep_research.messages import Message
-from deep_research.runs.change import Change
+from deep_research.runs.change import Change, NewVersion
 from deep_research.runs.run_kind import URGENT, Checkpoint, new_step, why_stopped
 from deep_research.runs.work import Work
-from deep_research.store import ReportTransaction
 
 
 class Restore(Change):
@@ -22,10 +19,10 @@ class Restore(Change):
     def perform(self, work: Work) -> Checkpoint:
         return self.assemble(work)
 
-    def outcome(self, transaction: ReportTransaction, run: Run) -> tuple[str, Sequence[Section]]:
-        earlier = transaction.at_version(run.request_as(RestoreRequest).version)
-        transaction.set(date=earlier.date)
-        return earlier.title, earlier.sections
+    def outcome(self, work: Work) -> NewVersion:
+        version = work.run.request_as(RestoreRequest).version
+        earlier = work.store.reports.at_version(work.report, version)
+        return NewVersion(earlier.title, earlier.sections, earlier.date, needs_editor=False)
 
     def left_undone(self, report: Report, run: Run) -> Message:
         return Message(

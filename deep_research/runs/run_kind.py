@@ -64,6 +64,19 @@ def new_step(
     return Step(name, report.id, run.id, kind, section_id, priority - setback)
 
 
+def next_step_of_one_section(report: Report, run: Run, gathers: bool) -> Iterator[Step]:
+    """Yield the next step of a run that writes one section. Its last step is `assemble`."""
+    [section] = run.sections
+    if gathers and not done(report, run, "gather"):
+        yield new_step(report, run, "gather", section.id, BULK)
+    elif not done(report, run, "write"):
+        yield new_step(report, run, "write", section.id)
+    elif section.awaits_check:
+        yield new_step(report, run, "check", section.id)
+    else:
+        yield new_step(report, run, "assemble")
+
+
 def done(report: Report, run: Run, kind: str) -> set[int]:
     """The ids of the sections for which the run has done a kind of step."""
     return {s.section_id for s in report.steps_of(run) if s.kind == kind and s.state == "done"}

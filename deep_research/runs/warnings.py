@@ -1,13 +1,11 @@
 """Which warnings a report has: those behind its present outline and text, and the latest run's."""
 
 from deep_research.core.records import Report
-from deep_research.core.requests import (
-    PlanRequest,
-)
+from deep_research.core.requests import PlanRequest
 from deep_research.export.charts import chart_warnings
 from deep_research.messages import Message
 from deep_research.runs import kind_of
-from deep_research.runs.refresh import refreshes_of
+from deep_research.runs.refresh_history import refreshes_of
 
 
 def warnings_of(report: Report) -> list[Message]:
@@ -31,6 +29,10 @@ def warnings_of(report: Report) -> list[Message]:
     if run:
         runs.add(run.id)
     behind = {step_id for section in report.sections for step_id in section.steps}
+    # The storyline and the editor belong to no section. Their warnings hold until the next change.
+    finished = [run for run in report.runs if run.state == "done" and not run.is_question]
+    latest = [step for run in finished[-1:] for step in report.steps_of(run)]
+    behind.update(step.id for step in latest if step.kind in ("storyline", "assemble"))
     found += (w for s in report.steps if s.id in behind or s.run_id in runs for w in s.warnings)
     found += (warning for section in report.sections for warning in chart_warnings(section))
     return list(dict.fromkeys(filter(None, found)))

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from deep_research.core.conversation import Conversation
 from deep_research.core.records import Report, Run, SavedPassage, Section, Step
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError
@@ -95,6 +96,16 @@ class Work:
             "others", lambda: [s.to_json() for s in others if s.text is not None]
         )
         return list(map(Section.from_json, seen))
+
+    @cached_property
+    def conversation(self) -> Conversation | None:
+        """Return the author's conversation as this step first saw it."""
+
+        def look() -> list[dict[str, Any]]:
+            now = self.store.reports.conversation(self.report.id, self.step.run_id)
+            return [now.to_json()] if now else []
+
+        return next(map(Conversation.from_json, self.first_seen("conversation", look)), None)
 
     def first_seen(self, name: str, look: Callable[[], list[Value]]) -> list[Value]:
         """What `look` gave at the step's first attempt, so that a rerun asks the same things."""

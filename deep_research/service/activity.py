@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from deep_research.core.findings import AuthorFindings
 from deep_research.core.records import ACTIVE, Report, SavedPassage, Step, StepKind, StepState
 from deep_research.export.sources import Source
 from deep_research.service.backend import Backend
@@ -35,6 +36,8 @@ class Activity:
     spans: tuple[StepSpan, ...]
     findings: dict[int, SectionResearch]
     """The keys are the ids of the sections."""
+    storyline: str = ""
+    """This is the author's answer and plan, once it has settled them."""
 
     @property
     def seconds(self) -> float:
@@ -52,7 +55,10 @@ def activity_of(backend: Backend, report: Report) -> Activity:
         sources = sources_of([passages[number] for number in section.evidence])
         findings[section.id] = SectionResearch(tuple(queries), sources, questions or section.gaps)
     now = time.time() if backend.workers() else None
-    return Activity(_spans(report, now), findings)
+    storylines = [
+        r.findings.storyline for r in report.runs if isinstance(r.findings, AuthorFindings)
+    ]
+    return Activity(_spans(report, now), findings, "".join(storylines[-1:]))
 
 
 def sources_of(passages: Sequence[SavedPassage]) -> tuple[Source, ...]:

@@ -27,10 +27,11 @@ def revise_section(
     backend: Backend, report_id: str, section_id: int, instructions: str, search_again: bool
 ) -> Report:
     instructions = inputs.text(instructions, Message("name_request"), MAX_TOPIC)
-    request = ReviseRequest(section_id, instructions, search_again)
+    addresses = inputs.addresses_in(instructions)
+    request = ReviseRequest(section_id, instructions, search_again, addresses)
     with backend.transaction(report_id) as transaction:
         if not is_under_way(transaction.report, request):
-            section = _revisable_section(transaction.report, section_id, search_again)
+            section = _revisable_section(transaction.report, request)
             start_run(backend, transaction, request, [section])
     return transaction.report
 
@@ -154,13 +155,13 @@ def _section(report: Report, section_id: int) -> Section:
     return inputs.section(report, section_id)
 
 
-def _revisable_section(report: Report, section_id: int, search_again: bool) -> Section:
+def _revisable_section(report: Report, request: ReviseRequest) -> Section:
     require_completed(report)
-    section = _section(report, section_id)
+    section = _section(report, request.section_id)
     if report.chosen.writer_provider == EXTRACTIVE:
         raise InputError(Message("brief_not_revisable"))
-    if search_again and not section.research:
+    if request.search_again and not section.research:
         raise inputs.refusal(Message("revise_without_search"), "Leave out search_again.")
-    if section.research and not section.evidence and not search_again:
+    if section.research and not (section.evidence or request.search_again or request.addresses):
         raise inputs.refusal(Message("revise_with_search"), "Send search_again=true.")
     return section

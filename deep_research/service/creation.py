@@ -74,7 +74,7 @@ def build_report(
         token_budget=inputs.token_budget(spec.token_budget),
         sections=inputs.sections(spec.sections) if spec.sections else (),
     )
-    return _with_writer_requirements(report, spec)
+    return with_writer_requirements(report, spec)
 
 
 def create_once(
@@ -104,7 +104,7 @@ def create_once(
     backend.resume_unfinished()
 
 
-def _with_writer_requirements(report: Report, spec: ReportSpec) -> Report:
+def with_writer_requirements(report: Report, spec: ReportSpec) -> Report:
     """Add the required sources, the instructions and the length, which only a model can follow."""
     instructions = (spec.instructions or "").strip()
     if instructions:

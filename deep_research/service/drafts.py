@@ -54,7 +54,10 @@ def check_draft(
     draft = DividedDraft(text, language)
     _require_checkable(draft)
     title = _title(draft, upload)
-    outline = tuple(Section(n, part.title, by_user=True) for n, part in enumerate(draft.parts, 1))
+    outline = tuple(
+        Section(n, part.title, by_user=True, public_brief="")
+        for n, part in enumerate(draft.parts, 1)
+    )
     request = CheckDraftRequest(text, notes=notes)
     # The topic must not be the draft's own words, since a topic is a source for the figures in it.
     spec = ReportSpec(Message("draft_topic").worded(language), language, sources=sources)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any, get_args
@@ -31,6 +32,7 @@ from deep_research.evidence.addresses import page_identity, tidy_url
 from deep_research.evidence.language import detect_language, normalize_language
 from deep_research.evidence.text import clean, one_line
 from deep_research.messages import Message
+from deep_research.prose.citations import URL
 from deep_research.providers.catalog import EXTRACTIVE, check_options
 
 
@@ -156,8 +158,18 @@ def sections(given: object, existing: Sequence[Section] = ()) -> tuple[Section, 
             last += 1
             section_id = last
         description = clean(section.description or "").strip()
-        result.append(Section(section_id, title, description, section.research is not False))
+        new = Section(section_id, title, description, section.research is not False)
+        result.append(replace(new, public_brief=_public_brief(new, existing)))
     return tuple(result)
+
+
+def _public_brief(new: Section, existing: Sequence[Section]) -> str | None:
+    """A section that was planned from private files stays so, even if it comes back without its id."""
+    for old in existing:
+        same_description = bool(old.description) and old.description == new.description
+        if old.id == new.id or old.title == new.title or same_description:
+            return old.public_brief
+    return None
 
 
 def section(report: Report, section_id: int) -> Section:
@@ -165,6 +177,14 @@ def section(report: Report, section_id: int) -> Section:
     if section_id not in ids:
         raise InputError(Message("no_such_section", ids=ids))
     return report.section(section_id)
+
+
+def addresses_in(instructions: str) -> list[str]:
+    """Return the web addresses in a user's words, without the punctuation that follows them."""
+    found = (match[0] for match in URL.finditer(instructions))
+    urls = (url if "://" in url else f"https://{url}" for url in found)
+    web = (url for url in urls if url.lower().startswith(("http://", "https://")))
+    return list(dict.fromkeys(web))[:MAX_SOURCES]
 
 
 def version(report: Report, number: int) -> int:

@@ -25,6 +25,7 @@ from deep_research.service import (
     report_page,
     report_status,
     report_text,
+    rewriting,
     run_control,
     version_history,
 )
@@ -234,6 +235,21 @@ class ReportService:
     def research_gap(self, report_id: str, section_id: int, question: str) -> ReportView:
         """Search for an open question, to revise its section or, failing that, to add a new one."""
         return self._view(changes.research_gap(self._backend, report_id, section_id, question))
+
+    def rewrite_report(
+        self,
+        report_id: str,
+        instructions: str | None = None,
+        language: str | None = None,
+        words: int | None = None,
+    ) -> ReportView:
+        """Queue a new report that is written from this one's text and sources, with no search.
+
+        It may be a translation, a short brief or a talk. This report stays as it is.
+        """
+        return self._view(
+            rewriting.rewrite_report(self._backend, report_id, instructions, language, words)
+        )
 
     def restore_version(self, report_id: str, version: int) -> ReportView:
         """Add a version equal to an earlier one. Those in between stay, so this can be undone too."""

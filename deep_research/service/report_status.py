@@ -13,7 +13,7 @@ from deep_research.errors import StorageError
 from deep_research.jobs import launcher
 from deep_research.messages import Message
 from deep_research.runs import report_file
-from deep_research.runs.refresh import refreshes_of
+from deep_research.runs.refresh_history import refreshes_of
 from deep_research.runs.warnings import warnings_of
 from deep_research.service.backend import Backend
 from deep_research.service.estimate import estimate

@@ -7,7 +7,7 @@ from deep_research.core.findings import RefreshFindings
 from deep_research.core.records import Report, Run, Section
 from deep_research.prose import sentences_of
 from deep_research.prose.stored import FLAGGED
-from deep_research.runs.refresh import gone_sources, refreshes_of
+from deep_research.runs.refresh_history import gone_sources, refreshes_of
 from deep_research.service.backend import Backend
 from deep_research.service.report_status import time_of
 from deep_research.service.views import Changes, GoneSource, RefreshView, SectionChange, VersionView

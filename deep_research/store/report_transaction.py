@@ -7,15 +7,18 @@ from typing import Any
 
 import peewee as pw
 
+from deep_research.core.conversation import Conversation
 from deep_research.core.records import Report, Run, SavedPassage, Section, Step
 from deep_research.core.requests import Request
 from deep_research.store import rows
 from deep_research.store.tables import (
     CallRow,
+    ConversationRow,
     PassageRow,
     ReportRow,
     RunRow,
     SectionRow,
+    SourceRow,
     StepRow,
     VersionRow,
 )
@@ -35,7 +38,8 @@ class ReportTransaction:
     def set_outline(self, sections: Sequence[Section]) -> None:
         """Replace the sections. That is allowed only before the first version, which uses these rows."""
         assert not self.report.version
-        SectionRow.delete().where(SectionRow.report_id == self.report.id).execute(self._db)
+        outline = (SectionRow.report_id == self.report.id) & (SectionRow.run_id == 0)
+        SectionRow.delete().where(outline).execute(self._db)
         self._insert(SectionRow, map(Section.to_json, sections))
         self._set_current_sections(sections)
 
@@ -73,6 +77,32 @@ class ReportTransaction:
         ).execute(self._db)
         runs = tuple(replace(run, sections=with_it(run.sections)) for run in self.report.runs)
         self.report = replace(self.report, sections=with_it(self.report.sections), runs=runs)
+
+    def save_as_runs_own(self, run_id: int, section: Section) -> Section:
+        """Save a section under the run's id, whether or not the run has a working copy of it yet."""
+        own = replace(section, run_id=run_id)
+        self._insert(SectionRow, [own.to_json()], ignore_known=True)
+        self.save_section(own)
+        return own
+
+    def conversation(self, run_id: int) -> Conversation | None:
+        return rows.load_conversation(self._db, self.report.id, run_id)
+
+    def save_conversation(self, run_id: int, conversation: Conversation | None) -> None:
+        """Replace the author's conversation in a run, or with None forget it."""
+        this = (ConversationRow.report_id == self.report.id) & (ConversationRow.run_id == run_id)
+        ConversationRow.delete().where(this).execute(self._db)
+        if conversation:
+            self._insert(ConversationRow, [{"run_id": run_id, "content": conversation}])
+
+    def copy_evidence(self, original_id: str) -> None:
+        """Give the report every source and passage of another. Its first run counts as their reader."""
+        for table in (SourceRow, PassageRow):
+            fields = table._meta.sorted_fields
+            own = {"report_id": pw.Value(self.report.id), "run_id": pw.Value(1)}
+            columns = [own.get(field.name, field) for field in fields]
+            originals = table.select(*columns).where(table.report_id == original_id)
+            table.insert_from(originals, fields).as_rowcount().execute(self._db)
 
     def unused_section_id(self) -> int:
         """Return an id that no version has, since a removed section may be restored."""

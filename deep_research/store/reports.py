@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from deep_research.core.conversation import Conversation
 from deep_research.core.records import Report, SavedPassage, Status, Step, Version
 from deep_research.errors import UnknownReportError
 from deep_research.store import rows
@@ -49,6 +50,11 @@ class Reports:
         """Return every passage that any version or run has kept, by id."""
         with self._database.connection() as db:
             return rows.load_passages(db, report_id)
+
+    def conversation(self, report_id: str, run_id: int) -> Conversation | None:
+        """Return the author's conversation in a run that is not done, if it has one."""
+        with self._database.connection() as db:
+            return rows.load_conversation(db, report_id, run_id)
 
     def recent(self, words: Sequence[str], status: Status | None, limit: int) -> list[Report]:
         """Return the matching reports, newest first, without their sections, runs and steps."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import peewee as pw
 
+from deep_research.core.conversation import Conversation
 from deep_research.core.records import (
     Report,
     Run,
@@ -19,6 +20,7 @@ from deep_research.core.records import (
 from deep_research.core.requests import REQUEST_TYPES
 from deep_research.errors import UnknownReportError
 from deep_research.store.tables import (
+    ConversationRow,
     PassageRow,
     ReportRow,
     RunRow,
@@ -90,6 +92,12 @@ def load_passages(db: pw.Database, report_id: str) -> dict[int, SavedPassage]:
         .order_by(PassageRow.id)
     )
     return {r["id"]: SavedPassage(**_fields(r)) for r in query.dicts().execute(db)}
+
+
+def load_conversation(db: pw.Database, report_id: str, run_id: int) -> Conversation | None:
+    this = (ConversationRow.report_id == report_id) & (ConversationRow.run_id == run_id)
+    row = ConversationRow.select().where(this).dicts().first(db)
+    return Conversation.from_json(row["content"]) if row else None
 
 
 def _outline(db: pw.Database, report_id: str, keys: Sequence[Sequence[int]]) -> tuple[Section, ...]:

@@ -96,6 +96,18 @@ class RunRow(pw.Model):
         primary_key = pw.CompositeKey("report_id", "id")
 
 
+class ConversationRow(pw.Model):
+    """The author's conversation is large, so it is kept apart from the run that every poll loads."""
+
+    report_id = StorableText()
+    run_id = pw.IntegerField()
+    content = RecordText()
+
+    class Meta:
+        table_name = "conversation"
+        primary_key = pw.CompositeKey("report_id", "run_id")
+
+
 class VersionRow(pw.Model):
     report_id = StorableText()
     number = pw.IntegerField()
@@ -124,6 +136,7 @@ class SectionRow(pw.Model):
     steps = JsonText()
     gaps = JsonText()
     suggestion = StorableText()
+    public_brief = StorableText(null=True)
 
     class Meta:
         table_name = "section"
@@ -163,6 +176,7 @@ class PassageRow(pw.Model):
     page_kind = StorableText()
     sheet = StorableText()
     cited_as = StorableText()
+    rows = StorableText()
 
     class Meta:
         table_name = "passage"

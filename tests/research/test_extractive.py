@@ -12,7 +12,7 @@ from deep_research.prose import StoredText
 from deep_research.prose.marks import replace_marks
 from deep_research.prose.structure import Table
 from deep_research.research.extractive import gather_brief, plan_brief, quoted, write_brief
-from deep_research.research.passage_ranking import saved
+from deep_research.research.passage_ranking import as_saved
 
 TIDES = """# Tides
 
@@ -62,7 +62,7 @@ def shown(passages, earlier=()):
 def written(topic, sections, index=INDEX):
     said, result = [], {}
     for section in sections:
-        result[section.title], new = shown(saved(gather_brief(topic, section, index), {}), said)
+        result[section.title], new = shown(as_saved(gather_brief(topic, section, index), {}), said)
         said += new
     return result
 

@@ -1,9 +1,7 @@
 from dataclasses import replace
 
 from deep_research.core.records import Claim, Report, Run, Section, Status
-from deep_research.core.requests import (
-    GenerateRequest,
-)
+from deep_research.core.requests import GenerateRequest
 from deep_research.jobs import transitions
 from deep_research.runs import Generate
 

@@ -165,6 +165,7 @@ def create_server(**access: Any) -> ResearchServer:
         (tools.retry_change, "Retry a change", {"idempotent", "open_world"}),
         (tools.ask_report, "Ask about a report", {"idempotent", "open_world"}),
         (tools.refresh_report, "Bring a report up to date", {"open_world"}),
+        (tools.rewrite_report, "Rewrite a report as a new one", {"open_world"}),
         (tools.list_answers, "List questions and answers", {"read_only", "idempotent"}),
         (tools.add_answer, "Make an answer a section", set[str]()),
         (tools.check_draft, "Check a draft", {"open_world"}),

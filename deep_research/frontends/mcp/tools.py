@@ -295,6 +295,26 @@ class Tools:
         """
         return self._service().refresh_report(report_id)
 
+    def rewrite_report(
+        self,
+        report_id: ReportId,
+        instructions: Annotated[
+            str | None, Field(description="Its audience and form, such as a ten-minute talk.")
+        ] = None,
+        language: Annotated[
+            str | None, Field(description="Such as en or zh, to translate.")
+        ] = None,
+        words: Annotated[
+            int | None, Field(description="Its length; characters in Chinese.")
+        ] = None,
+    ) -> ReportView:
+        """Make a NEW report from a completed one's text and sources: a translation, a brief or a talk.
+
+        It makes no search, is checked, and leaves the original as it is. Returns the new report at
+        once. Call get_report on its report_id with wait_seconds=45 until it is completed.
+        """
+        return self._service().rewrite_report(report_id, instructions, language, words)
+
     def list_answers(self, report_id: ReportId) -> Answers:
         """List the questions that were asked of a report, oldest first, with their answers. Free."""
         return Answers(answers=self._service().list_answers(report_id))

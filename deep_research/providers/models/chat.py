@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -13,6 +14,7 @@ import httpx  # noqa: F401
 import httpx2
 import openai
 
+from deep_research.core.conversation import Turn
 from deep_research.core.records import Usage
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, TransientError
@@ -35,7 +37,7 @@ CEILING = re.compile(
     r"(?:\[\s*\d+\s*,|at most|less than or equal to|<=|>|maximum(?: value)? (?:is|of))\s*`?(\d{2,})"
 )
 STARVED = re.compile(r"try again with higher max_")
-"""OpenAI's error for a limit that thinking used up."""
+"""This is OpenAI's error for a limit that thinking used up."""
 UNSUPPORTED = re.compile(r"unsupported|not supported|unrecognized|unknown|unexpected|not permitted")
 ABOUT_JSON = re.compile(r"response[_ ]format|json[_ ](object|mode)")
 ABOUT_THINKING = re.compile(r"think|reasoning|chat_template_kwargs")
@@ -44,17 +46,17 @@ LEAST_ROOM = 2000
 
 @dataclass(frozen=True)
 class Dialect:
-    """Which of the optional parameters a server takes for a model."""
+    """A dialect says which of the optional parameters a server takes for a model."""
 
     limit_parameter: str
     json_mode: bool
     thinking_switch: bool = True
     ceiling: int | None = None
     room: int = 0
-    """Tokens for the thinking of a model that was seen to think unasked."""
+    """A model that was seen to think unasked is given this many more tokens."""
 
     def after(self, fault: Fault, sent: dict[str, Any]) -> "Dialect":
-        """The dialect without what a fault may object to; the same if it has another cause."""
+        """Return the dialect without what a fault may object to, or unchanged if that is nothing."""
         if fault.status not in (200, 400, 422, 500, 501):
             return self
         less_room = replace(self, room=self.room // 4 if self.room > LEAST_ROOM else 0)
@@ -77,11 +79,11 @@ class Dialect:
 
 
 _learned: dict[tuple[str, str, bool], Dialect] = {}
-"""What last worked, so that a rejected parameter costs a process one request, not one a call."""
+"""The dialect that last worked is kept, so that a rejected parameter costs only one request."""
 
 
 def open_model(provider: str, model: str | None, settings: Settings) -> ChatModel:
-    """Makes no request, and is cheap enough to call for every step. Threads may share the model.
+    """Return a model that threads may share. This makes no request, so every step can call it.
 
     Raises CredentialError for a missing or malformed key, and ConfigError for other settings.
     """
@@ -105,18 +107,26 @@ class _Model:
     def name(self) -> str:
         return self.endpoint.name
 
-    def complete(self, prompt: str, *, max_tokens: int, json: bool) -> Reply:
+    def complete(
+        self, prompt: str, *, max_tokens: int, json: bool, earlier: Sequence[Turn] = ()
+    ) -> Reply:
         endpoint, preset = self.endpoint, self.preset
         deadline = time.monotonic() + endpoint.settings.model_timeout
         if json and "json" not in prompt.lower():
             prompt += "\n\nReply in JSON."  # JSON mode is refused without the word.
+        messages = []
+        for turn in earlier:
+            messages.append({"role": "user", "content": turn.request})
+            messages.append({"role": "assistant", "content": turn.reply})
+        messages.append({"role": "user", "content": prompt})
+        everything = "\n".join(message["content"] for message in messages)
         server = (endpoint.base_url, self.model, endpoint.settings.thinking)
         dialect = _learned.get(server) or Dialect(preset.limit_parameter, preset.json_mode)
         price = Price(0, 0, 0) if preset.free else preset.prices.get(self.model)
         tried, spent = [], Usage()
         while True:
             tried.append(parameters := self._parameters(dialect, max_tokens, json))
-            response = self._send(prompt, parameters, deadline)
+            response = self._send(messages, parameters, deadline)
             if fault := fault_in(response):
                 dialect = dialect.after(fault, parameters)
                 if self._parameters(dialect, max_tokens, json) in tried:
@@ -124,7 +134,7 @@ class _Model:
                 continue
             if len(tried) > 1:
                 _learned[server] = dialect
-            reply, thought = read_reply(endpoint, response, prompt, price)
+            reply, thought = read_reply(endpoint, response, everything, price)
             spent += reply.usage
             dialect = replace(dialect, room=THINKING_TOKENS)
             if not (reply.cut and thought) or self._parameters(dialect, max_tokens, json) in tried:
@@ -140,12 +150,14 @@ class _Model:
             parameters |= self.preset.thinking_on if thinking else self.preset.thinking_off
         return parameters
 
-    def _send(self, prompt: str, parameters: dict[str, Any], deadline: float) -> httpx2.Response:
+    def _send(
+        self, messages: list[dict[str, str]], parameters: dict[str, Any], deadline: float
+    ) -> httpx2.Response:
         endpoint = self.endpoint
         client = _client(
             endpoint.base_url, endpoint.key, endpoint.proxy, self.preset.prefix == "OPENAI"
         )
-        body = {"model": self.model, "messages": [{"role": "user", "content": prompt}]}
+        body = {"model": self.model, "messages": messages}
         try:
             # The typed call takes an HTML page or an error inside a 200 for a completion.
             return client.post(

@@ -67,7 +67,7 @@ class _Completion(BaseModel):
 
 
 def _body(response: httpx2.Response) -> Any:
-    """None if it is neither JSON nor a whole stream, which some servers send unasked."""
+    """Return the JSON, or a stream joined into one reply, since some servers stream unasked."""
     if (body := json_body(response)) is not None:
         return body
     response.headers["Content-Type"] = "text/event-stream"  # Gateways label it as was asked for.
@@ -78,7 +78,7 @@ def _body(response: httpx2.Response) -> Any:
 
 
 def _joined(events: list[str]) -> Any:
-    """A stream's chunks as one completion, or the first of them that holds an error."""
+    """Join a stream's chunks into one completion, or return the first that holds an error."""
     message: dict[str, str] = {}
     reason = usage = None
     for chunk in (json.loads(event, strict=False) for event in events if event != "[DONE]"):
@@ -94,7 +94,7 @@ def _joined(events: list[str]) -> Any:
 
 
 def fault_in(response: httpx2.Response) -> Fault | None:
-    """The error that a response holds, even under a 200."""
+    """Return the error that a response holds, even under a 200."""
     if response.status_code != 200:
         return Fault.read(response)
     match _body(response):
@@ -108,7 +108,7 @@ def fault_in(response: httpx2.Response) -> Fault | None:
 
 
 def is_unexplained(fault: Fault) -> bool:
-    """Whether the request was rejected for none of the causes that we can tell."""
+    """Tell whether the request was rejected for none of the causes that we can tell."""
     causes = (TOO_LONG, UNKNOWN_MODEL, SPENT, MODERATED, BAD_KEY)
     return fault.status in (400, 422) and not any(map(fault.says, causes))
 
@@ -129,7 +129,7 @@ def model_failure(endpoint: Endpoint, fault: Fault) -> DeepResearchError:
 def read_reply(
     endpoint: Endpoint, response: httpx2.Response, prompt: str, price: Price | None
 ) -> tuple[Reply, bool]:
-    """The reply, and whether tokens went on thinking."""
+    """Return the reply, and whether tokens went on thinking."""
     try:
         completion = _Completion.model_validate(_body(response))
     except ValidationError:
@@ -179,6 +179,6 @@ def _usage(counts: Any, prompt: str, text: str, price: Price | None) -> Usage:
 
 
 def _count(counts: Any, name: str) -> int:
-    """Lenient, because odd bookkeeping is no reason to lose an answer that was paid for."""
+    """Read a count leniently, as odd bookkeeping is no reason to lose a reply that was paid for."""
     value = counts.get(name) if isinstance(counts, dict) else None
     return int(value) if isinstance(value, int | float) and 0 < value < 2**31 else 0

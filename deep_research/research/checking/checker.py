@@ -7,43 +7,51 @@ from itertools import pairwise
 
 from deep_research.core.records import Claim, SavedPassage
 from deep_research.evidence.claims.figures import find_figures, has_figure
-from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.messages import Message
 from deep_research.prose import Entry
+from deep_research.prose.atoms import Atom
 from deep_research.prose.model_reply import repaired
 from deep_research.prose.parsing import Body
+from deep_research.prose.user_text import likeness
 from deep_research.research.checking.claim_batches import ClaimBatches, ClaimToJudge
+from deep_research.research.checking.quantities import missing_quantities
 from deep_research.research.checking.verdicts import (
+    Judgement,
     by_code_alone,
     cited_by,
     decide_verdict,
-    header_of,
     texts_of,
 )
 from deep_research.research.model_calls import ModelCaller
 from deep_research.research.parallel import COMPUTING
+
+ELSEWHERE = 2
+"""A sentence that cites nothing is shown with this many from other sections."""
 
 LookUp = Callable[[str], Sequence[SavedPassage]]
 
 
 @dataclass
 class Checker:
-    """With no `asker`, code checks what it can and the rest stays unchecked."""
+    """With no `caller`, code checks what it can and the rest stays unchecked."""
 
     caller: ModelCaller | None
     passages: Mapping[int, SavedPassage]
-    """By id. It has every passage that a sentence cites."""
+    """This has every passage that a sentence cites, by id."""
     request: str
-    """The user's own words, which are a source for their own figures."""
+    """The user's own words are a source for their own figures."""
     evidence: Sequence[SavedPassage] = ()
-    """What else the writer saw."""
-    established: Sequence[str] = field(default_factory=tuple)
-    """The supported sentences of other sections."""
+    """The writer saw these passages too."""
+    established: Sequence[Claim] = ()
+    """These claims of other sections have passed their check."""
     optional: bool = False
-    """Whether to go on without the model when a setting or an account keeps it away."""
+    """An optional check goes on without the model when a setting or an account keeps it away."""
     to_find: dict[Entry, str] = field(default_factory=dict, init=False)
-    """The checker's words for a fact that a sentence's passages lack."""
+    """For a fact that a sentence's passages lack, the model gives words to look up."""
+
+    _overruled: set[Entry] = field(default_factory=set, init=False)
+    """The model accepted these sentences, and code did not."""
 
     def check(self, body: Body) -> None:
         """Give each sentence whose claim is pending its verdict."""
@@ -78,41 +86,46 @@ class Checker:
             .repairs(questions)
             .items()
         }
-        offers = {entry: new for entry, new in offers.items() if self._may_replace(entry, new)}
+        offers = {entry: new for entry, new in offers.items() if self._is_a_repair(entry, new)}
         offered = {passage.id: passage for question in questions for passage in question.passages}
-        checker = replace(self, passages={**offered, **self.passages})
-        for entry, claim in checker._judge(body, offers).items():
-            if claim.verdict == "supported":
-                entry.cells, entry.claim = offers[entry].cells, claim
+        replace(self, passages={**offered, **self.passages}).replace_sound(body, offers)
         return offered
 
+    def replace_sound(self, body: Body, offers: Mapping[Entry, Entry]) -> list[Entry]:
+        """Check new wordings of the body's sentences, and return the entries of those that it takes."""
+        offers = {old: new for old, new in offers.items() if _may_replace(old, new)}
+        accepted = []
+        for entry, claim in self._judge(body, offers).items():
+            if claim.verdict in ("supported", "analysis"):
+                entry.cells, entry.claim = offers[entry].cells, claim
+                accepted.append(entry)
+        return accepted
+
     def _judge(self, body: Body, texts: Mapping[Entry, Entry]) -> dict[Entry, Claim]:
-        """The claims of `texts`, which are keyed by the entries in whose place they would stand."""
+        """Return the claims of `texts`, each keyed by the entry that it would replace."""
         if self.caller is None:
             return {e: by_code_alone(t, self._cited(t), self.request) for e, t in texts.items()}
         before = {entry: previous for previous, entry in pairwise(body.entries)}
         questions = [self._to_check(text, before.get(entry)) for entry, text in texts.items()]
-        questioner = ClaimBatches(self.caller, self.request, self.optional)
-        answers = questioner.verdicts(questions, body.entries)
+        batches = ClaimBatches(self.caller, self.request, self.optional)
+        answers = batches.verdicts(questions, body.entries)
         for text, answer in answers.items():
             # The writer is told to leave a table's title uncited: its rows have the citations.
             bare_title = text.is_title and not cited_by(text)
             if bare_title and not isinstance(answer, Message) and answer.verdict == "supported":
                 answers[text] = replace(answer, verdict="analysis")
 
-        def settled(kind: Callable[[str], bool], others: Sequence[str]) -> dict[Entry, Claim]:
-            return {
-                entry: decide_verdict(text, answer, self._cited(text), [self.request, *others])
-                for entry, text in texts.items()
-                if not isinstance(answer := answers[text], Message) and kind(answer.verdict)
-            }
-
-        claims = settled(lambda verdict: verdict != "analysis", ())
-        # Reasoning may use any figure that the report has shown to be so.
-        own = [claims.get(entry, entry.claim) for entry in body.entries]
-        sound = [claim.sentence for claim in own if claim and claim.verdict == "supported"]
-        known = [*texts_of(self.evidence), *self.established, *sound]
-        claims |= settled(lambda verdict: verdict == "analysis", known)
+        judged = {
+            entry: (text, answer)
+            for entry, text in texts.items()
+            if not isinstance(answer := answers[text], Message)
+        }
+        claims = self._decide(body, judged)
+        self._overruled.update(
+            entry
+            for entry, (_, answer) in judged.items()
+            if answer.verdict != "unsupported" and claims[entry].verdict == "unsupported"
+        )
         for entry, text in texts.items():
             if isinstance(why := answers[text], Message):
                 claims[entry] = Claim(text.text, cited_by(text), "unchecked", why)
@@ -120,11 +133,44 @@ class Checker:
                 self.to_find[entry] = why.find
         return claims
 
+    def _decide(
+        self, body: Body, judged: Mapping[Entry, tuple[Entry, Judgement]]
+    ) -> dict[Entry, Claim]:
+        """Hold each judgement to code's rules.
+
+        Reasoning may use any figure that the report has shown to be so, or has supposed. So a
+        sentence that passes can clear another, and the failed ones are tried until none more passes.
+        """
+        claims: dict[Entry, Claim] = {}
+        waiting = list(judged)
+        while waiting:
+            own = [claims.get(e) if e in judged else e.claim for e in body.entries]
+            sound = [claim for claim in [*own, *self.established] if claim]
+            supposed = [claim.sentence for claim in sound if claim.verdict == "analysis"]
+            shown = [claim.sentence for claim in sound if claim.verdict == "supported"]
+            for entry in waiting:
+                text, answer = judged[entry]
+                others = [self.request]
+                if answer.verdict == "analysis":
+                    others += [*texts_of(self.evidence), *shown, *supposed]
+                claims[entry] = decide_verdict(text, answer, self._cited(text), others, supposed)
+            failed = [entry for entry in waiting if claims[entry].verdict == "unsupported"]
+            waiting = failed if len(failed) < len(waiting) else []
+        return claims
+
     def _to_check(self, entry: Entry, before: Entry | None) -> ClaimToJudge:
         cited = self._read(entry)
-        missing = missing_figures(entry.text, [*texts_of(cited), self.request], header_of(entry))
+        missing = missing_quantities(entry, [*texts_of(cited), self.request])
         written = [entry.text[f.start : f.end] for f in missing]
-        return ClaimToJudge(entry, cited, before, written, cache(partial(self._rivals, entry)))
+        rivals = cache(partial(self._rivals, entry))
+        elsewhere = () if cited else self._said_elsewhere(entry)
+        return ClaimToJudge(entry, cited, before, written, rivals, elsewhere=elsewhere)
+
+    def _said_elsewhere(self, entry: Entry) -> list[str]:
+        """Return the likest of the other sections' sound sentences, which this one may rest on."""
+        scores = {c.sentence: likeness(entry.text, c.sentence) for c in self.established}
+        best = sorted(scores, key=scores.__getitem__, reverse=True)[:ELSEWHERE]
+        return [sentence for sentence in best if scores[sentence]]
 
     def _rivals(self, entry: Entry) -> list[SavedPassage]:
         """A source that gives another figure is worth the checker's seeing."""
@@ -143,19 +189,16 @@ class Checker:
             entry, list(dict.fromkeys(passages)), problem=str(entry.claim and entry.claim.reason)
         )
 
-    def _may_replace(self, old: Entry, new: Entry) -> bool:
-        """Not with a blank cell, nor without a figure that the user gave."""
+    def _is_a_repair(self, old: Entry, new: Entry) -> bool:
+        """Tell whether the new wording keeps its citations, and every figure that the user gave.
 
-        def filled(entry: Entry) -> list[bool]:
-            return [any(map(str.isalnum, "".join(a.text for a in cell))) for cell in entry.cells]
-
-        def asked_for(entry: Entry) -> set[object]:
-            theirs = {(f.value, f.parts) for f in find_figures(self.request) if f.firm}
-            return {*theirs.intersection((f.value, f.parts) for f in find_figures(entry.text))}
-
-        blanks = any(was and not now for was, now in zip(filled(old), filled(new), strict=True))
-        differs = (new.text, new.cited) != (old.text, old.cited)
-        return differs and not blanks and asked_for(old) <= asked_for(new)
+        A sentence that only code rejected may well be true, so it may not lose any figure.
+        """
+        before, after = _figures(old.text), _figures(new.text)
+        if old in self._overruled and len(after) < len(before):
+            return False
+        keeps_citing = bool(cited_by(new)) or not cited_by(old)
+        return keeps_citing and before & _figures(self.request) <= after
 
     def _cited(self, entry: Entry) -> list[str]:
         return texts_of(self._read(entry))
@@ -173,3 +216,18 @@ class Checker:
     @cached_property
     def _index(self) -> SavedPassageIndex:
         return SavedPassageIndex(self.evidence)
+
+
+def _may_replace(old: Entry, new: Entry) -> bool:
+    """Tell whether the new wording differs from the old, and leaves no cell blank."""
+
+    def is_filled(cell: Sequence[Atom]) -> bool:
+        return any(character.isalnum() for atom in cell for character in atom.text)
+
+    cells = zip(old.cells, new.cells, strict=True)
+    blanks_a_cell = any(is_filled(before) and not is_filled(after) for before, after in cells)
+    return (new.text, new.cited) != (old.text, old.cited) and not blanks_a_cell
+
+
+def _figures(text: str) -> set[object]:
+    return {(figure.value, figure.parts) for figure in find_figures(text) if figure.firm}

@@ -17,7 +17,7 @@ from deep_research.providers.interfaces import Reply
 from deep_research.research.checking.verdicts import Judgement, cited_by
 from deep_research.research.model_calls import ModelCaller, OverBudgetError
 from deep_research.research.parallel import each
-from deep_research.research.prompts import TAG_TOKENS, TEXT, Prompt, object_of, prompt
+from deep_research.research.prompts import INTEGER, TAG_TOKENS, TEXT, Prompt, object_of, prompt
 from deep_research.research.replies import UnusableReplyError, by_id, lines_in, numbers_in
 
 Value = TypeVar("Value")
@@ -30,7 +30,6 @@ RIVALS = 2
 SECTION_TOKENS = 2500
 PATIENCE = 5
 """Attempts. Nothing waits on a check until the end, so it outlasts more faults than a search."""
-INTEGER = {"type": "integer"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,8 @@ class ClaimToJudge:
     rivals: Callable[[], Sequence[SavedPassage]] = tuple
     """Looked for only when a call still has a place for one."""
     problem: str = ""
+    elsewhere: Sequence[str] = ()
+    """These sentences of other sections have passed their check."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,7 @@ class ClaimBatches:
                 claims=[_shown(asked, place, shown) for place in range(len(asked))],
                 request=shorten(self._request, room // 4),
                 section=shorten(_around(asked, task.section), min(room // 4, SECTION_TOKENS)),
+                elsewhere=shorten(_elsewhere(asked), room // 8),
             )
             return replace(built, passages=shown)
 
@@ -204,6 +206,10 @@ def _around(asked: Sequence[ClaimToJudge], section: Sequence[Entry]) -> str:
     whole = all(entry in entries or entry.is_heading for entry in section)
     cited = all(question.passages for question in asked)
     return "" if whole or cited else " ".join(entry.text for entry in section)
+
+
+def _elsewhere(asked: Sequence[ClaimToJudge]) -> str:
+    return "\n".join(dict.fromkeys(sentence for claim in asked for sentence in claim.elsewhere))
 
 
 def _size(passage: SavedPassage) -> int:

@@ -20,7 +20,7 @@ from deep_research.research.checking.edited_text import MATCHES, CitationMatcher
 from deep_research.research.checking.whole_source_check import WholeSourceCheck
 from deep_research.research.context import Context
 from deep_research.research.gathering.web_sources import WebSources, keep_files
-from deep_research.research.passage_ranking import saved
+from deep_research.research.passage_ranking import as_saved
 
 GIVEN = -1
 """Stands among the references for all that may bear out a sentence which cites nothing."""
@@ -92,16 +92,16 @@ class DraftSources:
         self._context.warn(warning)
         # Words that look like a path must never be taken for the address of a file to read.
         name = f"“{name}”" if ":" in name[:8] else name
-        return saved([Passage(reference.address or name, "", "")], {})
+        return as_saved([Passage(reference.address or name, "", "")], {})
 
     def _of_page(self, page: Document) -> list[SavedPassage]:
-        return saved(
+        return as_saved(
             split_passages(page), self._web_sources.source_ids if self._web_sources else {}
         )
 
     def _of_files(self, passages: Sequence[Passage]) -> list[SavedPassage]:
         assert self._library
-        return saved(passages, keep_files(self._context, self._library.documents_of(passages)))
+        return as_saved(passages, keep_files(self._context, self._library.documents_of(passages)))
 
     def _named(self, words: str) -> list[SavedPassage]:
         """The passages of the given page or document whose title or file name the words hold."""

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 from deep_research.core.records import Claim, ClaimVerdict, Quote, SavedPassage
 from deep_research.evidence.claims import Verdict, check_claim, objection
+from deep_research.evidence.claims.date_arithmetic import work_out_date
 from deep_research.evidence.claims.figures import Figure, find_figures
 from deep_research.evidence.claims.formulas import FormulaError, formulas_in, work_out
 from deep_research.evidence.claims.matching import readings
-from deep_research.evidence.claims.objections import lacking, misquoted, missing_figures
+from deep_research.evidence.claims.objections import lacking, misquoted
 from deep_research.evidence.text import one_line
 from deep_research.messages import Message, verbatim
 from deep_research.prose import Entry
+from deep_research.research.checking.quantities import header_of, missing_quantities
 
 LONGEST_WORDING = 60
 
@@ -37,11 +39,6 @@ def cited_by(entry: Entry) -> tuple[int, ...]:
     return entry.cited or (entry.lead.cited if entry.lead else ())
 
 
-def header_of(entry: Entry) -> str:
-    """A row's header, after the sentence that leads to the table: either may state a unit."""
-    return " ".join(e.text for e in (entry.lead, entry.header) if e) if entry.header else ""
-
-
 def texts_of(passages: Sequence[SavedPassage]) -> list[str]:
     """The writer saw each passage's title, heading and date too, and may rightly use them."""
     # Not passages of their own: a title in another language would excuse any misquotation.
@@ -49,9 +46,17 @@ def texts_of(passages: Sequence[SavedPassage]) -> list[str]:
 
 
 def decide_verdict(
-    entry: Entry, answer: Judgement, cited: Sequence[str], others: Sequence[str]
+    entry: Entry,
+    answer: Judgement,
+    cited: Sequence[str],
+    others: Sequence[str],
+    supposed: Sequence[str] = (),
 ) -> Claim:
-    """`others` are the texts besides the `cited` from which the sentence may take a figure."""
+    """Return the sentence's claim, with the model's verdict unless code finds a fault.
+
+    The sentence may take a figure from the `cited` texts or the `others`. A formula may also use the
+    figures that the report has `supposed`.
+    """
     text = entry.text
     claim = Claim(
         text, cited_by(entry), "unsupported", quotes=answer.quotes, conflict=answer.conflict
@@ -65,11 +70,13 @@ def decide_verdict(
         )
     if answer.verdict == "supported" and not cited:
         return replace(claim, reason=Message("claim_cites_nothing"))
-    missing = missing_figures(text, texts, header_of(entry))
+    missing = missing_quantities(entry, texts)
     proposed = [figure for figure in missing if _is_among(text, figure, answer.proposed)]
     missing = [figure for figure in missing if figure not in proposed]
     # A worked example calculates with what it supposes.
-    operands = [*texts, *(text[figure.start : figure.end] for figure in proposed)]
+    operands = [*texts, *supposed, *(text[figure.start : figure.end] for figure in proposed)]
+    if answer.verdict == "analysis":
+        operands.append(header_of(entry))
     try:
         missing, sums = _after_arithmetic(entry, answer.formula, missing, operands)
     except FormulaError as error:
@@ -86,11 +93,11 @@ def decide_verdict(
 
 
 def by_code_alone(entry: Entry, cited: Sequence[str], request: str) -> Claim:
-    """With no model at all, as in an offline brief."""
+    """Return the sentence's claim when there is no model at all, as in an offline brief."""
     claim = Claim(entry.text, cited_by(entry), "unchecked", Message("claim_no_model"))
     if check_claim(entry.text, cited) == Verdict.supported:
         return replace(claim, verdict="supported", reason=None)
-    missing = lacking(entry.text, missing_figures(entry.text, [*cited, request], header_of(entry)))
+    missing = lacking(entry.text, missing_quantities(entry, [*cited, request]))
     reason = cited and (missing or misquoted(entry.text, cited, [request]))
     return replace(claim, verdict="unsupported", reason=reason) if reason else claim
 
@@ -98,7 +105,7 @@ def by_code_alone(entry: Entry, cited: Sequence[str], request: str) -> Claim:
 def _after_arithmetic(
     entry: Entry, formulas: str, missing: list[Figure], texts: Sequence[str]
 ) -> tuple[list[Figure], list[str]]:
-    """The figures still missing, and the working of the rest. Code never corrects a figure."""
+    """Return the figures still missing, and the working of the rest. Code never corrects a figure."""
     figures = find_figures(entry.text)
     given = formulas_in(formulas) if any(figure.firm for figure in figures) else []
     in_percent = bool(entry.header and "%" in entry.header.text)
@@ -106,7 +113,7 @@ def _after_arithmetic(
     used, faults = [], []
     for formula in given:
         try:
-            result = work_out(formula, texts)
+            result = work_out_date(formula, texts, figures) or work_out(formula, texts)
         except FormulaError as error:
             faults.append(error.message)
             continue
@@ -131,7 +138,7 @@ def _is_among(text: str, figure: Figure, named: Sequence[str]) -> bool:
 
 
 def _wording(text: str, figure: Figure, worded: Sequence[str], cited: Sequence[str]) -> str:
-    """The words that the checker says state the figure, if a passage really has them."""
+    """Return the words that the checker says state the figure, if a passage really has them."""
     for name, _, words in (line.partition("=") for line in worded):
         words = one_line(words).strip("\"'“”")
         present = 0 < len(words) <= LONGEST_WORDING and any(words in one_line(t) for t in cited)

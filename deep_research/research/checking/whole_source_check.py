@@ -14,7 +14,7 @@ from deep_research.prose.stored import FLAGGED
 from deep_research.research.checking.checker import Checker
 from deep_research.research.checking.edited_text import MATCHES, is_foreign, is_short
 from deep_research.research.context import Context
-from deep_research.research.passage_ranking import saved
+from deep_research.research.passage_ranking import as_saved
 
 BLANK = 60
 """Tokens. A page that only says "not found" or asks for a browser has fewer."""
@@ -52,7 +52,7 @@ class WholeSourceCheck:
         for source_id, known in self._read(ids).items():
             best = [passage for passage, _ in self._source(source_id)[0].search(words, MATCHES)]
             found += (
-                replace(p, cited_as=known.cited_as) for p in saved(best, {known.url: source_id})
+                replace(p, cited_as=known.cited_as) for p in as_saved(best, {known.url: source_id})
             )
         self.found |= {passage.id: passage for passage in found}
         return tuple(dict.fromkeys([*ids, *(passage.id for passage in found)]))

@@ -1,9 +1,11 @@
-"""Gathers one section's evidence, round by round, until its questions are answered."""
+"""Gathers one section's evidence, in a conversation that goes on until the model asks for nothing."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
+from deep_research.core.conversation import Turn
 from deep_research.core.options import MAX_TITLE
 from deep_research.core.records import SavedPassage, Section
 from deep_research.errors import ResearchError
@@ -11,191 +13,256 @@ from deep_research.evidence.text import count_tokens, one_line, shorten
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.providers.interfaces import Reply
-from deep_research.research.gathering.passage_search import PassageSearch
+from deep_research.research.gathering.introductions import Introduction, glimpse, introduce
+from deep_research.research.gathering.passage_search import PassageSearch, Wanted
 from deep_research.research.model_calls import ModelCaller, OverBudgetError
-from deep_research.research.prompts import TEXT, Prompt, list_of, numbered, object_of, prompt
+from deep_research.research.prompts import (
+    INTEGERS,
+    TEXT,
+    WHOLE_CONTEXT,
+    Prompt,
+    list_of,
+    numbered,
+    object_of,
+    prompt,
+    size_of,
+)
 from deep_research.research.replies import UnusableReplyError, json_in, lines_in, numbers_in
 
 LONGEST_QUERY, LONGEST_NOTE = 200, 300
-MOST_OPEN, MOST_NOTES, MOST_READ = 20, 12, 4
+MOST_PHRASES, MOST_NOTES, MOST_READ = 20, 12, 5
 REPLY_TOKENS = 250
-ROOM_PER_AIM = 700
-"""Two or three passages for each question or query."""
-LEAST_ROOM = 2000
-"""The first round has the same, so that all rounds show one outline and share a cached prefix."""
-IDS = {"type": "array", "items": {"type": "integer"}}
+INSTRUCTION_TOKENS = 700
 
 
 @dataclass(frozen=True)
 class Gathered:
     passages: Sequence[SavedPassage]
-    """Best first."""
     gaps: tuple[str, ...] = ()
     suggestion: str = ""
 
-
-@dataclass(frozen=True)
-class _Round:
-    """What the model made of the passages that it was shown, and what it wants next."""
-
-    queries: Sequence[str] = ()
-    open: Sequence[str] = ()
-    notes: Sequence[str] = ()
-    shown: Sequence[SavedPassage] = ()
-    keep: Sequence[SavedPassage] = ()
-    read: Sequence[SavedPassage] = ()
-    pages: Sequence[int] = ()
-    suggestion: str = ""
-
-
-@dataclass
-class _Memory:
-    """The model has none of its own."""
-
-    languages: Sequence[str]
-    since: str
-    new_in: Callable[[SavedPassage], Sequence[str]]
-    tried: list[str] = field(default_factory=list)
-    open: Sequence[str] = ()
-    notes: list[str] = field(default_factory=list)
-    shown: list[SavedPassage] = field(default_factory=list)
-    kept: list[SavedPassage] = field(default_factory=list)
-    suggestion: str = ""
-
-    def take(self, answer: _Round) -> None:
-        self.open, self.suggestion = answer.open, answer.suggestion or self.suggestion
-        self.tried += answer.queries
-        self.notes += [note for note in answer.notes if note not in self.notes]
-        self.shown += answer.shown
-        self.kept += answer.keep
-
-
-def gather(
-    caller: ModelCaller,
-    passage_search: PassageSearch,
-    section: Section,
-    languages: Sequence[str],
-    sent: Sequence[str],
-) -> Gathered:
-    """`languages` are those of the user's documents. Queries already `sent` are the first round."""
-    context, memory = (
-        caller.context,
-        _Memory(languages, passage_search.since, passage_search.new_in),
-    )
-    effort = context.report.effort
-    answer: _Round | None = _Round(sent) if sent else _first_round(caller, section, memory)
-    rounds_left, subject = effort.rounds, [f"{section.title} {section.description}"]
-    while answer:
-        memory.take(answer)
-        searching = bool(answer.queries or answer.read)
-        if not rounds_left or not (searching or answer.open):
-            break
-        context.journal.show_questions(answer.open)
-        passage_search.find(answer.queries, [*answer.open, *subject], answer.read, answer.pages)
-        if passage_search.unanswered:
-            context.warn(Message("search_stopped_answering", title=section.title))
-        rounds_left = rounds_left - 1 if searching and not passage_search.unanswered else 0
-        aims = len({*answer.queries, *answer.open}) + len(answer.read)
-        room = min(max(aims * ROOM_PER_AIM, LEAST_ROOM), effort.evidence)
-        new, subject = passage_search.news(memory.shown, caller.refused, room), []
-        # The last call also words the open questions for the reader, but not in a refresh.
-        if not new and not rounds_left and (memory.since or not answer.open):
-            break
-        answer = _next_round(caller, section, memory, new, room, rounds_left)
-    if unread := passage_search.unread:
-        context.warn(
-            Message("pages_unread", title=section.title, count=len(unread), first=unread[0])
+    def __add__(self, other: "Gathered") -> "Gathered":
+        gaps = tuple(dict.fromkeys([*self.gaps, *other.gaps]))
+        return Gathered(
+            [*self.passages, *other.passages], gaps, self.suggestion or other.suggestion
         )
-    passages = passage_search.best(memory.kept, memory.shown, caller.refused, effort.evidence)
-    # With no answer, nobody has seen whether the last search settled the open questions.
-    return Gathered(passages, tuple(memory.open) if answer else (), memory.suggestion)
 
 
-def _first_round(caller: ModelCaller, section: Section, memory: _Memory) -> _Round:
-    try:
-        return _ask(caller, section, memory, [], LEAST_ROOM, caller.context.report.effort.rounds)
-    except ResearchError as error:
-        if not isinstance(error, OverBudgetError):
-            caller.context.warn(Message("titles_as_queries", cause=error.message))
-        return _Round([one_line(f"{section.title} {caller.context.report.title}")[:LONGEST_QUERY]])
+class Researcher:
+    """`languages` are those of the user's files, if this researcher searches them."""
 
+    def __init__(
+        self,
+        caller: ModelCaller,
+        search: PassageSearch,
+        section: Section,
+        languages: Sequence[str] = (),
+    ) -> None:
+        self._caller = caller
+        self._context = caller.context
+        self._search = search
+        self._section = section
+        self._languages = languages
+        effort = caller.context.report.effort
+        self._rounds_left = effort.rounds if search.engine_names else 0
+        self._reading_turns_left = effort.reading_turns
+        self._introduce = cache(self._introduction)
 
-def _next_round(
-    caller: ModelCaller,
-    section: Section,
-    memory: _Memory,
-    new: list[SavedPassage],
-    room: int,
-    left: int,
-) -> _Round | None:
-    try:
-        return _ask(caller, section, memory, new, room, left)
-    except ResearchError as error:
-        if not isinstance(error, OverBudgetError):
-            caller.context.warn(Message("fewer_rounds", cause=error.message))
-        return None
+        # A conversation that has to start again loses its turns and its numbering.
+        self._turns: tuple[Turn, ...] = ()
+        self._numbered: dict[int, SavedPassage] = {}
+        # These outlast it.
+        self._shown: list[SavedPassage] = []
+        self._kept: list[SavedPassage] = []
+        self._tried: list[str] = []
+        self._notes: list[str] = []
+        self._open: Sequence[str] = ()
+        self._suggestion = ""
 
+    def gather(self, sent: Sequence[str] = ()) -> Gathered:
+        """Research the section. Queries that were `sent` already are the first round."""
+        title = self._section.title
+        first = Wanted(sent) if sent or not self._rounds_left else self._first_turn()
+        wanted = replace(first, phrases=[*first.phrases, f"{title} {self._section.description}"])
+        while wanted:
+            self._context.journal.show_questions(self._open)
+            new = self._look(wanted)
+            if not new and not self._may_ask and (self._search.since or not self._open):
+                break
+            try:
+                wanted = self._turn(new)
+            except ResearchError as error:
+                if not isinstance(error, OverBudgetError):
+                    self._context.warn(Message("fewer_rounds", cause=error.message))
+                # Nobody has judged the last passages, or seen which questions they settle.
+                self._kept += new if self._kept and not self._search.since else []
+                self._open = ()
+                break
+        if unread := self._search.unread:
+            self._context.warn(
+                Message("pages_unread", title=title, count=len(unread), first=unread[0])
+            )
+        kept = self._caller.permitted(dict.fromkeys(self._kept))
+        passages = kept or self._search.best_found(self._caller.refused)
+        return Gathered(passages, tuple(self._open), self._suggestion)
 
-def _ask(
-    caller: ModelCaller,
-    section: Section,
-    memory: _Memory,
-    new: list[SavedPassage],
-    room: int,
-    left: int,
-) -> _Round:
-    """`left` is the number of rounds that the model may still ask for."""
-    report = caller.context.report
-    count = report.chosen.number_of_queries if left else 0
-    schema = object_of(
-        keep=IDS,
-        notes=list_of(TEXT, MOST_NOTES),
-        open=list_of(TEXT, MOST_OPEN),
-        queries=list_of(TEXT, count, least=0 if memory.tried else count),
-        read=IDS | {"maxItems": MOST_READ if left else 0},
-    )
-    schema["properties"] |= {"pages": IDS, "suggest": TEXT}
+    @property
+    def _may_ask(self) -> bool:
+        return bool(self._rounds_left or self._reading_turns_left)
 
-    def build(room: int) -> Prompt:
-        values: dict[str, Any] = {"section": section, "count": count, "left": left}
-        values |= {"languages": memory.languages, "first": not memory.tried, "open": memory.open}
-        values |= {"notes": _latest(memory.notes, room), "tried": _latest(memory.tried, room // 2)}
-        said = " ".join(sentences_of(section.text or "")) if memory.since else ""
-        values |= {"since": memory.since, "said": shorten(said, room)}
-        shown = numbered(caller.permitted(new), room)
-        values["new_in"] = {n: parts for n, p in shown.items() if (parts := memory.new_in(p))}
-        return prompt("gather", report, room, passages=shown, schema=schema, **values)
+    def _first_turn(self) -> Wanted:
+        try:
+            return self._turn([])
+        except ResearchError as error:
+            if not isinstance(error, OverBudgetError):
+                self._context.warn(Message("titles_as_queries", cause=error.message))
+            query = one_line(f"{self._section.title} {self._context.report.title}")
+            return Wanted([query[:LONGEST_QUERY]])
 
-    def read(reply: Reply, asked: Prompt) -> _Round:
-        said = json_in(reply, "queries", "open", "keep", "notes", "read")
-        whole = dict(zip(asked.passages, caller.permitted(new), strict=False))
+    def _look(self, wanted: Wanted) -> list[SavedPassage]:
+        self._tried += wanted.queries
+        new = self._search.look(wanted, self._shown, self._caller.refused)
+        if wanted.queries or not self._reading_turns_left:
+            self._rounds_left -= 1
+        else:
+            self._reading_turns_left -= 1
+        if wanted.queries and self._search.search_is_down:
+            self._context.warn(Message("search_stopped_answering", title=self._section.title))
+            self._rounds_left = 0
+        return new
 
-        def passages(name: str) -> list[SavedPassage]:
-            return [whole[number] for number in numbers_in(said.get(name)) if number in whole]
+    def _turn(self, new: Sequence[SavedPassage]) -> Wanted:
+        """Show the model the new passages, note what it makes of them, and return what it wants."""
+        shown: list[SavedPassage] = []
 
-        tried = set(map(str.casefold, memory.tried))
-        queries = lines_in(said.get("queries"), MOST_OPEN, LONGEST_QUERY)
-        queries = [query for query in queries if query.casefold() not in tried][:count]
-        if not queries and not tried:
-            raise UnusableReplyError(Message("reply_no_queries"))
-        asked_on = said.get("open")
-        return _Round(
-            queries,
-            lines_in(asked_on, MOST_OPEN, LONGEST_QUERY) if isinstance(asked_on, list) else (),
-            lines_in(said.get("notes"), MOST_NOTES, LONGEST_NOTE),
-            list(whole.values()),
-            passages("keep"),
-            passages("read")[:MOST_READ],
+        def build(room: int) -> Prompt:
+            shown[:] = self._caller.permitted(new)
+            if self._caller.refused.isdisjoint(p.url for p in self._numbered.values()):
+                going_on = self._prompt(WHOLE_CONTEXT, shown, goes_on=bool(self._turns))
+                if going_on.size <= room:
+                    return going_on
+            # The conversation starts again from its notes and its latest kept passages.
+            material = max(room - INSTRUCTION_TOKENS, room // 2)
+            whole = dict(enumerate(shown, 1))
+            shown[:] = [whole[number] for number in numbered(shown, material * 3 // 4)]
+            return self._started_again(material, shown)
+
+        def read(reply: Reply, asked: Prompt) -> Wanted:
+            said = json_in(reply, "queries", "open", "keep", "notes", "read", "find")
+            wanted = self._wanted(said, asked)
+            if self._rounds_left and not self._tried and not wanted.queries:
+                raise UnusableReplyError(Message("reply_no_queries"))
+            self._shown += shown
+            self._remember(said, asked, reply)
+            return wanted
+
+        return self._caller.ask(build, read, room=WHOLE_CONTEXT, reply_tokens=REPLY_TOKENS)
+
+    def _started_again(self, room: int, new: Sequence[SavedPassage]) -> Prompt:
+        left = room * 3 // 4 - sum(map(size_of, new))
+        kept = []
+        for passage in reversed(self._caller.permitted(dict.fromkeys(self._kept))):
+            left -= size_of(passage)
+            if left > 0:
+                kept.append(passage)
+        return self._prompt(room, [*kept, *new], goes_on=False, brief=True)
+
+    def _prompt(
+        self, room: int, new: Sequence[SavedPassage], goes_on: bool, brief: bool = False
+    ) -> Prompt:
+        """Build the next turn. A `brief` one is short of room, and introduces no source."""
+        numbering = dict(self._numbered) if goes_on else {}
+        known = {passage.url for passage in numbering.values()}
+        sources = []
+        for url in dict.fromkeys(passage.url for passage in new):
+            own = [passage for passage in new if passage.url == url]
+            introduction = None if brief or url in known else self._introduce(own[0].source_id)
+            texts = {passage: passage for passage in own}
+            # A refresh shows only what is new, which an opening may not be.
+            opening = introduction.opening if introduction and not self._search.since else None
+            if opening and not any(opening.text in passage.text for passage in own):
+                texts = {opening: glimpse(opening)} | texts
+            if brief and size_of(own[0]) > room:
+                texts[own[0]] = numbered(own[:1], room)[1]
+            first = len(numbering) + 1
+            numbering |= dict(enumerate(texts, first))
+            sources.append((own[0], introduction, dict(enumerate(texts.values(), first))))
+
+        queries = self._context.report.chosen.number_of_queries if self._rounds_left else 0
+        said = " ".join(sentences_of(self._section.text or "")) if self._search.since else ""
+        built = prompt(
+            "gather",
+            self._context.report,
+            room,
+            schema=self._schema(queries),
+            goes_on=goes_on,
+            section=self._section,
+            engines=self._search.engine_names,
+            languages=self._languages,
+            since=self._search.since,
+            said=shorten(said, room),
+            tried=_latest(self._tried, room // 8),
+            notes=_latest(self._notes, room // 4),
+            open=_latest(self._open, room // 4),
+            sources=sources,
+            new_in={n: self._search.new_in(p) for n, p in numbering.items() if p in new},
+            first=bool(queries) and not self._tried,
+            count=queries,
+            rounds_left=self._rounds_left,
+            turns_left=self._rounds_left + self._reading_turns_left,
+        )
+        return replace(built, passages=numbering, earlier=self._turns if goes_on else ())
+
+    def _introduction(self, source_id: str) -> Introduction:
+        return introduce(self._search.source(source_id), source_id)
+
+    def _schema(self, queries: int) -> dict[str, Any]:
+        schema = object_of(
+            keep=INTEGERS,
+            notes=list_of(TEXT, MOST_NOTES),
+            open=list_of(TEXT, MOST_PHRASES),
+            queries=list_of(TEXT, queries, least=0 if self._tried else queries),
+            find=list_of(TEXT, MOST_PHRASES if self._may_ask else 0),
+            read=INTEGERS | {"maxItems": MOST_READ if self._may_ask else 0},
+        )
+        schema["properties"] |= {"pages": INTEGERS, "suggest": TEXT}
+        return schema
+
+    def _wanted(self, said: dict[str, Any], asked: Prompt) -> Wanted:
+        if not self._may_ask:
+            return Wanted()
+        tried = set(map(str.casefold, self._tried))
+        queries = lines_in(said.get("queries"), MOST_PHRASES, LONGEST_QUERY)
+        queries = [query for query in queries if query.casefold() not in tried]
+        most = self._context.report.chosen.number_of_queries if self._rounds_left else 0
+        return Wanted(
+            queries[:most],
+            lines_in(said.get("find"), MOST_PHRASES, LONGEST_QUERY),
+            _named(said.get("read"), asked)[:MOST_READ],
             numbers_in(said.get("pages"))[:MOST_READ],
-            "".join(lines_in(said.get("suggest"), 1, MAX_TITLE)) if whole else "",
         )
 
-    return caller.ask(build, read, room=room, reply_tokens=REPLY_TOKENS)
+    def _remember(self, said: dict[str, Any], asked: Prompt, reply: Reply) -> None:
+        self._turns = asked.answered(reply.text)
+        self._numbered = dict(asked.passages)
+        self._kept += _named(said.get("keep"), asked)
+        notes = lines_in(said.get("notes"), MOST_NOTES, LONGEST_NOTE)
+        self._notes += [note for note in notes if note not in self._notes]
+        still_open = said.get("open")
+        is_list = isinstance(still_open, list)
+        self._open = lines_in(still_open, MOST_PHRASES, LONGEST_QUERY) if is_list else ()
+        if asked.passages and (suggested := lines_in(said.get("suggest"), 1, MAX_TITLE)):
+            self._suggestion = suggested[0]
+
+
+def _named(numbers: object, asked: Prompt) -> list[SavedPassage]:
+    return [asked.passages[number] for number in numbers_in(numbers) if number in asked.passages]
 
 
 def _latest(lines: Sequence[str], room: int) -> Sequence[str]:
-    """All of them, unless the model's context or the budget is too small."""
+    """Return as many of the last lines as fit."""
     start = len(lines)
-    while start and (room := room - count_tokens(lines[start - 1]) // 2) > 0:
+    while start and count_tokens(lines[start - 1]) < room:
         start -= 1
+        room -= count_tokens(lines[start])
     return lines[start:]

@@ -23,25 +23,28 @@ from deep_research.sources.web_page import LONGEST_TEXT
 
 LOOKED_UP = 6
 Search = tuple[str, str]
-"""An engine's name and a query."""
+"""A search is an engine's name and a query."""
 EngineReply = dict[str, Any] | DeepResearchError
 
 
 class EngineQueries:
-    """One step's searches."""
+    """Makes one researcher's searches. Researchers of one step share the list of `queries` sent."""
 
-    def __init__(self, context: Context, engines: Engines) -> None:
+    def __init__(
+        self, context: Context, engines: Engines, queries: list[str] | None = None
+    ) -> None:
         self._context, self._engines = context, engines
-        self.queries: list[str] = []
+        self.engine_names = [engine.name for engine in engines.primary]
+        self.queries = [] if queries is None else queries
         self.passages: list[list[Passage]] = []
-        """For each search of the user's documents, the passages that it found, best first."""
+        """Each search of the user's files adds a list of the passages that it found, best first."""
         self.source_ids: dict[str, str] = {}
-        """Of those documents, by URL."""
+        """These are the ids of those files as sources, by URL."""
         self.unanswered: list[str] = []
-        """The optional queries that were given up because no engine answered."""
+        """These optional queries were given up because no engine answered."""
 
     def search(self, queries: Sequence[str], *, optional: bool = False) -> list[SearchResult]:
-        """The web's results, best first. Raises if some query reached no engine.
+        """Return the web's results, best first. Raises if some query reached no engine.
 
         An `optional` query is given up instead, once a passing fault has outlasted a few runs.
         """
@@ -67,7 +70,7 @@ class EngineQueries:
         return [r for rank in zip_longest(*ranked) for r in rank if r is not None]
 
     def look_up(self, questions: Sequence[str]) -> None:
-        """In the user's documents. It costs nothing, so it is not counted as a search."""
+        """Look in the user's files. That costs nothing, so it is not counted as a search."""
         for engine in (
             engine for engine in self._engines.primary if isinstance(engine, LocalSearch)
         ):
@@ -85,7 +88,7 @@ class EngineQueries:
         return {(e.name, query): answer for (e, query), answer in zip(pairs, answers, strict=True)}
 
     def _search(self, engine: SearchEngine, query: str, only: int | None = None) -> EngineReply:
-        """With `only`, a look-up of that many passages."""
+        """Search once. With `only`, it is a free look-up of that many passages."""
         journal = self._context.journal
         key = key_of("look up" if only else "search", engine.name, query)
         if (saved := journal.get(key)) is not None:
@@ -113,16 +116,11 @@ class EngineQueries:
         self.source_ids |= answer.get("sources", {})
         if passages := answer.get("passages"):
             self.passages.append([Passage(**passage) for passage in passages])
-        # Schema 1 journalled two more fields.
-        known = (
-            {k: v for k, v in r.items() if k not in ("partial", "heading")}
-            for r in answer["results"]
-        )
-        return [SearchResult(**result) for result in known]
+        return [SearchResult(**result) for result in answer["results"]]
 
 
 def _unanswered(answers: dict[Search, EngineReply]) -> dict[str, list[DeepResearchError]]:
-    """The queries that no engine answered, each with the errors of this run."""
+    """Return the queries that no engine answered, each with the errors of this run."""
     answered = {q for (_, q), a in answers.items() if isinstance(a, dict) and "failed" not in a}
     failed: dict[str, list[DeepResearchError]] = {}
     for (_, query), answer in answers.items():

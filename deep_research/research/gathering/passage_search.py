@@ -1,11 +1,14 @@
-"""Finds passages for one step: by searching, in what is at hand, and by reading on."""
+"""Finds passages for one researcher: by searching, in what is at hand, and by reading on."""
 
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
 
 from deep_research.core.options import SearchConfig
 from deep_research.core.records import SavedPassage
-from deep_research.evidence import Document, Passage, PassageIndex
+from deep_research.evidence import Document
+from deep_research.evidence.passages import split_passages
 from deep_research.messages import Message
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import is_wanted
@@ -13,127 +16,152 @@ from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.parallel import COMPUTING
-from deep_research.research.passage_ranking import Ranker, pick, rank, saved
-from deep_research.research.prompts import size_of
+from deep_research.research.passage_ranking import GrowingIndex, as_saved, best_passages
+from deep_research.research.prompts import numbered
 from deep_research.sources import kind_of_source
 
-FOLLOWING, LINKS, ELSEWHERE = 3, 2, 2
-"""What reading on in a source brings: its next passages, its links, and its best for each aim."""
+ROOM_PER_QUERY, ROOM_PER_PHRASE, ROOM_PER_READING, LEAST_ROOM = 1200, 700, 1500, 2000
+"""These are in tokens. A passage has about 250."""
+LINKS = 2
+"""Reading on from a passage also reads this many of the pages that it links to."""
+
 Ranking = list[SavedPassage]
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """What a researcher asks for in one turn. Only the queries cost anything."""
+
+    queries: Sequence[str] = ()
+    phrases: Sequence[str] = ()
+    """These are looked up in all that is at hand."""
+    read_on: Sequence[SavedPassage] = ()
+    pages: Sequence[int] = ()
+    """These are pages of the source that the first passage in `read_on` is from."""
+
+    def __bool__(self) -> bool:
+        return bool(self.queries or self.phrases or self.read_on)
+
+
 class PassageSearch:
-    """Each query and question has a ranking of its own, so each gets its share of any room."""
+    """Each query and phrase has a ranking of its own, so each gets its share of the room.
+
+    With no `web_sources`, it looks only in the user's files.
+    """
 
     since = ""
-    """If it leaves out all that the report has read before, the report's date."""
+    """A search that leaves out all that the report has read before gives the report's date here."""
 
     def __init__(
-        self, context: Context, engine_queries: EngineQueries, web_sources: WebSources
+        self, context: Context, engine_queries: EngineQueries, web_sources: WebSources | None
     ) -> None:
-        self._context, self._engine_queries, self._web_sources = (
-            context,
-            engine_queries,
-            web_sources,
-        )
-        self._given = web_sources.add_given()
-        self._rounds: list[list[Ranking]] = []
-        self._among_given, self._among_all = Ranker(), Ranker()
+        self._context = context
+        self._engine_queries = engine_queries
+        self._web_sources = web_sources
+        self._given = web_sources.add_given() if web_sources else []
+        self._among_given = GrowingIndex()
+        self._among_all = GrowingIndex()
+        self._rankings: list[Ranking] = []
+        self.source = cache(context.journal.source)
+        self._passages_of = cache(self._split)
 
     @property
-    def unanswered(self) -> Sequence[str]:
-        return self._engine_queries.unanswered
+    def engine_names(self) -> list[str]:
+        return self._engine_queries.engine_names
+
+    @property
+    def search_is_down(self) -> bool:
+        return bool(self._engine_queries.unanswered)
 
     @property
     def unread(self) -> Sequence[Message]:
-        return self._web_sources.unread
+        return self._web_sources.unread if self._web_sources else ()
 
-    def find(
-        self,
-        queries: Sequence[str],
-        questions: Sequence[str],
-        read: Sequence[SavedPassage] = (),
-        pages: Sequence[int] = (),
-    ) -> None:
-        """One round. Only the queries cost anything. `pages` are of the first source in `read`."""
+    def look(
+        self, wanted: Wanted, shown: Iterable[SavedPassage], refused: Collection[str]
+    ) -> Ranking:
+        """Do what was asked, and return the best passages that the model has not been shown."""
+        seen = [passage.text for passage in shown]
+
+        def unseen(passages: Iterable[SavedPassage]) -> Iterable[SavedPassage]:
+            fresh = (p for p in passages if not any(p.text in text for text in seen))
+            return (p for p in fresh if p.url not in refused and self._is_worth_showing(p))
+
+        rankings = self._rank(wanted)
+        self._rankings += rankings
+        following: Ranking = []
+        for passage in wanted.read_on:
+            pages = wanted.pages if passage is wanted.read_on[0] else ()
+            for run in self._onward(passage, pages):
+                following += numbered(unseen(run), ROOM_PER_READING).values()
+            rankings += self._behind_links(passage)
+        seen += (passage.text for passage in following)
+        room = len(wanted.queries) * ROOM_PER_QUERY + len(wanted.phrases) * ROOM_PER_PHRASE
+        room = min(max(room, LEAST_ROOM), self._context.report.effort.evidence)
+        with COMPUTING:
+            best = best_passages([list(unseen(r)) for r in rankings], room, copies_only=True)
+        return list(dict.fromkeys([*following, *best]))
+
+    def best_found(self, refused: Collection[str]) -> Ranking:
+        """Return the best of all that was found, for a section whose researcher kept nothing."""
+        rankings = [[p for p in ranking if p.url not in refused] for ranking in self._rankings]
+        with COMPUTING:
+            return best_passages(rankings, self._context.report.effort.evidence)
+
+    def new_in(self, passage: SavedPassage) -> Sequence[str]:
+        """Return the passage's new sentences, if the report has read the others before."""
+        return ()
+
+    def _is_worth_showing(self, passage: SavedPassage) -> bool:
+        return True
+
+    def _rank(self, wanted: Wanted) -> list[Ranking]:
         engine_queries, web_sources = self._engine_queries, self._web_sources
         before = len(engine_queries.passages)
-        found = any(chain(*self._rounds))
-        web_sources.add(engine_queries.search(queries, optional=found) if queries else ())
-        engine_queries.look_up([question for question in questions if question not in queries])
-        aims = list(dict.fromkeys([*queries, *questions]))
-        onward = [
-            ranking
-            for passage in read
-            for ranking in self._read_on(passage, pages if passage is read[0] else (), aims)
+        # Once something is found, the section can do without a later search.
+        optional = any(self._rankings)
+        results = engine_queries.search(wanted.queries, optional=optional) if wanted.queries else []
+        engine_queries.look_up([p for p in wanted.phrases if p not in wanted.queries])
+        in_files = [
+            as_saved(r, engine_queries.source_ids) for r in engine_queries.passages[before:]
         ]
+        aims = list(dict.fromkeys([*wanted.queries, *wanted.phrases]))
+        if not web_sources or not aims:
+            return in_files
+        web_sources.add(results)
         documents = web_sources.documents
         with COMPUTING:
             # The user's addresses have turns of their own, however much else is found.
-            given = self._among_given.rank(self._given, aims) if self._given and aims else []
-            at_hand = self._among_all.rank(documents, aims) if documents and aims else []
-        rankings = [*onward, *given, *engine_queries.passages[before:], *at_hand]
-        ids = engine_queries.source_ids | web_sources.source_ids
-        self._rounds.append([saved(ranking, ids) for ranking in rankings])
+            given = self._among_given.rank(self._given, aims) if self._given else []
+            at_hand = self._among_all.rank(documents, aims) if documents else []
+        ids = web_sources.source_ids
+        return [*(as_saved(r, ids) for r in given), *in_files, *(as_saved(r, ids) for r in at_hand)]
 
-    def news(self, shown: Iterable[SavedPassage], refused: Collection[str], room: int) -> Ranking:
-        """The best of the last round that the model has not seen."""
-        seen = {passage.text for passage in shown}
-        rankings = [
-            [p for p in ranking if p.text not in seen and p.url not in refused]
-            for ranking in self._rounds[-1]
-        ]
+    def _split(self, source_id: str) -> Ranking:
+        document = self.source(source_id)
         with COMPUTING:
-            return pick(rankings, room, for_model=True)
+            return as_saved(split_passages(document), {document.url: source_id})
 
-    def new_in(self, passage: SavedPassage) -> Sequence[str]:
-        """Its new sentences, if the report has read the others before."""
-        return ()
-
-    def best(
-        self,
-        kept: Sequence[SavedPassage],
-        shown: Iterable[SavedPassage],
-        refused: Collection[str],
-        room: int,
-    ) -> Ranking:
-        """What was kept, then the best of the rest. Kept passages may take half as much again."""
-        wanted, seen = set(kept), set(shown)
-        rankings = [[p for p in r if p.url not in refused] for r in chain(*self._rounds)]
-        with COMPUTING:
-            own = [[p for p in ranking if p in wanted] for ranking in rankings]
-            chosen = pick(own, room * 3 // 2, for_model=True)
-            if (left := room - sum(map(size_of, chosen))) <= 0:
-                return chosen
-            # What the model passed over goes behind the next few that it never saw.
-            rest = (
-                sorted(enumerate(ranking), key=lambda item: item[0] + 3 * (item[1] in seen))
-                for ranking in rankings
-            )
-            return chosen + pick([[p for _, p in ranking] for ranking in rest], left, chosen)
-
-    def _read_on(
-        self, passage: SavedPassage, pages: Sequence[int], aims: Sequence[str]
-    ) -> list[list[Passage]]:
+    def _onward(self, passage: SavedPassage, pages: Sequence[int]) -> list[Iterable[SavedPassage]]:
+        """Return the source from the passage on, and the passages on each of the pages."""
         assert passage.source_id
-        document = self._context.journal.source(passage.source_id)
+        own = self._passages_of(passage.source_id)
+        start = next((n for n, other in enumerate(own) if other.text in passage.text), 0)
+        return [islice(own, start, None), *([p for p in own if p.page == page] for page in pages)]
+
+    def _behind_links(self, passage: SavedPassage) -> list[Ranking]:
+        if not self._web_sources or not kind_of_source(passage.url).follows_links:
+            return []
+        assert passage.source_id
         config = self._context.report.chosen.search_api_config
-        linked = self._web_sources.add(
-            SearchResult(u, "", "") for u in _links(document, passage, config)
-        )
+        links = _links(self.source(passage.source_id), passage, config)
+        linked = self._web_sources.add(SearchResult(url, "", "") for url in links)
         with COMPUTING:
-            index = PassageIndex([document])
-            own = index.passages
-            ends = [n + 1 for n, p in enumerate(own) if passage.text.endswith(p.text)]
-            following = list(own[ends[0] : ends[0] + FOLLOWING]) if ends else []
-            elsewhere = [p for aim in aims for p in index.evidence(aim, ELSEWHERE)]
-            behind_links = rank(linked, [passage.text]) if linked else []
-        return [following, [p for p in own if p.page in pages], elsewhere, *behind_links]
+            rankings = GrowingIndex().rank(linked, [passage.text]) if linked else []
+        return [as_saved(ranking[:LINKS], self._web_sources.source_ids) for ranking in rankings]
 
 
 def _links(document: Document, passage: SavedPassage, config: SearchConfig) -> list[str]:
-    if not kind_of_source(document.url).follows_links:
-        return []
     blocks = [b for b in document.blocks if b.links and b.text and b.text[:60] in passage.text]
-    links = dict.fromkeys(link for block in blocks for link in block.links)
+    links = dict.fromkeys(chain(*(block.links for block in blocks)))
     return [link for link in links if is_wanted(link, config)][:LINKS]

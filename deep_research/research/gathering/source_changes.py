@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from deep_research.core.hashing import key_of
 from deep_research.core.records import Claim, SavedPassage, Section
@@ -13,17 +14,14 @@ from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.claims.sentence_spans import spans_of
 from deep_research.evidence.passages import split_passages
 from deep_research.messages import Message
-from deep_research.prose.marks import Mark, brackets, replace_marks
+from deep_research.prose.marks import Mark, replace_marks
 from deep_research.providers.interfaces import PageReader, SearchResult
 from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
-from deep_research.research.gathering.passage_search import PassageSearch, Ranking
+from deep_research.research.gathering.passage_search import PassageSearch, Ranking, Wanted
 from deep_research.research.gathering.web_sources import WebSources
-from deep_research.research.model_calls import ModelCaller
 from deep_research.research.parallel import COMPUTING
-from deep_research.research.passage_ranking import saved
-from deep_research.research.prompts import Prompt
-from deep_research.research.writing.sections import Writer
+from deep_research.research.passage_ranking import as_saved
 from deep_research.sources import Readers, kind_of_source
 
 GONE = (
@@ -81,7 +79,7 @@ class Reread:
     def successors(self, passages: Iterable[SavedPassage]) -> dict[int, list[SavedPassage]]:
         """For each of the passages that it no longer has, its nearest, if any."""
         return {
-            passage.id: saved(self._index.evidence(passage.text, SUCCESSORS), self._ids)
+            passage.id: as_saved(self._index.evidence(passage.text, SUCCESSORS), self._ids)
             for passage in passages
             if self._said.lacks(passage.text)
         }
@@ -172,64 +170,34 @@ class FreshWebSources(WebSources):
 
 
 class NewPassageSearch(PassageSearch):
-    """Shows the model only what is new, and gives the writer only what the model keeps.
+    """Shows the model only what is new to the report, and gives the writer only what it keeps.
 
-    `altered` stand where the section's own passages did. They go first, as no query may find them.
+    The `altered` passages stand where the section's own did. They go first, as no query may find them.
     """
 
     def __init__(
         self,
         context: Context,
         engine_queries: EngineQueries,
-        web_sources: WebSources,
+        web_sources: WebSources | None,
         unread: Callable[[SavedPassage], list[str]],
         since: str,
         altered: Ranking,
     ) -> None:
         super().__init__(context, engine_queries, web_sources)
-        self._unread, self.since, self._altered = unread, since, altered
+        self.since = since
+        self._unread = cache(unread)
+        self._altered = altered
 
-    def news(self, shown: Iterable[SavedPassage], refused: Collection[str], room: int) -> Ranking:
-        rankings = [self._altered, *self._rounds[-1]]
-        self._rounds[-1] = [list(filter(self._unread, ranking)) for ranking in rankings]
-        return super().news(shown, refused, room)
+    def best_found(self, refused: Collection[str]) -> Ranking:
+        return []
 
     def new_in(self, passage: SavedPassage) -> Sequence[str]:
         parts = self._unread(passage)
         return parts if len(parts) < len(_parts(passage.text)) else ()
 
-    def best(
-        self,
-        kept: Sequence[SavedPassage],
-        shown: Iterable[SavedPassage],
-        refused: Collection[str],
-        room: int,
-    ) -> Ranking:
-        return [p for p in super().best(kept, shown, refused, room) if p in kept]
+    def _rank(self, wanted: Wanted) -> list[Ranking]:
+        return [self._altered, *super()._rank(wanted)]
 
-
-class Updater(Writer):
-    """Changes as little as it can. `news` are the ids of the passages that were kept as new."""
-
-    def __init__(
-        self,
-        caller: ModelCaller,
-        section: Section,
-        passages: Mapping[int, SavedPassage],
-        earlier: Sequence[Section],
-        news: Collection[int],
-    ) -> None:
-        super().__init__(caller, section, passages, earlier, strict=True)
-        self._news = news
-
-    def _prompt(
-        self,
-        template: str,
-        room: int,
-        shown: Mapping[int, SavedPassage],
-        citable: Mapping[int, SavedPassage],
-        written: Sequence[tuple[str, str]],
-        **more: object,
-    ) -> Prompt:
-        news = brackets(number for number, passage in shown.items() if passage.id in self._news)
-        return super()._prompt(template, room, shown, citable, written, news=news)
+    def _is_worth_showing(self, passage: SavedPassage) -> bool:
+        return bool(self._unread(passage))

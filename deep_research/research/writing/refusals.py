@@ -13,21 +13,24 @@ from deep_research.research.prompts import Prompt, object_of, prompt
 from deep_research.research.replies import UnusableReplyError, json_in
 
 SHORT = 150
-"""Tokens. No longer reply is suspected of being a refusal."""
+"""No reply with more tokens than this is suspected of being a refusal."""
 SCHEMA = object_of(reply={"type": "string", "enum": ["unsure", "section", "refusal"]})
 
 
-def refuse_useless(
-    caller: ModelCaller, section: Section, draft: SectionReply, cut: bool, words: int
+def reject_refusal(
+    caller: ModelCaller, section: Section, body: SectionReply, cut: bool, words: int
 ) -> None:
-    """Raises UnusableReplyError. `section` has the old text, if any; `words` were asked for."""
-    # Repeats are removed later, so a model that loops until it is cut off leaves a stump too.
-    text = " ".join(dict.fromkeys(sentence.text for sentence in draft.sentences))
+    """Raise UnusableReplyError for a refusal or a stump.
+
+    `section` has the old text, if there is any, and `words` is the length that was asked for.
+    """
+    # A model that loops until it is cut off leaves a stump too.
+    text = " ".join(dict.fromkeys(sentence.text for sentence in body.sentences))
     size = count_tokens(text)
     expected = count_tokens(" ".join(sentences_of(section.text))) if section.text else words // 2
     if cut and size < expected:
         raise UnusableReplyError(Message("reply_stump"))
-    cites = any(sentence.cited for sentence in draft.sentences)
+    cites = any(sentence.cited for sentence in body.sentences)
     cited = any(claim.passage_ids for claim in section.claims) if section.text else section.research
     if cited and not cites:
         raise UnusableReplyError(Message("reply_cites_nothing"))

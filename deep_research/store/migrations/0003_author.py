@@ -1,5 +1,6 @@
-"""Rewrites the JSON that the second migration carried over from schema 1 as it was.
+"""Adds the author's conversation, a section's brief for the web, and a table passage's rows.
 
+It also rewrites the JSON that the second migration carried over from schema 1 as it was.
 Schema 1 stored a message as a string of English, a claim with only three fields, and a journalled
 search result with two fields that no longer exist. Values that schema 2 wrote are left alone.
 This file is frozen, so it imports nothing from the rest of the package.
@@ -25,6 +26,8 @@ SCOUTING_FAILED = hashlib.sha256(b'["scouting failed"]').hexdigest()[:32]
 
 
 def up(migrator: object, db: pw.Database) -> None:
+    _add_tables_and_columns(db)
+    _mark_private_outlines(db)
     _rewrite(db, "report", ("id",), "error", _message)
     _rewrite(db, "run", ("report_id", "id"), "error", _message)
     _rewrite(db, "step", ("report_id", "id"), "error", _message)
@@ -33,6 +36,34 @@ def up(migrator: object, db: pw.Database) -> None:
     _rewrite(db, "call", ("step_id", "key"), "value", _call)
     # Under other keys, a string may be the id of a source.
     _rewrite(db, "call", ("key", "step_id"), "value", _message, only=SCOUTING_FAILED)
+
+
+def _add_tables_and_columns(db: pw.Database) -> None:
+    class Conversation(pw.Model):
+        report_id = pw.TextField(constraints=[pw.SQL("references report (id) on delete cascade")])
+        run_id = pw.IntegerField()
+        content = pw.TextField()
+
+        class Meta:
+            database = db
+            primary_key = pw.CompositeKey("report_id", "run_id")
+
+    db.create_tables([Conversation])
+    db.execute_sql("alter table section add column public_brief text")
+    db.execute_sql("""alter table passage add column "rows" text not null default ''""")
+
+
+def _mark_private_outlines(db: pw.Database) -> None:
+    """Keep from web searches each outline that came from a draft, or from a planner that saw files."""
+    query = (
+        "select report.id, run.kind, report.options, report.defaults from report"
+        " join run on run.report_id = report.id where run.kind in ('plan', 'check')"
+    )
+    for report_id, kind, *layers in db.execute_sql(query).fetchall():
+        configs = [json.loads(layer).get("search_api_config", {}) for layer in layers]
+        if kind == "check" or any(config.get("paths") for config in configs):
+            update = f"update section set public_brief = '' where report_id = {db.param}"
+            db.execute_sql(update, [report_id])
 
 
 def _rewrite(

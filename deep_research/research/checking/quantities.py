@@ -1,0 +1,121 @@
+"""Tells a sentence's quantities, which code compares with its sources, from numbers that only name.
+
+Versions, identifiers, the numbering of a list, the constants of a mathematical formula and a
+citation's own year and page are left to the checking model.
+"""
+
+import re
+from collections.abc import Sequence
+
+from deep_research.evidence.claims.figures import Figure
+from deep_research.evidence.claims.objections import missing_figures
+from deep_research.prose import Entry
+
+_NAME_BEFORE = re.compile(r"(?<![A-Za-z])([A-Za-z]*[A-Z][A-Za-z+#]*|version|版本)[ -]?\Z")
+_NAMED_VERSION = re.compile(r"(?:[A-Z][A-Za-z+#]*|version|版本) ?v?(\d{1,3})\.\d{1,3}(?![\d%])")
+_WORD_AFTER = re.compile(r" ?([a-z]+|[^\W\d_A-Za-z])")
+_SENTENCE_START = re.compile(r"(?:\A|[.:|!?] )\W*\Z")
+_CITATION = re.compile(
+    r"[(（][^()（）]*[^\W\d][.,，]+ ?(?:19|20)\d\d[a-z]?(?:[,，;；:][^()（）]*)?[)）]"
+    r"|\bpp?\. ?\d+(?:[-–]\d+)?|第 ?\d+(?:[-–]\d+)? ?页"
+)
+_LATEX = re.compile(r"\\[A-Za-z]+|[_^]|[A-Za-z)] ?= ?.*[-+*/]")
+_CURRENCY_CODES = {
+    *("AED", "AUD", "BRL", "CAD", "CHF", "CZK", "DKK", "HKD", "IDR", "ILS", "INR", "JPY", "KRW"),
+    *("MXN", "MYR", "NOK", "NTD", "NZD", "PLN", "RUB", "Rs", "SAR", "SEK", "SGD", "THB", "TRY"),
+    *("TWD", "VND", "ZAR"),
+}
+"""These look like the names of standards, but stand before an amount."""
+
+
+def header_of(entry: Entry) -> str:
+    """Return a row's header, after the sentence that leads to the table. Either may state a unit."""
+    return " ".join(e.text for e in (entry.lead, entry.header) if e) if entry.header else ""
+
+
+def missing_quantities(entry: Entry, texts: Sequence[str]) -> list[Figure]:
+    """Return the sentence's quantities that no reading of the texts gives."""
+    missing = missing_figures(entry.text, texts, header_of(entry))
+    return [figure for figure in missing if not _only_names(figure, entry, texts)]
+
+
+def _only_names(figure: Figure, entry: Entry, texts: Sequence[str]) -> bool:
+    text = entry.text
+    if figure.kind == "version" or _is_in_citation(figure, text):
+        return True
+    if figure.kind not in ("", "year") or figure.power or figure.hedge or figure.negative:
+        return False
+    if _is_in_formula(figure, entry) or _numbers_its_row(figure, entry):
+        return True
+    written = text[figure.start : figure.end]
+    if "," in written or _counts_something(figure, text, texts):
+        return False
+    return _follows_a_name(figure, text, texts) or _is_a_known_version(written, entry, texts)
+
+
+def _is_in_citation(figure: Figure, text: str) -> bool:
+    is_year_or_page = figure.kind in ("", "year") and not figure.power
+    spans = (found.span() for found in _CITATION.finditer(text))
+    return is_year_or_page and any(start <= figure.start < end for start, end in spans)
+
+
+def _is_in_formula(figure: Figure, entry: Entry) -> bool:
+    for atom in (atom for cell in entry.cells for atom in cell if atom.kind == "code"):
+        start = entry.text.rfind(atom.text, 0, figure.end + len(atom.text) - 1)
+        is_inside = 0 <= start <= figure.start < start + len(atom.text)
+        # A name such as `max_size = 64` is a setting, whose value is a quantity.
+        if is_inside and _LATEX.search(re.sub(r"[A-Za-z]{2,}(?:_[A-Za-z]+)+", "x", atom.text)):
+            return True
+    return False
+
+
+def _numbers_its_row(figure: Figure, entry: Entry) -> bool:
+    first_cell = entry.text.partition(" | ")[0].rstrip(".、")
+    return (
+        bool(entry.header)
+        and (figure.start, figure.end) == (0, len(first_cell))
+        and (first_cell.isdecimal() and len(first_cell) == 1)
+    )
+
+
+def _counts_something(figure: Figure, text: str, texts: Sequence[str]) -> bool:
+    """Tell whether the word after the figure is one that a text puts after a plain amount."""
+    word = _WORD_AFTER.match(text, figure.end)
+    if word is None:
+        return False
+    amounts = re.compile(rf"(?<![\d.,])\d[\d,.]* ?{re.escape(word[1])}(?![a-z])")
+    return any(
+        not _NAME_BEFORE.search(source[max(found.start() - 40, 0) : found.start()])
+        and not _is_a_version_in(found[0], source)
+        for source in texts
+        for found in amounts.finditer(source)
+    )
+
+
+def _follows_a_name(figure: Figure, text: str, texts: Sequence[str]) -> bool:
+    found = _NAME_BEFORE.search(text, max(figure.start - 40, 0), figure.start)
+    if found is None or found[1] in _CURRENCY_CODES:
+        return False
+    name = found[1]
+    if not name.istitle():
+        # "in Q3 2024" is a date, but "ISO 2022" and "PEP 2026" are names.
+        return figure.kind != "year" or name.isupper()
+    if figure.kind == "year":
+        return False
+    if not _SENTENCE_START.search(text, 0, found.start()):
+        return True
+    # Any word has a capital at the start of a sentence. A label, as in "Step 2:", ends in a colon.
+    is_label = figure.value < 20 and text[figure.end : figure.end + 1] in (":", "：")
+    elsewhere = re.compile(rf"[a-z,] {name}\b")
+    return is_label or any(elsewhere.search(source) for source in texts)
+
+
+def _is_a_known_version(written: str, entry: Entry, texts: Sequence[str]) -> bool:
+    """Tell whether it is like a version that is named nearby, as 3.14 is beside "Python 3.15"."""
+    nearby = [entry.text, header_of(entry), entry.under, *texts]
+    return any(_is_a_version_in(written, text) for text in nearby)
+
+
+def _is_a_version_in(written: str, text: str) -> bool:
+    major = re.match(r"(\d{1,3})\.\d", written)
+    return major is not None and major[1] in _NAMED_VERSION.findall(text)

@@ -1,0 +1,91 @@
+"""Has the author settle the answer, and what each section says, before it writes any of them."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from deep_research.core.conversation import Conversation
+from deep_research.core.depth import LONGEST, SHORTEST, units_per_word
+from deep_research.core.findings import AuthorFindings
+from deep_research.core.records import Report, Section
+from deep_research.errors import ResearchError
+from deep_research.evidence.text import shorten
+from deep_research.messages import Message
+from deep_research.prose.citations import BRACKETED
+from deep_research.providers.interfaces import Reply
+from deep_research.research.model_calls import OverBudgetError
+from deep_research.research.prompts import INTEGER, TEXT, WHOLE_CONTEXT, Prompt, list_of, object_of
+from deep_research.research.replies import UnusableReplyError, json_in, numbers_in
+from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.quoting import Numbering
+
+REPLY_TOKENS = 800
+
+
+class Storyline(NamedTuple):
+    findings: AuthorFindings
+    conversation: Conversation | None
+
+
+def settle_storyline(author: Author, material: Material, words: int) -> Storyline:
+    """Ask for the storyline of a report of about `words`. Without a usable one, writing goes on."""
+    context = author.caller.context
+    report = context.report
+    lengths = list_of(object_of(section=INTEGER, length=INTEGER), len(report.sections))
+
+    def task(room: int, _: Numbering) -> dict[str, Any]:
+        gaps = "\n".join(f"- {gap}" for section in report.sections for gap in section.gaps)
+        return {
+            "schema": object_of(storyline=TEXT, lengths=lengths),
+            "gaps": shorten(gaps, room // 8),
+            "length": report.words or int(round(words * units_per_word(report.language), -2)),
+        }
+
+    def read(reply: Reply, asked: Prompt) -> Storyline:
+        said = json_in(reply, "storyline")
+        storyline = _as_text(said["storyline"])
+        if not storyline:
+            raise UnusableReplyError(Message("reply_empty"))
+        # Its citations mean something only in this conversation.
+        storyline = re.sub(rf" ?(?:{BRACKETED})", "", storyline)
+        findings = AuthorFindings(storyline, _lengths(report, said.get("lengths")))
+        return Storyline(findings, author.after(asked, reply.text, material.written))
+
+    build = partial(author.turn, "storyline", material, task)
+    try:
+        return author.caller.ask(build, read, room=WHOLE_CONTEXT, reply_tokens=REPLY_TOKENS)
+    except ResearchError as error:
+        if not isinstance(error, OverBudgetError):
+            context.warn(Message("no_storyline", cause=error.message))
+        return Storyline(AuthorFindings(), None)
+
+
+def usual_words(report: Report, section: Section) -> int:
+    """Return the length of a section that no storyline has given one."""
+    return report.effort.words if section.research else report.effort.words // 2
+
+
+def _as_text(value: object) -> str:
+    """Join a storyline that a model has given in parts, as a list or an object."""
+    if isinstance(value, dict):
+        return "\n".join(f"{name}: {_as_text(part)}" for name, part in value.items())
+    if isinstance(value, list):
+        return "\n".join(map(_as_text, value))
+    return "" if value is None else str(value).strip()
+
+
+def _lengths(report: Report, said: object) -> dict[int, int]:
+    """Return each section's words by its id. They add up to any length that the user has set."""
+    items = [item for item in said if isinstance(item, Mapping)] if isinstance(said, list) else []
+    per_word = units_per_word(report.language)
+    given = {}
+    for item in items:
+        places, lengths = numbers_in(item.get("section")), numbers_in(item.get("length"))
+        if places and lengths and lengths[0] and 1 <= places[0] <= len(report.sections):
+            given[report.sections[places[0] - 1].id] = lengths[0] / per_word
+    if not given:
+        return {}
+    words = {s.id: given.get(s.id, usual_words(report, s)) for s in report.sections}
+    scale = report.words / per_word / sum(words.values()) if report.words else 1
+    return {key: round(min(max(own * scale, SHORTEST), LONGEST)) for key, own in words.items()}

@@ -1,0 +1,75 @@
+"""The step that checks one section and repairs what fails, for whichever run wants that."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+from deep_research.core.records import SavedPassage, Section
+from deep_research.errors import ConfigError, InputError
+from deep_research.prose import StoredText
+from deep_research.providers.interfaces import Engines
+from deep_research.research.checking.checker import Checker, LookUp
+from deep_research.research.gathering.engine_queries import EngineQueries
+from deep_research.research.passage_ranking import as_saved
+from deep_research.runs.run_kind import Checkpoint
+from deep_research.runs.work import Work
+from deep_research.store import ReportTransaction
+
+
+def check_step(work: Work, instructions: str = "") -> Checkpoint:
+    section = work.section
+    body = StoredText(section.text or "", section.claims)
+    # A stopped report may go on as an offline brief, with text that a model wrote.
+    checker = checker_for(work, section, work.others, instructions, asks=not work.offline)
+    with work.naming_the_checker():
+        checker.check(body)
+    found: dict[int, SavedPassage] = {}
+    if not work.offline:
+        typed = [s for s in work.report.sections if s.id == section.id and s.by_user]
+        protected = {claim.sentence for s in typed for claim in s.claims}
+        look_up: LookUp = partial(look_in_files, work) if section.research else lambda words: []
+        found = checker.repair(body, work.writer, protected, look_up)
+    text, claims = body.stored()
+    checked = replace(section, text=text, claims=claims, steps=(*section.steps, work.step.id))
+    cited = [found[n] for claim in claims for n in claim.passage_ids if n in found]
+
+    def checkpoint(transaction: ReportTransaction) -> None:
+        transaction.add_passages(dict.fromkeys(cited))
+        transaction.save_section(checked.with_cited_as_evidence())
+
+    return checkpoint
+
+
+def checker_for(
+    work: Work,
+    section: Section,
+    others: Sequence[Section],
+    instructions: str = "",
+    asks: bool = True,
+) -> Checker:
+    """Return a section's checker, which knows what the `others` have shown or proposed."""
+    report = work.report
+    sound = [c for s in others for c in s.claims if c.verdict in ("supported", "analysis")]
+    seen = section.evidence if section.research else [n for c in sound for n in c.passage_ids]
+    return Checker(
+        work.checker if asks else None,
+        work.passages,
+        request="\n".join(filter(None, [report.topic, report.instructions, instructions])),
+        evidence=[work.passages[number] for number in dict.fromkeys(seen)],
+        established=sound,
+    )
+
+
+def look_in_files(work: Work, words: str) -> list[SavedPassage]:
+    """Look in the user's files, which may state a fact that gathering did not think of."""
+    if not work.report.chosen.searches_files:
+        return []
+    try:
+        engine_queries = EngineQueries(work.context, Engines((work.library(),)))
+        engine_queries.look_up([words])
+    except (ConfigError, InputError) as error:  # They have gone since, which need not stop a check.
+        work.context.warn(error.message)
+        return []
+    found = as_saved([*chain(*engine_queries.passages)], engine_queries.source_ids)
+    return [work.passages.get(passage.id, passage) for passage in found]

@@ -1,0 +1,112 @@
+"""Runs the editor over a report's sections, just before they become a version."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from deep_research.core.records import SavedPassage, Section
+from deep_research.errors import ConfigError, ResearchError, TransientError
+from deep_research.evidence import PassageIndex
+from deep_research.messages import Message
+from deep_research.prose import sentences_of
+from deep_research.research.checking.checker import Checker
+from deep_research.research.model_calls import OverBudgetError
+from deep_research.research.parallel import COMPUTING
+from deep_research.research.passage_ranking import as_saved
+from deep_research.research.writing.author import Author
+from deep_research.research.writing.editor import Brief, Edited, Editor
+from deep_research.runs.check_step import checker_for, look_in_files
+from deep_research.runs.sources_read import all_sources_read
+from deep_research.runs.typed_sentences import typed_sentences
+from deep_research.runs.work import Work
+from deep_research.store import ReportTransaction
+
+PASSAGES_PER_GAP = 2
+
+
+class Edits(NamedTuple):
+    sections: Sequence[Section] = ()
+    """These are the sections that the editor changed."""
+    passages: Sequence[SavedPassage] = ()
+    """Its edits may cite these, which are new to the report."""
+
+    def save(
+        self, transaction: ReportTransaction, run_id: int, sections: Sequence[Section]
+    ) -> list[Section]:
+        """Save the changed sections as the run's own, and return `sections` with them in place."""
+        cited = {n for s in self.sections for claim in s.claims for n in claim.passage_ids}
+        transaction.add_passages(passage for passage in self.passages if passage.id in cited)
+        saved = {s.id: transaction.save_as_runs_own(run_id, s) for s in self.sections}
+        return [saved.get(section.id, section) for section in sections]
+
+
+def edit_new_report(work: Work) -> Edits:
+    """Have the author reread all that it wrote, with whatever else has been read on its gaps."""
+    sections = work.report.sections
+    if work.offline:
+        return Edits()
+    found = _on_the_gaps(work)
+    edited = _edit(work, Brief(sections, found=found, is_new=True))
+    if isinstance(edited, Message):
+        work.context.warn(Message("editor_failed", cause=edited))
+        return Edits()
+    return Edits(edited.sections, found)
+
+
+def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
+    """Bring the rest of the report into line with a change, after which it has these `sections`."""
+    before = {s.id: sentences_of(s.text or "") for s in work.report.sections}
+    after = {s.id: sentences_of(s.text or "") for s in sections}
+    changed = [key for key, sentences in after.items() if sentences != before.get(key)]
+    staying = {sentence for sentences in after.values() for sentence in sentences}
+    removed = [s for sentences in before.values() for s in sentences if s not in staying]
+    others = [section for section in sections if section.id not in changed and section.claims]
+    if work.offline or not others or not (changed or removed):
+        return Edits()
+    brief = Brief(sections, changed, removed, typed_sentences(work))
+    edited = _edit(work.seeing(replace(work.report, sections=tuple(sections))), brief)
+    if isinstance(edited, Message):
+        # A summary is the likeliest to repeat what was changed.
+        titles = tuple(s.title for s in [s for s in others if not s.research] or others)
+        work.context.warn(Message("editor_failed_after_change", titles=titles, cause=edited))
+        return Edits()
+    if titles := tuple(s.title for s in edited.doubtful if s.id not in changed):
+        work.context.warn(Message("sections_may_be_outdated", titles=titles))
+    return Edits(edited.sections)
+
+
+def _edit(work: Work, brief: Brief) -> Edited | Message:
+    """Return the editor's work, or the reason that it could not run. That never fails the step."""
+    passages = {passage.id: passage for passage in brief.found} | work.passages
+
+    def checker(section: Section) -> Checker:
+        others = [other for other in brief.sections if other is not section]
+        return replace(checker_for(work, section, others), passages=passages, optional=True)
+
+    try:
+        author = Author(work.writer, passages, work.conversation)
+        edited = Editor(author, brief, checker).edit()
+    except TransientError as error:
+        if not work.context.gives_up_on(error):
+            raise
+        return error.message
+    except OverBudgetError as error:
+        return Edited() if brief.is_new else error.message
+    except (ResearchError, ConfigError) as error:
+        return error.message
+    edited.sections = [section.with_cited_as_evidence() for section in edited.sections]
+    return edited
+
+
+def _on_the_gaps(work: Work) -> list[SavedPassage]:
+    """Look each gap up once more, in everything that the report has read."""
+    gaps = [gap for section in work.report.sections for gap in section.gaps]
+    if not gaps:
+        return []
+    found = [p for gap in gaps for p in look_in_files(work, gap)[:PASSAGES_PER_GAP]]
+    documents, source_ids = all_sources_read(work)
+    with COMPUTING:
+        index = PassageIndex(documents)
+        for gap in gaps:
+            found += as_saved(index.evidence(gap, PASSAGES_PER_GAP), source_ids)
+    return list({passage.id: passage for passage in found}.values())

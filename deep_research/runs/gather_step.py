@@ -1,0 +1,113 @@
+"""The step that gathers one section's evidence, for whichever run wants that."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from deep_research.core.records import SavedPassage, Section
+from deep_research.evidence.saved_passages import SavedPassageIndex
+from deep_research.providers.interfaces import Engines
+from deep_research.research import extractive
+from deep_research.research.context import Context
+from deep_research.research.gathering import privacy
+from deep_research.research.gathering.conversation import Gathered, Researcher
+from deep_research.research.gathering.engine_queries import EngineQueries
+from deep_research.research.gathering.passage_search import PassageSearch
+from deep_research.research.gathering.web_sources import WebSources, keep_files
+from deep_research.research.parallel import COMPUTING, each
+from deep_research.research.passage_ranking import CANDIDATES, as_saved, best_passages
+from deep_research.runs.run_kind import Checkpoint
+from deep_research.runs.work import Work
+from deep_research.sources import kind_of_source
+from deep_research.store import ReportTransaction
+
+OpenSearch = Callable[[Context, EngineQueries, Section, bool], PassageSearch]
+"""This opens a researcher's search for a section. The last argument says if it may read pages."""
+
+
+def gather_step(work: Work, section: Section, aim: str = "", searches: bool = True) -> Checkpoint:
+    """`aim` is what the user wants found. Without `searches`, only the given addresses are read."""
+
+    def open_search(
+        context: Context, queries: EngineQueries, wanted: Section, reads_pages: bool
+    ) -> PassageSearch:
+        web_sources = WebSources(context, work.readers.pages) if reads_pages else None
+        if web_sources and searches:
+            web_sources.add_known(work.first_seen("at hand", lambda: _at_hand(work, wanted)))
+        return PassageSearch(context, queries, web_sources)
+
+    if work.offline:
+        gathered = Gathered(quote_files(work, section))
+    else:
+        gathered = research(work, section, open_search, aim, searches)
+    # An earlier reading may have the same text under another id.
+    known = {work.passages[number].text for number in section.evidence}
+    found = [passage for passage in gathered.passages if passage.text not in known]
+    if searches:
+        section = replace(section, gaps=gathered.gaps, suggestion=gathered.suggestion)
+
+    def checkpoint(transaction: ReportTransaction) -> None:
+        transaction.add_passages(found)
+        transaction.save_section(work.with_evidence(section, found))
+
+    return checkpoint
+
+
+def quote_files(work: Work, section: Section) -> list[SavedPassage]:
+    """Choose the passages for a section of an offline brief."""
+    library = work.library()
+    chosen = extractive.gather_brief(work.report.topic, section, library.index)
+    return as_saved(chosen, keep_files(work.context, library.documents_of(chosen)))
+
+
+def research(
+    work: Work, section: Section, open_search: OpenSearch, aim: str = "", searches: bool = True
+) -> Gathered:
+    """Research the section: in two conversations, if one could carry private words to the web."""
+    report = work.report
+    wanted = replace(section, description=f"{aim} {section.description}".strip())
+    engines = work.engines if searches else Engines(())
+    uses_web = searches and bool(report.chosen.web_engines)
+    languages = work.languages() if searches else []
+    if uses_web:
+        work.expect_pages()
+    if not uses_web or not privacy.is_private(report, work.passages.values()):
+        # An earlier release may have begun this step, with other prompts than today's.
+        sent = work.first_seen("sent before", lambda: list(work.step.queries))
+        search = open_search(work.context, EngineQueries(work.context, engines), wanted, True)
+        return Researcher(work.writer, search, wanted, languages).gather(sent)
+
+    sent = []
+    allowance = work.context.allowance
+    researchers = []
+
+    def add(own: Work, own_engines: Engines, about: Section, reads_pages: bool) -> None:
+        own.context.allowance = allowance and allowance // 2
+        search = open_search(
+            own.context, EngineQueries(own.context, own_engines, sent), about, reads_pages
+        )
+        researchers.append(Researcher(own.writer, search, about, () if reads_pages else languages))
+
+    if aim or _needs_the_web(work.report.sections, section):
+        public = work.seeing(privacy.public_report(report))
+        add(public, engines.public, privacy.public_section(report, section, aim), True)
+    if engines.private.primary:
+        add(work.seeing(report), engines.private, wanted, False)
+    return sum(each(Researcher.gather, researchers), Gathered([]))
+
+
+def _needs_the_web(outline: Sequence[Section], section: Section) -> bool:
+    """Sections with an empty brief would all make the same searches, so only the first does."""
+    alike = [s.id for s in outline if s.research and s.public_brief == ""]
+    return section.id not in alike[1:]
+
+
+def _at_hand(work: Work, section: Section) -> list[str]:
+    """Return the ids of the public sources, among those drawn on so far, that may serve it best."""
+    pages = [p for p in work.passages.values() if not kind_of_source(p.url).is_private]
+    aims = [f"{section.title} {section.description}", *section.gaps]
+    with COMPUTING:
+        # They are sorted, so that equal matches fall the same way anywhere.
+        index = SavedPassageIndex(sorted(pages, key=lambda passage: passage.text))
+        rankings = [index.evidence(aim, CANDIDATES) for aim in aims]
+        best = best_passages(rankings, work.report.effort.evidence)
+    return list(dict.fromkeys(passage.source_id for passage in best if passage.source_id))

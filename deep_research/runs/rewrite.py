@@ -1,0 +1,77 @@
+"""Writes a new report from another's text and sources, with no search."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from deep_research.core.depth import SHORTEST
+from deep_research.core.records import Report, Run, Section, Step
+from deep_research.core.requests import RewriteRequest
+from deep_research.evidence.saved_passages import SavedPassageIndex
+from deep_research.evidence.text import count_tokens
+from deep_research.prose import sentences_of
+from deep_research.research import budget
+from deep_research.research.gathering.privacy import is_private
+from deep_research.research.planning import PlanningInputs, plan
+from deep_research.research.writing.quoting import cited_in
+from deep_research.runs.generate import Generate, writing_steps
+from deep_research.runs.run_kind import URGENT, Checkpoint, done, new_step
+from deep_research.runs.work import Work
+from deep_research.store import ReportTransaction
+
+
+class Rewrite(Generate):
+    """The run's sections are the original's, under ids below zero, which no outline has."""
+
+    request_type = RewriteRequest
+
+    def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
+        if done(report, run, "plan"):
+            yield from writing_steps(report, run, parallel)
+        else:
+            yield new_step(report, run, "plan", priority=URGENT)
+
+    def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
+        if step.kind == "plan":
+            return {"allowance": budget.to_plan(report)}
+        return {"allowance": budget.to_generate(report, run, step, gathers=False)}
+
+    def perform(self, work: Work) -> Checkpoint:
+        return _plan(work) if work.step.kind == "plan" else super().perform(work)
+
+    def usual_words(self, work: Work, section: Section) -> int:
+        """Share out the original's length, unless the user has set another."""
+        if work.report.words:
+            return super().usual_words(work, section)
+        texts = [sentence for s in work.run.sections for sentence in sentences_of(s.text or "")]
+        # A word is about a token and a half, in English and in Chinese alike.
+        words = sum(map(count_tokens, texts)) * 2 // 3
+        return max(words // len(work.report.sections), SHORTEST)
+
+
+def _plan(work: Work) -> Checkpoint:
+    report, original = work.report, work.run.sections
+    planner = work.caller(report.chosen.planner_provider, report.chosen.planner_model)
+    name_language = work.run.request_as(RewriteRequest).name_language
+    inputs = PlanningInputs(
+        budget.most_sections(report), name_language=name_language, original=original
+    )
+    outline = plan(planner, inputs)
+    cited = cited_in(original, work.passages)
+    index = SavedPassageIndex(cited)
+    brief = "" if is_private(report, cited) else None
+    sections = []
+    for place, section in enumerate(outline.sections):
+        if len(outline.sections) == len(original):
+            own = cited_in([original[place]], work.passages)
+        else:
+            own = index.search(f"{section.title} {section.description}", len(cited))
+        research = section.research and bool(cited)
+        evidence = tuple(passage.id for passage in own or cited) if research else ()
+        sections.append(replace(section, research=research, evidence=evidence, public_brief=brief))
+
+    def checkpoint(transaction: ReportTransaction) -> None:
+        transaction.set_outline(sections)
+        transaction.set(title=outline.title, language=outline.language or report.language)
+
+    return checkpoint

@@ -1,0 +1,89 @@
+"""The step that writes one section, for whichever run wants that."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from deep_research.core.records import SavedPassage, Section
+from deep_research.prose import StoredText
+from deep_research.research import extractive
+from deep_research.research.checking.unchanged_sentences import keep_verdicts
+from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.quoting import cited_in
+from deep_research.research.writing.sections import (
+    NoEvidenceError,
+    WrittenText,
+    nothing_found,
+    write_section,
+)
+from deep_research.research.writing.storyline import usual_words
+from deep_research.runs.run_kind import Checkpoint
+from deep_research.runs.typed_sentences import typed_sentences
+from deep_research.runs.work import Work
+
+
+def write_change(work: Work, instructions: str = "") -> Checkpoint:
+    """Write a new section of a completed report, or revise one. It fails rather than say nothing."""
+    section = work.section
+    if work.offline:
+        written = quote_evidence(work)
+    else:
+        answers = _answers(work)
+        background = cited_in([*work.others, *answers], work.passages)
+        material = Material(needed_by(work, section), background, work.others, answers=answers)
+        author = Author(work.writer, work.passages)
+        words = usual_words(work.report, section)
+        written = write_section(
+            author, section, material, words, instructions=instructions, strict=True
+        )
+    new = with_text(work, section, written, section)
+    return lambda transaction: transaction.save_section(new)
+
+
+def or_nothing_found(work: Work, write: Callable[[], WrittenText]) -> WrittenText:
+    """Write the step's section, or have it say that there is nothing to write from."""
+    try:
+        return write()
+    except NoEvidenceError:
+        return nothing_found(work.context, work.section)
+
+
+def needed_by(work: Work, section: Section) -> list[SavedPassage]:
+    """Return a section's own evidence, after what it cites. A summary's is what the others cite."""
+    own = [*cited_in([section], work.passages), *(work.passages[n] for n in section.evidence)]
+    return list(
+        dict.fromkeys(own if section.research else own + cited_in(work.others, work.passages))
+    )
+
+
+def with_text(work: Work, section: Section, written: WrittenText, old: Section) -> Section:
+    """Give the section its new text. A sentence that `old` has too is not checked again."""
+    text, claims = written.text, written.claims
+    if old.text is not None and not work.offline:
+        body = StoredText(text, claims)
+        keep_verdicts(body, StoredText(old.text, old.claims))
+        text, claims = body.stored()
+    typed = typed_sentences(work).get(section.id, set()) if section.by_user else set()
+    by_user = not typed.isdisjoint(claim.sentence for claim in claims)
+    new = replace(work.with_new_text(section), text=text, claims=claims, by_user=by_user)
+    return new.with_cited_as_evidence()
+
+
+def quote_evidence(work: Work) -> WrittenText:
+    """Write a section of an offline brief, from what the other sections have not quoted."""
+    section, others = work.section, work.others
+    told = [claim.sentence for other in others for claim in other.claims]
+    everyones = dict.fromkeys(number for other in others for number in other.evidence)
+    pool = [
+        work.passages[number] for number in (section.evidence if section.research else everyones)
+    ]
+    quotes = extractive.write_brief(pool, told)
+    if not quotes:
+        raise NoEvidenceError
+    return WrittenText(*extractive.quoted(quotes))
+
+
+def _answers(work: Work) -> Sequence[Section]:
+    """Return the answers as this step first saw them, since a question may end at any time."""
+    asked = work.report.asked
+    ids = work.first_seen("answers", lambda: [run.id for run in asked if run.state == "done"])
+    return [work.report.run(run_id).sections[0] for run_id in ids]

@@ -1,0 +1,59 @@
+"""Starts a new report that rewrites a completed one."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from deep_research.core.records import Report, Section
+from deep_research.core.requests import RewriteRequest
+from deep_research.errors import InputError
+from deep_research.messages import Message
+from deep_research.providers.catalog import EXTRACTIVE
+from deep_research.service import inputs
+from deep_research.service.backend import Backend
+from deep_research.service.creation import ReportSpec, new_report_id, with_writer_requirements
+from deep_research.service.run_control import start_run
+
+
+def rewrite_report(
+    backend: Backend,
+    report_id: str,
+    instructions: str | None,
+    language: str | None,
+    words: int | None,
+) -> Report:
+    """The new report has the original's outline until its planner has made another."""
+    backend.reload_settings()
+    original = backend.load(report_id)
+    if not original.version:
+        unfinished = Message("not_completed", status=original.status.value)
+        raise inputs.refusal(unfinished, "Follow get_report's next_step.")
+    if EXTRACTIVE in (original.chosen.planner_provider, original.chosen.writer_provider):
+        raise InputError(Message("brief_not_revisable"))
+    keeps_language = inputs.is_auto_language(language)
+    if keeps_language and not (instructions or "").strip() and words is None:
+        raise InputError(Message("rewrite_what"))
+    outline = [
+        Section(n, s.title, public_brief=s.public_brief) for n, s in enumerate(original.sections, 1)
+    ]
+    report = Report(
+        id=new_report_id(),
+        created_at=datetime.now(UTC).timestamp(),
+        topic=original.topic,
+        title=original.title,
+        language=original.language if keeps_language else inputs.language(language, original.topic),
+        # Nothing is read again, so the new report knows no more than the original did.
+        date=original.date,
+        depth=original.depth,
+        options=original.options,
+        defaults=original.defaults,
+        token_budget=original.token_budget,
+        sections=tuple(outline),
+    )
+    spec = ReportSpec(original.topic, instructions=instructions, words=words)
+    report = replace(with_writer_requirements(report, spec), sources=original.sources)
+    count = len(original.sections)
+    copies = [replace(s, id=place - count) for place, s in enumerate(original.sections)]
+    with backend.dispatcher.creating(report) as transaction:
+        start_run(backend, transaction, RewriteRequest(original.id, keeps_language), copies)
+        transaction.copy_evidence(original.id)
+    return transaction.report
