@@ -46,7 +46,19 @@ def until(condition, what, seconds=PATIENCE):
 
 
 def is_check(call):
-    return call.kind == "json" and '"verdict"' in call.text
+    return "claims" in call.fields and '"verdict"' in call.last
+
+
+def is_research(call):
+    return "queries" in call.fields
+
+
+def is_storyline(call):
+    return "storyline" in call.fields
+
+
+def is_editor(call):
+    return "edits" in call.fields
 
 
 def besides_checks(calls):
