@@ -29,7 +29,7 @@ class Status(StrEnum):
 
 
 ACTIVE = (Status.PLANNING, Status.QUEUED, Status.RUNNING)
-"""The states in which a report is waiting for a worker."""
+"""In these states a report is waiting for a worker."""
 
 RunState = Literal["active", "stopped", "done", "dropped"]
 """A stopped run can go on from what it saved, until another run begins and it is dropped."""
@@ -38,7 +38,7 @@ StepState = Literal["ready", "running", "done", "failed"]
 ClaimVerdict = Literal["supported", "unsupported", "unchecked", "analysis"]
 """Analysis is reasoning, advice or a gap, with no new fact."""
 Quote = tuple[int, int, int]
-"""A passage's id, and where a sentence or row starts and ends in its text."""
+"""A quote is a passage's id, and where a sentence or row starts and ends in its text."""
 SomeRequest = TypeVar("SomeRequest", bound=Request)
 SomeFindings = TypeVar("SomeFindings", bound=Findings)
 _PENDING = Message("claim_pending")
@@ -51,7 +51,7 @@ class Usage:
     model_calls: int = 0
     searches: int = 0
     cost_usd: float | None = 0.0
-    """An estimate from list prices; None once any call had no known price."""
+    """The cost is estimated from list prices. It is None once any call had no known price."""
 
     @property
     def tokens(self) -> int:
@@ -69,10 +69,10 @@ class Usage:
 
 
 class Paper(TypedDict):
-    """What a scholarly index says of a source. It is stored as it is; what is unknown is empty."""
+    """This holds what a scholarly index says of a source. What is unknown is empty."""
 
     authors: list[list[str]]
-    """Each a family name and given names. A group, or a name that is not split, has no second."""
+    """Each author has a family name and given names. A group, or an unsplit name, has only one."""
     year: str
     doi: str
     journal: str
@@ -83,7 +83,7 @@ class Paper(TypedDict):
 
 @dataclass
 class Pace:
-    """Seconds from now until an engine's next request may start, and until its rest ends."""
+    """A pace gives the seconds until an engine's next request may start, and until its rest ends."""
 
     wait: float = 0
     rest: float = 0
@@ -95,7 +95,7 @@ class Pace:
 
 @dataclass(frozen=True)
 class SavedPassage:
-    """A passage kept as evidence. Its id is unique within the report."""
+    """A saved passage is kept as evidence. Its id is unique within the report."""
 
     id: int
     url: str
@@ -104,39 +104,39 @@ class SavedPassage:
     date: str = ""
     site: str = ""
     heading: str = ""
-    """The one that it stands under in its source."""
+    """The passage stands under this heading in its source."""
     source_id: str | None = None
-    """None for a passage of schema 1, which kept no sources."""
+    """This is None if the report has no stored copy of the passage's source."""
     page: int | None = None
-    """The page, slide or sheet that it starts on."""
+    """The passage starts on this page, slide or sheet."""
     page_kind: Literal["page", "slide", "sheet"] = "page"
     sheet: str = ""
     cited_as: str = ""
-    """What a checked draft calls its source. With no `text`, that source could not be read."""
+    """A checked draft calls the source this. If there is no `text`, the source could not be read."""
     rows: str = field(default="", compare=False)
     """A piece of a table says which rows it has, as in "31-60 of 140"."""
     source_title: str = field(default="", compare=False)
-    """From its source's row. A local file's `title` is its name; this is what it calls itself."""
+    """A file's `title` is its name, and this is what it calls itself. The source's row holds it."""
     paper: Paper | None = field(default=None, compare=False)
-    """From its source's row too."""
+    """The source's row holds this too."""
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A sentence, list item or table row, as plain text, and how it stood up to its check."""
+    """A claim is a sentence, list item or table row, as plain text, with the result of its check."""
 
     sentence: str
     passage_ids: tuple[int, ...]
     verdict: ClaimVerdict
     reason: Message | None = None
-    """Why it is unsupported or unchecked."""
+    """This says why it is unsupported or unchecked."""
     quotes: tuple[Quote, ...] = ()
-    """What the checker pointed to."""
+    """The checker pointed to these parts of the passages."""
     working: tuple[str, ...] = ()
-    """How each figure that no passage states was arrived at."""
+    """This shows how each figure that no passage states was arrived at."""
     calculated: bool = False
     conflict: str = ""
-    """What the checker says of passages that disagree about it."""
+    """If the passages disagree about the claim, the checker says how."""
 
     @staticmethod
     def pending(sentence: str, passage_ids: tuple[int, ...]) -> "Claim":
@@ -151,7 +151,6 @@ class Claim:
 
     @staticmethod
     def from_json(saved: Mapping[str, Any]) -> "Claim":
-        """Schema 1 saved only the first three fields."""
         values = {name: _with_tuples(value) for name, value in saved.items()}
         values["reason"] = saved.get("reason") and Message.from_json(saved["reason"])
         return Claim(**values)
@@ -159,27 +158,27 @@ class Claim:
 
 @dataclass(frozen=True)
 class Section:
-    """A section as one run left it. Once a version holds it, it never changes."""
+    """This is a section as one run left it. Once a version holds it, it never changes."""
 
     id: int
     title: str
     description: str = ""
     research: bool = True
     text: str | None = None
-    """Markdown with citation marks (see `prose.marks`); None until it is written."""
+    """The text is Markdown with citation marks (see `prose.marks`), or None until it is written."""
     claims: tuple[Claim, ...] = ()
     evidence: tuple[int, ...] = ()
-    """The ids of the passages that were gathered for it, best first."""
+    """These are the ids of the passages that were gathered for it."""
     run_id: int = 0
-    """The run whose section this is; 0 in an outline that no run has worked on."""
+    """This run wrote it. The sections of the outline and of the first version have 0."""
     by_user: bool = False
-    """A person typed some of its text, so only a revision that they ask for may alter it."""
+    """A person typed some of its text, which only a revision that they ask for may alter."""
     steps: tuple[str, ...] = ()
-    """The ids of the steps that its evidence and text came from, whose warnings therefore hold."""
+    """Its evidence and text came from the steps with these ids, so their warnings hold."""
     gaps: tuple[str, ...] = ()
-    """The questions that its research left open."""
+    """Its research left these questions open."""
     suggestion: str = ""
-    """The title of a section that its evidence calls for, and that the outline lacked."""
+    """Its evidence calls for a section with this title, which the outline lacked."""
     public_brief: str | None = None
     """If private text shaped the title and description, web research is told this in their place.
 
@@ -212,19 +211,19 @@ class Outline:
     sections: tuple[Section, ...]
     questions: tuple[str, ...] = ()
     language: str | None = None
-    """The code of the one that the planner named, if it was asked to."""
+    """The planner named the language with this code, if it was asked to."""
 
 
 @dataclass(frozen=True)
 class Step:
-    """One unit of background work. A queue message carries its id and nothing else."""
+    """A step is one unit of background work. A queue message carries its id and nothing else."""
 
     id: str
     report_id: str
     run_id: int
     kind: StepKind
     section_id: int = 0
-    """0 for a step that concerns the whole report."""
+    """This is 0 for a step that concerns the whole report."""
     priority: int = 0
     state: StepState = "ready"
     owner: str | None = None
@@ -234,32 +233,32 @@ class Step:
     crashes: int = 0
     due: float = 0
     delay: float = 0
-    """The length of the wait that ends at `due`, which no change of the clock may stretch."""
+    """The wait that ends at `due` is this long, and no change of the clock may stretch it."""
     error: Message | None = None
     started_at: float | None = None
-    """Moved on by each pause, so that the time up to `finished_at` is time at work."""
+    """Each pause moves this on, so that the time up to `finished_at` is time at work."""
     finished_at: float | None = None
-    """When its latest claim ended."""
+    """A worker's latest claim on the step ended at this time."""
     inputs: dict[str, Any] | None = None
-    """Fixed at the first claim, so that a rerun asks what the first run asked."""
+    """These are fixed at the first claim, so that a rerun asks what the first attempt asked."""
     tokens: int = 0
     queries: tuple[str, ...] = ()
     questions: tuple[str, ...] = ()
-    """Those that its searching has yet to answer."""
+    """The step's research has yet to answer these."""
     warnings: tuple[Message, ...] = ()
 
     @property
     def seconds(self) -> float:
-        """At work, in the claims that have ended."""
+        """Return the time that the step was at work, in the attempts that have ended."""
         return self.finished_at - self.started_at if self.finished_at and self.started_at else 0
 
 
 @dataclass(frozen=True)
 class Run:
-    """One thing that was asked of a report."""
+    """A run is one thing that was asked of a report."""
 
     id: int
-    """Counts from 1 within the report."""
+    """Runs count from 1 within the report."""
     request: Request
     state: RunState = "active"
     error: Message | None = None
@@ -299,12 +298,12 @@ class Version:
     title: str
     date: str
     sections: tuple[tuple[int, int], ...]
-    """Each section's `id` and `run_id`, in order."""
+    """Each section is given by its `id` and `run_id`, in order."""
 
 
 @dataclass(frozen=True)
 class Worker:
-    """A consumer process, as it last described itself."""
+    """A worker is a consumer process. This is how it last described itself."""
 
     id: str
     host: str
@@ -325,27 +324,27 @@ class Report:
     title: str
     language: str
     date: str
-    """The "today" of every prompt, as YYYY-MM-DD, so that a rerun tomorrow asks the same."""
+    """Every prompt gives this as today's date, so that a rerun tomorrow asks the same."""
     status: Status = Status.DRAFT
     depth: Depth = "standard"
     options: dict[str, Any] = field(default_factory=dict)
-    """What the caller chose."""
+    """The caller chose these."""
     defaults: dict[str, Any] = field(default_factory=dict)
-    """What the frontend's settings chose. Unlike `options`, resuming brings these up to date."""
+    """The frontend's settings chose these. Unlike `options`, resuming brings them up to date."""
     token_budget: int | None = None
     sources: tuple[str, ...] = ()
-    """Addresses that must be read, beside any search."""
+    """These addresses must be read, beside any search."""
     instructions: str = ""
-    """Audience, tone and form."""
+    """The instructions give the audience, tone and form."""
     words: int | None = None
-    """Its whole length; in characters, for a language that counts those."""
+    """This is the whole length. It is in characters for a language that counts those."""
     questions: tuple[str, ...] = ()
     error: Message | None = None
     created_at: float = 0
     version: int = 0
-    """The latest version's number; 0 until the report is first completed."""
+    """This is the latest version's number, or 0 until the report is first completed."""
     sections: tuple[Section, ...] = ()
-    """Those of `version`, or before the first one the outline with whatever is written so far."""
+    """Before the first version, these are the outline with whatever is written so far."""
     runs: tuple[Run, ...] = ()
     steps: tuple[Step, ...] = ()
 
@@ -363,7 +362,7 @@ class Report:
 
     @property
     def open_run(self) -> Run | None:
-        """The run that is at work on the report itself, or that stopped and can go on."""
+        """Return the run that is at work on the report itself, or that stopped and can go on."""
         found = (run for run in self.runs if run.state in ("active", "stopped"))
         return next((run for run in found if not run.is_question), None)
 
@@ -373,7 +372,7 @@ class Report:
 
     @property
     def asked(self) -> list[Run]:
-        """The user's questions, oldest first."""
+        """Return the user's questions, oldest first."""
         return [run for run in self.runs if run.is_question]
 
     @property

@@ -25,13 +25,13 @@ class Journal(Protocol):
     """
 
     def get(self, key: str) -> Any:
-        """What was saved under the key, or None."""
+        """Return what was saved under the key, or None."""
 
     def put(self, key: str, value: object, usage: Usage | None = None) -> None:
         """Save a JSON value, and count what it cost."""
 
     def find_sources(self, addresses: Collection[str]) -> dict[str, str]:
-        """The ids of the report's sources at any of the addresses."""
+        """Return the ids of the report's sources at any of the addresses."""
 
     def keep_sources(
         self, documents: Mapping[str, Document], again: bool = False
@@ -42,7 +42,7 @@ class Journal(Protocol):
         """
 
     def source(self, source_id: str) -> Document:
-        """A source that was found or kept."""
+        """Load a source that was found or kept."""
 
     def before_call(self) -> None:
         """Raise StoppedError if the step must not start another outside call."""
@@ -51,7 +51,7 @@ class Journal(Protocol):
         """Let those who watch the report see what is being searched for."""
 
     def show_questions(self, questions: Sequence[str]) -> None:
-        """Let them see which questions are still open."""
+        """Let those who watch the report see which questions are still open."""
 
 
 @dataclass
@@ -59,9 +59,9 @@ class Context:
     report: Report
     journal: Journal
     allowance: int | None = None
-    """The tokens that this step may still spend, if the report has a budget."""
+    """The step may still spend this many tokens, if the report has a budget."""
     failures: int = 0
-    """How many runs of this step in a row have ended in a passing fault."""
+    """This many attempts at the step in a row have ended in a passing fault."""
     warnings: list[Message] = field(default_factory=list)
 
     def warn(self, message: Message) -> None:
@@ -69,7 +69,7 @@ class Context:
             self.warnings.append(message)
 
     def gives_up_on(self, error: TransientError, retries: int = RETRIES) -> bool:
-        """Whether to go on without a call that is worth a short wait, but not the report.
+        """Tell whether to go on without a call that is worth a short wait, but not the report.
 
         The caller must journal that it did, or a rerun could decide otherwise and pay again.
         """

@@ -9,12 +9,12 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 THREADS = 10
 COMPUTING = threading.Lock()
-"""Held for long text work. Python runs one thread at a time anyway, and the fewer that compete,
+"""Long text work holds this lock. Python runs one thread at a time anyway, and the fewer compete,
 the sooner a thread with a paid answer gets to save it."""
 
 
 def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Results in the items' order. An error is raised only once every other call has ended.
+    """Return the results in the items' order. An error is raised only once every call has ended.
 
     The threads are daemons, unlike an executor's, so that a slow page never delays a shutdown.
     """

@@ -16,7 +16,7 @@ class UnusableReplyError(ResearchError):
 
 
 def json_in(reply: Reply, key: str, *or_keys: str) -> dict[str, Any]:
-    """The reply's JSON object that has one of the keys, wherever in the text it stands."""
+    """Return the reply's JSON object that has one of the keys, wherever in the text it stands."""
     if reply.cut:
         raise UnusableReplyError(Message("reply_json_cut"))
     if not reply.text.strip():
@@ -43,7 +43,7 @@ def _unwrapped(answer: dict[str, Any]) -> dict[str, Any]:
 
 
 def lines_in(value: object, most: int, length: int) -> list[str]:
-    """The distinct, non-empty strings of a JSON list, each on one line.
+    """Return the distinct, non-empty strings of a JSON list, each on one line.
 
     An object in the list stands for its "query", or else for its first string.
     """
@@ -59,14 +59,14 @@ def _first_string(item: object) -> object:
 
 
 def numbers_in(value: object) -> list[int]:
-    """The whole numbers of a JSON list, which may be written as "§3" or "3-5"."""
+    """Return the whole numbers of a JSON list, which may be written as "§3" or "3-5"."""
     found = re.findall(r"(\d{1,6})(?: ?[-–] ?§?(\d{1,6}))?", str(value or ""))
     spans = (range(int(a), min(int(b or a), int(a) + 20) + 1) for a, b in found)
     return list(dict.fromkeys(number for span in spans for number in span))
 
 
 def by_id(reply: Reply, key: str) -> dict[int, dict[str, Any]]:
-    """The items in the list under `key`, by their `id`."""
+    """Return the items in the list under `key`, by their `id`."""
     items = json_in(reply, key)[key]
     if not isinstance(items, list):
         raise UnusableReplyError(Message("reply_not_a_list", key=key))

@@ -39,7 +39,8 @@ class Ask(RunKind):
 
     def perform(self, work: Work) -> Checkpoint:
         request = work.run.request_as(AskRequest)
-        # As it was when asked, since a change may land meanwhile; and no deeper than is quick.
+        # A change may land meanwhile, so the report is taken as it was when asked. A person is
+        # waiting, so the search is never deep.
         as_asked = replace(
             work.store.reports.at_version(work.report, request.version),
             language=request.language,

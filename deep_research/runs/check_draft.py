@@ -46,7 +46,8 @@ def _read(work: Work) -> Checkpoint:
     )
     passages, sections = [], []
     for section, part in zip(work.report.sections, draft.parts, strict=True):
-        passages += (cited := sources.cite(part))
+        cited = sources.cite(part)
+        passages += cited
         text, claims = part.stored()
         section = work.with_evidence(section, [passage for passage in cited if passage.text])
         sections.append(replace(section, text=text, claims=claims, research=bool(section.evidence)))

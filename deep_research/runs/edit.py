@@ -41,7 +41,8 @@ class EditByHand(Change):
         body = typed_section(work.context, section, typed, sources)
         passages = {passage.id: passage for source in sources.values() for passage in source}
         checker = replace(_checker(work), passages=work.passages | passages, optional=True)
-        (look := WholeSourceCheck(work.context, checker)).check(body)
+        look = WholeSourceCheck(work.context, checker)
+        look.check(body)
         passages |= look.found
         text, claims = body.stored()
         ids = dict.fromkeys(number for mark in find_marks(text) for number in mark.passage_ids)

@@ -9,7 +9,7 @@ from deep_research.core.requests import RefreshRequest
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.research import budget
-from deep_research.research.gathering.source_changes import GROUNDLESS, recited
+from deep_research.research.gathering.source_changes import GROUNDLESS, with_moved_citations
 from deep_research.research.writing.author import Author, Material
 from deep_research.research.writing.quoting import cited_in
 from deep_research.research.writing.sections import write_section
@@ -146,7 +146,7 @@ def _update(work: Work, old: Section) -> Checkpoint:
         written = or_nothing_found(work, lambda: quote_evidence(work))
     else:
         if copy.research:  # Even if its claims hold, the rest of an altered passage is out of date.
-            copy = recited(copy, findings.moves)
+            copy = with_moved_citations(copy, findings.moves)
         # Sections that are being updated beside this one are no ground for it.
         others = [] if copy.research else list(map(_doubting, work.others))
         own = [work.passages[number] for number in copy.evidence]

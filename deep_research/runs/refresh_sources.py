@@ -17,11 +17,11 @@ from deep_research.research.gathering.source_changes import (
     GONE,
     GROUNDLESS,
     FreshWebSources,
+    KnownText,
     NewPassageSearch,
-    Reread,
-    Said,
+    SourceToday,
     read_again,
-    recited,
+    with_moved_citations,
 )
 from deep_research.research.parallel import each
 from deep_research.runs import schema_1
@@ -48,7 +48,11 @@ def read_step(work: Work) -> Checkpoint:
     ids = {old: [passage.id for passage in new] for old, new in changes.moves.items()}
     vanished = {passage.id for url in changes.found.gone for passage in by_url[url]}
     shaken = [section for section in sections if not all(map(changes.spares, section.claims))]
-    copies = [copy for old in shaken if (copy := recited(old, ids, vanished)).claims != old.claims]
+    copies = [
+        copy
+        for old in shaken
+        if (copy := with_moved_citations(old, ids, vanished)).claims != old.claims
+    ]
     found = replace(changes.found, moves=ids, shaken=[copy.id for copy in copies])
 
     def checkpoint(transaction: ReportTransaction) -> None:
@@ -67,7 +71,7 @@ class _Changes:
         self._work, claims = work, [c for s in work.report.sections for c in s.claims]
         self.cited = {number for claim in claims for number in claim.passage_ids}
         self._missed = {n for c in claims if c.reason in GROUNDLESS for n in c.passage_ids}
-        self._reread: dict[int, Reread] = {}
+        self._reread: dict[int, SourceToday] = {}
         self.moves: dict[int, list[SavedPassage]] = {}
         self.found = RefreshFindings()
 
@@ -78,7 +82,7 @@ class _Changes:
             return
         self.found.altered.append(source_id)
         source = self._work.context.journal.source
-        now = Reread(source(source_id), source_id)
+        now = SourceToday(source(source_id), source_id)
         texts = {n: source(n).text for n in dict.fromkeys(p.source_id for p in older) if n}
         whole = max(texts, key=lambda n: len(texts[n]), default="")
         # A page that the report cites in its short form too has really been cut.
@@ -178,7 +182,7 @@ def _unread_parts(
         known[url].append(source_id)
     # A passage that was lost counts as new wherever it turns up.
     evidence, lost = {n for s in before.sections for n in s.evidence}, findings_of(work.run).lost
-    gathered = Said(work.passages[number].text for number in sorted(evidence - lost))
+    gathered = KnownText(work.passages[number].text for number in sorted(evidence - lost))
     intact = {work.passages[n].url for n in evidence} - {work.passages[n].url for n in lost}
     read_now, unsaved = findings_of(work.run).read, intact - known.keys()
     presumed = schema_1.presumed_unchanged(work.context.journal, read_now, unsaved, before.date)
@@ -186,8 +190,8 @@ def _unread_parts(
         known[url].append(source_id)
 
     @cache
-    def said_at(url: str) -> Said:
-        return Said.by(*map(work.context.journal.source, known[url]))
+    def said_at(url: str) -> KnownText:
+        return KnownText.by(*map(work.context.journal.source, known[url]))
 
     def unread(passage: SavedPassage) -> list[str]:
         if passage.source_id in known[passage.url] or passage.url in findings_of(work.run).gone:

@@ -13,29 +13,29 @@ from deep_research.store import ReportTransaction
 
 Checkpoint = Callable[[ReportTransaction], None]
 URGENT, USUAL, BULK = 3000, 2000, 1000
-"""Priorities: a person is waiting for it; it brings a run nearer its end; there are many of it."""
+"""A person waits for an urgent step, a usual one brings a run nearer its end, and bulk is many."""
 
 
 class DeadEnd(NamedTuple):
-    """Steps that ended well, but left the run nothing to go on with. Resuming does them again."""
+    """These steps ended well, but left the run nothing to go on with. Resuming does them again."""
 
     error: Message
     steps: Sequence[Step]
 
 
 class RunKind(ABC):
-    """Holds no state: every answer comes from the rows."""
+    """A kind of run holds no state. All that it says comes from the rows."""
 
     request_type: ClassVar[type[Request]]
     working: ClassVar[Status] = Status.QUEUED
-    """The report's status when such a run begins or resumes."""
+    """The report gets this status when such a run begins or resumes."""
 
     @abstractmethod
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
-        """The steps that need wait for no other, made or not. `parallel` limits the writers."""
+        """Yield the steps that wait for no other, made yet or not. `parallel` limits the writing."""
 
     def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
-        """What a step may see and spend. It is asked once, at the step's first claim."""
+        """Return what a step may see and spend. This is asked once, at the step's first claim."""
         return {}
 
     @abstractmethod
@@ -46,11 +46,11 @@ class RunKind(ABC):
         return None
 
     def stopped(self, report: Report, error: Message | None) -> Status:
-        """The report's status once the run fails, or with no error is cancelled."""
+        """Return the report's status once the run fails, or with no error is cancelled."""
         return Status.FAILED if error else Status.CANCELLED
 
     def left_undone(self, report: Report, run: Run) -> Message | None:
-        """A warning about a stopped run, if the report's status doesn't show that it stopped."""
+        """Return a warning about a stopped run, if the report's status doesn't show that it stopped."""
         return None
 
 
@@ -78,7 +78,7 @@ def next_step_of_one_section(report: Report, run: Run, gathers: bool) -> Iterato
 
 
 def done(report: Report, run: Run, kind: str) -> set[int]:
-    """The ids of the sections for which the run has done a kind of step."""
+    """Return the ids of the sections for which the run has done a kind of step."""
     return {s.section_id for s in report.steps_of(run) if s.kind == kind and s.state == "done"}
 
 

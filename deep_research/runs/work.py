@@ -51,7 +51,7 @@ class Work:
 
     @property
     def section(self) -> Section:
-        """The step's section: the run's own draft of it, if it has one."""
+        """Return the step's section: the run's working copy of it, if it has one."""
         sections = (*self.run.sections, *self.report.sections)
         return next(section for section in sections if section.id == self.step.section_id)
 
@@ -80,7 +80,7 @@ class Work:
 
     @contextmanager
     def naming_the_checker(self) -> Iterator[None]:
-        """A provider's error knows only of the planner's and the writer's settings."""
+        """Point an error at the checker's settings, of which a provider's own error knows nothing."""
         try:
             yield
         except ConfigError as error:
@@ -90,7 +90,7 @@ class Work:
 
     @cached_property
     def others(self) -> list[Section]:
-        """The other written sections as this step first saw them: their checks may yet repair them."""
+        """Return the other written sections as this step first saw them, before any later repair."""
         others = [s for s in self.report.sections if s.id != self.step.section_id]
         seen = self.first_seen(
             "others", lambda: [s.to_json() for s in others if s.text is not None]
@@ -108,14 +108,14 @@ class Work:
         return next(map(Conversation.from_json, self.first_seen("conversation", look)), None)
 
     def first_seen(self, name: str, look: Callable[[], list[Value]]) -> list[Value]:
-        """What `look` gave at the step's first attempt, so that a rerun asks the same things."""
+        """Return what `look` gave at the step's first attempt, so that a rerun asks the same."""
         journal = self.context.journal
         if journal.get(name) is None:
             journal.put(name, look())
         return list(journal.get(name))
 
     def caller(self, provider: str, model: str | None) -> ModelCaller:
-        """Raises if the checker's settings are unusable, before anything is paid for."""
+        """Open a model. Unusable settings for the checker raise here, before anything is paid for."""
         caller = self._open(provider, model)
         if self.settings.has_checker and not self.offline:
             _ = self.checker
@@ -133,7 +133,7 @@ class Work:
         return WebSources(self.context, self.readers.pages)
 
     def expect_pages(self) -> None:
-        """Has readers start while the model chooses its queries."""
+        """Have the readers start while the model chooses its queries."""
         from deep_research.providers.pages.fetch import warm_up
 
         if self.report.chosen.web_engines:
@@ -152,12 +152,12 @@ class Work:
         return open_engines(self.report.chosen, self.settings, check, self.store.paces)
 
     def files(self) -> list[str]:
-        """The names of the user's documents. Raises, before any spending, if none is readable."""
+        """Return the names of the user's files. Raises, before any spending, if none is readable."""
         library = self.library_if_any()
         return list(library.files) if library else []
 
     def languages(self) -> list[str]:
-        """Those of the user's documents, as this step first saw them. Raises as `files` does."""
+        """Return the languages of the user's files, as this step first saw them."""
         library = self.library_if_any()
         if library is None:
             return []
@@ -183,7 +183,7 @@ class Work:
         return replace(section, evidence=tuple(evidence), steps=(*section.steps, self.step.id))
 
     def with_new_text(self, section: Section) -> Section:
-        """The warnings about its old text go, and those about its evidence stay."""
+        """Drop the warnings about the section's old text, and keep those about its evidence."""
         gathers = {step.id for step in self.report.steps if step.kind == "gather"}
         steps = (*(step for step in section.steps if step in gathers), self.step.id)
         return replace(section, steps=steps)

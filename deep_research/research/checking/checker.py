@@ -78,16 +78,20 @@ class Checker:
             for entry in body.entries
             if entry.claim and entry.claim.verdict == "unsupported" and entry.text not in protected
         ]
-        questions = [q for entry in failed if (q := self._to_repair(entry, look_up)).passages]
+        claims_to_judge = [q for entry in failed if (q := self._to_repair(entry, look_up)).passages]
         language = writer.context.report.language
         offers = {
             entry: repaired(entry, sentence, shown, language)
             for entry, (sentence, shown) in ClaimBatches(writer, self.request)
-            .repairs(questions)
+            .repairs(claims_to_judge)
             .items()
         }
         offers = {entry: new for entry, new in offers.items() if self._is_a_repair(entry, new)}
-        offered = {passage.id: passage for question in questions for passage in question.passages}
+        offered = {
+            passage.id: passage
+            for claim_to_judge in claims_to_judge
+            for passage in claim_to_judge.passages
+        }
         replace(self, passages={**offered, **self.passages}).replace_sound(body, offers)
         return offered
 
@@ -106,28 +110,32 @@ class Checker:
         if self.caller is None:
             return {e: by_code_alone(t, self._cited(t), self.request) for e, t in texts.items()}
         before = {entry: previous for previous, entry in pairwise(body.entries)}
-        questions = [self._to_check(text, before.get(entry)) for entry, text in texts.items()]
+        claims_to_judge = [self._to_check(text, before.get(entry)) for entry, text in texts.items()]
         batches = ClaimBatches(self.caller, self.request, self.optional)
-        answers = batches.verdicts(questions, body.entries)
-        for text, answer in answers.items():
+        judgements = batches.verdicts(claims_to_judge, body.entries)
+        for text, judgement in judgements.items():
             # The writer is told to leave a table's title uncited: its rows have the citations.
             bare_title = text.is_title and not cited_by(text)
-            if bare_title and not isinstance(answer, Message) and answer.verdict == "supported":
-                answers[text] = replace(answer, verdict="analysis")
+            if (
+                bare_title
+                and not isinstance(judgement, Message)
+                and judgement.verdict == "supported"
+            ):
+                judgements[text] = replace(judgement, verdict="analysis")
 
         judged = {
-            entry: (text, answer)
+            entry: (text, judgement)
             for entry, text in texts.items()
-            if not isinstance(answer := answers[text], Message)
+            if not isinstance(judgement := judgements[text], Message)
         }
         claims = self._decide(body, judged)
         self._overruled.update(
             entry
-            for entry, (_, answer) in judged.items()
-            if answer.verdict != "unsupported" and claims[entry].verdict == "unsupported"
+            for entry, (_, judgement) in judged.items()
+            if judgement.verdict != "unsupported" and claims[entry].verdict == "unsupported"
         )
         for entry, text in texts.items():
-            if isinstance(why := answers[text], Message):
+            if isinstance(why := judgements[text], Message):
                 claims[entry] = Claim(text.text, cited_by(text), "unchecked", why)
             elif why.find:
                 self.to_find[entry] = why.find
@@ -149,11 +157,11 @@ class Checker:
             supposed = [claim.sentence for claim in sound if claim.verdict == "analysis"]
             shown = [claim.sentence for claim in sound if claim.verdict == "supported"]
             for entry in waiting:
-                text, answer = judged[entry]
+                text, judgement = judged[entry]
                 others = [self.request]
-                if answer.verdict == "analysis":
+                if judgement.verdict == "analysis":
                     others += [*texts_of(self.evidence), *shown, *supposed]
-                claims[entry] = decide_verdict(text, answer, self._cited(text), others, supposed)
+                claims[entry] = decide_verdict(text, judgement, self._cited(text), others, supposed)
             failed = [entry for entry in waiting if claims[entry].verdict == "unsupported"]
             waiting = failed if len(failed) < len(waiting) else []
         return claims
@@ -173,7 +181,7 @@ class Checker:
         return [sentence for sentence in best if scores[sentence]]
 
     def _rivals(self, entry: Entry) -> list[SavedPassage]:
-        """A source that gives another figure is worth the checker's seeing."""
+        """Return a like passage from another source, which may give another figure."""
         sources = {passage.url for passage in self._read(entry)}
         if not sources or not has_figure(entry.text):
             return []

@@ -1,4 +1,4 @@
-"""Asks a model about many sentences, in calls that go side by side, and reads its answers."""
+"""Asks a model about many sentences, in calls that go side by side, and reads its replies."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -29,21 +29,21 @@ PER_CALL = 7
 RIVALS = 2
 SECTION_TOKENS = 2500
 PATIENCE = 5
-"""Attempts. Nothing waits on a check until the end, so it outlasts more faults than a search."""
+"""A check makes this many attempts. Nothing waits on it, so it outlasts more faults than a search."""
 
 
 @dataclass(frozen=True)
 class ClaimToJudge:
-    """A sentence that the model is asked about, and what it needs to see for that."""
+    """This is a sentence that the model is asked about, with what it needs to see for that."""
 
     entry: Entry
     passages: Sequence[SavedPassage]
     before: Entry | None = None
-    """Which says what "it" and "this" refer to."""
+    """The sentence before it says what "it" and "this" refer to."""
     missing: Sequence[str] = ()
-    """The figures that code can't find in the passages."""
+    """Code can't find these figures in the passages."""
     rivals: Callable[[], Sequence[SavedPassage]] = tuple
-    """Looked for only when a call still has a place for one."""
+    """Passages that may disagree are looked for only when a call still has a place for one."""
     problem: str = ""
     elsewhere: Sequence[str] = ()
     """These sentences of other sections have passed their check."""
@@ -53,8 +53,8 @@ class ClaimToJudge:
 class _Task:
     template: str
     item: Callable[[Sequence[ClaimToJudge]], Mapping[str, Any]]
-    """The schema of one answer in a call that asks these questions."""
-    answer_tokens: int
+    """This gives the schema of one item of the reply, for a call about these claims."""
+    result_tokens: int
     section: Sequence[Entry] = ()
 
 
@@ -64,50 +64,49 @@ class ClaimBatches:
         self._context = caller.context
 
     def verdicts(
-        self, questions: Sequence[ClaimToJudge], section: Sequence[Entry]
+        self, claims: Sequence[ClaimToJudge], section: Sequence[Entry]
     ) -> dict[Entry, Judgement | Message]:
-        """For each sentence its answer, or why there is none. `section` is the text around them."""
+        """Return each sentence's judgement, or why it has none. `section` is the text around them."""
         # Most answers are a verdict and a pointer. A budget can't keep room for a reason for each.
-        answer_tokens = 45 if self._caller.left is None else 25
-        return self._ask(_Task("check", _checked, answer_tokens, section), questions, _answer)
+        result_tokens = 45 if self._caller.left is None else 25
+        return self._ask(_Task("check", _checked, result_tokens, section), claims, _judgement)
 
-    def repairs(self, questions: Sequence[ClaimToJudge]) -> dict[Entry, tuple[str, Shown]]:
-        """The repairs that were offered, each with the passages whose ids it cites."""
+    def repairs(self, claims: Sequence[ClaimToJudge]) -> dict[Entry, tuple[str, Shown]]:
+        """Return the repairs that were offered, each with the passages whose ids it cites."""
 
         def read(_: ClaimToJudge, item: dict[str, Any], shown: Shown) -> tuple[str, Shown]:
             return str(item.get("sentence") or ""), shown
 
         task = _Task("repair", lambda _: object_of(id=INTEGER, sentence=TEXT), 130)
-        answers = self._ask(task, questions, read)
-        return {e: a for e, a in answers.items() if not isinstance(a, Message) and a[0].strip()}
+        results = self._ask(task, claims, read)
+        return {e: a for e, a in results.items() if not isinstance(a, Message) and a[0].strip()}
 
     def _ask(
-        self, task: _Task, questions: Sequence[ClaimToJudge], read: Read[Value]
+        self, task: _Task, claims: Sequence[ClaimToJudge], read: Read[Value]
     ) -> dict[Entry, Value | Message]:
         # Under a budget there is one call at a time: it is cheaper, and what is left is known.
-        calls = 1 if self._caller.left is not None else -(-len(questions) // PER_CALL)
+        calls = 1 if self._caller.left is not None else -(-len(claims) // PER_CALL)
         shares = [
-            questions[len(questions) * n // calls : len(questions) * (n + 1) // calls]
-            for n in range(calls)
+            claims[len(claims) * n // calls : len(claims) * (n + 1) // calls] for n in range(calls)
         ]
         found = each(lambda share: self._ask_in_turn(task, share, read), shares)
-        return {entry: answer for answers in found for entry, answer in answers.items()}
+        return {entry: result for results in found for entry, result in results.items()}
 
     def _ask_in_turn(
-        self, task: _Task, questions: Sequence[ClaimToJudge], read: Read[Value]
+        self, task: _Task, claims: Sequence[ClaimToJudge], read: Read[Value]
     ) -> dict[Entry, Value | Message]:
-        """One call, unless the model's context takes only some at a time or it passes some over."""
+        """Make one call, or more if the model's context is small or the model passes claims over."""
         caller, journal = self._caller.twin(), self._context.journal
-        answers: dict[Entry, Value | Message] = {}
+        results: dict[Entry, Value | Message] = {}
         passed_over: set[Entry] = set()
-        while waiting := [question for question in questions if question.entry not in answers]:
+        while waiting := [claim for claim in claims if claim.entry not in results]:
             given_up = key_of("given up", task.template, [q.entry.text for q in waiting])
             try:
                 if saved := journal.get(given_up):
                     raise ResearchError(Message.from_json(saved))
-                for entry, answer in self._call(caller, task, waiting, read).items():
-                    if answer or entry in passed_over:
-                        answers[entry] = answer or Message("claim_no_answer")
+                for entry, result in self._call(caller, task, waiting, read).items():
+                    if result or entry in passed_over:
+                        results[entry] = result or Message("claim_no_answer")
                     passed_over.add(entry)
             except TransientError as error:
                 if not self._context.gives_up_on(error, PATIENCE):
@@ -118,16 +117,16 @@ class ClaimBatches:
                     raise
                 if not isinstance(error, OverBudgetError):
                     self._context.warn(Message("claims_unchecked", why=error.message))
-                answers |= dict.fromkeys((q.entry for q in waiting), error.message)
-        return answers
+                results |= dict.fromkeys((q.entry for q in waiting), error.message)
+        return results
 
     def _call(
         self, caller: ModelCaller, task: _Task, waiting: Sequence[ClaimToJudge], read: Read[Value]
     ) -> dict[Entry, Value | Message | None]:
-        """An answer, or None, for each of the first questions."""
+        """Return a result, or None, for each of the first claims."""
         report = self._context.report
         most = min(report.chosen.max_tokens, caller.left // 3 if caller.left else ROOM)
-        waiting = waiting[: max(most // task.answer_tokens - 1, 1)]
+        waiting = waiting[: max(most // task.result_tokens - 1, 1)]
         asked: list[ClaimToJudge] = []
 
         def build(room: int) -> Prompt:
@@ -147,21 +146,21 @@ class ClaimBatches:
             )
             return replace(built, passages=shown)
 
-        def answers(reply: Reply, built: Prompt) -> dict[Entry, Value | Message | None]:
+        def results(reply: Reply, built: Prompt) -> dict[Entry, Value | Message | None]:
             items = by_id(reply, "claims")
             found: dict[Entry, Value | Message | None] = {
-                question.entry: read(question, items.get(number, {}), built.passages)
-                for number, question in enumerate(asked, 1)
+                claim.entry: read(claim, items.get(number, {}), built.passages)
+                for number, claim in enumerate(asked, 1)
             }
             if not any(found.values()):
                 raise UnusableReplyError(Message("reply_no_verdicts"))
-            for question in asked:
-                if refused := [p.url for p in question.passages if p.url in caller.refused]:
-                    found[question.entry] = Message("source_refused", url=refused[0])
+            for claim in asked:
+                if refused := [p.url for p in claim.passages if p.url in caller.refused]:
+                    found[claim.entry] = Message("source_refused", url=refused[0])
             return found
 
-        reply_tokens = task.answer_tokens * len(waiting) + 20
-        return caller.ask(build, answers, room=ROOM, reply_tokens=reply_tokens)
+        reply_tokens = task.result_tokens * len(waiting) + 20
+        return caller.ask(build, results, room=ROOM, reply_tokens=reply_tokens)
 
 
 def _checked(asked: Sequence[ClaimToJudge]) -> dict[str, Any]:
@@ -172,7 +171,7 @@ def _checked(asked: Sequence[ClaimToJudge]) -> dict[str, Any]:
         **dict.fromkeys(("formula", "why", "find", "conflict"), TEXT),
     }
     # These only excuse a figure that code misses, and most calls have none.
-    if any(question.missing for question in asked):
+    if any(claim.missing for claim in asked):
         fields |= {name: {"type": "array", "items": TEXT} for name in ("worded", "proposed")}
     return object_of(**fields) | {"required": ["id", "verdict"]}
 
@@ -180,20 +179,20 @@ def _checked(asked: Sequence[ClaimToJudge]) -> dict[str, Any]:
 def _fitting(
     waiting: Sequence[ClaimToJudge], room: int, rivals: bool
 ) -> tuple[list[ClaimToJudge], list[SavedPassage]]:
-    """As many of the first questions as fit with their passages, but at least one."""
+    """Return as many of the first claims as fit with their passages, but at least one."""
     asked: list[ClaimToJudge] = []
     passages: dict[SavedPassage, None] = {}
-    for question in waiting:
-        needed = [passage for passage in question.passages if passage not in passages]
-        room -= count_tokens(question.entry.text) + TAG_TOKENS + sum(map(_size, needed))
+    for claim in waiting:
+        needed = [passage for passage in claim.passages if passage not in passages]
+        room -= count_tokens(claim.entry.text) + TAG_TOKENS + sum(map(_size, needed))
         if room < 0 and asked:
             break
-        asked.append(question)
+        asked.append(claim)
         passages |= dict.fromkeys(needed)
     others: dict[SavedPassage, None] = {}
-    for question in asked:
+    for claim in asked:
         if rivals and len(others) < RIVALS:
-            others |= dict.fromkeys(p for p in question.rivals() if p not in passages)
+            others |= dict.fromkeys(p for p in claim.rivals() if p not in passages)
     for passage in others:
         if (room := room - _size(passage)) > 0:
             passages[passage] = None
@@ -201,10 +200,10 @@ def _fitting(
 
 
 def _around(asked: Sequence[ClaimToJudge], section: Sequence[Entry]) -> str:
-    """Only a sentence that cites nothing has to be seen in its section, and that only once."""
-    entries = {question.entry for question in asked}
+    """Return the section's text, if a sentence that cites nothing has to be seen in it."""
+    entries = {claim.entry for claim in asked}
     whole = all(entry in entries or entry.is_heading for entry in section)
-    cited = all(question.passages for question in asked)
+    cited = all(claim.passages for claim in asked)
     return "" if whole or cited else " ".join(entry.text for entry in section)
 
 
@@ -217,7 +216,7 @@ def _size(passage: SavedPassage) -> int:
 
 
 def _shown(asked: Sequence[ClaimToJudge], place: int, shown: Shown) -> dict[str, str]:
-    question, entry = asked[place], asked[place].entry
+    claim, entry = asked[place], asked[place].entry
     ids = {passage.id: number for number, passage in shown.items()}
 
     def cite(cited: Sequence[int]) -> str:
@@ -225,9 +224,7 @@ def _shown(asked: Sequence[ClaimToJudge], place: int, shown: Shown) -> dict[str,
 
     previous = asked[place - 1].entry if place else None
     same_list = previous is not None and previous.lead is entry.lead
-    before = (
-        question.before if question.before not in (previous, entry.lead, entry.header) else None
-    )
+    before = claim.before if claim.before not in (previous, entry.lead, entry.header) else None
     return {
         "text": f"{entry.written(cite)} {'' if entry.cited else cite(cited_by(entry))}".strip(),
         "under": "" if previous and previous.under == entry.under else entry.under,
@@ -236,13 +233,13 @@ def _shown(asked: Sequence[ClaimToJudge], place: int, shown: Shown) -> dict[str,
         else "",
         "columns": entry.header.text if entry.header else "",
         "follows": before.text if before and not entry.header else "",
-        "missing": "; ".join(question.missing),
-        "problem": question.problem,
+        "missing": "; ".join(claim.missing),
+        "problem": claim.problem,
     }
 
 
 def _numbered(shown: Shown) -> dict[int, SavedPassage]:
-    """With a number before each sentence and row, counting on from passage to passage."""
+    """Put a number before each sentence and row, counting on from passage to passage."""
     numbers, result = count(1), {}
     for key, passage in shown.items():
         starts = [start for start, _ in spans_of(passage.text)]
@@ -251,7 +248,7 @@ def _numbered(shown: Shown) -> dict[int, SavedPassage]:
     return result
 
 
-def _answer(question: ClaimToJudge, item: dict[str, Any], shown: Shown) -> Judgement | None:
+def _judgement(claim: ClaimToJudge, item: dict[str, Any], shown: Shown) -> Judgement | None:
     verdict: Any = str(item.get("verdict")).strip(" .。").lower()
     if verdict == "unchecked" or verdict not in get_args(ClaimVerdict):
         return None
@@ -260,16 +257,16 @@ def _answer(question: ClaimToJudge, item: dict[str, Any], shown: Shown) -> Judge
     why, conflict, find = (
         " ".join(lines_in(item.get(name), 1, 500)) for name in ("why", "conflict", "find")
     )
-    quotes = _quotes(question, numbers_in(item.get("at")), shown)
+    quotes = _quotes(claim, numbers_in(item.get("at")), shown)
     return Judgement(verdict, quotes, formula, worded, proposed, why, one_line(conflict), find)
 
 
-def _quotes(question: ClaimToJudge, numbers: Sequence[int], shown: Shown) -> tuple[Quote, ...]:
-    """Those of the sentences pointed to that are in a passage that the claim cites."""
+def _quotes(claim: ClaimToJudge, numbers: Sequence[int], shown: Shown) -> tuple[Quote, ...]:
+    """Return the sentences that were pointed to, if they are in a passage that the claim cites."""
     sentences = dict(enumerate(((p, span) for p in shown.values() for span in spans_of(p.text)), 1))
     pointed = [sentences[number] for number in numbers if number in sentences]
     return tuple(
         (passage.id, *span)
-        for passage in question.passages
+        for passage in claim.passages
         for span in with_context(passage.text, [span for p, span in pointed if p == passage])
     )

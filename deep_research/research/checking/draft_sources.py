@@ -23,11 +23,11 @@ from deep_research.research.gathering.web_sources import WebSources, keep_files
 from deep_research.research.passage_ranking import as_saved
 
 GIVEN = -1
-"""Stands among the references for all that may bear out a sentence which cites nothing."""
+"""This stands among the references for all that may bear out a sentence which cites nothing."""
 
 
 class DraftSources:
-    """With no `shelf`, no page is read. A reference that can't be read has one empty passage."""
+    """With no `web_sources`, no page is read. An unreadable reference has one empty passage."""
 
     def __init__(
         self,
@@ -104,7 +104,7 @@ class DraftSources:
         return as_saved(passages, keep_files(self._context, self._library.documents_of(passages)))
 
     def _named(self, words: str) -> list[SavedPassage]:
-        """The passages of the given page or document whose title or file name the words hold."""
+        """Return the passages of the given page or file whose title or name the words hold."""
         pages = [(_naming(page.title, words), page) for page in self._given]
         fit, page = max(pages, key=lambda pair: pair[0], default=(0, None))
         best: list[Passage] = []
@@ -138,14 +138,18 @@ class DraftSources:
 def check_section(
     context: Context, section: Section, checker: Checker
 ) -> tuple[Section, list[SavedPassage]]:
-    """And the passages that are new to it. An uncited sentence gains a citation that tells something."""
+    """Return the checked section, and the passages that are new to it.
+
+    A sentence that cited nothing gains a citation, where that tells the reader something.
+    """
     body = StoredText(section.text or "", section.claims)
     own = {checker.passages[number].url for entry in body.entries for number in entry.cited}
     lent = [e for e in body.entries if e.claim and e.claim.passage_ids and not e.cited]
     for entry in lent:
         assert entry.claim
         entry.cells[-1].append(Atom("", 0, "citation", entry.claim.passage_ids))
-    (look := WholeSourceCheck(context, checker)).check(body)
+    look = WholeSourceCheck(context, checker)
+    look.check(body)
     passages = {**checker.passages, **look.found}
     for entry in lent:
         claim = entry.claim
@@ -168,7 +172,7 @@ def _ids(groups: Iterable[Iterable[SavedPassage]]) -> tuple[int, ...]:
 
 
 def _naming(name: str, words: str) -> int:
-    """How many letters of the words are that name. One as short as "report" may be there by chance."""
+    """Count the letters of the name, if the words hold it. One like "report" may be there by chance."""
     wanted, held = ("".join(filter(str.isalnum, text.casefold())) for text in (name, words))
     telling = count_tokens(wanted) > 3 or 2 * len(wanted) >= len(held) or "." in name
     return len(wanted) if telling and wanted in held else 0

@@ -16,17 +16,20 @@ from deep_research.research.checking.verdicts import cited_by, texts_of
 from deep_research.research.context import Context
 
 MATCHES = 3
-"""How many of a source's passages a new citation of it is checked against."""
+"""A new citation of a source is checked against this many of its passages."""
 SHORT_SOURCE, MOST_SCANNED = 3000, 400
-"""In tokens, and in passages."""
+"""A short source has at most this many tokens, and at most this many passages are scanned."""
 Evidence = dict[int, list[SavedPassage]]
-"""A sentence's passages, by reference number."""
+"""A sentence's passages are keyed by reference number."""
 
 
 def typed_section(
     context: Context, before: Section, text: str, sources: Mapping[int, Sequence[SavedPassage]]
 ) -> Body:
-    """`sources` has all the passages of each reference number. What was unchecked is pending too."""
+    """Parse a user's text, and give each changed or unchecked sentence a pending claim.
+
+    `sources` has all the passages of each reference number.
+    """
     matcher = CitationMatcher(
         {n: sorted(own, key=lambda p: p.id) for n, own in sources.items()}, before
     )
@@ -47,7 +50,7 @@ def typed_section(
 
 
 class CitationMatcher:
-    """The report's sources. One is indexed only when a sentence needs its best matches."""
+    """Finds the passages that a citation of a whole source stands for, indexing only when needed."""
 
     def __init__(self, sources: Mapping[int, Sequence[SavedPassage]], before: Section) -> None:
         self._sources = sources
@@ -57,7 +60,7 @@ class CitationMatcher:
         self.numbers = {p.id: number for number, passages in sources.items() for p in passages}
 
     def evidence(self, sentence: str, numbers: Sequence[int], earlier: Sequence[int]) -> Evidence:
-        """What the sentence cited before, unless only other passages of its sources have its figures."""
+        """Return what the sentence cited before, unless only other passages have its figures."""
         own = {
             number: self._copied_from(sentence, number)
             or [self._passages[n] for n in earlier if self.numbers.get(n) == number]
@@ -70,7 +73,7 @@ class CitationMatcher:
         return own if _lacks(sentence, wider) else wider
 
     def _copied_from(self, sentence: str, number: int) -> list[SavedPassage]:
-        """Ranking by words may miss it, in a source that is full of the same words."""
+        """Find the passage that has the very sentence, which ranking by words may miss."""
         holders = (p for p in self._sources[number] if sentence in p.text)
         return [p for p in holders if check_claim(sentence, texts_of([p])) == Verdict.supported][:1]
 
@@ -87,7 +90,7 @@ class CitationMatcher:
 
 
 def is_foreign(words: str, source: Sequence[Passage | SavedPassage]) -> bool:
-    """Whether the source is in another script, so that the words can find nothing in it."""
+    """Tell whether the source is in another script, so that the words can find nothing in it."""
     texts = (words, "".join(passage.text for passage in source[:5]))
     return len({len(WIDE.findall(text)) * 8 > len(text) for text in texts}) > 1
 
@@ -99,7 +102,7 @@ def is_short(source: Sequence[Passage | SavedPassage]) -> bool:
 def _unranked(
     sentence: str, source: Sequence[SavedPassage], best: Sequence[SavedPassage]
 ) -> Sequence[SavedPassage]:
-    """All of a short source in another script, or else the passages with figures that `best` lack."""
+    """Return all of a short source in another script, or the passages with figures that `best` lack."""
     if is_foreign(sentence, source) and is_short(source):
         return source
     if not (missing := missing_figures(sentence, texts_of(best))):

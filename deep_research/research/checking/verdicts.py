@@ -20,19 +20,19 @@ LONGEST_WORDING = 60
 
 @dataclass(frozen=True)
 class Judgement:
-    """What the checker says of one sentence."""
+    """A judgement is what the checking model says of one sentence."""
 
     verdict: ClaimVerdict
     quotes: tuple[Quote, ...] = ()
     formula: str = ""
     worded: Sequence[str] = ()
-    """`figure = words`, for each figure that a passage states in words that code can't read."""
+    """Each is `figure = words`, for a figure that a passage states in words that code can't read."""
     proposed: Sequence[str] = ()
-    """The figures that the sentence proposes, or says are not known."""
+    """The sentence only proposes these figures, or says that they are not known."""
     why: str = ""
     conflict: str = ""
     find: str = ""
-    """Words to look up, for a fact that the cited passages lack."""
+    """These words would find a fact that the cited passages lack."""
 
 
 def cited_by(entry: Entry) -> tuple[int, ...]:
@@ -40,14 +40,14 @@ def cited_by(entry: Entry) -> tuple[int, ...]:
 
 
 def texts_of(passages: Sequence[SavedPassage]) -> list[str]:
-    """The writer saw each passage's title, heading and date too, and may rightly use them."""
+    """Return each passage's text with its title, heading and date, which the writer saw too."""
     # Not passages of their own: a title in another language would excuse any misquotation.
     return [f"{p.text}\n{p.title}\n{p.heading}\n{p.date}".strip() for p in passages]
 
 
 def decide_verdict(
     entry: Entry,
-    answer: Judgement,
+    judgement: Judgement,
     cited: Sequence[str],
     others: Sequence[str],
     supposed: Sequence[str] = (),
@@ -59,37 +59,39 @@ def decide_verdict(
     """
     text = entry.text
     claim = Claim(
-        text, cited_by(entry), "unsupported", quotes=answer.quotes, conflict=answer.conflict
+        text, cited_by(entry), "unsupported", quotes=judgement.quotes, conflict=judgement.conflict
     )
     texts = [*cited, *others]
-    if answer.verdict == "unsupported":
+    if judgement.verdict == "unsupported":
         found = objection(text, texts if cited else (), header_of(entry))
         return replace(
             claim,
-            reason=verbatim(answer.why) if answer.why else found or Message("claim_not_stated"),
+            reason=verbatim(judgement.why)
+            if judgement.why
+            else found or Message("claim_not_stated"),
         )
-    if answer.verdict == "supported" and not cited:
+    if judgement.verdict == "supported" and not cited:
         return replace(claim, reason=Message("claim_cites_nothing"))
     missing = missing_quantities(entry, texts)
-    proposed = [figure for figure in missing if _is_among(text, figure, answer.proposed)]
+    proposed = [figure for figure in missing if _is_among(text, figure, judgement.proposed)]
     missing = [figure for figure in missing if figure not in proposed]
     # A worked example calculates with what it supposes.
     operands = [*texts, *supposed, *(text[figure.start : figure.end] for figure in proposed)]
-    if answer.verdict == "analysis":
+    if judgement.verdict == "analysis":
         operands.append(header_of(entry))
     try:
-        missing, sums = _after_arithmetic(entry, answer.formula, missing, operands)
+        missing, sums = _after_arithmetic(entry, judgement.formula, missing, operands)
     except FormulaError as error:
         return replace(claim, reason=error.message)
-    wordings = {f: words for f in missing if (words := _wording(text, f, answer.worded, cited))}
+    wordings = {f: words for f in missing if (words := _wording(text, f, judgement.worded, cited))}
     reason = lacking(text, [figure for figure in missing if figure not in wordings])
-    if answer.verdict == "supported":
+    if judgement.verdict == "supported":
         reason = reason or misquoted(text, cited, others)
     if reason:
         return replace(claim, reason=reason)
     working = [*sums, *(f"{text[f.start : f.end]} = “{words}”" for f, words in wordings.items())]
-    calculated = bool(sums) and answer.verdict == "supported"
-    return replace(claim, verdict=answer.verdict, working=tuple(working), calculated=calculated)
+    calculated = bool(sums) and judgement.verdict == "supported"
+    return replace(claim, verdict=judgement.verdict, working=tuple(working), calculated=calculated)
 
 
 def by_code_alone(entry: Entry, cited: Sequence[str], request: str) -> Claim:
@@ -148,7 +150,7 @@ def _wording(text: str, figure: Figure, worded: Sequence[str], cited: Sequence[s
 
 
 def _is_readable(words: str) -> bool:
-    """What code can read, it has compared already: digits, a number in words, or a bare scale."""
+    """Tell whether code has compared the words already: digits, a spelled number or a bare scale."""
     forms = (words, f"2 {words}", f"2{words}")
     whole = any((f.start, f.end) == (0, len(form)) for form in forms for f in find_figures(form))
     return whole or any(map(str.isdigit, words))

@@ -17,7 +17,7 @@ from deep_research.research.context import Context
 from deep_research.research.passage_ranking import as_saved
 
 BLANK = 60
-"""Tokens. A page that only says "not found" or asks for a browser has fewer."""
+"""A page that only says "not found", or asks for a browser, has fewer tokens than this."""
 
 
 class WholeSourceCheck:
@@ -58,7 +58,7 @@ class WholeSourceCheck:
         return tuple(dict.fromkeys([*ids, *(passage.id for passage in found)]))
 
     def _excuse(self, entry: Entry, claim: Claim) -> Message | None:
-        """Why a source may state the sentence where nobody could look."""
+        """Return why a source may state the sentence where nobody could look."""
         absent = self._checker.to_find.get(entry)
         for source_id, known in self._read(entry.cited).items():
             index, partly_read = self._source(source_id)
@@ -74,11 +74,11 @@ class WholeSourceCheck:
         return None
 
     def _read(self, ids: Sequence[int]) -> dict[str, SavedPassage]:
-        """One passage of each source, by the source's id."""
+        """Return one passage of each source, by the source's id."""
         return {p.source_id: p for p in map(self._checker.passages.get, ids) if p and p.source_id}
 
     def _source(self, source_id: str) -> tuple[PassageIndex, bool]:
-        """And whether part of it could not be read."""
+        """Return the source's index, and whether part of the source could not be read."""
         if source_id not in self._sources:
             document = self._context.journal.source(source_id)
             self._sources[source_id] = PassageIndex([document]), bool(document.unread)
@@ -86,7 +86,7 @@ class WholeSourceCheck:
 
 
 def _is_blank(page: Sequence[Passage], words: str) -> bool:
-    """Whether it has next to no text, and none that the words could be about."""
+    """Tell whether the page has next to no text, and none that the words could be about."""
     text = " ".join(passage.text for passage in page[:BLANK])
     if count_tokens(text) >= BLANK or (is_foreign(words, page) and any(map(str.isdigit, text))):
         return False

@@ -30,7 +30,7 @@ _NUMBERING = re.compile(
 
 
 def plan_brief(topic: str, language: str, index: PassageIndex) -> Outline:
-    """An outline of what the documents say about the topic. Raises ResearchError if nothing."""
+    """Outline what the documents say about the topic, or raise ResearchError if they say nothing."""
     excerpts, remarks = _research(topic, index)
     if not excerpts:
         raise ResearchError(Message("brief_nothing_found", topic=_short(topic)))
@@ -41,7 +41,7 @@ def plan_brief(topic: str, language: str, index: PassageIndex) -> Outline:
 
 
 def gather_brief(topic: str, section: Section, index: PassageIndex) -> list[Passage]:
-    """The passages to quote in a section, cut down to what bears on it."""
+    """Return the passages to quote in a section, cut down to what bears on it."""
     # Planning is deterministic, so doing it again finds what a planned section stood for.
     excerpts = _research(topic, index)[0]
     planned = zip(_sections(excerpts, index), excerpts, strict=True)
@@ -54,12 +54,11 @@ def gather_brief(topic: str, section: Section, index: PassageIndex) -> list[Pass
 
 
 def _research(topic: str, index: PassageIndex) -> tuple[list[Excerpt], list[Message]]:
-    """An excerpt for each section, and what the user should know before confirming them."""
+    """Return an excerpt for each section, and what the user should know before confirming them."""
     if urls := to_survey(topic, index):
         partial = Message("brief_overview_partial", shown=MAX_DOCUMENTS, total=len(urls))
-        return _choose([overview(urls, index)], MAX_DOCUMENTS), [partial] * (
-            len(urls) > MAX_DOCUMENTS
-        )
+        warnings = [partial] if len(urls) > MAX_DOCUMENTS else []
+        return _choose([overview(urls, index)], MAX_DOCUMENTS), warnings
     whole = read_question(topic, index)
     questions = [whole] if answered_at_once(whole, index) else _questions(topic, index)
     answers = [find_excerpts(question, whole, index) for question in questions]
@@ -105,7 +104,7 @@ def _sections(excerpts: Sequence[Excerpt], index: PassageIndex) -> tuple[Section
 
 
 def _description(excerpt: Excerpt) -> str:
-    """How the section begins: it shows what is coming, and identifies it later."""
+    """Return how the section begins, which shows what is coming and identifies it later."""
     first = excerpt[0]
     lines = [line for line in lines_of(first.text) if line != first.heading]
     text = one_line(" ".join(line.strip("| ") for line in lines))
@@ -117,7 +116,7 @@ def _short(text: str) -> str:
 
 
 def _titles(sources: Sequence[Passage], several: bool) -> list[str]:
-    """The documents' own headings. Among `several` documents, a title says whose it is."""
+    """Take a title from the documents' own headings. Among `several`, it says whose it is."""
     titles: list[str] = []
     for source in sources:
         document = _short(source.title)

@@ -15,15 +15,15 @@ from deep_research.research.extractive.lines import TICK, is_code, is_table, lin
 from deep_research.research.extractive.questions import Question, Word, asks
 
 Excerpt = tuple[Passage, ...]
-"""What is quoted from under one heading of one document."""
+"""An excerpt is what is quoted from under one heading of one document."""
 
 EXCERPT_TOKENS = 3 * PASSAGE_TOKENS
 _CANDIDATES = 60
 _PLACES = 8
 _WORTH_QUOTING = 0.55
-"""Of the best score for the same question."""
+"""An excerpt needs this share of the best score for the same question."""
 _WORTH_ADDING = 0.7
-"""The same, once a heading is about the question: beside that, a mere mention is noise."""
+"""It needs this share once a heading is about the question, since a mere mention is then noise."""
 _TOPIC_WEIGHT = 0.5
 _DOCUMENT_POWER = 0.15
 _HEADING_WEIGHT = 4
@@ -52,13 +52,13 @@ def find_excerpts(question: Question, topic: Question, index: PassageIndex) -> l
 
 
 def answered_at_once(topic: Question, index: PassageIndex) -> bool:
-    """Whether one passage has nearly all the words, so that the topic's parts belong together."""
+    """Tell whether one passage has nearly all the words, so that the topic's parts belong together."""
     texts = [_labelled(passage) for passage, _ in index.search(topic.query, 3)]
     return not topic.absent and any(topic.share(topic.held(text)) >= _NEARLY_ALL for text in texts)
 
 
 def within_room(passages: Sequence[Passage]) -> Iterator[Passage]:
-    """The first, and as many more as fit in an excerpt. A table's pieces repeat much, so count half."""
+    """Keep the first, and as many more as fit. A table's pieces repeat much, so they count half."""
     used = 0
     for number, passage in enumerate(passages):
         used += count_tokens(passage.text) // (2 if is_table(passage.text) else 1)
@@ -68,7 +68,7 @@ def within_room(passages: Sequence[Passage]) -> Iterator[Passage]:
 
 
 def _ranked(question: Question, topic: Question, index: PassageIndex) -> dict[Passage, float]:
-    """The index's ranking, corrected by how much of the question each passage holds."""
+    """Return the index's ranking, corrected by how much of the question each passage holds."""
     scores: defaultdict[Passage, float] = defaultdict(float)
     for query, weight in {topic.query: _TOPIC_WEIGHT, question.query: 1}.items():
         found = index.search(query, _CANDIDATES)
@@ -129,7 +129,7 @@ def _about_the_named(topic: Question, scores: dict[Passage, float]) -> dict[Pass
 
 
 def _only_shares_a_word(question: Question, best: Passage, index: PassageIndex) -> bool:
-    """Half the question is unknown to the documents, and they mention the rest in passing."""
+    """Tell whether the documents lack half the question, and only mention the rest in passing."""
     absent = sum(len(word) > 1 for word in question.absent)
     if absent < len(question.worth) or question.held(f"{best.title}\n{best.heading}"):
         return False
@@ -139,7 +139,7 @@ def _only_shares_a_word(question: Question, best: Passage, index: PassageIndex) 
 
 
 def _has_its_heading(question: Question, passage: Passage) -> bool:
-    """Whether the heading is what was asked for, so that it should be read from the top."""
+    """Tell whether the heading is what was asked for, so that it should be read from the top."""
     question = question.beyond(passage.title)
     given, whole = question.held(passage.heading), question.held(_labelled(passage))
     return question.share(given) >= _NEARLY_ALL * question.share(whole) > 0

@@ -11,14 +11,14 @@ ITEM = re.compile(r"- |\d{1,3}[.)] ")
 TICK = re.compile("[□☐]")
 _LINE = re.compile(rf"^{FENCE}\n(?s:.*?)\n{FENCE}$|^.*\S.*", re.MULTILINE)
 _WORTH_QUOTING = 0.4
-"""Of the best line of the same passage."""
+"""A line needs this share of the score of the best line in its passage."""
 _WORTH_A_ROW = 0.6
 _FEW_ROWS = 7
 _TICKED = re.compile(r"[| ]*[√✓☑]\s?\w+(?:[| ]+[□☐]\s?\w+)+[| ]*")
 
 
 def lines_of(text: str) -> list[str]:
-    """Each paragraph, list item and table row. A block of code is one."""
+    """Return each paragraph, list item and table row. A block of code counts as one."""
     lines: list[str] = _LINE.findall(text)
     # A form's tick that only opens what follows it says nothing.
     return [
@@ -43,7 +43,7 @@ def cells(line: str) -> Row:
 
 
 def header_size(rows: Sequence[Row]) -> int:
-    """0 for a list of names and amounts. A header goes on below a row with merged cells."""
+    """Count the header's rows. A list of names and amounts has none, and merged cells add one."""
     if len(rows) < 2 or (len(rows[0]) == 2 and is_amount(rows[0][1])):
         return 0
     size, most = 1, min(header_rows(rows), len(rows) - 1)
@@ -53,7 +53,7 @@ def header_size(rows: Sequence[Row]) -> int:
 
 
 def trimmed(text: str, question: Question, given: set[Word]) -> str:
-    """The part that has the question's words, other than those `given` by its heading.
+    """Return the part that has the question's words, other than those `given` by its heading.
 
     A table stays whole if it is short, or is itself what was asked for.
     """
@@ -75,13 +75,13 @@ def trimmed(text: str, question: Question, given: set[Word]) -> str:
 
 
 def _goes_on(line: str, following: str) -> bool:
-    """Whether a list, some code or what a name stands for belongs with the line before it."""
+    """Tell whether a list, some code or what a name stands for belongs with the line before it."""
     ended = line.rstrip("\"'”’)）").endswith((*".!?。！？", FENCE))
     return not ended or bool(ITEM.match(following)) or is_code(following)
 
 
 def _rows(lines: list[str], body: list[int], question: Question, given: set[Word]) -> set[int]:
-    """Those that match, each with the row that names its group, such as "Current assets"."""
+    """Return the rows that match, each with the row that names its group, such as "Current assets"."""
     good = _good(lines, body, question, given, _WORTH_A_ROW)
     groups = [n for n in body if not any(cells(lines[n])[1:])]
     above = {n: max((group for group in groups if group <= n), default=n) for n in body}

@@ -19,7 +19,7 @@ _PASSAGES_READ = 200
 
 
 def to_survey(topic: str, index: PassageIndex) -> list[str]:
-    """The documents that the topic wants whole: all, those that it names by title, or none."""
+    """Return the documents that the topic wants whole: all, those that it names by title, or none."""
     sizes = index.sizes()
     if not (subject := set(subject_of(topic))):
         return sorted(sizes, key=lambda url: -sizes[url]) if any(tokens(topic)) else []
@@ -29,7 +29,7 @@ def to_survey(topic: str, index: PassageIndex) -> list[str]:
 
 
 def overview(urls: Sequence[str], index: PassageIndex) -> list[Excerpt]:
-    """The fewer the documents, the more of each."""
+    """Choose excerpts from each document. The fewer the documents, the more each gives."""
     each = max(1, _SECTIONS // len(urls))
     return [
         excerpt
@@ -39,7 +39,7 @@ def overview(urls: Sequence[str], index: PassageIndex) -> list[Excerpt]:
 
 
 def _typical(passages: Sequence[Passage], most: int) -> list[Excerpt]:
-    """The best passages, each under another heading while there are any, in reading order."""
+    """Return the best passages, each under another heading while there are any, in reading order."""
     scores = _scores(passages)
     ranked = sorted(range(len(passages)), key=lambda number: -scores[number])
     if most > 2:  # A report opens its figures with the main ones.
@@ -53,7 +53,7 @@ def _typical(passages: Sequence[Passage], most: int) -> list[Excerpt]:
 
 
 def _scores(passages: Sequence[Passage]) -> list[float]:
-    """High for early prose in the words that the document is about."""
+    """Give a high score to early prose in the words that the document is about."""
     prose = [[line for line in lines_of(p.text) if line.endswith((*".。",))] for p in passages]
     said = [[term for term in terms("\n".join(lines)) if term.isalpha()] for lines in prose]
     uses = Counter(term for own in said for term in own)

@@ -11,7 +11,7 @@ from deep_research.evidence.terms import is_character, pairs, query_tokens, sing
 from deep_research.evidence.text import one_line
 
 Word = tuple[str, ...]
-"""A stem or lone character, or two Chinese characters side by side."""
+"""A word is a stem or a lone character, or two Chinese characters side by side."""
 
 MAX_QUESTIONS = 6
 _MAX_WORDS = 60
@@ -34,9 +34,9 @@ class Question:
     text: str
     query: str
     worth: Mapping[Word, float]
-    """Its words that the documents use, the rare ones worth more."""
+    """The documents use these words of the question. The rare ones are worth more."""
     absent: tuple[str, ...]
-    """Those of its subject that they never use, as they were typed."""
+    """The documents never use these words of its subject, which are given as they were typed."""
 
     def held(self, text: str) -> set[Word]:
         sequence = tokens(text)
@@ -49,13 +49,13 @@ class Question:
         return replace(self, worth=rest or self.worth)
 
     def share(self, words: Container[Word]) -> float:
-        """How much of the question these words are, from 0 to 1."""
+        """Return how much of the question these words are, from 0 to 1."""
         held = sum(worth for word, worth in self.worth.items() if word in words)
         return held / (sum(self.worth.values()) or 1)
 
 
 def split_topic(topic: str) -> list[str]:
-    """Its questions, in order. A statement beside a question is only background."""
+    """Return the topic's questions in order. A statement beside a question is only background."""
     sentences = [sentence.strip() for sentence in split_sentences(one_line(topic))]
     asked = [s for s in sentences if asks(s) or _TASK.search(s)] or sentences
     parts = [part for s in asked for joined in _JOINT.split(s) for part in _clauses(joined)]
@@ -63,7 +63,7 @@ def split_topic(topic: str) -> list[str]:
 
 
 def subject_of(topic: str) -> list[str]:
-    """The tokens that name something, beyond the task and the documents themselves."""
+    """Return the tokens that name something, beyond the task and the documents themselves."""
     return singles(query_tokens(_MATERIAL.sub(",", _TASK.sub(",", topic))))
 
 

@@ -29,18 +29,18 @@ _CELL_TOKENS = 8
 
 @dataclass(frozen=True)
 class QuotedPart:
-    """A paragraph, list item, block of code or table row, and the passage that it is from."""
+    """This is a paragraph, list item, block of code or table row, with the passage that it is from."""
 
     passage_id: int
     told: Sequence[str]
-    """Its sentences, or the row's cells between `|`. Each will be a claim."""
+    """These are its sentences, or the row's cells between `|`. Each will be a claim."""
     opening: str = ""
-    """An item's marker, or all of the code."""
+    """This is an item's marker, or all of the code."""
     header: Row = ()
 
 
 def write_brief(passages: Sequence[SavedPassage], earlier: Sequence[str]) -> list[QuotedPart]:
-    """What the passages say that the `earlier` sentences and rows have not."""
+    """Return what the passages say that the `earlier` sentences and rows have not."""
     said = set(earlier)
     parts: list[QuotedPart] = []
     lead: list[str] = []
@@ -61,7 +61,7 @@ def write_brief(passages: Sequence[SavedPassage], earlier: Sequence[str]) -> lis
 
 
 def quoted(parts: Sequence[QuotedPart]) -> tuple[str, tuple[Claim, ...]]:
-    """Stored text and its claims, all of which are the sources' own words."""
+    """Return stored text and its claims, all of which are the sources' own words."""
     claims: list[Claim] = []
     text = ""
     for before, part in pairwise([QuotedPart(0, ()), *parts]):

@@ -50,12 +50,12 @@ class EngineQueries:
         """
         self.queries += queries
         self._context.journal.show_queries(self.queries)
-        answers = self._ask(self._engines.primary, queries)
-        if (fallback := self._engines.fallback) and (failed := _unanswered(answers)):
-            answers |= self._ask([fallback], list(failed))
-            if len(_unanswered(answers)) < len(failed):
+        replies = self._ask(self._engines.primary, queries)
+        if (fallback := self._engines.fallback) and (failed := _unanswered(replies)):
+            replies |= self._ask([fallback], list(failed))
+            if len(_unanswered(replies)) < len(failed):
                 self._context.warn(Message("paid_search_stood_in", name=fallback.name))
-        for query, errors in _unanswered(answers).items():
+        for query, errors in _unanswered(replies).items():
             if errors:  # Else an earlier run went on without them.
                 outage = _outage(errors)
                 if (
@@ -66,7 +66,7 @@ class EngineQueries:
                     raise outage
             if optional:
                 self.unanswered.append(query)
-        ranked = [self._accept(search, answer) for search, answer in answers.items()]
+        ranked = [self._accept(search, reply) for search, reply in replies.items()]
         return [r for rank in zip_longest(*ranked) for r in rank if r is not None]
 
     def look_up(self, questions: Sequence[str]) -> None:
@@ -75,17 +75,17 @@ class EngineQueries:
             engine for engine in self._engines.primary if isinstance(engine, LocalSearch)
         ):
             for question in questions:
-                answer = self._search(engine, question, LOOKED_UP)
-                if isinstance(answer, DeepResearchError):
-                    raise answer
-                self._accept((engine.name, question), answer)
+                reply = self._search(engine, question, LOOKED_UP)
+                if isinstance(reply, DeepResearchError):
+                    raise reply
+                self._accept((engine.name, question), reply)
 
     def _ask(
         self, engines: Sequence[SearchEngine], queries: Sequence[str]
     ) -> dict[Search, EngineReply]:
         pairs = [(engine, query) for query in queries for engine in engines]
-        answers = each(lambda pair: self._search(*pair), pairs)
-        return {(e.name, query): answer for (e, query), answer in zip(pairs, answers, strict=True)}
+        replies = each(lambda pair: self._search(*pair), pairs)
+        return {(e.name, query): reply for (e, query), reply in zip(pairs, replies, strict=True)}
 
     def _search(self, engine: SearchEngine, query: str, only: int | None = None) -> EngineReply:
         """Search once. With `only`, it is a free look-up of that many passages."""
@@ -106,26 +106,26 @@ class EngineQueries:
         journal.put(key, saved, None if only else found.usage)
         return saved
 
-    def _accept(self, search: Search, answer: EngineReply) -> list[SearchResult]:
-        if isinstance(answer, DeepResearchError):
+    def _accept(self, search: Search, reply: EngineReply) -> list[SearchResult]:
+        if isinstance(reply, DeepResearchError):
             # Saved, or an engine that came back would change a rerun's prompts, which then cost.
-            answer = {"results": [], "warnings": [answer.message.to_json()], "failed": True}
-            self._context.journal.put(key_of("search", *search), answer)
-        for warning in answer["warnings"]:
+            reply = {"results": [], "warnings": [reply.message.to_json()], "failed": True}
+            self._context.journal.put(key_of("search", *search), reply)
+        for warning in reply["warnings"]:
             self._context.warn(Message.from_json(warning))
-        self.source_ids |= answer.get("sources", {})
-        if passages := answer.get("passages"):
+        self.source_ids |= reply.get("sources", {})
+        if passages := reply.get("passages"):
             self.passages.append([Passage(**passage) for passage in passages])
-        return [SearchResult(**result) for result in answer["results"]]
+        return [SearchResult(**result) for result in reply["results"]]
 
 
-def _unanswered(answers: dict[Search, EngineReply]) -> dict[str, list[DeepResearchError]]:
+def _unanswered(replies: dict[Search, EngineReply]) -> dict[str, list[DeepResearchError]]:
     """Return the queries that no engine answered, each with the errors of this run."""
-    answered = {q for (_, q), a in answers.items() if isinstance(a, dict) and "failed" not in a}
+    answered = {q for (_, q), a in replies.items() if isinstance(a, dict) and "failed" not in a}
     failed: dict[str, list[DeepResearchError]] = {}
-    for (_, query), answer in answers.items():
+    for (_, query), reply in replies.items():
         if query not in answered:
-            failed.setdefault(query, []).extend([] if isinstance(answer, dict) else [answer])
+            failed.setdefault(query, []).extend([] if isinstance(reply, dict) else [reply])
     return failed
 
 

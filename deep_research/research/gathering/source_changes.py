@@ -29,34 +29,34 @@ GONE = (
     Message("unreadable_status", status=404),
     Message("unreadable_status", status=410),
 )
-"""Any other failure may pass."""
+"""These failures mean that a source no longer exists. Any other may pass."""
 SOURCE_GONE, PASSAGE_GONE = Message("claim_source_gone"), Message("claim_passage_gone")
 GROUNDLESS = (SOURCE_GONE, PASSAGE_GONE)
 SUCCESSORS = 2
 TEASER = 2000
-"""Characters. No longer page is taken for what a paywall or a script leaves of one."""
+"""No page with more characters than this is taken for what a paywall or a script leaves of one."""
 _SIGN = re.compile(r"[-−]?\d+(?:[.,]\d+)*|[^\W_]|[%$€£¥<>≤≥]")
 Moves = Mapping[int, Sequence[int]]
-"""For each passage that is gone or altered, those that now stand in its place.
+"""Each passage that is gone or altered is mapped to those that now stand in its place.
 
 One that had gone and is back stands in its own.
 """
 
 
-class Said:
-    """Some texts, whatever their layout: an engine's copy of a page differs in that from ours."""
+class KnownText:
+    """Holds texts without their layout, in which an engine's copy of a page differs from ours."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._signs = "".join(map(_signs, texts))
 
     @staticmethod
-    def by(*documents: Document) -> "Said":
+    def by(*documents: Document) -> "KnownText":
         # A passage of a table has a form of its own, and sentences may be cut anywhere.
         passages = (passage.text for d in documents for passage in split_passages(d))
-        return Said([*(document.text for document in documents), *passages])
+        return KnownText([*(document.text for document in documents), *passages])
 
     def lacks(self, text: str) -> list[str]:
-        """The text's sentences and rows that are not among them."""
+        """Return the text's sentences and rows that are not among the known texts."""
         return [part for part in _parts(text) if _signs(part) not in self._signs]
 
 
@@ -68,16 +68,16 @@ def _signs(text: str) -> str:
     return f" {' '.join(_SIGN.findall(text.casefold()))} "
 
 
-class Reread:
-    """A source as it is now, to be held against passages that it had."""
+class SourceToday:
+    """Compares a source as it is now with passages that it had."""
 
     def __init__(self, document: Document, source_id: str) -> None:
         self._document, self._ids = document, {document.url: source_id}
         with COMPUTING:
-            self._said, self._index = Said.by(document), PassageIndex([document])
+            self._said, self._index = KnownText.by(document), PassageIndex([document])
 
     def successors(self, passages: Iterable[SavedPassage]) -> dict[int, list[SavedPassage]]:
-        """For each of the passages that it no longer has, its nearest, if any."""
+        """Return the nearest passages, if any, for each that the source no longer has."""
         return {
             passage.id: as_saved(self._index.evidence(passage.text, SUCCESSORS), self._ids)
             for passage in passages
@@ -85,7 +85,7 @@ class Reread:
         }
 
     def bears_out(self, claim: Claim, passage: SavedPassage) -> bool:
-        """Whether it still has the part of the passage that the claim rests on, whatever else moved."""
+        """Tell whether the source still has the part of the passage that the claim rests on."""
         text = passage.text
         if claim.quotes or claim.verdict == "analysis":
             ground = [text[start:end] for n, start, end in claim.quotes if n == passage.id]
@@ -96,7 +96,7 @@ class Reread:
         return before == now and not any(map(self._said.lacks, ground))
 
     def is_teaser_of(self, whole: str, passages: Iterable[SavedPassage]) -> bool:
-        """Length alone can't tell, as an engine's copy may be mostly menus."""
+        """Tell whether only a teaser is left. Length alone can't, as a copy may be mostly menus."""
         used = "\n".join(passage.text for passage in passages)
         shrunk = len(self._document.text) < min(len(whole or used) / 2, TEASER)
         return shrunk and len(self._left_of(used)) < len(used) / 2
@@ -106,8 +106,8 @@ class Reread:
         return "\n".join(part for part in _parts(text) if part not in lacking)
 
 
-def recited(section: Section, moves: Moves, vanished: Collection[int] = ()) -> Section:
-    """With its citations moved, and their claims pending. `vanished` passages lost their source.
+def with_moved_citations(section: Section, moves: Moves, vanished: Collection[int] = ()) -> Section:
+    """Move a section's citations, and make their claims pending. `vanished` passages lost their source.
 
     A claim with nothing left to cite keeps its citation, so that the reader sees what it rested on.
     """

@@ -18,31 +18,32 @@ from deep_research.sources import Readers, kind_of_source
 from deep_research.sources.web_page import WebPage, described
 
 _READING: "WeakValueDictionary[tuple[str, str], threading.Lock]" = WeakValueDictionary()
-"""By report and address: sections that find a page at the same moment wait for one reading."""
+"""A lock for each report and address makes sections that find one page wait for one reading."""
 _MAKING_LOCKS = threading.Lock()
 
 
 class WebSources:
-    """One step's web sources. `documents` grows in an order that a rerun repeats."""
+    """Holds one researcher's web sources. `documents` grows in an order that a rerun repeats."""
 
     def __init__(self, context: Context, reader: PageReader) -> None:
         self._context, self._reader = context, reader
         self._seen: set[str] = set()
         self._found: list[Document] = []
         self._prints: dict[bool, list[Fingerprint]] = {False: [], True: []}
-        """Of the first of those, without a sketch and with one."""
+        """The documents' fingerprints are kept both without a sketch and with one."""
         self._given: set[str] = set()
         self.source_ids: dict[str, str] = {}
-        """Of the documents, by URL."""
+        """These are the ids of the documents as sources, by URL."""
         self.unread: list[Message] = []
-        """Why each page that is known only by its snippet could not be read."""
+        """These say why each page that is known only by its snippet could not be read."""
 
     @property
     def documents(self) -> list[Document]:
-        """A text that was found at two addresses, or in two formats, is here once."""
+        """Return the documents. A text found at two addresses, or in two formats, is here once."""
         found = self._found
         formats = ["print" if any(block.page for block in d.blocks) else "web" for d in found]
-        prints = self._prints[mixed := len(set(formats)) > 1]
+        mixed = len(set(formats)) > 1
+        prints = self._prints[mixed]
         with COMPUTING:
             prints += [
                 fingerprint(found[n], formats[n], mixed) for n in range(len(prints), len(found))
@@ -63,17 +64,17 @@ class WebSources:
         return found
 
     def read_each(self, urls: Sequence[str]) -> dict[str, Document | Message]:
-        """Each page, or the reason that it can't be read."""
+        """Return each page, or the reason that it can't be read."""
         pages = zip(urls, each(self._read, [SearchResult(u, "", "") for u in urls]), strict=True)
         return {url: self._add(page) if isinstance(page, str) else page for url, page in pages}
 
     def add_known(self, source_ids: Iterable[str]) -> None:
-        """Sources that the report has read for other sections."""
+        """Add sources that the report has read for other sections."""
         for source_id in source_ids:
             self._add(source_id)
 
     def add(self, results: Iterable[SearchResult]) -> list[Document]:
-        """Those of the pages that were new to it, and could be read."""
+        """Read the results' pages, and return those that were new and could be read."""
         new, read = self._unseen(results), []
         for result, page in zip(new, each(self._read, new), strict=True):
             if isinstance(page, str):
@@ -97,7 +98,7 @@ class WebSources:
         return document
 
     def _unseen(self, results: Iterable[SearchResult]) -> Sequence[SearchResult]:
-        """One for each page, with its text if any engine supplied that."""
+        """Return one result for each new page, with its text if any engine supplied that."""
         merged: dict[str, SearchResult] = {}
         for result in results:
             if (identity := page_identity(result.url)) not in self._seen:
@@ -108,7 +109,7 @@ class WebSources:
         return list(merged.values())
 
     def _read(self, result: SearchResult) -> str | Message:
-        """The id of the page's source, or the reason that it can't be read."""
+        """Return the id of the page's source, or the reason that it can't be read."""
         address = page_identity(result.url)
         with _MAKING_LOCKS:
             lock = _READING.setdefault((self._context.report.id, address), threading.Lock())
@@ -133,7 +134,7 @@ class WebSources:
 
 
 def keep_files(context: Context, documents: Iterable[Document]) -> dict[str, str]:
-    """The ids of the user's documents as sources, by URL. A file that has changed is a new one."""
+    """Store the user's files as sources, and return their ids by URL."""
     files = {kind_of_source(document.url).address(document): document for document in documents}
     kept = context.journal.keep_sources(files)
     return {files[key].url: source_id for key, source_id in kept.items()}
