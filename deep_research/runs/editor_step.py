@@ -48,7 +48,7 @@ def edit_new_report(work: Work) -> Edits:
     found = _on_the_gaps(work)
     edited = _edit(work, Brief(sections, found=found, is_new=True))
     if isinstance(edited, Message):
-        work.context.warn(Message("editor_failed", cause=edited))
+        work.context.warn(Message("editor_failed_on_new_report", cause=edited))
         return Edits()
     return Edits(edited.sections, found)
 
