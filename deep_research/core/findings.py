@@ -23,6 +23,8 @@ class AuthorFindings(Findings):
     """The author's answer and plan, without citations. It is empty if no usable one came."""
     lengths: dict[int, int] = field(default_factory=dict)
     """The words that the storyline gives each section, by the section's id."""
+    looked_up: list[int] = field(default_factory=list)
+    """The ids of the passages that were found for what the author still wanted to know."""
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:

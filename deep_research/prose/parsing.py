@@ -10,7 +10,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from deep_research.core.records import Claim
 from deep_research.evidence.sentences import split_sentences
-from deep_research.evidence.text import clean
+from deep_research.evidence.text import WIDE, clean
 from deep_research.prose.atoms import CITATION, Atom, characters, flatten, plain, trim
 from deep_research.prose.commonmark import parser
 from deep_research.prose.inline import InlineReader, with_address
@@ -26,6 +26,7 @@ from deep_research.prose.structure import (
     Rule,
     Table,
     marked,
+    walk,
     write_blocks,
 )
 
@@ -58,6 +59,25 @@ class Body:
     def entries(self) -> list[Entry]:
         """Return the sentences, rows and headings that have not been removed, in order."""
         return [part for part in self.parts if isinstance(part, Entry) and part.cells]
+
+    def insert_after(self, anchor: Entry, new: Entry, as_item: bool = False) -> None:
+        """Put a sentence or row after another, or with `as_item` after the list item that it is in."""
+        lists = [block for block in walk(self.blocks) if isinstance(block, Items) and as_item]
+        for items in reversed(lists):  # The innermost list comes last.
+            for place, item in enumerate(items.items):
+                own = [
+                    e for block in walk(item) if isinstance(block, Paragraph) for e in block.entries
+                ]
+                if anchor in own:
+                    items.items.insert(place + 1, [Paragraph([new])])
+                    items.numbers = []
+                    self.parts.insert(self.parts.index(own[-1]) + 1, new)
+                    return
+        for block in walk(self.blocks):
+            if isinstance(block, Paragraph | Table) and anchor in block.entries:
+                block.entries.insert(block.entries.index(anchor) + 1, new)
+        self.parts.insert(self.parts.index(anchor) + 1, new)
+        new.spaced, anchor.spaced = anchor.spaced, not WIDE.search(anchor.text[-1:])
 
     def stored(
         self, ends: Callable[[Claim], bool] = lambda claim: True

@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 from deep_research.core.records import SavedPassage, Section
-from deep_research.errors import ConfigError, InputError
 from deep_research.prose import StoredText
-from deep_research.providers.interfaces import Engines
 from deep_research.research.checking.checker import Checker, LookUp
-from deep_research.research.gathering.engine_queries import EngineQueries
-from deep_research.research.passage_ranking import as_saved
 from deep_research.runs.run_kind import Checkpoint
+from deep_research.runs.sources_read import look_in_files
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
@@ -59,17 +55,3 @@ def checker_for(
         evidence=[work.passages[number] for number in dict.fromkeys(seen)],
         established=sound,
     )
-
-
-def look_in_files(work: Work, words: str) -> list[SavedPassage]:
-    """Look in the user's files, which may state a fact that gathering did not think of."""
-    if not work.report.chosen.searches_files:
-        return []
-    try:
-        engine_queries = EngineQueries(work.context, Engines((work.library(),)))
-        engine_queries.look_up([words])
-    except (ConfigError, InputError) as error:  # They have gone since, which need not stop a check.
-        work.context.warn(error.message)
-        return []
-    found = as_saved([*chain(*engine_queries.passages)], engine_queries.source_ids)
-    return [work.passages.get(passage.id, passage) for passage in found]

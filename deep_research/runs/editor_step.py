@@ -4,24 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from deep_research.core.findings import AuthorFindings
 from deep_research.core.records import SavedPassage, Section
 from deep_research.errors import ConfigError, ResearchError, TransientError
-from deep_research.evidence import PassageIndex
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.research.checking.checker import Checker
 from deep_research.research.model_calls import OverBudgetError
-from deep_research.research.parallel import COMPUTING
-from deep_research.research.passage_ranking import as_saved
 from deep_research.research.writing.author import Author
 from deep_research.research.writing.editor import Brief, Edited, Editor
-from deep_research.runs.check_step import checker_for, look_in_files
-from deep_research.runs.sources_read import all_sources_read
+from deep_research.runs.check_step import checker_for
+from deep_research.runs.sources_read import look_in_all_sources
 from deep_research.runs.typed_sentences import typed_sentences
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
-
-PASSAGES_PER_GAP = 2
 
 
 class Edits(NamedTuple):
@@ -45,8 +41,9 @@ def edit_new_report(work: Work) -> Edits:
     sections = work.report.sections
     if work.offline:
         return Edits()
-    found = _on_the_gaps(work)
-    edited = _edit(work, Brief(sections, found=found, is_new=True))
+    found = look_in_all_sources(work, [gap for section in sections for gap in section.gaps])
+    words = sum(work.run.findings_as(AuthorFindings).lengths.values())
+    edited = _edit(work, Brief(sections, found=found, is_new=True, words=words))
     if isinstance(edited, Message):
         work.context.warn(Message("editor_failed_on_new_report", cause=edited))
         return Edits()
@@ -96,17 +93,3 @@ def _edit(work: Work, brief: Brief) -> Edited | Message:
         return error.message
     edited.sections = [section.with_cited_as_evidence() for section in edited.sections]
     return edited
-
-
-def _on_the_gaps(work: Work) -> list[SavedPassage]:
-    """Look each gap up once more, in everything that the report has read."""
-    gaps = [gap for section in work.report.sections for gap in section.gaps]
-    if not gaps:
-        return []
-    found = [p for gap in gaps for p in look_in_files(work, gap)[:PASSAGES_PER_GAP]]
-    documents, source_ids = all_sources_read(work)
-    with COMPUTING:
-        index = PassageIndex(documents)
-        for gap in gaps:
-            found += as_saved(index.evidence(gap, PASSAGES_PER_GAP), source_ids)
-    return list({passage.id: passage for passage in found}.values())

@@ -1,6 +1,7 @@
 """Researches and writes a confirmed outline, which gives the first version."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, takewhile, zip_longest
 from typing import Any, ClassVar
 
@@ -12,13 +13,15 @@ from deep_research.prose.stored import parse_ahead
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.research import budget
 from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.lengths import usual_words, words_to_write
 from deep_research.research.writing.sections import WrittenText, write_section
-from deep_research.research.writing.storyline import settle_storyline, usual_words
+from deep_research.research.writing.storyline import settle_storyline
 from deep_research.runs import report_file
 from deep_research.runs.check_step import check_step
 from deep_research.runs.editor_step import Edits, edit_new_report
 from deep_research.runs.gather_step import gather_step
 from deep_research.runs.run_kind import BULK, Checkpoint, DeadEnd, RunKind, done, finish, new_step
+from deep_research.runs.sources_read import look_in_all_sources
 from deep_research.runs.work import Work
 from deep_research.runs.write_step import needed_by, or_nothing_found, quote_evidence, with_text
 from deep_research.store import ReportTransaction
@@ -66,9 +69,10 @@ class Generate(RunKind):
         # Writing adds to a section's evidence, so a rerun must see what the first attempt saw.
         sections = work.report.sections
         ids = work.first_seen("evidence", lambda: [n for s in sections for n in s.evidence])
-        everything = [work.passages[number] for number in ids]
-        storyline = work.run.findings_as(AuthorFindings).storyline
-        return Material(needed, everything, work.others, storyline, original=work.run.sections)
+        findings = work.run.findings_as(AuthorFindings)
+        everything = [work.passages[number] for number in [*ids, *findings.looked_up]]
+        original = work.run.sections
+        return Material(needed, everything, work.others, findings.storyline, original=original)
 
     def _storyline(self, work: Work) -> Checkpoint:
         sections = work.report.sections
@@ -80,9 +84,12 @@ class Generate(RunKind):
         words = sum(self.usual_words(work, section) for section in sections)
         author = Author(work.writer, work.passages)
         storyline = settle_storyline(author, self._material(work, needed), words)
+        found = look_in_all_sources(work, storyline.phrases)
+        findings = replace(storyline.findings, looked_up=[passage.id for passage in found])
 
         def checkpoint(transaction: ReportTransaction) -> None:
-            transaction.set_run(work.run.id, findings=storyline.findings)
+            transaction.add_passages(found)
+            transaction.set_run(work.run.id, findings=findings)
             transaction.save_conversation(work.run.id, storyline.conversation)
 
         return checkpoint
@@ -95,8 +102,9 @@ class Generate(RunKind):
                 return quote_evidence(work)
             author = Author(work.writer, work.passages, work.conversation)
             material = self._material(work, needed_by(work, section))
-            lengths = work.run.findings_as(AuthorFindings).lengths
-            words = lengths.get(section.id) or self.usual_words(work, section)
+            words = self.usual_words(work, section)
+            if planned := work.run.findings_as(AuthorFindings).lengths:
+                words = words_to_write(section, planned, work.others, work.report.language)
             return write_section(author, section, material, words)
 
         written = or_nothing_found(work, write)

@@ -11,9 +11,9 @@ from deep_research.prose import sentences_of
 from deep_research.research import budget
 from deep_research.research.gathering.source_changes import GROUNDLESS, with_moved_citations
 from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.lengths import usual_words
 from deep_research.research.writing.quoting import cited_in
 from deep_research.research.writing.sections import write_section
-from deep_research.research.writing.storyline import usual_words
 from deep_research.runs import refresh_sources
 from deep_research.runs.change import Change, NewVersion
 from deep_research.runs.check_step import check_step

@@ -7,12 +7,12 @@ from typing import Any
 from deep_research.core.depth import SHORTEST
 from deep_research.core.records import Report, Run, Section, Step
 from deep_research.core.requests import RewriteRequest
+from deep_research.evidence.language import detect_language
 from deep_research.evidence.saved_passages import SavedPassageIndex
-from deep_research.evidence.text import count_tokens
-from deep_research.prose import sentences_of
 from deep_research.research import budget
 from deep_research.research.gathering.privacy import is_private
 from deep_research.research.planning import PlanningInputs, plan
+from deep_research.research.writing.lengths import words_in
 from deep_research.research.writing.quoting import cited_in
 from deep_research.runs.generate import Generate, writing_steps
 from deep_research.runs.run_kind import URGENT, Checkpoint, done, new_step
@@ -43,9 +43,10 @@ class Rewrite(Generate):
         """Share out the original's length, unless the user has set another."""
         if work.report.words:
             return super().usual_words(work, section)
-        texts = [sentence for s in work.run.sections for sentence in sentences_of(s.text or "")]
-        # A word is about a token and a half, in English and in Chinese alike.
-        words = sum(map(count_tokens, texts)) * 2 // 3
+        words = sum(
+            words_in(original, detect_language(original.text or ""))
+            for original in work.run.sections
+        )
         return max(words // len(work.report.sections), SHORTEST)
 
 

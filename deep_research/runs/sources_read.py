@@ -1,10 +1,48 @@
-"""Loads the current reading of every source that a report has read."""
+"""Loads and searches the current reading of every source that a report has read."""
+
+from collections.abc import Sequence
+from itertools import chain
 
 from deep_research.core.findings import RefreshFindings
-from deep_research.evidence import Document
+from deep_research.core.records import SavedPassage
+from deep_research.errors import ConfigError, InputError
+from deep_research.evidence import Document, PassageIndex
+from deep_research.providers.interfaces import Engines
+from deep_research.research.gathering.engine_queries import EngineQueries
+from deep_research.research.parallel import COMPUTING
+from deep_research.research.passage_ranking import as_saved
 from deep_research.runs import schema_1
 from deep_research.runs.refresh_history import gone_sources, refreshes_of
 from deep_research.runs.work import Work
+
+PASSAGES_PER_PHRASE = 2
+
+
+def look_in_all_sources(work: Work, phrases: Sequence[str]) -> list[SavedPassage]:
+    """Return the best passages for each phrase, from the user's files and all that has been read."""
+    if not phrases:
+        return []
+    found = [p for phrase in phrases for p in look_in_files(work, phrase)[:PASSAGES_PER_PHRASE]]
+    documents, source_ids = all_sources_read(work)
+    with COMPUTING:
+        index = PassageIndex(documents)
+        for phrase in phrases:
+            found += as_saved(index.evidence(phrase, PASSAGES_PER_PHRASE), source_ids)
+    return list({passage.id: passage for passage in found}.values())
+
+
+def look_in_files(work: Work, words: str) -> list[SavedPassage]:
+    """Look in the user's files, which may state a fact that gathering did not think of."""
+    if not work.report.chosen.searches_files:
+        return []
+    try:
+        engine_queries = EngineQueries(work.context, Engines((work.library(),)))
+        engine_queries.look_up([words])
+    except (ConfigError, InputError) as error:  # They have gone since, which need not stop a check.
+        work.context.warn(error.message)
+        return []
+    found = as_saved([*chain(*engine_queries.passages)], engine_queries.source_ids)
+    return [work.passages.get(passage.id, passage) for passage in found]
 
 
 def all_sources_read(work: Work) -> tuple[list[Document], dict[str, str]]:

@@ -8,6 +8,7 @@ from deep_research.prose import StoredText
 from deep_research.research import extractive
 from deep_research.research.checking.unchanged_sentences import keep_verdicts
 from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.lengths import usual_words
 from deep_research.research.writing.quoting import cited_in
 from deep_research.research.writing.sections import (
     NoEvidenceError,
@@ -15,7 +16,6 @@ from deep_research.research.writing.sections import (
     nothing_found,
     write_section,
 )
-from deep_research.research.writing.storyline import usual_words
 from deep_research.runs.run_kind import Checkpoint
 from deep_research.runs.typed_sentences import typed_sentences
 from deep_research.runs.work import Work

@@ -5,7 +5,7 @@ from calendar import monthrange
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from decimal import Decimal
+from fractions import Fraction
 
 from deep_research.evidence.claims.figures import Figure
 from deep_research.evidence.claims.formulas import FormulaError
@@ -16,6 +16,13 @@ _FORMULA = re.compile(
     r"(?P<year>\d{4})(?:-(?P<month>\d\d?)(?:-(?P<day>\d\d?))?)?"
     r" ?(?P<sign>[-+]) ?(?P<count>\d{1,3})(?: ?(?P<unit>year|month|week|day)s?)?"
 )
+_IN_OTHER_UNIT = {
+    "year": Fraction(12),
+    "month": Fraction(1, 12),
+    "week": Fraction(7),
+    "day": Fraction(1, 7),
+}
+"""A formula's 24 months may be a source's two years."""
 
 
 @dataclass(frozen=True)
@@ -64,15 +71,16 @@ def work_out_date(
     ]
     if not starts and not found["unit"]:
         return None  # It is ordinary arithmetic on a number that looks like a year.
-    count = int(found["count"])
+    count, unit = int(found["count"]), found["unit"] or "year"
+    counts = (count, count * _IN_OTHER_UNIT[unit])
     # A small count is often spelled out, in ways that only the checking model can read.
-    has_count = count <= 12 or any(figure.written == Decimal(count) for figure in figures)
+    has_count = count <= 12 or any(Fraction(figure.written) in counts for figure in figures)
     if not starts or not has_count:
         absent = found["count"] if starts else formula[: found.start("sign")].strip()
         raise FormulaError(Message("claim_operands_missing", formula=formula, operands=(absent,)))
     count = -count if found["sign"] == "-" else count
     try:
-        results = [DateResult(formula, _moved(s, count, found["unit"] or "year")) for s in starts]
+        results = [DateResult(formula, _moved(s, count, unit)) for s in starts]
     except ValueError:
         raise FormulaError(Message("claim_formula_invalid", formula=formula)) from None
     return max(results, key=lambda result: sum(map(result.gives, dates)))

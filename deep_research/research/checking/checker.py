@@ -203,7 +203,7 @@ class Checker:
         A sentence that only code rejected may well be true, so it may not lose any figure.
         """
         before, after = _figures(old.text), _figures(new.text)
-        if old in self._overruled and len(after) < len(before):
+        if old in self._overruled and is_vaguer(old, new):
             return False
         keeps_citing = bool(cited_by(new)) or not cited_by(old)
         return keeps_citing and before & _figures(self.request) <= after
@@ -235,6 +235,11 @@ def _may_replace(old: Entry, new: Entry) -> bool:
     cells = zip(old.cells, new.cells, strict=True)
     blanks_a_cell = any(is_filled(before) and not is_filled(after) for before, after in cells)
     return (new.text, new.cited) != (old.text, old.cited) and not blanks_a_cell
+
+
+def is_vaguer(old: Entry, new: Entry) -> bool:
+    """Tell whether the new wording has fewer figures than the old."""
+    return len(_figures(new.text)) < len(_figures(old.text))
 
 
 def _figures(text: str) -> set[object]:

@@ -43,6 +43,8 @@ def _only_names(figure: Figure, entry: Entry, texts: Sequence[str]) -> bool:
     text = entry.text
     if figure.kind == "version" or _is_in_citation(figure, text):
         return True
+    if figure.kind == "letter" and re.search(r"[a-z]\Z", text[: figure.start]):
+        return True  # The 3t of abi3t is not three trillion.
     if figure.kind not in ("", "year") or figure.power or figure.hedge or figure.negative:
         return False
     if _is_in_formula(figure, entry) or _numbers_its_row(figure, entry):

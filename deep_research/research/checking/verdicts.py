@@ -78,7 +78,8 @@ def decide_verdict(
     # A worked example calculates with what it supposes.
     operands = [*texts, *supposed, *(text[figure.start : figure.end] for figure in proposed)]
     if judgement.verdict == "analysis":
-        operands.append(header_of(entry))
+        small_counts = (text[f.start : f.end] for f in find_figures(text) if not f.firm)
+        operands += [header_of(entry), *small_counts]
     try:
         missing, sums = _after_arithmetic(entry, judgement.formula, missing, operands)
     except FormulaError as error:

@@ -1,6 +1,6 @@
 """Gathers one section's evidence, in a conversation that goes on until the model asks for nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -31,6 +31,7 @@ from deep_research.research.replies import UnusableReplyError, json_in, lines_in
 
 LONGEST_QUERY, LONGEST_NOTE = 200, 300
 MOST_PHRASES, MOST_NOTES, MOST_READ = 20, 12, 5
+MOSTLY_READ = 0.7
 REPLY_TOKENS = 250
 INSTRUCTION_TOKENS = 700
 
@@ -206,12 +207,25 @@ class Researcher:
             open=_latest(self._open, room // 4),
             sources=sources,
             new_in={n: self._search.new_in(p) for n, p in numbering.items() if p in new},
+            central=[] if brief or self._search.since else self._central_sources(numbering),
             first=bool(queries) and not self._tried,
             count=queries,
             rounds_left=self._rounds_left,
             turns_left=self._rounds_left + self._reading_turns_left,
         )
         return replace(built, passages=numbering, earlier=self._turns if goes_on else ())
+
+    def _central_sources(self, numbering: Mapping[int, SavedPassage]) -> list[tuple[str, int]]:
+        """Return the title of each source that much is shown from, and the percentage seen of it."""
+        seen: dict[str, list[SavedPassage]] = {}
+        for passage in dict.fromkeys([*self._shown, *numbering.values()]):
+            seen.setdefault(passage.source_id or "", []).append(passage)
+        central = []
+        for source_id, own in sorted(seen.items(), key=lambda pair: -len(pair[1]))[:MOST_READ]:
+            share = sum(count_tokens(p.text) for p in own) / self._introduce(source_id).tokens
+            if len(own) > 2 and share < MOSTLY_READ:
+                central.append((own[0].title, round(share * 100)))
+        return central
 
     def _introduction(self, source_id: str) -> Introduction:
         return introduce(self._search.source(source_id), source_id)

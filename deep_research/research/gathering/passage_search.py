@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, islice
+from itertools import chain
 
 from deep_research.core.options import SearchConfig
 from deep_research.core.records import SavedPassage
@@ -20,7 +20,7 @@ from deep_research.research.passage_ranking import GrowingIndex, as_saved, best_
 from deep_research.research.prompts import numbered
 from deep_research.sources import kind_of_source
 
-ROOM_PER_QUERY, ROOM_PER_PHRASE, ROOM_PER_READING, LEAST_ROOM = 1200, 700, 1500, 2000
+ROOM_PER_QUERY, ROOM_PER_PHRASE, ROOM_PER_READING, LEAST_ROOM = 1200, 700, 4000, 2000
 """These are in tokens. A passage has about 250."""
 LINKS = 2
 """Reading on from a passage also reads this many of the pages that it links to."""
@@ -90,10 +90,11 @@ class PassageSearch:
         rankings = self._rank(wanted)
         self._rankings += rankings
         following: Ranking = []
+        reading_room = min(ROOM_PER_READING, self._context.report.effort.evidence // 2)
         for passage in wanted.read_on:
             pages = wanted.pages if passage is wanted.read_on[0] else ()
             for run in self._onward(passage, pages):
-                following += numbered(unseen(run), ROOM_PER_READING).values()
+                following += numbered(unseen(run), reading_room).values()
             rankings += self._behind_links(passage)
         seen += (passage.text for passage in following)
         room = len(wanted.queries) * ROOM_PER_QUERY + len(wanted.phrases) * ROOM_PER_PHRASE
@@ -142,12 +143,14 @@ class PassageSearch:
         with COMPUTING:
             return as_saved(split_passages(document), {document.url: source_id})
 
-    def _onward(self, passage: SavedPassage, pages: Sequence[int]) -> list[Iterable[SavedPassage]]:
+    def _onward(self, passage: SavedPassage, pages: Sequence[int]) -> list[Ranking]:
         """Return the source from the passage on, and the passages on each of the pages."""
         assert passage.source_id
         own = self._passages_of(passage.source_id)
         start = next((n for n, other in enumerate(own) if other.text in passage.text), 0)
-        return [islice(own, start, None), *([p for p in own if p.page == page] for page in pages)]
+        # Once the end is reached, the reading goes on from the source's start.
+        onward = [*own[start:], *own[:start]]
+        return [onward, *([p for p in own if p.page == page] for page in pages)]
 
     def _behind_links(self, passage: SavedPassage) -> list[Ranking]:
         if not self._web_sources or not kind_of_source(passage.url).follows_links:

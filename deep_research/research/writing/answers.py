@@ -14,12 +14,12 @@ from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import CANDIDATES, as_saved, best_passages
 from deep_research.research.prompts import TEXT, Prompt, list_of, numbered, object_of, prompt
 from deep_research.research.replies import json_in, lines_in
+from deep_research.research.writing.lengths import length_in_words
 from deep_research.research.writing.quoting import fitted
 from deep_research.research.writing.sections import (
     WrittenText,
     affordable_words,
     ask_for_text,
-    length_in_words,
 )
 
 MOST_PHRASES, LONGEST_PHRASE, TALK_ROOM = 4, 200, 1500

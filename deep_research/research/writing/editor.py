@@ -7,15 +7,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from deep_research.core.records import Claim, SavedPassage, Section
+from deep_research.core.records import SavedPassage, Section
 from deep_research.errors import ResearchError
-from deep_research.evidence.claims.objections import missing_figures
-from deep_research.evidence.terms import GAP, tokens
 from deep_research.evidence.text import count_tokens, shorten
 from deep_research.messages import Message
 from deep_research.prose import Entry, StoredText
 from deep_research.prose.marks import brackets
-from deep_research.prose.model_reply import repaired, without_empty
+from deep_research.prose.model_reply import without_empty
+from deep_research.prose.structure import Code
 from deep_research.providers.interfaces import Reply
 from deep_research.research.checking.checker import Checker
 from deep_research.research.parallel import each
@@ -31,17 +30,20 @@ from deep_research.research.prompts import (
 )
 from deep_research.research.replies import by_id, json_in, numbers_in
 from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.edits import NewText, Sentence, apply_texts, remove
+from deep_research.research.writing.lengths import length_in_words, words_in
 from deep_research.research.writing.quoting import Numbering
 
-SCHEMA = object_of(
-    edits={"type": "array", "items": object_of(id=INTEGER, text=TEXT)},
+EDITS = {"type": "array", "items": object_of(id=INTEGER, text=TEXT)}
+AFTER_A_CHANGE = object_of(edits=EDITS, answered=INTEGERS, outdated=INTEGERS)
+FOR_A_NEW_REPORT = object_of(
+    faults={"type": "array", "items": TEXT},
+    edits=EDITS,
+    additions={"type": "array", "items": object_of(after=INTEGER, text=TEXT)},
     answered=INTEGERS,
-    outdated=INTEGERS,
 )
 REPLY_TOKENS = 500
 SENTENCE_TAG_TOKENS = 14
-SAME_FACT = 0.6
-"""A sentence is repeated by one that has all its figures, and at least this share of its words."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Brief:
     found: Sequence[SavedPassage] = ()
     """These passages may close the sections' gaps."""
     is_new: bool = False
+    words: int = 0
+    """The storyline planned a new report at this length."""
 
 
 @dataclass
@@ -66,13 +70,6 @@ class Edited:
     """These are the sections whose text or gaps changed."""
     doubtful: list[Section] = field(default_factory=list)
     """These may still be out of date: the editor did not see them, or could not mend them."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Sentence:
-    section: Section
-    entry: Entry
-    claim: Claim
 
 
 class Editor:
@@ -86,7 +83,7 @@ class Editor:
         self._checker_for = checker_for
         self._bodies = {s.id: StoredText(s.text or "", s.claims) for s in brief.sections}
         sentences = [
-            _Sentence(section, entry, entry.claim)
+            Sentence(section, entry, entry.claim)
             for section in brief.sections
             for entry in self._bodies[section.id].entries
             if entry.claim and not entry.is_heading
@@ -111,22 +108,25 @@ class Editor:
             if number in self._sentences and isinstance(item.get("text"), str)
         }
         allowed = {s: text for s, text in edits.items() if not self._is_locked(s)}
-        made = self._replace({s: text for s, text in allowed.items() if text}, asked.passages)
-        made += self._remove([s for s, text in allowed.items() if not text])
+        texts = [NewText(sentence, text) for sentence, text in allowed.items() if text]
+        texts += self._additions(said) if self._brief.is_new else []
+        applied = self._apply(texts, asked.passages)
+        removed = [s for s, text in allowed.items() if not text and remove(s, self._bodies)]
+        made = [*(new.sentence for new in applied), *removed]
 
         numbers = numbers_in(said.get("outdated"))
         unmended = [self._sentences[number] for number in numbers if number in self._sentences]
         unmended += [s for s in edits if s not in made and not self._brief.is_new]
         doubtful = {s.section.id for s in unmended if s.entry.cells}.difference(self._brief.changed)
-        # A gap may have been answered by an edit that was then dropped.
-        answered = numbers_in(said.get("answered")) if len(made) == len(allowed) else []
+        # A gap may have been answered by a text that was then dropped.
+        answered = numbers_in(said.get("answered")) if len(applied) == len(texts) else []
         closed = {gap for number, gap in enumerate(self._gaps, 1) if number in answered}
         return Edited(
             self._changed_sections({sentence.section.id for sentence in made}, closed),
             [s for s in self._brief.sections if s.id in doubtful or s not in self._seen],
         )
 
-    def _is_locked(self, sentence: _Sentence) -> bool:
+    def _is_locked(self, sentence: Sentence) -> bool:
         brief, section_id = self._brief, sentence.section.id
         return section_id in brief.changed or sentence.entry.text in brief.typed.get(section_id, ())
 
@@ -170,7 +170,9 @@ class Editor:
         def cite(cited: Sequence[int]) -> str:
             return brackets(numbers[passage] for passage in cited if passage in numbers)
 
-        def line(entry: Entry) -> dict[str, Any]:
+        def line(entry: Entry | Code) -> dict[str, Any]:
+            if isinstance(entry, Code):
+                return {"id": None, "text": f"```\n{entry.text}\n```"}
             sentence = self._sentences.get(ids.get(entry, 0))
             if sentence is None:
                 return {"id": None, "text": entry.text}
@@ -183,47 +185,44 @@ class Editor:
                 "locked": self._is_locked(sentence),
             }
 
-        brief = self._brief
+        brief, language = self._brief, self._author.caller.context.report.language
+        words = sum(words_in(section, language) for section in brief.sections)
         gaps = "\n".join(f"{number}. {gap}" for number, (_, gap) in enumerate(self._gaps, 1))
         return {
-            "schema": SCHEMA,
+            "schema": FOR_A_NEW_REPORT if brief.is_new else AFTER_A_CHANGE,
+            "length": length_in_words(words, language) if brief.words else "",
+            "planned": length_in_words(brief.words, language),
             "is_new": brief.is_new,
             "removed": shorten("\n".join(brief.removed), room // 8),
             "gaps": shorten(gaps, room // 8),
             "sections": [
-                (s.title, s.id in brief.changed, list(map(line, self._bodies[s.id].entries)))
+                (s.title, s.id in brief.changed, list(map(line, self._bodies[s.id].parts)))
                 for s in self._seen
             ],
         }
 
-    def _replace(self, texts: Mapping[_Sentence, str], numbering: Numbering) -> list[_Sentence]:
+    def _additions(self, said: Mapping[str, Any]) -> list[NewText]:
+        items = said.get("additions")
+        additions = []
+        for item in items if isinstance(items, list) else ():
+            if isinstance(item, dict) and isinstance(item.get("text"), str):
+                after = self._sentences.get(next(iter(numbers_in(item.get("after"))), 0))
+                additions += [NewText(after, item["text"].strip(), True)] if after else []
+        return additions
+
+    def _apply(self, texts: Sequence[NewText], numbering: Numbering) -> list[NewText]:
         language = self._author.caller.context.report.language
 
-        def try_in(section: Section) -> list[_Sentence]:
-            own = {s.entry: s for s in texts if s.section is section}
-            offers = {e: repaired(e, texts[s], numbering, language) for e, s in own.items()}
-            accepted = self._checker_for(section).replace_sound(self._bodies[section.id], offers)
-            return [own[entry] for entry in accepted]
+        def apply_in(section: Section) -> list[NewText]:
+            own = [new for new in texts if new.sentence.section is section]
+            checker = self._checker_for(section)
+            return apply_texts(self._bodies[section.id], own, checker, numbering, language)
 
-        sections = [s for s in self._brief.sections if any(t.section is s for t in texts)]
+        sections = [s for s in self._brief.sections if any(t.sentence.section is s for t in texts)]
         # Under a budget there is one call at a time, so that what is left is known.
         in_turn = self._author.caller.left is not None
-        made = map(try_in, sections) if in_turn else each(try_in, sections)
-        return [sentence for own in made for sentence in own]
-
-    def _remove(self, sentences: Sequence[_Sentence]) -> list[_Sentence]:
-        removed = []
-        for sentence in sentences:
-            others = [s for s in self._sentences.values() if s is not sentence and s.entry.cells]
-            is_last = not any(other.section is sentence.section for other in others)
-            leads_others = any(other.entry.lead is sentence.entry for other in others)
-            if is_last or (leads_others and sentence.claim.verdict != "unsupported"):
-                continue
-            is_fact = sentence.claim.verdict in ("supported", "unchecked")
-            if not is_fact or any(_repeats(other.entry, sentence.entry) for other in others):
-                sentence.entry.cells = []
-                removed.append(sentence)
-        return removed
+        applied = map(apply_in, sections) if in_turn else each(apply_in, sections)
+        return [new for own in applied for new in own]
 
     def _changed_sections(
         self, edited: Collection[int], closed: Collection[tuple[int, str]]
@@ -239,16 +238,3 @@ class Editor:
             if new != old:
                 changed.append(new)
         return changed
-
-
-def _repeats(other: Entry, entry: Entry) -> bool:
-    """Tell whether the other sentence is a supported statement of the same fact."""
-    if not (other.claim and entry.claim and other.claim.verdict == "supported"):
-        return False
-    said = f"{other.header.text if other.header else ''} {other.text}"
-    if missing_figures(entry.text, [said]):
-        return False
-    if entry.claim.quotes and set(entry.claim.quotes) <= set(other.claim.quotes):
-        return True
-    words = set(tokens(entry.text)) - {GAP}
-    return len(words.intersection(tokens(said))) >= SAME_FACT * len(words)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from deep_research.core.conversation import Conversation
-from deep_research.core.depth import LONGEST, TOKENS_PER_WORD, unit_of_length, units_per_word
+from deep_research.core.depth import LONGEST, TOKENS_PER_WORD
 from deep_research.core.records import Claim, Section
 from deep_research.errors import ResearchError
 from deep_research.evidence.language import detect_language
@@ -19,6 +19,7 @@ from deep_research.research.model_calls import Build, ModelCaller
 from deep_research.research.prompts import WHOLE_CONTEXT, Prompt
 from deep_research.research.replies import UnusableReplyError
 from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.lengths import length_in_words
 from deep_research.research.writing.quoting import Numbering, for_prompt
 from deep_research.research.writing.refusals import reject_refusal
 
@@ -117,11 +118,6 @@ def affordable_words(caller: ModelCaller, words: int) -> int:
     elif words == LONGEST:
         caller.context.warn(Message("too_few_sections", most=LONGEST))
     return allowed
-
-
-def length_in_words(words: int, language: str) -> str:
-    """Word a length for a prompt, as writers of the language measure it."""
-    return f"{round(words * units_per_word(language), -1):.0f} {unit_of_length(language)}"
 
 
 def nothing_found(context: Context, section: Section) -> WrittenText:

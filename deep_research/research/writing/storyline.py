@@ -1,14 +1,14 @@
 """Has the author settle the answer, and what each section says, before it writes any of them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from deep_research.core.conversation import Conversation
 from deep_research.core.depth import LONGEST, SHORTEST, units_per_word
 from deep_research.core.findings import AuthorFindings
-from deep_research.core.records import Report, Section
+from deep_research.core.records import Report
 from deep_research.errors import ResearchError
 from deep_research.evidence.text import shorten
 from deep_research.messages import Message
@@ -16,16 +16,20 @@ from deep_research.prose.citations import BRACKETED
 from deep_research.providers.interfaces import Reply
 from deep_research.research.model_calls import OverBudgetError
 from deep_research.research.prompts import INTEGER, TEXT, WHOLE_CONTEXT, Prompt, list_of, object_of
-from deep_research.research.replies import UnusableReplyError, json_in, numbers_in
+from deep_research.research.replies import UnusableReplyError, json_in, lines_in, numbers_in
 from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.lengths import usual_words
 from deep_research.research.writing.quoting import Numbering
 
-REPLY_TOKENS = 800
+REPLY_TOKENS = 1200
+MOST_PHRASES, LONGEST_PHRASE = 25, 200
 
 
 class Storyline(NamedTuple):
     findings: AuthorFindings
     conversation: Conversation | None
+    phrases: Sequence[str] = ()
+    """The author wants these looked up in all that the report has read."""
 
 
 def settle_storyline(author: Author, material: Material, words: int) -> Storyline:
@@ -37,7 +41,9 @@ def settle_storyline(author: Author, material: Material, words: int) -> Storylin
     def task(room: int, _: Numbering) -> dict[str, Any]:
         gaps = "\n".join(f"- {gap}" for section in report.sections for gap in section.gaps)
         return {
-            "schema": object_of(storyline=TEXT, lengths=lengths),
+            "schema": object_of(
+                storyline=TEXT, look_up=list_of(TEXT, MOST_PHRASES), lengths=lengths
+            ),
             "gaps": shorten(gaps, room // 8),
             "length": report.words or int(round(words * units_per_word(report.language), -2)),
         }
@@ -50,7 +56,8 @@ def settle_storyline(author: Author, material: Material, words: int) -> Storylin
         # Its citations mean something only in this conversation.
         storyline = re.sub(rf" ?(?:{BRACKETED})", "", storyline)
         findings = AuthorFindings(storyline, _lengths(report, said.get("lengths")))
-        return Storyline(findings, author.after(asked, reply.text, material.written))
+        phrases = lines_in(said.get("look_up"), MOST_PHRASES, LONGEST_PHRASE)
+        return Storyline(findings, author.after(asked, reply.text, material.written), phrases)
 
     build = partial(author.turn, "storyline", material, task)
     try:
@@ -59,11 +66,6 @@ def settle_storyline(author: Author, material: Material, words: int) -> Storylin
         if not isinstance(error, OverBudgetError):
             context.warn(Message("no_storyline", cause=error.message))
         return Storyline(AuthorFindings(), None)
-
-
-def usual_words(report: Report, section: Section) -> int:
-    """Return the length of a section that no storyline has given one."""
-    return report.effort.words if section.research else report.effort.words // 2
 
 
 def _as_text(value: object) -> str:

@@ -1,0 +1,101 @@
+"""Applies the editor's edits to a report's sentences, as far as they pass their checks."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from deep_research.core.records import Claim, Section
+from deep_research.evidence.claims.objections import missing_figures
+from deep_research.evidence.terms import GAP, tokens
+from deep_research.messages import VERBATIM
+from deep_research.prose import Entry
+from deep_research.prose.model_reply import repaired
+from deep_research.prose.parsing import Body
+from deep_research.research.checking.checker import Checker, is_vaguer
+from deep_research.research.writing.quoting import Numbering
+
+SAME_FACT = 0.6
+"""A sentence is repeated by one that has all its figures, and at least this share of its words."""
+_LIST_MARKER = re.compile(r"(?:[-*]|\d+\.) ")
+
+
+@dataclass(frozen=True, eq=False)
+class Sentence:
+    """This is a sentence, list item or table row, with its claim as the editor was shown it."""
+
+    section: Section
+    entry: Entry
+    claim: Claim
+
+
+@dataclass(frozen=True, eq=False)
+class NewText:
+    """The text replaces the sentence or, if it is an addition, follows it."""
+
+    sentence: Sentence
+    text: str
+    is_addition: bool = False
+
+
+def apply_texts(
+    body: Body, texts: Sequence[NewText], checker: Checker, numbering: Numbering, language: str
+) -> list[NewText]:
+    """Check the new texts of one section, put in those that pass, and return them."""
+    places: dict[Entry, NewText] = {}
+    offers: dict[Entry, Entry] = {}
+    for new in texts:
+        old = new.sentence.entry
+        place = _empty_beside(old) if new.is_addition else old
+        offer = repaired(place, new.text, numbering, language)
+        if offer.text.strip(" |") and (new.is_addition or not _blurs(new.sentence, offer)):
+            places[place], offers[place] = new, offer
+    accepted = set(checker.replace_sound(body, offers))
+    # They go in last first, so that several after one sentence keep their order.
+    for place, new in reversed(places.items()):
+        if new.is_addition and place in accepted:
+            body.insert_after(new.sentence.entry, place, bool(_LIST_MARKER.match(new.text)))
+    return [new for place, new in places.items() if place in accepted]
+
+
+def remove(sentence: Sentence, bodies: Mapping[int, Body]) -> bool:
+    """Remove the sentence unless the report would lose a fact, and tell whether it was removed."""
+    entry = sentence.entry
+    beside = [e for e in bodies[sentence.section.id].entries if e.claim and e is not entry]
+    leads_others = any(other.lead is entry for other in beside)
+    if not beside or (leads_others and sentence.claim.verdict != "unsupported"):
+        return False
+    others = (other for body in bodies.values() for other in body.entries if other is not entry)
+    is_fact = sentence.claim.verdict in ("supported", "unchecked")
+    if is_fact and not any(_repeats(other, entry) for other in others):
+        return False
+    entry.cells = []
+    return True
+
+
+def _empty_beside(entry: Entry) -> Entry:
+    """Return the place of a new sentence or row, which cites nothing but what it says itself."""
+    return Entry([[] for _ in entry.cells], entry.header, under=entry.under)
+
+
+def _blurs(sentence: Sentence, offer: Entry) -> bool:
+    """Tell whether an edit drops a figure that only code objected to, and that may well be true."""
+    reason = sentence.claim.reason
+    by_code = reason is not None and reason.id not in (
+        VERBATIM,
+        "claim_not_stated",
+        "claim_cites_nothing",
+    )
+    return sentence.claim.verdict == "unsupported" and by_code and is_vaguer(sentence.entry, offer)
+
+
+def _repeats(other: Entry, entry: Entry) -> bool:
+    """Tell whether the other sentence is a supported statement of the same fact."""
+    if not (other.claim and entry.claim and other.claim.verdict == "supported"):
+        return False
+    said = f"{other.header.text if other.header else ''} {other.text}"
+    if missing_figures(entry.text, [said]):
+        return False
+    if entry.claim.quotes and set(entry.claim.quotes) <= set(other.claim.quotes):
+        return True
+    words = set(tokens(entry.text)) - {GAP}
+    return len(words.intersection(tokens(said))) >= SAME_FACT * len(words)

@@ -1,0 +1,39 @@
+"""Measures what is written, so that the whole report comes out at the length that was planned."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from deep_research.core.depth import unit_of_length, units_per_word
+from deep_research.core.records import Report, Section
+from deep_research.evidence.text import WIDE
+
+LEAST_SHARE, MOST_SHARE = 0.75, 1.3
+"""A section makes up for the others' lengths only within these shares of its own."""
+
+
+def usual_words(report: Report, section: Section) -> int:
+    """Return the length of a section that no storyline has given one."""
+    return report.effort.words if section.research else report.effort.words // 2
+
+
+def words_in(section: Section, language: str) -> int:
+    """Count the words of a section's sentences and rows. Citations and code blocks don't count."""
+    text = " ".join(claim.sentence for claim in section.claims)
+    characters = sum(map(str.isalnum, WIDE.findall(text)))
+    words = sum(bool(re.search(r"\w", word)) for word in WIDE.sub(" ", text).split())
+    return round((characters + words) / units_per_word(language))
+
+
+def words_to_write(
+    section: Section, planned: Mapping[int, int], written: Sequence[Section], language: str
+) -> int:
+    """Return the section's planned length, corrected for how the `written` sections came out."""
+    done = {other.id: words_in(other, language) for other in written}
+    unwritten = sum(words for section_id, words in planned.items() if section_id not in done)
+    share = (sum(planned.values()) - sum(done.values())) / unwritten
+    return round(planned[section.id] * min(max(share, LEAST_SHARE), MOST_SHARE))
+
+
+def length_in_words(words: int, language: str) -> str:
+    """Word a length for a prompt, as writers of the language measure it."""
+    return f"{round(words * units_per_word(language), -1):.0f} {unit_of_length(language)}"
