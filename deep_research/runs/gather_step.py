@@ -70,9 +70,11 @@ def research(
     languages = work.languages() if searches else []
     if uses_web:
         work.expect_pages()
-    if not uses_web or not privacy.is_private(report, work.passages.values()):
-        # An earlier release may have begun this step, with other prompts than today's.
-        sent = work.first_seen("sent before", lambda: list(work.step.queries))
+    is_split = uses_web and privacy.is_private(report, work.passages.values())
+    # An earlier release may have begun this step, with other prompts than today's. This is noted
+    # for a split too, or its private queries would go to the web once the files were taken away.
+    sent = work.first_seen("sent before", lambda: [] if is_split else list(work.step.queries))
+    if not is_split:
         search = open_search(work.context, EngineQueries(work.context, engines), wanted, True)
         return Researcher(work.writer, search, wanted, languages).gather(sent)
 
