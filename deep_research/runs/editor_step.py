@@ -55,7 +55,8 @@ def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
     before = {s.id: sentences_of(s.text or "") for s in work.report.sections}
     after = {s.id: sentences_of(s.text or "") for s in sections}
     changed = [key for key, sentences in after.items() if sentences != before.get(key)]
-    staying = {sentence for sentences in after.values() for sentence in sentences}
+    # A sentence counts as removed even if another section, such as a summary, still has it.
+    staying = {sentence for key in changed for sentence in after[key]}
     removed = [s for sentences in before.values() for s in sentences if s not in staying]
     others = [section for section in sections if section.id not in changed and section.claims]
     if work.offline or not others or not (changed or removed):
