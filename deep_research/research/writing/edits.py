@@ -16,6 +16,7 @@ from deep_research.research.writing.quoting import Numbering
 
 SAME_FACT = 0.6
 """A sentence is repeated by one that has all its figures, and at least this share of its words."""
+_NEGATION = re.compile(r"(?i)\b(?:no|not|never|none|cannot|without)\b|n['’]t\b|[不没沒未无無]")
 _LIST_MARKER = re.compile(r"(?:[-*]|\d+\.) ")
 
 
@@ -94,6 +95,8 @@ def _repeats(other: Entry, entry: Entry) -> bool:
         return False
     said = f"{other.header.text if other.header else ''} {other.text}"
     if missing_figures(entry.text, [said]):
+        return False
+    if bool(_NEGATION.search(entry.text)) != bool(_NEGATION.search(other.text)):
         return False
     if entry.claim.quotes and set(entry.claim.quotes) <= set(other.claim.quotes):
         return True
