@@ -83,7 +83,8 @@ def _lengths(report: Report, said: object) -> dict[int, int]:
     per_word = units_per_word(report.language)
     given = {}
     for item in items:
-        places, lengths = numbers_in(item.get("section")), numbers_in(item.get("length"))
+        places = numbers_in(item.get("section"))
+        lengths = numbers_in(str(item.get("length")).replace(",", ""))
         if places and lengths and lengths[0] and 1 <= places[0] <= len(report.sections):
             given[report.sections[places[0] - 1].id] = lengths[0] / per_word
     if not given:
