@@ -26,6 +26,9 @@ _CURRENCY_CODES = {
     *("TWD", "VND", "ZAR"),
 }
 """These look like the names of standards, but stand before an amount."""
+_COUNTING_WORDS = {"times", *"倍台个個家人次件辆輛"}
+"""A number before one of these is an amount, whatever name it follows."""
+_YEAR_PREFIXES = ("FY", "CY")
 
 
 def header_of(entry: Entry) -> str:
@@ -56,7 +59,9 @@ def _only_names(figure: Figure, entry: Entry, texts: Sequence[str]) -> bool:
 
 
 def _is_in_citation(figure: Figure, text: str) -> bool:
-    is_year_or_page = figure.kind in ("", "year") and not figure.power
+    word = _WORD_AFTER.match(text, figure.end)
+    is_page = figure.kind == "" and not figure.power and (word is None or word[1] == "页")
+    is_year_or_page = figure.kind == "year" or is_page
     spans = (found.span() for found in _CITATION.finditer(text))
     return is_year_or_page and any(start <= figure.start < end for start, end in spans)
 
@@ -85,6 +90,8 @@ def _counts_something(figure: Figure, text: str, texts: Sequence[str]) -> bool:
     word = _WORD_AFTER.match(text, figure.end)
     if word is None:
         return False
+    if word[1] in _COUNTING_WORDS:
+        return True
     amounts = re.compile(rf"(?<![\d.,])\d[\d,.]* ?{re.escape(word[1])}(?![a-z])")
     return any(
         not _NAME_BEFORE.search(source[max(found.start() - 40, 0) : found.start()])
@@ -96,7 +103,7 @@ def _counts_something(figure: Figure, text: str, texts: Sequence[str]) -> bool:
 
 def _follows_a_name(figure: Figure, text: str, texts: Sequence[str]) -> bool:
     found = _NAME_BEFORE.search(text, max(figure.start - 40, 0), figure.start)
-    if found is None or found[1] in _CURRENCY_CODES:
+    if found is None or found[1] in _CURRENCY_CODES or found[1] in _YEAR_PREFIXES:
         return False
     name = found[1]
     if not name.istitle():
