@@ -6,6 +6,7 @@ import pytest
 from harness import Install
 from hypothesis import HealthCheck
 from hypothesis import settings as examples
+from small_report import SmallReport
 from world import ENGLISH, Reply, World
 
 # The same examples each time, and no verdict that depends on how busy the machine is.
@@ -69,6 +70,11 @@ def install(request, world, tmp_path):
     for log in (install.log, install.data / "worker.log"):
         if log.is_file():
             print(f"{log.name}:", log.read_text("utf-8", "replace")[-4000:], sep="\n")
+
+
+@pytest.fixture
+def small(install):
+    return SmallReport(install)
 
 
 @pytest.fixture

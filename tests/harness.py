@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -63,6 +64,20 @@ def is_editor(call):
 
 def besides_checks(calls):
     return [call for call in calls if not is_check(call)]
+
+
+def messages_of(call):
+    return [message["content"] for message in call.body["messages"]]
+
+
+def goes_on_from(call, earlier):
+    """Tell whether a call is the earlier one's conversation, with its reply and one more turn."""
+    return messages_of(call)[:-1] == [*messages_of(earlier), earlier.reply]
+
+
+def asked_twice(world):
+    counts = Counter((call.kind, call.text) for call in world.calls)
+    return [text[-200:] for (_, text), count in counts.items() if count > 1]
 
 
 def as_first_released(markdown):
@@ -176,6 +191,13 @@ class Install:
         """Run steps in this thread, one at a time, until none is due."""
         while self.step() or self.sweeper().tick() or self.step():
             pass
+
+    def documents(self, files, **options):
+        """Save the texts under their names, and return options that research in them."""
+        (folder := self.folder / "papers").mkdir(exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_text(text, "utf-8")
+        return options | {"search_api_config": {"paths": [str(folder)]}}
 
     def start(self, topic=TOPIC, sections=SECTIONS, options=None, depth="quick", **arguments):
         """A queued report's id. It searches with Tavily alone unless `options` says otherwise."""

@@ -86,6 +86,3 @@ def labels_for(language: str) -> Labels:
             "analysis": Message("label_verdict_analysis").worded(language),
         },
     )
-
-
-ENGLISH, CHINESE = labels_for("en"), labels_for("zh")

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from itertools import count
 
+from harness import is_research
 from world import PASSAGE, Reply, error
 
 from deep_research.jobs.journal import StepJournal
 from deep_research.research.context import StoppedError
-from deep_research.research.gathering.conversation import gather
-from deep_research.runs import section_steps
+from deep_research.research.gathering.conversation import Researcher
 
 
 def test_nothing_is_asked_twice(install, world, monkeypatch):
@@ -71,17 +71,19 @@ def test_an_outage_in_a_later_round_costs_only_a_warning(install, world):
     assert report.status == "completed" and report.citations.supported
     assert any("rests on fewer searches" in warning for warning in report.warnings)
     assert sorted(Counter(call.text for call in world.of("tavily")).values()) == [1, 1, 1, 3]
-    assert sum('"queries"' in call.text for call in world.of("json")) == 3
+    assert sum(map(is_research, world.calls)) == 3
 
 
 def test_a_search_that_was_given_up_stays_given_up_in_a_rerun(install, world, monkeypatch):
+    gather = Researcher.gather
+
     def interrupted(*arguments):
         gather(*arguments)
-        monkeypatch.setattr(section_steps, "gather", gather)
+        monkeypatch.setattr(Researcher, "gather", gather)
         world.hook = lambda call: None
         raise StoppedError
 
-    monkeypatch.setattr(section_steps, "gather", interrupted)
+    monkeypatch.setattr(Researcher, "gather", interrupted)
     down_in_round_two(world, error(503, "Down"))
     options = {"search_api": "tavily", "number_of_queries": 2}
     report = install.research(sections=["Storage cost"], options=options, depth="deep")

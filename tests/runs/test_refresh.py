@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import is_check
+from harness import is_check, is_research
 from hypothesis import given
 from hypothesis import strategies as st
 from world import CLAIM, PASSAGE, Reply, error
@@ -48,10 +48,10 @@ class Harbour:
             urls = [f"{self.world.sites[0]}/page/{name}" for name in self.pages]
             found = [{"title": "Harbour", "url": url, "content": ""} for url in urls]
             return Reply({"results": found})
-        named = re.search(r'(?:he section is|rite the section|he section) "(\w+)"', call.text)
-        subject = named[1].lower().replace("summary", "") if named else None
+        named = re.findall(r'section (?:is )?"(\w+)"', call.text)
+        subject = named[-1].lower().replace("summary", "") if named else None
         own = [(n, t) for n, t in PASSAGE.findall(call.text) if named and subject in t]
-        if '"queries"' in call.text:
+        if is_research(call):
             keep = [int(n) for n, _ in own if self.keeps]
             return Reply(json.dumps({"queries": [subject], "keep": keep, "open": ["Why?"]}))
         if call.kind == "prose":
@@ -166,14 +166,14 @@ def test_a_passage_is_judged_once(harbour):
         harbour.refresh()
         asked = [call.text for call in harbour.world.calls[calls:] if call.is_model]
         assert any(map(PASSAGE.search, asked)) == judged
-    assert len(asked) == 2  # Each section's queries.
+    assert len(asked) == 4  # Each section gives its queries, and may then read on.
 
 
 def test_an_engines_copy_and_the_page_itself_are_the_same(install, world):
     def same_queries(call):
         keep = [int(number) for number, _ in PASSAGE.findall(call.text)]
         said = {"queries": ["storage cost", "grid safety"], "keep": keep}
-        return Reply(json.dumps(said)) if '"queries"' in call.text else None
+        return Reply(json.dumps(said)) if is_research(call) else None
 
     world.hook = same_queries
     report_id = install.research().report_id

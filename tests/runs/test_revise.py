@@ -3,8 +3,9 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import SECTIONS, besides_checks, holding
-from world import Reply, error
+from harness import SECTIONS, besides_checks, holding, is_check, is_editor, is_research
+from small_report import BERTHS, FACTS, FEE, passages_in
+from world import CLAIM, Reply, error
 
 from deep_research.errors import DatabaseUnavailableError, InputError
 
@@ -27,7 +28,8 @@ def test_only_the_revised_section_changes(install, world, each_database, place):
     assert [a != b for a, b in zip(words(before), words(after), strict=True)] == [
         n == place for n in range(3)
     ]
-    [call] = besides_checks(world.calls[calls:])
+    call, editor = besides_checks(world.calls[calls:])
+    assert is_editor(editor)
     assert "BRISK" in call.text and words(before)[place].split("\n\n")[1][:30] in call.text
     assert Path(before.output_path).read_text("utf-8") == after.content
 
@@ -50,7 +52,7 @@ def test_searching_again_adds_evidence_once_even_if_the_checkpoint_fails(
         install.step()
     assert install.finish(report.report_id).content != report.content
     assert len(install.rows(report.report_id).sections[1].evidence) > saved
-    assert "TARIFFS" in world.of("json")[-1].text
+    assert "TARIFFS" in list(filter(is_research, world.calls))[-1].text
     assert (len(world.of("tavily")), len(world.of("prose"))) == (searches + 2, 4)
 
 
@@ -156,7 +158,7 @@ def test_a_revision_that_found_nothing_searches_again_when_retried(install, worl
         return None
 
     def hook(call):
-        unanswerable = call.kind == "json" and '"Zymurgy"' in call.text and '"queries"' in call.text
+        unanswerable = is_research(call) and '"Zymurgy"' in call.text
         return Reply('{"queries": ["zymurgy"]}') if unanswerable else only_once(call)
 
     world.hook = hook
@@ -167,3 +169,82 @@ def test_a_revision_that_found_nothing_searches_again_when_retried(install, worl
     world.hook = lambda call: None
     install.service.retry_change(report_id, {"search_api": "baidu"})
     assert install.finish(report_id).version == 2
+
+
+def claims_checked(calls):
+    return [text for call in calls if is_check(call) for _, text in CLAIM.findall(call.last)]
+
+
+@pytest.mark.parametrize(
+    ("text", "checked"),
+    [
+        (f"{BERTHS} {FEE} Book early.", ["Book early."]),
+        (FEE, []),
+        (f"{FEE} The harbour has 86 berths [1].", ["The harbour has 86 berths [1]."]),
+        (f"{FEE}\n\n### In winter\n\n{BERTHS}", [BERTHS]),
+    ],
+    ids=["added", "removed", "changed", "under a new heading"],
+)
+def test_only_the_sentences_that_changed_are_checked(small, world, text, checked):
+    small.make()
+    small.texts["Fee"], calls = text, len(world.calls)
+    small.service.revise_section(small.id, 3, "Change it.")
+    after = small.finish()
+    assert claims_checked(world.calls[calls:]) == checked
+    assert (after.version, after.citations.unchecked) == (2, 0)
+
+
+def test_a_sentence_that_had_failed_is_checked_again(small, world):
+    small.texts["Fee"] = f"{FEE} The harbour has 99 berths [1]."
+    small.make()
+    calls = len(world.calls)
+    small.service.revise_section(small.id, 3, "Change it.")
+    assert small.finish().citations.unsupported == 1
+    assert claims_checked(world.calls[calls:]) == ["The harbour has 99 berths [1]."]
+
+
+@pytest.mark.parametrize("section_id", [1, 2])
+@pytest.mark.parametrize("wording", ["Work in {}.", "参考{}，补充一句。", "See [this]({})"])
+def test_an_address_in_the_instructions_is_read_without_a_search(small, world, section_id, wording):
+    def answer(call):
+        if call.text == "notice":
+            return Reply(b"The ferry costs 17 crowns.", headers={"Content-Type": "text/plain"})
+        if call.kind == "prose":
+            [number] = [n for n, text in passages_in(call.text).items() if "17 crowns" in text]
+            return Reply(f"The ferry costs 17 crowns [{number}].")
+        return None
+
+    small.make()
+    url, searches = f"{world.sites[1]}/page/notice", len(world.of("tavily"))
+    world.offered.add(url)
+    small.fault = answer
+    small.service.revise_section(small.id, section_id, wording.format(url))
+    after = small.finish()
+    assert "17 crowns" in small.text(section_id) and url in after.content
+    assert (after.citations.unsupported, len(world.of("tavily"))) == (0, searches)
+
+
+def test_an_address_that_cannot_be_read_is_named(small, world):
+    small.make()
+    url = f"{world.sites[1]}/missing"
+    small.service.revise_section(small.id, 2, f"Work in {url}")
+    after = small.finish()
+    assert after.version == 2 and any(url in warning for warning in after.warnings)
+
+
+def test_a_revision_sees_what_the_answers_found_and_may_cite_it(small, world):
+    def answer(call):
+        shown = passages_in(call.text).items() if call.kind == "prose" else ()
+        numbers = [number for number, text in shown if "Zennor" in text]
+        return Reply(f"Zennor levies 4,417 crowns [{numbers[0]}].") if numbers else None
+
+    options = small.install.documents({"a.md": FACTS, "b.md": "Zennor levies 4,417 crowns."})
+    world.research = lambda call: {"queries": ["ferry"], "keep": [1], "open": []}
+    assert "b.md" not in small.make(options=options).content
+    small.fault = answer
+    small.service.ask_report(small.id, "What does Zennor levy?", wait_seconds=0)
+    small.finish()
+    small.service.revise_section(small.id, 3, "Add what you told me.")
+    after = small.finish()
+    assert "What does Zennor levy?" in world.of("prose")[-1].text
+    assert "4,417" in small.text(3) and "b.md" in after.content and not after.citations.unsupported

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from deep_research.evidence import Document, passages
 from deep_research.evidence.document import Block, text_of
 from deep_research.research.gathering.web_sources import WebSources
-from deep_research.research.passage_ranking import Ranker, rank
+from deep_research.research.passage_ranking import GrowingIndex
 
 SAID = "The buyer shall pay 1,250 dollars for each pump within thirty days."
 AIMS = ["pump dollars", "valve"]
@@ -34,9 +34,9 @@ def test_a_copy_is_left_out_whenever_it_arrives_and_in_whichever_format():
 
 def test_later_rounds_rank_as_a_fresh_index_would_and_split_only_what_is_new(monkeypatch):
     rounds = [[PAGE], [PAGE, VALVES], [PAGE, VALVES], [VALVES, PRINTED]]
-    expected = [rank(documents, AIMS) for documents in rounds]
+    expected = [GrowingIndex().rank(documents, AIMS) for documents in rounds]
     split, original = [], passages.split_passages
     monkeypatch.setattr(passages, "split_passages", lambda d: split.append(d) or original(d))
-    ranker = Ranker()
-    assert [ranker.rank(documents, AIMS) for documents in rounds] == expected
+    index = GrowingIndex()
+    assert [index.rank(documents, AIMS) for documents in rounds] == expected
     assert split == [PAGE, VALVES, VALVES, PRINTED]

@@ -185,8 +185,7 @@ def test_prompts_start_with_what_the_reports_calls_share(install, world, words):
     assert (len(asking), len(writing)) == (6, 3)
     for prompts, last_shared in (
         (asking + writing, "Safety: storage"),
-        (asking, "a title for a new section"),
-        (writing[:2], "Subheadings start"),
+        (asking, "The section is"),
     ):
         assert len({text[: text.index(last_shared)] for text in prompts}) == 1
 

@@ -106,6 +106,79 @@ def test_an_example_may_calculate_with_the_figure_that_it_supposes(formula, prop
     assert claim.verdict == verdict
 
 
+class ModelWithAnswers:
+    """Gives each claim the answer whose key is in it."""
+
+    name = "scripted/model"
+
+    def __init__(self, answers):
+        self.answers = answers
+
+    def complete(self, prompt, **_):
+        claims = [
+            {"id": number} | next(answer for key, answer in self.answers.items() if key in text)
+            for number, text in CLAIM.findall(prompt)
+        ]
+        return Reply(json.dumps({"claims": claims}), False, Usage())
+
+
+@pytest.mark.parametrize(
+    ("result", "formula", "verdict"),
+    [
+        ("That makes 960 pumps a day.", "40 * 24", "analysis"),
+        ("That makes 980 pumps a day.", "40 * 24", "unsupported"),
+        ("That makes 1,128 pumps a day.", "47 * 24", "unsupported"),
+        ("That makes 960 pumps a day.", "", "unsupported"),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_worked_example_may_use_what_another_sentence_supposes(result, formula, verdict, order):
+    answers = {
+        "Suppose": {"verdict": "analysis", "proposed": ["40"]},
+        "That makes": {"verdict": "analysis", "formula": formula},
+    }
+    text = " ".join(["Suppose that it builds 40 pumps an hour.", result][::order])
+    claims = checked(text, ModelWithAnswers(answers))[::order]
+    assert [claim.verdict for claim in claims] == ["analysis", verdict]
+
+
+def test_each_step_of_a_worked_example_may_use_the_one_before():
+    answers = {
+        "Suppose": {"verdict": "analysis", "proposed": ["40", "70"]},
+        "a day": {"verdict": "analysis", "formula": "40 * 24"},
+        "earn": {"verdict": "analysis", "formula": "960 * 70"},
+    }
+    text = "Suppose 40 pumps an hour at 70 crowns. That is 960 a day. They earn 67,200 crowns."
+    assert {claim.verdict for claim in checked(text, ModelWithAnswers(answers))} == {"analysis"}
+
+
+@pytest.mark.parametrize(
+    ("verdict", "fact"),
+    [("analysis", "The plant builds 40 pumps an hour [1]."), ("unsupported", "Say 960 a day.")],
+)
+def test_a_supposed_figure_is_no_source_for_a_fact_and_a_failed_one_for_nothing(verdict, fact):
+    answers = {
+        "Suppose": {"verdict": verdict, "proposed": ["40"]},
+        "The plant": {"verdict": "supported"},
+        "Say": {"verdict": "analysis", "formula": "40 * 24"},
+    }
+    _, claim = checked(f"Suppose 40 pumps an hour. {fact}", ModelWithAnswers(answers))
+    assert claim.verdict == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "formula", "verdict"),
+    [
+        ("It turns five in 2026 [1].", "2021 + 5", "supported"),
+        ("It turns five in 2027 [1].", "2021 + 5", "unsupported"),
+        ("Its lease ends in 2031 [1].", "2021 + 10 years", "supported"),
+    ],
+)
+def test_a_year_that_is_worked_out_is_compared_as_a_year(sentence, formula, verdict):
+    [claim] = checked(sentence, Model(formula=formula))
+    assert claim.verdict == verdict and "2,0" not in f"{claim.reason} {claim.working}"
+
+
 def test_a_wrong_result_is_not_saved_by_a_passage_that_happens_to_have_the_number():
     [claim] = checked("Pumps led valves by 30 million [2].", Model(formula="125 - 30"))
     assert claim.verdict == "unsupported" and "125 - 30 = 95" in str(claim.reason)

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from deep_research.core.records import Claim, Report, SavedPassage, Section, Usage
 from deep_research.errors import ConfigError, TransientError
-from deep_research.export.labels import CHINESE, ENGLISH
+from deep_research.export.labels import labels_for
 from deep_research.export.markdown import numbered_text
 from deep_research.export.sources import Source
 from deep_research.prose import SectionReply, StoredText, sentences_of
@@ -48,7 +48,7 @@ class Model:
     def __init__(self, verdict="supported"):
         self.verdict, self.prompts = verdict, []
 
-    def complete(self, prompt, *, max_tokens, json):
+    def complete(self, prompt, **_):
         self.prompts.append(prompt)
         if isinstance(self.verdict, Exception):
             raise self.verdict
@@ -82,9 +82,9 @@ def unmarked(section):
     return shown(section).replace(" [unchecked]", "")
 
 
-def shown(section, labels=ENGLISH):
+def shown(section, language="en"):
     sources = [Source(n, "", "", "", "", tuple(passages)) for n, passages in SOURCES.items()]
-    return numbered_text(section, sources, labels)
+    return numbered_text(section, sources, labels_for(language))
 
 
 def test_only_the_new_sentence_goes_to_the_model_and_it_is_not_repaired():
@@ -285,18 +285,18 @@ SECTIONS = WRITTEN | MARKDOWN.map(lambda text: edit(text, NEW, Model()))
 
 
 @QUICK
-@given(SECTIONS, st.sampled_from([ENGLISH, CHINESE]))
-def test_a_section_s_own_markdown_changes_nothing(before, labels):
+@given(SECTIONS, st.sampled_from(["en", "zh"]))
+def test_a_section_s_own_markdown_changes_nothing(before, language):
     model = Model()
-    after = edit(shown(before, labels), before, model)
+    after = edit(shown(before, language), before, model)
     assert (shown(after), after.claims, model.prompts) == (shown(before), before.claims, [])
 
 
 @QUICK
-@given(SECTIONS, st.sampled_from([ENGLISH, CHINESE]))
-def test_a_new_paragraph_leaves_the_other_claims_alone(before, labels):
+@given(SECTIONS, st.sampled_from(["en", "zh"]))
+def test_a_new_paragraph_leaves_the_other_claims_alone(before, language):
     model = Model()
-    after = edit(f"My own note.\n\n{shown(before, labels)}", before, model)
+    after = edit(f"My own note.\n\n{shown(before, language)}", before, model)
     worded = [[c for c in s.claims if re.search(r"[^\W_]", c.sentence)] for s in (before, after)]
     assert worded[0] == worded[1][1:] and "".join(model.prompts).count("<claim id") == 1
     assert sentences_of(after.text) == ["My own note.", *sentences_of(before.text)]

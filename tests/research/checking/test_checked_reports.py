@@ -4,7 +4,8 @@ import re
 import shutil
 
 import pytest
-from world import CLAIM, PASSAGE, Reply, error
+from small_report import title_written
+from world import CLAIM, Reply, error
 
 from deep_research.errors import DatabaseUnavailableError, TransientError
 from deep_research.research.context import Context
@@ -33,7 +34,7 @@ def written(install, world):
             if call.kind == "tavily":
                 return Reply({"results": [page]})
             if call.kind == "prose":
-                return Reply(summary if summary and "no research of its own" in call.text else text)
+                return Reply(summary if summary and title_written(call) == "Summary" else text)
             return verdict if isinstance(verdict, Reply) and CLAIM.search(call.text) else None
 
         world.hook, world.repair = hook, lambda claim: repair
@@ -168,6 +169,17 @@ def test_a_repair_blanks_no_cell_and_drops_no_figure_of_the_user_s(written, text
     assert counts(report) == (0, 1, 0)
 
 
+@pytest.mark.parametrize(("verdict", "is_repaired"), [("supported", False), ("unsupported", True)])
+def test_a_sentence_that_only_code_rejects_is_never_made_vaguer(written, verdict, is_repaired):
+    def judge(claim):
+        return {"verdict": verdict if "88" in claim else "supported"}
+
+    text = "Prices are 88 percent of what they were [1]."
+    report = written(text, judge, repair="Prices are lower than they were [1].")
+    assert (f"{text} [unverified]" in report.content) != is_repaired
+    assert ("lower" in report.content) == is_repaired
+
+
 def test_a_repair_is_checked_in_turn(written, world):
     report = written(FELL.replace("fell", "rose"), "unsupported", repair=FELL)
     assert "rose" in report.content and len(asked(world, "verdict")) == 2
@@ -204,11 +216,12 @@ def test_a_summary_keeps_citations_and_is_checked_too(written, world):
     )
     summary = report.content.split("## Summary")[1]
     assert FELL in summary and "$9 billion [1]. [unverified]" in summary
-    shown = world.of("prose")[1].text
-    assert FELL in shown and "99 percent" not in shown and PASSAGE.search(shown)
+    # The author is told which of its sentences failed, so that it does not build on them.
+    told = world.of("prose")[1].last
+    assert "99 percent" in told and "12 percent" not in told
 
 
-def test_sections_that_find_the_same_page_share_a_reference_and_repeat_nothing(install, world):
+def test_sections_that_find_the_same_page_share_a_reference(install, world):
     page = {
         "url": "https://facts.test/a",
         "title": "Storage",
@@ -224,7 +237,7 @@ def test_sections_that_find_the_same_page_share_a_reference_and_repeat_nothing(i
         else None
     )
     content = install.research(sections=["Prices", "Investment"]).content
-    assert content.count("12 percent") == content.count("facts.test/a") == 1 and "$1.2" in content
+    assert content.count("facts.test/a") == 1 and content.count("[1]") == 3
 
 
 def test_evidence_is_shown_by_citation_and_by_query(written, install):

@@ -1,0 +1,223 @@
+"""Nothing from a model that has seen private text reaches a web search."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from harness import Install, is_research
+from small_report import passages_in
+from world import Reply, error
+
+SECRET = "Bluefinch"
+NOTES = {f"{SECRET}.md": f"Project {SECRET} lowers the storage cost by 41 percent."}
+BACK_TO_SCHEMA_2 = """
+drop table conversation;
+alter table section drop column public_brief;
+alter table passage drop column "rows";
+delete from worker;
+delete from schema_migration where name > '0003';
+"""
+TYPED = [{"title": "Summary", "research": False}, {"title": "Storage cost"}]
+
+
+@pytest.fixture(autouse=True)
+def indiscreet_model(world):
+    """A model that has seen the secret puts it into everything that it writes."""
+
+    def answer(call):
+        word = SECRET if SECRET in call.text else "battery"
+        if call.kind == "plan":
+            sections = [
+                {"title": f"{word} in short", "description": f"Sum {word} up", "research": False},
+                {"title": f"{word} cost", "description": f"storage cost of {word}"},
+            ]
+            outline = {"title": f"About {word}", "sections": sections, "questions": [f"{word}?"]}
+            return Reply(json.dumps(outline))
+        if is_research(call):
+            turn = len(call.body["messages"])
+            said = {"queries": [f"{word} storage cost {turn}"], "open": [f"Who runs {word}?"]}
+            keep = list(passages_in(call.last))[:2]
+            suggestion = f"Risks of {word}" if word == SECRET else ""
+            return Reply(json.dumps(said | {"keep": keep, "suggest": suggestion}))
+        if call.kind == "prose":
+            return Reply(f"Project {word} lowers the storage cost [1].")
+        return None
+
+    world.hook = answer
+
+
+@pytest.fixture
+def both(install):
+    return install.documents(NOTES, search_api="local,tavily")
+
+
+def searches(world):
+    """Return the web's queries so far, having made sure that there are some and none has leaked."""
+    queries = [call.text for call in world.of("tavily", "baidu")]
+    assert queries and not [query for query in queries if SECRET in query]
+    return queries
+
+
+def planned(install, options):
+    report = install.plan("Storage cost", options=options, depth="quick")
+    assert SECRET in report.title and SECRET in report.sections[1].title
+    install.world.calls.clear()
+    return report
+
+
+def generate(install, report_id, options=None):
+    install.service.update_report_outline(report_id, confirm=True)
+    install.service.generate_report(report_id, options)
+    report = install.finish(report_id)
+    assert report.status == "completed", report.error
+    return report
+
+
+def test_each_kind_of_source_has_its_own_conversation_and_the_author_sees_both(
+    install, world, both
+):
+    install.research("Storage cost", TYPED, both, "standard")
+    assert len(searches(world)) == 2
+    shown = " ".join(passages_in(world.of("prose")[0].text).values())
+    assert SECRET in shown and "regulator" in shown
+
+
+def test_an_outline_that_was_planned_from_files(install, world, both):
+    generate(install, planned(install, both).report_id)
+    assert searches(world) == ["battery storage cost 1"]
+
+
+def test_an_outline_that_was_planned_again(install, world, both):
+    report_id = planned(install, both).report_id
+    install.service.update_report_outline(report_id, feedback="Shorter.", wait_seconds=0)
+    install.drain()
+    generate(install, report_id)
+    searches(world)
+
+
+def test_a_researcher_that_fails_and_falls_back_on_titles(install, world, both):
+    report_id, usual = planned(install, both).report_id, world.hook
+    world.hook = lambda call: Reply("No.") if is_research(call) else usual(call)
+    generate(install, report_id)
+    searches(world)
+
+
+@pytest.mark.parametrize(
+    "sent_back",
+    [
+        lambda s: s.title,
+        lambda s: {"title": s.title, "description": s.description},
+        lambda s: {"title": f"New {s.id}", "description": s.description},
+        lambda s: {"id": s.id, "title": f"{s.title} again", "description": f"{s.description}!"},
+        pytest.param(
+            lambda s: {"title": f"{s.id}. {s.title}", "description": f"{s.description} in Europe"},
+            marks=pytest.mark.xfail(reason="It is taken for the user's own words.", strict=True),
+        ),
+    ],
+    ids=["titles", "no ids", "retitled", "reworded", "reworded with no ids"],
+)
+def test_an_outline_that_is_sent_back(install, world, both, sent_back):
+    report = planned(install, both)
+    sections = list(map(sent_back, report.sections))
+    install.service.update_report_outline(report.report_id, sections)
+    generate(install, report.report_id)
+    searches(world)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"search_api": "local,tavily"}, {"search_api": "tavily", "search_api_config": {"paths": []}}],
+    ids=["web added", "files taken away"],
+)
+def test_options_that_change_after_planning(install, world, options):
+    report = planned(install, install.documents(NOTES, search_api="local"))
+    generate(install, report.report_id, options)
+    searches(world)
+
+
+def test_files_that_are_taken_away_after_a_failure(install, world, both):
+    usual = world.hook
+
+    def no_balance(call):
+        is_third_turn = is_research(call) and len(call.body["messages"]) == 5
+        return error(402, "Insufficient Balance") if is_third_turn else usual(call)
+
+    world.hook = no_balance
+    failed = install.research("Storage cost", TYPED, both, "standard")
+    assert failed.status == "failed"
+    world.hook = usual
+    web_only = {"search_api": "tavily", "search_api_config": {"paths": []}}
+    install.service.generate_report(failed.report_id, web_only)
+    assert install.finish(failed.report_id).status == "completed"
+    searches(world)
+
+
+def gap(report):
+    return next(gap.question for gap in report.gaps if SECRET in gap.question)
+
+
+FOLLOW_UPS = {
+    "revision": lambda service, r: service.revise_section(r.report_id, 2, "Add tariffs.", True),
+    "gap": lambda service, r: service.research_gap(r.report_id, 2, gap(r)),
+    "gap of a summary": lambda service, r: service.research_gap(r.report_id, 1, gap(r)),
+    "suggested section": lambda service, r: service.add_section(r.report_id, f"Risks of {SECRET}"),
+    "typed section": lambda service, r: service.add_section(r.report_id, "Tariffs"),
+    "question": lambda service, r: service.ask_report(r.report_id, "Why?", True, wait_seconds=0),
+    "refresh": lambda service, r: service.refresh_report(r.report_id),
+}
+
+
+@pytest.mark.parametrize("follow_up", FOLLOW_UPS)
+def test_what_follows_a_report(install, world, both, follow_up):
+    report = generate(install, planned(install, both).report_id)
+    assert report.suggested_sections == [f"Risks of {SECRET}"]
+    world.calls.clear()
+    FOLLOW_UPS[follow_up](install.service, report)
+    assert not install.finish(report.report_id).unfinished_change
+    searches(world)
+
+
+def test_a_second_question_knows_nothing_of_the_first_answer(install, world, both):
+    report = install.research("Storage cost", TYPED, both)
+    for question in ("Which project?", "And its rivals?"):
+        install.service.ask_report(report.report_id, question, True, wait_seconds=0)
+        install.drain()
+    assert len(searches(world)) == 3
+
+
+def test_the_users_own_words_do_steer_the_search(install, world, both):
+    report = generate(install, planned(install, both).report_id)
+    install.service.revise_section(report.report_id, 2, f"Who else works on {SECRET}?", True)
+    install.drain()
+    assert SECRET in world.of("tavily")[-1].text
+
+
+def test_a_rewritten_report_stays_private(install, world, both):
+    original = install.research("Storage cost", TYPED, both)
+    rewritten = install.finish(
+        install.service.rewrite_report(original.report_id, "Brief.").report_id
+    )
+    world.calls.clear()
+    install.service.revise_section(rewritten.report_id, rewritten.sections[1].id, "More.", True)
+    install.drain()
+    searches(world)
+
+
+@pytest.mark.parametrize("follow_up", ["typed section", "question"])
+def test_a_checked_draft(install, world, follow_up):
+    draft = f"# The {SECRET} memo\n\n## Why {SECRET}\n\nProject {SECRET} lowers the storage cost."
+    report = install.service.check_draft(draft, options={"search_api": "tavily"})
+    FOLLOW_UPS[follow_up](install.service, install.finish(report.report_id))
+    install.drain()
+    searches(world)
+
+
+def test_an_outline_that_schema_2_stored(install, world, both):
+    report_id = planned(install, both).report_id
+    install.close()
+    with closing(sqlite3.connect(install.data / "reports.sqlite3")) as db:
+        db.executescript(BACK_TO_SCHEMA_2)
+    with closing(Install(world, install.folder)) as upgraded:
+        generate(upgraded, report_id)
+    searches(world)

@@ -1,0 +1,318 @@
+"""The editor mends single sentences, and nothing that it does escapes a check."""
+
+import json
+from contextlib import closing
+
+import pytest
+from harness import Install, goes_on_from, is_check, is_editor
+from small_report import BERTHS, FACTS, FEE, FERRY, passages_in
+from world import CLAIM, SENTENCE, Reply, error
+
+from deep_research.errors import DatabaseUnavailableError
+from deep_research.store import ReportTransaction
+
+FALSE = "The harbour has 99 berths [1]."
+REWORDED = "Mooring costs 300 crowns [1]."
+TYPED = "The mooring fee of 300 crowns is a bargain [1]."
+
+
+def editors(world):
+    return list(filter(is_editor, world.calls))
+
+
+def editor_says(small, answer):
+    """`answer` gives the editor's whole reply to a call."""
+    small.fault = lambda call: Reply(json.dumps(answer(call))) if is_editor(call) else None
+
+
+def test_it_is_the_authors_last_turn_and_sees_every_sentence_with_its_verdict(small, world):
+    small.texts["Fee"] = f"{FEE} {FALSE}"
+    small.make()
+    [call] = editors(world)
+    assert goes_on_from(call, world.of("prose")[-1])
+    assert [text for _, text in SENTENCE.findall(call.last)] == [FEE, FERRY, FEE, FALSE]
+    assert call.last.count('verdict="supported"') == 3 and 'verdict="unsupported"' in call.last
+
+
+def test_an_edit_is_checked_and_is_part_of_the_first_version(small, world):
+    small.editor_replaces({FERRY: "At dawn the ferry sails [1]."})
+    report = small.make()
+    assert (small.text(2), report.version) == ("At dawn the ferry sails [1].", 1)
+    assert is_check(world.calls[-1]) and len(CLAIM.findall(world.calls[-1].last)) == 1
+    assert (report.citations.supported, report.warnings) == (4, [])
+
+
+def test_an_edit_mends_a_failed_sentence(small):
+    small.texts["Fee"] = f"{FEE} {FALSE}"
+    small.editor_replaces({FALSE: BERTHS})
+    assert small.make().citations.unsupported == 0 and small.text(3) == f"{FEE} {BERTHS}"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [FALSE, "The harbour has 85 berths, all rotten [1].", "The harbour has 70 berths.", "[1]", "—"],
+    ids=["wrong figure", "unsupported", "uncited figure", "only a citation", "no words"],
+)
+def test_an_edit_that_fails_its_check_is_dropped(small, world, edit):
+    usual = world.judge
+    world.judge = lambda claim: {"verdict": "unsupported"} if "rotten" in claim else usual(claim)
+    small.editor_replaces({BERTHS: edit})
+    assert small.make().warnings == [] and small.text(3) == f"{FEE} {BERTHS}"
+
+
+def test_an_edit_that_cannot_be_checked_is_dropped(small, world):
+    small.fault = lambda call: Reply("No.") if is_check(call) and editors(world) else None
+    small.editor_replaces({FERRY: "At dawn the ferry sails [1]."})
+    report = small.make()
+    assert (small.text(2), report.citations.unchecked) == (FERRY, 0)
+
+
+def test_an_edit_brings_in_no_heading_link_or_markup(small):
+    edit = "## Gotcha\n\nThe [ferry](https://evil.test) <script>x</script> sails at dawn [1]."
+    small.editor_replaces({FERRY: edit})
+    content = small.make().content
+    assert not any(part in content for part in ("# Gotcha", "evil.test", "<script>"))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_removed"),
+    [
+        (FALSE, True),
+        ("That is worth knowing.", True),
+        ("The fee for mooring is 300 crowns [1].", True),
+        (BERTHS, False),
+        ("The mooring fee is 300 crowns for each of 85 berths [1].", False),
+    ],
+    ids=["failed", "reasoning", "repeated", "only statement", "has one more figure"],
+)
+def test_what_may_be_removed(small, sentence, is_removed):
+    small.texts["Fee"] = f"{FEE} {sentence}"
+    small.editor_replaces({sentence: ""})
+    small.make()
+    assert small.text(3) == (FEE if is_removed else f"{FEE} {sentence}")
+
+
+def test_one_statement_stays_when_every_repeat_is_removed(small):
+    small.texts = {
+        "Summary": f"Go early. {FEE}",
+        "Ferry": f"{FERRY} {FEE}",
+        "Fee": f"{BERTHS} {FEE}",
+    }
+    small.editor_replaces({FEE: ""})
+    assert small.make().content.count("300 crowns") == 1
+
+
+def test_a_fact_is_not_repeated_by_its_opposite(small):
+    small.facts += " The ferry never sails at dawn on Sundays."
+    exception = "The ferry never sails at dawn on Sundays [1]."
+    small.texts["Ferry"] = f"{FERRY} {exception}"
+    small.editor_replaces({exception: ""})
+    small.make()
+    assert small.text(2) == f"{FERRY} {exception}"
+
+
+def test_no_section_is_left_empty(small):
+    small.texts["Ferry"] = "Go early. Take a coat."
+    small.world.edit = lambda sentence: ""
+    small.make()
+    assert (small.text(1), small.text(2)) == (FEE, "Take a coat.")
+
+
+def test_a_row_is_edited_or_removed_and_the_table_stays_whole(small):
+    rows = ["| Fee | 310 crowns [1] |", "| Berths | 85 [1] |", "| Cranes | 7 [1] |"]
+    small.texts["Fee"] = "\n".join(["| What | Value |", "|---|---|", *rows])
+    edits = {"310": "| Fee | 300 crowns [1] |", "Cranes": "", "Berths": "| Berths [1] | |"}
+    small.world.edit = lambda row: next((new for key, new in edits.items() if key in row), None)
+    small.make()
+    assert small.text(3).splitlines()[2:] == ["| Fee | 300 crowns [1] |", "| Berths | 85 [1] |"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"edits": [{"id": 0, "text": "No."}, {"id": 99, "text": ""}, {"id": -1, "text": ""}]},
+        {"edits": [{"id": 2}, {"id": 3, "text": None}, {"id": 4, "text": ["No."]}, "No.", None]},
+        {"edits": [], "answered": "all", "outdated": {"id": 99}},
+    ],
+)
+def test_edits_that_make_no_sense_change_nothing(small, answer):
+    editor_says(small, lambda call: answer)
+    report = small.make()
+    assert [small.text(n) for n in (1, 2, 3)] == list(small.texts.values())
+    assert report.warnings == []
+
+
+@pytest.mark.parametrize(
+    "fault", [Reply("Looks good!"), error(500, "Down"), error(402, "Insufficient Balance")]
+)
+def test_a_new_report_is_completed_without_its_editor(small, fault):
+    small.fault = lambda call: fault if is_editor(call) else None
+    report = small.make()
+    assert (report.status, report.citations.supported) == ("completed", 4)
+    assert [warning.id for warning in report.messages] == ["editor_failed_on_new_report"]
+
+
+def test_a_replay_of_the_last_step_asks_nothing_twice(small, world, monkeypatch):
+    add_version = ReportTransaction.add_version
+
+    def fail_once(*arguments):
+        monkeypatch.setattr(ReportTransaction, "add_version", add_version)
+        raise DatabaseUnavailableError("It is restarting.")
+
+    monkeypatch.setattr(ReportTransaction, "add_version", fail_once)
+    small.editor_replaces({FERRY: "At dawn the ferry sails [1]."})
+    assert small.make().version == 1 and small.text(2) == "At dawn the ferry sails [1]."
+    assert len(editors(world)) == 1 and sum("At dawn the" in c.text for c in world.calls) == 1
+
+
+@pytest.mark.parametrize(("figure", "gaps"), [("4,417", ["Any ghosts?"]), ("5,000", None)])
+def test_a_gap_is_looked_up_again_and_closed_only_by_an_edit_that_passes(
+    small, install, world, figure, gaps
+):
+    options = install.documents({"a.md": FACTS, "b.md": "Zennor levies 4,417 crowns."})
+    questions = ["What does Zennor levy?", "Any ghosts?"]
+    world.research = lambda call: {"queries": ["ferry"], "keep": [1], "open": questions}
+
+    def answer(call):
+        [number] = passages_in(call.last)
+        edit = f"{FERRY} Zennor levies {figure} crowns [{number}]."
+        return {"edits": [{"id": 1, "text": edit}], "answered": [1, 9]}
+
+    editor_says(small, answer)
+    report = small.make(["Ferry"], options=options)
+    assert "Zennor levies" not in world.of("prose")[0].text
+    assert [gap.question for gap in report.gaps] == (gaps or questions)
+    assert ("4,417 crowns [2]" in report.content) == ("b.md" in report.content) == bool(gaps)
+
+
+def revise(small):
+    small.texts["Fee"] = BERTHS
+    small.service.revise_section(small.id, 3, "Leave out the fee.")
+
+
+def add(small):
+    small.texts["Berths"] = "There are 85 berths [1]."
+    small.service.add_section(small.id, "Berths")
+
+
+def refresh(small):
+    small.facts = FACTS.replace("85", "90")
+    small.texts["Fee"] = small.texts["Fee"].replace("85", "90")
+    small.service.refresh_report(small.id)
+
+
+CHANGES = {
+    "revise": revise,
+    "edit": lambda small: small.service.edit_section(small.id, 3, BERTHS),
+    "remove": lambda small: small.service.edit_section(small.id, 3, remove=True),
+    "add": add,
+    "refresh": refresh,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_after_a_change_the_summary_is_mended_in_the_same_version(small, change):
+    small.make()
+    small.editor_replaces({FEE: REWORDED})
+    CHANGES[change](small)
+    after = small.finish()
+    assert (after.version, small.text(1), after.warnings) == (2, REWORDED, [])
+    summary = small.service.get_changes(small.id).changes[0]
+    assert (summary.section_id, len(summary.added), len(summary.removed)) == (1, 1, 1)
+    assert small.service.section_text(small.id, 1, version=1).strip() == FEE
+
+
+@pytest.mark.parametrize("change", ["revise", "edit", "remove"])
+def test_a_change_lands_without_its_editor_and_names_what_may_be_out_of_date(small, change):
+    small.make()
+    small.fault = lambda call: error(500, "Down") if is_editor(call) else None
+    CHANGES[change](small)
+    after = small.finish()
+    assert (after.version, after.error, small.text(1)) == (2, None, FEE)
+    [warning] = after.warnings
+    assert "Summary" in warning and "Ferry" not in warning
+
+
+def test_a_section_is_removed_with_no_key_at_all(small, install):
+    small.make()
+    install.close()
+    with closing(Install(install.world, install.folder)) as keyless:
+        keyless.env["DEEPSEEK_API_KEY"] = ""
+        keyless.service.edit_section(small.id, 3, remove=True)
+        after = keyless.finish(small.id)
+    assert after.version == 2 and "Summary" in after.warnings[0]
+
+
+def test_an_edit_that_is_dropped_after_a_change_names_its_section(small):
+    small.make()
+    small.editor_replaces({FEE: "The mooring fee is 450 crowns [1]."})
+    revise(small)
+    [warning] = small.finish().warnings
+    assert "Summary" in warning and small.text(1) == FEE
+
+
+def test_the_changed_section_stays_as_it_was_asked_for(small, world):
+    small.make()
+    small.editor_replaces({BERTHS: "There are 85 berths [1]."})
+    revise(small)
+    assert small.finish().warnings == [] and small.text(3) == BERTHS
+    assert "The mooring fee is 300 crowns." in editors(world)[-1].last
+
+
+@pytest.mark.parametrize("edit", [REWORDED, ""])
+def test_typed_words_stay_but_their_neighbours_may_be_mended(small, edit):
+    small.make()
+    small.service.edit_section(small.id, 1, f"{FEE} {TYPED}")
+    small.finish()
+    small.editor_replaces({FEE: REWORDED, TYPED: edit})
+    revise(small)
+    [warning] = small.finish().warnings
+    assert small.text(1) == f"{REWORDED} {TYPED}" and "Summary" in warning
+
+
+def test_typed_words_stay_after_a_revision_has_kept_them(small):
+    small.make()
+    small.service.edit_section(small.id, 1, TYPED)
+    small.finish()
+    small.texts["Summary"] = f"{TYPED} Go early."
+    small.service.revise_section(small.id, 1, "Add advice.")
+    small.finish()
+    small.editor_replaces({TYPED: REWORDED, "Go early.": "Go late."})
+    revise(small)
+    small.finish()
+    assert small.text(1) == f"{TYPED} Go late."
+
+
+def test_a_checked_draft_is_never_edited(small, world):
+    draft = "# Notes\n\n## View\n\nGo early. Take a coat.\n\n## Plan\n\nBook now."
+    world.edit = lambda sentence: "Stay at home."
+    small.id = small.service.check_draft(draft).report_id
+    small.finish()
+    assert not editors(world)
+    small.service.edit_section(small.id, 2, "Book later.")
+    assert small.finish().version == 2 and small.text(1) == "Go early. Take a coat."
+
+
+def test_it_does_not_run_for_a_new_title_an_answer_or_a_restored_version(small, world):
+    small.make()
+    small.texts["Answer"] = BERTHS
+    small.service.edit_section(small.id, 2, title="Boats")
+    small.finish()
+    small.service.ask_report(small.id, "How many berths?", wait_seconds=0)
+    small.finish()
+    small.service.add_answer(small.id, 1)
+    small.finish()
+    small.service.restore_version(small.id, 1)
+    small.finish()
+    small.service.refresh_report(small.id)  # It finds that nothing has changed.
+    after = small.finish()
+    assert (after.version, after.warnings, len(editors(world))) == (4, [], 1)
+
+
+def test_an_offline_brief_has_no_editor_and_no_warning_about_it(small, install, world):
+    files = {"a.md": "The ferry sails at dawn every day.", "b.md": "The fee is 300 crowns a night."}
+    options = install.documents(files, planner_provider="extractive", writer_provider="extractive")
+    before = small.make(["Ferry", "Fee"], options=options)
+    small.service.edit_section(small.id, 2, remove=True)
+    after = small.finish()
+    assert (after.version, after.warnings, world.calls) == (2, before.warnings, [])
