@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from world import CLAIM, PASSAGE, Reply, error
 
 from deep_research.errors import InputError
-from deep_research.research.gathering.source_changes import Said
+from deep_research.research.gathering.source_changes import KnownText
 
 FERRY, FEE = "The ferry sails at dawn.", "The mooring fee is 300 crowns."
 RAISED = FEE.replace("300", "450")
@@ -294,10 +294,10 @@ def test_an_offline_brief_is_quoted_afresh(install, world, tmp_path):
 
 @given(st.text(), st.text())
 def test_a_text_has_all_its_own_lines(before, line):
-    assert not Said([f"{before}\n{line}"]).lacks(line)
+    assert not KnownText([f"{before}\n{line}"]).lacks(line)
 
 
 @pytest.mark.parametrize("other", ["It fell by 3.5", "It fell by 350", "It fell by -35"])
 def test_layout_is_no_change_but_a_figure_is(other):
-    assert not Said(["**It  fell**\nby 35"]).lacks("It fell by 35")
-    assert Said([other]).lacks("It fell by 35")
+    assert not KnownText(["**It  fell**\nby 35"]).lacks("It fell by 35")
+    assert KnownText([other]).lacks("It fell by 35")

@@ -60,6 +60,20 @@ def test_an_edit_that_fails_its_check_is_dropped(small, world, edit):
     assert small.make().warnings == [] and small.text(3) == f"{FEE} {BERTHS}"
 
 
+def test_a_sentence_that_only_code_rejects_is_not_made_vaguer(small):
+    small.texts["Fee"] = f"{FEE} {FALSE}"
+    small.editor_replaces({FALSE: "The harbour has many berths [1]."})
+    assert f"{FALSE} [unverified]" in small.make().content
+
+
+def test_additions_are_checked_and_keep_their_order(small):
+    additions = [{"after": 2, "text": text} for text in (BERTHS, FALSE, "Go early.")]
+    additions += [{"after": 99, "text": FEE}, {"after": 2}, "More."]
+    editor_says(small, lambda call: {"edits": [], "additions": additions})
+    assert small.make().citations.unsupported == 0
+    assert small.text(2) == f"{FERRY} {BERTHS} Go early."
+
+
 def test_an_edit_that_cannot_be_checked_is_dropped(small, world):
     small.fault = lambda call: Reply("No.") if is_check(call) and editors(world) else None
     small.editor_replaces({FERRY: "At dawn the ferry sails [1]."})

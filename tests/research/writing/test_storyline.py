@@ -4,9 +4,10 @@ from itertools import pairwise
 
 import pytest
 from harness import asked_twice, goes_on_from, is_editor, is_storyline, messages_of, run_until
-from small_report import passages_in, title_written
+from small_report import FACTS, passages_in, title_written
 from world import Reply, error, tokens
 
+from deep_research.core.findings import AuthorFindings
 from deep_research.errors import DatabaseUnavailableError
 from deep_research.store import ReportTransaction
 
@@ -44,14 +45,34 @@ def test_the_conversation_only_grows_and_shows_each_passage_once(install, world)
         (shares("100 words", 200), None, [100, 200, 300]),
         (shares(1, 0, None), None, [50, 300, 300]),
         (shares("1,200", 200, 300), None, [1200, 200, 300]),
-        ([{"section": 9, "length": 80}, {"section": 0, "length": 80}, 7], None, [150, 300, 300]),
-        ("plenty", None, [150, 300, 300]),
+        ([{"section": 9, "length": 80}, {"section": 0, "length": 80}, 7], None, []),
+        ("plenty", None, []),
     ],
 )
 def test_it_shares_out_the_length(small, world, lengths, words, expected):
     world.storyline = lambda call: {"lengths": lengths}
     small.make(words=words)
-    assert lengths_asked(world) == dict(zip(["Summary", "Ferry", "Fee"], expected, strict=True))
+    findings = small.install.rows(small.id).runs[-1].findings_as(AuthorFindings)
+    assert list(findings.lengths.values()) == expected
+    assert lengths_asked(world)["Ferry"] == (expected[1] if expected else 300)
+
+
+@pytest.mark.parametrize(("written", "asked"), [(200, 400), (250, 360), (50, 520), (900, 300)])
+def test_a_section_makes_up_for_the_length_of_those_before_it(small, world, written, asked):
+    world.storyline = lambda call: {"lengths": shares(100, 200, 400)}
+    small.texts["Ferry"] = f"{'Very ' * (written - 1)}early [1]."
+    small.make()
+    assert lengths_asked(world)["Fee"] == asked
+
+
+def test_what_it_wants_looked_up_is_shown_with_the_first_section(small, install, world):
+    options = install.documents({"a.md": FACTS, "b.md": "Zennor levies 4,417 crowns."})
+    world.research = lambda call: {"queries": ["ferry"], "keep": [1], "open": []}
+    world.storyline = lambda call: {"look_up": ["Zennor", "quince"]}
+    small.texts["Ferry"] = "Zennor levies 4,417 crowns [2]."
+    report = small.make(options=options)
+    assert passages_in(world.of("prose")[0].last) == {2: "Zennor levies 4,417 crowns."}
+    assert "b.md" in report.content and not report.citations.unsupported
 
 
 @pytest.mark.parametrize(
