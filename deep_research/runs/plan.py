@@ -34,6 +34,8 @@ class Plan(RunKind):
         report, options = work.report, work.report.chosen
         if options.planner_provider == EXTRACTIVE:
             outline = extractive.plan_brief(report.topic, report.language, work.library().index)
+            # Its titles are the files' own words, and the report may yet be given a web engine.
+            outline = with_public_briefs(outline, None)
         else:
             outline = _plan(work)
 
