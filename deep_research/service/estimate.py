@@ -1,8 +1,13 @@
-"""Estimates the most that a report may take, for the user to see before confirming it."""
+"""Estimates the most that a report may take, for the user to see before confirming it.
+
+It assumes that every turn is used, that the researcher keeps all that it may be shown, and that
+every section is as long as it may be. It leaves out repeated calls, and a model's thinking.
+"""
 
 import math
+from dataclasses import dataclass
 
-from deep_research.core.depth import TOKENS_PER_WORD
+from deep_research.core.depth import LONGEST, TOKENS_PER_WORD
 from deep_research.core.options import Options
 from deep_research.core.records import Report
 from deep_research.core.settings import Settings
@@ -14,70 +19,166 @@ from deep_research.providers.catalog import (
     primary_engines,
     search_price,
 )
+from deep_research.research.gathering.conversation import MOST_READ
+from deep_research.research.gathering.passage_search import ROOM_PER_READING
+from deep_research.research.prompts import WHOLE_CONTEXT
 from deep_research.service.views import Estimate
 
 # The times assume a slow hosted model, and a round whose slowest page runs out of time.
 FIRST_TOKEN_SECONDS = 3
 TOKENS_A_SECOND = 30
 ROUND_SECONDS = 25
+CHECK_SECONDS = 120
 PROMPT_TOKENS = 2500
 ROUND_REPLY = 1000
+AUTHOR_REPLY = 4000
+"""A storyline, or a list of edits, has at most this many tokens."""
+READING_TOKENS = 2 * MOST_READ * ROOM_PER_READING
+"""In one turn, a researcher may read on from some passages, and read as many pages."""
+INTRODUCTION_SHARE = 0.5
+"""The introductions of new sources add this share to the passages that a search finds."""
+GAP_TOKENS = 20_000
+"""The editor is shown at most this much more evidence for each section's gaps."""
 # These cover each sentence with its passages, a repair of half of them, and a check of the repairs.
 CHECK_TOKENS_PER_WORD = 45
 CHECK_REPLY_PER_WORD = 4
 
 
+@dataclass
+class Tokens:
+    """This counts one model's tokens by what they cost."""
+
+    new: int = 0
+    resent: int = 0
+    """An earlier turn of the same conversation had these, so the provider's cache serves them."""
+    reply: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.new + self.resent + self.reply
+
+    def add_conversation(self, turns: list[tuple[int, int]]) -> None:
+        """Count a conversation, given the size of each turn's message and of its reply."""
+        history = 0
+        for message, reply in turns:
+            if history + message > WHOLE_CONTEXT:
+                # It starts again from what it has kept, none of which is cached.
+                history, message = 0, min(WHOLE_CONTEXT * 3 // 4 + message, WHOLE_CONTEXT)
+            self.resent += history
+            self.new += message
+            self.reply += reply
+            history += message + reply
+
+
 def estimate(report: Report, settings: Settings) -> Estimate | None:
-    """Return the cost if every round is used and no call is repeated, or None for an offline brief."""
-    options, effort = report.chosen, report.effort
+    """Return the most that the outline may take, or None for an offline brief."""
+    options = report.chosen
     if options.writer_provider == EXTRACTIVE or not report.sections:
         return None
-    researched = sum(section.research for section in report.sections)
-    summaries = len(report.sections) - researched
-    words = effort.words * (researched + summaries / 2)
-    calls = researched * (effort.rounds + 1)
-    read = calls * (effort.evidence + PROMPT_TOKENS) + researched * (effort.evidence * 5 // 2)
-    read += round(summaries * (words * TOKENS_PER_WORD * 2 + PROMPT_TOKENS))
     writer = (options.writer_provider, options.writer_model)
+    checked_words = _most_words(report) + AUTHOR_REPLY // TOKENS_PER_WORD  # With the edits.
+    checks = Tokens(
+        new=checked_words * CHECK_TOKENS_PER_WORD, reply=checked_words * CHECK_REPLY_PER_WORD
+    )
     work = [
-        (writer, read, calls * ROUND_REPLY + words * TOKENS_PER_WORD),
-        (settings.checker(*writer), words * CHECK_TOKENS_PER_WORD, words * CHECK_REPLY_PER_WORD),
+        (_price(*writer), _writers_tokens(report)),
+        (_price(*settings.checker(*writer)), checks),
     ]
-    tokens = sum(prompt + reply for _, prompt, reply in work)
-    share = min((report.token_budget or tokens) / tokens, 1)
-    queries = researched * effort.rounds * options.number_of_queries
+    tokens = sum(own.total for _, own in work)
+    tokens = min(tokens, report.token_budget or tokens)
+
+    researched = sum(section.research for section in report.sections)
+    queries = researched * report.effort.rounds * options.number_of_queries
     config = options.search_api_config
     prices = [search_price(name, config, settings) for name in engines_of(options, settings)]
     costs = [None if price is None else price * queries for price in prices]
-    for model, prompt, reply in work:
-        rate = _price(*model)
-        costs.append(
-            share * (prompt * rate.prompt + reply * rate.completion) / 1e6 if rate else None
-        )
+    costs.append(_cost_of_dearest(tokens, work))
     return Estimate(
         searches=queries * len(prices),
-        tokens=round(tokens * share),
-        minutes=_minutes(report, words, settings.parallel_sections),
+        tokens=tokens,
+        minutes=_minutes(report, settings.parallel_sections),
         cost_usd=None if None in costs else math.ceil(sum(filter(None, costs)) * 100) / 100,
     )
-
-
-def _minutes(report: Report, words: float, parallel: int) -> int:
-    effort, count = report.effort, len(report.sections)
-    round_seconds = ROUND_SECONDS + FIRST_TOKEN_SECONDS + ROUND_REPLY / TOKENS_A_SECOND
-    gathering = (effort.rounds + 1) * round_seconds * math.ceil(count / 12)
-    writing = words * TOKENS_PER_WORD / TOKENS_A_SECOND + count * FIRST_TOKEN_SECONDS
-    last_checks = 2 * 60
-    return math.ceil((gathering + writing / min(parallel, max(count // 2, 1)) + last_checks) / 60)
-
-
-def _price(provider: str, model: str | None) -> Price | None:
-    if not (preset := MODEL_PROVIDERS.get(provider)):
-        return None
-    return Price(0, 0, 0) if preset.free else preset.prices.get(model or preset.default_model or "")
 
 
 def engines_of(options: Options, settings: Settings) -> list[str]:
     """Return each engine that a query may go to."""
     fallback = fallback_engine(options, settings)
     return primary_engines(options, settings) + ([fallback] if fallback else [])
+
+
+def _most_words(report: Report) -> int:
+    """Return the longest that the report may be. The storyline sets any length the user has not."""
+    longest = min(report.chosen.max_tokens // TOKENS_PER_WORD, LONGEST) * len(report.sections)
+    if not report.words:
+        return longest
+    return min(report.effort.words * len(report.sections), longest)
+
+
+def _writers_tokens(report: Report) -> Tokens:
+    """Count the researchers' conversations, and the author's."""
+    options, effort, count = report.chosen, report.effort, len(report.sections)
+    researched = sum(section.research for section in report.sections)
+    # Files and the web are researched apart, so that no private word reaches a web search.
+    researchers = 2 if options.searches_files and options.web_engines else 1
+    turns = effort.rounds + effort.reading_turns
+    shown = round(effort.evidence * (1 + INTRODUCTION_SHARE)) + READING_TOKENS
+    tokens = Tokens()
+    for _ in range(researched * researchers):
+        first = (PROMPT_TOKENS, ROUND_REPLY)
+        tokens.add_conversation([first, *[(shown + PROMPT_TOKENS, ROUND_REPLY)] * turns])
+
+    evidence = researched * researchers * turns * shown
+    text = _most_words(report) * TOKENS_PER_WORD
+    # Sections that branch from the storyline are each shown the text of those before them.
+    writing = [(PROMPT_TOKENS + text, text // count)] * count
+    # The editor's message repeats the text, with a tag around each sentence.
+    editing = (PROMPT_TOKENS + 2 * text + researched * GAP_TOKENS, AUTHOR_REPLY)
+    storyline = (min(PROMPT_TOKENS + evidence, WHOLE_CONTEXT), AUTHOR_REPLY)
+    history = sum(map(sum, [storyline, *writing, editing]))
+    if history <= WHOLE_CONTEXT:
+        tokens.add_conversation([storyline, *writing, editing])
+        return tokens
+    # With too much for one conversation, a turn may instead bring its own section's evidence.
+    tokens.new += evidence + sum(message for message, _ in [storyline, *writing, editing])
+    tokens.reply += text + 2 * AUTHOR_REPLY
+    tokens.resent += (count + 1) * WHOLE_CONTEXT
+    return tokens
+
+
+def _cost_of_dearest(tokens: int, work: list[tuple[Price | None, Tokens]]) -> float | None:
+    """Price so many of the tokens. A budget may be spent on the dearest kinds, so those come first."""
+    kinds = []
+    for price, own in work:
+        if price is None:
+            return None
+        kinds += [
+            (price.completion, own.reply),
+            (price.prompt, own.new),
+            (price.cached, own.resent),
+        ]
+    cost = 0.0
+    for per_million, count in sorted(kinds, reverse=True):
+        paid_for = min(count, tokens)
+        cost += paid_for * per_million / 1e6
+        tokens -= paid_for
+    return cost
+
+
+def _minutes(report: Report, parallel: int) -> int:
+    effort, count = report.effort, len(report.sections)
+    turn = FIRST_TOKEN_SECONDS + ROUND_REPLY / TOKENS_A_SECOND
+    turns = 1 + effort.rounds + effort.reading_turns
+    # A reading turn may follow links, and so wait for pages as a round of searching does.
+    gathering = turns * (turn + ROUND_SECONDS) * math.ceil(count / 12)
+    writing = _most_words(report) * TOKENS_PER_WORD / TOKENS_A_SECOND + count * FIRST_TOKEN_SECONDS
+    writing /= min(parallel, max(count // 2, 1))
+    storyline = editor = FIRST_TOKEN_SECONDS + AUTHOR_REPLY / TOKENS_A_SECOND
+    # The last section, the summary and the edits are each checked with nothing else going on.
+    return math.ceil((gathering + storyline + writing + editor + 3 * CHECK_SECONDS) / 60)
+
+
+def _price(provider: str, model: str | None) -> Price | None:
+    if not (preset := MODEL_PROVIDERS.get(provider)):
+        return None
+    return Price(0, 0, 0) if preset.free else preset.prices.get(model or preset.default_model or "")
