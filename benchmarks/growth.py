@@ -36,7 +36,7 @@ def sections(server: str | None) -> rig.Figures:
 
 
 def exhaustive(server: str | None) -> rig.Figures:
-    """Reports of 3, 6 and 12 sections that use every round and query, each in a new installation."""
+    """Reports of 3, 6 and 12 sections that use every query and turn, each in a new installation."""
     figures = {}
     price = MODEL_PROVIDERS["deepseek"].prices["deepseek-flash"]
     for count in (3, 6, 12):
@@ -53,7 +53,11 @@ def exhaustive(server: str | None) -> rig.Figures:
             seconds = rig.finish(install, [report_id])
             calls = [call for call in world.calls if call.is_model]
             read = sum(rig.tokens(call.text) for call in calls)
+            cached = rig.cacheable(calls)
             written = sum(rig.tokens(call.reply) for call in calls)
+            cost = (
+                cached * price.cached + (read - cached) * price.prompt + written * price.completion
+            )
             figures[f"{count} sections"] = {
                 "pages": len(world.found()),
                 "searches": len(world.of("tavily")),
@@ -62,9 +66,9 @@ def exhaustive(server: str | None) -> rig.Figures:
                 "worker_peak_mb": rig.megabytes(worker.pid),
                 "stored_mb": round(_stored_mb(install) - before, 1),
                 "prompt_tokens": read,
-                "cacheable_tokens": rig.cacheable(calls),
+                "cacheable_tokens": cached,
                 "completion_tokens": written,
-                "model_usd": round((read * price.prompt + written * price.completion) / 1e6, 2),
+                "model_usd": round(cost / 1e6, 2),
                 "search_usd": round(len(world.of("tavily")) * SEARCH_USD["tavily"], 2),
                 "promised_at_most_usd": at_most.cost_usd,
             }

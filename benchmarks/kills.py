@@ -5,8 +5,6 @@ The consumers, the database and the SDKs are real; the model, the engines and th
 """
 
 import argparse
-import hashlib
-import json
 import math
 import multiprocessing
 import os
@@ -24,9 +22,10 @@ from itertools import chain, pairwise, product
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from rig import ROOT, SECTIONS, TOPIC, Call, Install, Reply, World, holding, installed, until
+from rig import ROOT, SECTIONS, TOPIC, Call, Install, holding, installed, until
+from traceable import EDIT, TAG_LENGTH, purpose_of, tag_of, tagged, tags_after, tags_used_by
 
-from deep_research.core.records import ACTIVE, Report, Step
+from deep_research.core.records import ACTIVE, Report, Section, Step
 from deep_research.jobs.transitions import MOST_CRASHES
 from deep_research.jobs.worker import serve
 from deep_research.providers.pages import fetch
@@ -40,10 +39,9 @@ LONGEST_PAUSE = 1.5
 STALL_SECONDS = 120
 # Seconds from an answer being sent to its being saved. A page is first reduced to its text.
 GRACE, PAGE_GRACE = 1.0, 2.0
-TAG_LENGTH = 10
 COLD_STARTS = 5
 KINDS = ["plan", "generate", "revise", "edit", "add", "ask", "refresh", "restore"]
-"""Each report's runs, in order. A checked draft has only one."""
+"""Each report's runs, in order. A checked draft has only one, and so has a rewrite."""
 TARGETS = [
     "plan plan",
     *(
@@ -51,14 +49,18 @@ TARGETS = [
         for run in ("generate", "revise", "add", "ask", "refresh")
         for step in ("gather", "write", "check")
     ),
+    "generate storyline",
+    *(f"{run} assemble" for run in ("generate", "revise", "edit", "add", "refresh")),
+    *(f"rewrite {step}" for step in ("plan", "storyline", "write", "check", "assemble")),
     "edit check",
     "restore assemble",
     "check gather",
     "check check",
 ]
 """A run and a step. Kills at random moments would fall in some of them hardly ever."""
-LEAST_SHARE, LONGEST_AIM = 0.03, 0.1
-DOUBT = "Doubt "
+CALLS = ["reading", "storyline", "editor"]
+"""Calls with these purposes are targets too, since a kill in their step may well miss them."""
+LEAST_SHARE, LONGEST_AIM = 0.02, 0.1
 PRELOADED = ["deep_research.jobs.worker", *SLOW_IMPORTS, "openai", "trafilatura"]
 # The database itself logs each committed write to a section, so the product is not its own witness.
 LOG = "insert into written values (new.report_id, new.run_id, new.id)"
@@ -100,6 +102,7 @@ class Run:
         self._kinds: dict[tuple[str, int], str] = {}
         self.spared: set[str | None] = set()
         self._open: list[str] = []
+        self._topics = 0
         self.refreshed: dict[str, float] = {}
         """By tag, when its pages became due to be read a second time."""
         self._rng = random.Random(seed)
@@ -113,7 +116,7 @@ class Run:
 
         Two kills in three wait for a target that has had less than its share, if there is one.
         """
-        rare = {t for t in TARGETS if number % 3 and self._hits[t] < number * LEAST_SHARE}
+        rare = {t for t in TARGETS + CALLS if number % 3 and self._hits[t] < number * LEAST_SHARE}
         pause, lot = self._rng.uniform(0, LONGEST_PAUSE), self._rng.randrange(WORKERS)
         aim = self._rng.uniform(0, LONGEST_AIM)
         # A target may be a whole report away.
@@ -130,7 +133,11 @@ class Run:
             busy = [life for life in self._living() if life.id in owners and life.key in answered]
             for step, life in product(steps, busy):
                 if step.owner == life.id and self._target(step) in rare:
-                    time.sleep(0 if step.kind == "assemble" else aim)  # That one makes no call.
+                    makes_calls = self._target(step) != "restore assemble"
+                    time.sleep(aim if makes_calls else 0)
+                    return self._end(life, steps)
+            for life in busy:
+                if rare.intersection(self._awaited_by(life)):
                     return self._end(life, steps)
             if busy and not rare:
                 due = min(due, time.monotonic() + pause)
@@ -152,12 +159,18 @@ class Run:
         # Noted first, or on a busy machine the survivor's repeat could seem to come before it.
         life.killed = time.monotonic()
         life.process.kill()
+        self._hits.update(self._awaited_by(life))
         # Looked at twice: it may have just claimed a step, or the survivor just freed one.
         after = self.store.reports.open_steps()
         held = {step.id for step in before + after if step.owner == life.id}
         life.process.join()
         # A step that was done just before the kill is no longer open.
         self._hits.update(self._target(step) for step in after if step.id in held)
+
+    def _awaited_by(self, life: Life) -> set[str]:
+        """Return the purposes of the worker's calls that have no answer yet."""
+        unanswered = (c for c in self.world.calls[-500:] if c.key == life.key and not c.end)
+        return set(map(purpose_of, unanswered))
 
     def _target(self, step: Step) -> str:
         key = (step.report_id, step.run_id)
@@ -181,12 +194,16 @@ class Run:
             if report.id in self._open and report.status not in ACTIVE:
                 self._go_on(self.store.reports.get(report.id))
         if top_up and len(self._open) < REPORTS:
-            self.reports.append(self._draft() if len(self.reports) % 5 == 2 else self._plan())
-            self._open.append(self.reports[-1])
+            self._follow(self._draft() if self._topics % 5 == 2 else self._plan())
+            self._topics += 1
+
+    def _follow(self, report_id: str) -> None:
+        self.reports.append(report_id)
+        self._open.append(report_id)
 
     def _plan(self) -> str:
         # Tavily returns whole pages; Baidu's have to be fetched.
-        engine = ("tavily", "baidu")[len(self.reports) % 2]
+        engine = ("tavily", "baidu")[self._topics % 2]
         options = {
             "search_api": engine,
             "number_of_queries": 2,
@@ -225,6 +242,9 @@ class Run:
                 service.refresh_report(report.id)
             case "refresh":
                 service.restore_version(report.id, 2)
+            case "restore":
+                self._open.remove(report.id)
+                self._follow(service.rewrite_report(report.id, "Turn it into a talk.").report_id)
             case _:
                 self._open.remove(report.id)
 
@@ -240,35 +260,28 @@ def tags_of(steps: Iterable[Step]) -> set[str]:
     return {query[:TAG_LENGTH] for step in steps for query in step.queries}
 
 
-def tag_of(call: Call) -> str:
-    return hashlib.sha256(call.text.encode()).hexdigest()[:TAG_LENGTH]
-
-
-def tagged(world: World, call: Call) -> Reply | None:
-    """A reply whose use shows in later calls: by its queries, or by the reason for a repair.
-
-    Without the tags, two reports that chose the same query would also look like a repeated call.
-    """
-    reply, tag = json.loads(world.model_text(call)) if call.kind == "json" else {}, tag_of(call)
-    if "queries" in reply:
-        reply["queries"] = [f"{tag}{n} {query}" for n, query in enumerate(reply["queries"])]
-    for claim in reply.get("claims", [])[:1]:
-        if "verdict" in claim and int(tag, 16) % 2:
-            claim |= {"verdict": "unsupported", "why": DOUBT + tag}
-    return Reply(json.dumps(reply)) if reply else None
+def edited_sections(versions: Iterable[Iterable[Section]]) -> set[tuple[int, int]]:
+    """Return the id and run of each section that has an edit which no earlier version had."""
+    edited = set()
+    known: set[str] = set()
+    for sections in versions:
+        tags = {(s.id, s.run_id): set(tags_after(EDIT, s.text or "")) for s in sections}
+        edited |= {key for key, own in tags.items() if own - known}
+        known = known.union(*tags.values())
+    return edited
 
 
 def check_reports(run: Run) -> list[str]:
     with run.store.database.connection() as db:
         writes = Counter(map(tuple, db.execute_sql("select * from written").fetchall()))
     service, reports = run.install.service, run.store.reports
-    faults, finished, sections, lost, twice = [], 0, 0, 0, 0
+    faults, finished, sections, edits, lost, twice = [], 0, 0, 0, 0, 0
     interrupted = Counter[str](dict.fromkeys(TARGETS, 0))
     for report in map(reports.get, run.reports):
         for step in report.steps:
             interrupted[f"{report.run(step.run_id).kind} {step.kind}"] += max(step.attempt - 1, 0)
         made = [own.kind for own in report.runs if own.state == "done"]
-        if made not in (KINDS, ["check"]):
+        if made not in (KINDS, ["check"], ["rewrite"]):
             faults.append(f"Report {report.id} is {report.status} after {made}: {report.error}")
             continue
         finished += 1
@@ -287,12 +300,15 @@ def check_reports(run: Run) -> list[str]:
         ]
         if [v.run_id for v in history] != [r.id for r in changed if r.kind not in ("plan", "ask")]:
             faults.append(f"Report {report.id} has not one version for each change.")
-        versions = (reports.at_version(report, version.number).sections for version in history)
+        versions = [reports.at_version(report, version.number).sections for version in history]
+        edited = edited_sections(versions)
+        edits += len(edited)
         for section in set(chain(*versions, *(asked.sections for asked in report.asked))):
             own = report.run(section.run_id or history[0].run_id)
             steps = [step for step in report.steps_of(own) if step.kind != "assemble"]
             due = sum(step.section_id == section.id for step in steps)
             due += section.id in getattr(own.findings, "shaken", ())  # By the reading of a refresh.
+            due += (section.id, section.run_id) in edited
             count = writes[report.id, section.run_id, section.id]
             sections += 1
             whole = section.text and (section.evidence or not section.research)
@@ -300,8 +316,11 @@ def check_reports(run: Run) -> list[str]:
             lost += not (count >= due and whole and checked)
             twice += count > due
     print("Steps interrupted:", ", ".join(f"{n} {k}" for k, n in interrupted.items() if n))
-    print(f"Reports and drafts finished: {finished} of {len(run.reports)}")
+    print(f"Reports, drafts and rewrites finished: {finished} of {len(run.reports)}")
     print(f"Section texts: {sections}; lost or unchecked: {lost}; checkpointed twice: {twice}")
+    print(f"Section texts that the editor changed: {edits}")
+    if not edits:
+        faults.append("The editor changed no section.")
     faults += [
         f"No {target} step was interrupted." for target in TARGETS if not interrupted[target]
     ]
@@ -312,7 +331,8 @@ def repeats(run: Run) -> Iterator[tuple[Call, float]]:
     """Each call that was made again, and how long before its worker's death it had been answered.
 
     Zero if it was unanswered. Infinite if no death came before the repeat, or if the answer had
-    already been acted on: a query in it searched for, a page fetched or a repair asked for.
+    already been acted on: a query in it searched for, a page fetched, a repair asked for, an edit
+    checked or its conversation carried on.
     """
     same: dict[tuple[str, str, bool], list[Call]] = defaultdict(list)
     used: dict[str, float] = {}
@@ -325,12 +345,12 @@ def repeats(run: Run) -> Iterator[tuple[Call, float]]:
         elif call.kind == "page":
             used.setdefault(call.text.partition("-")[2], call.start)
         elif call.is_model:
-            for rest in call.text.split(DOUBT)[1:]:
-                used.setdefault(rest[:TAG_LENGTH], call.start)
+            for own in tags_used_by(call):
+                used.setdefault(own, call.start)
     deaths = {life.key: life.killed or math.inf for life in run.lives}
     for first, again in (pair for calls in same.values() for pair in pairwise(calls)):
         death = deaths[first.key]
-        acted_on = used.get(tag_of(first) if first.is_model else first.text[:60], math.inf)
+        acted_on = used.get(tag_of(first.text) if first.is_model else first.text[:60], math.inf)
         excused = death < again.start < acted_on
         if not excused:
             print(
@@ -350,14 +370,16 @@ def check_calls(run: Run) -> list[str]:
         "used its answer, and at the kill it was unanswered or answered at most "
         f"{GRACE * 1000:.0f} ms earlier\n({PAGE_GRACE * 1000:.0f} ms for a page)."
     )
-    print(f"{'Calls':8}{'made':>8}{'repeated':>10}{'unanswered':>12}{'largest gap':>14}")
-    for kind, made in sorted(Counter(call.kind for call in run.world.calls).items()):
-        gaps = [gap for call, gap in found if call.kind == kind]
+    print(f"{'Calls':10}{'made':>8}{'repeated':>10}{'unanswered':>12}{'largest gap':>14}")
+    for kind, made in sorted(Counter(map(purpose_of, run.world.calls)).items()):
+        gaps = [gap for call, gap in found if purpose_of(call) == kind]
         largest = max(gaps, default=0) * 1000
-        print(f"{kind:8}{made:8}{len(gaps):10}{gaps.count(0):12}{largest:11.0f} ms")
+        print(f"{kind:10}{made:8}{len(gaps):10}{gaps.count(0):12}{largest:11.0f} ms")
     late = sum(gap > (PAGE_GRACE if call.kind == "page" else GRACE) for call, gap in found)
     print(f"Repeated though not in flight: {late} of {len(found)}")
-    return ["A call that was not in flight was made again."] * bool(late)
+    faults = ["A call that was not in flight was made again."] if late else []
+    repeated = {purpose_of(call) for call, _ in found}
+    return faults + [f"No {own} call was interrupted." for own in CALLS if own not in repeated]
 
 
 def time_resumption(install: Install, store: Store) -> None:

@@ -16,12 +16,12 @@ REWORDED = {
 
 @dataclass
 class Lifelike:
-    """A hook for `world`. It never copies a sentence, and keeps half of what it is shown."""
+    """A hook for `world`. It never copies a sentence, and points to the evidence for each claim."""
 
     world: World
     section_tokens: int = SECTION_TOKENS
     insatiable: bool = False
-    """Whether it sends every query that it may, in every round."""
+    """Whether it sends every query that it may in every round, and then uses every reading turn."""
 
     def __call__(self, call: Call) -> Reply | None:
         if call.kind == "prose":
@@ -34,10 +34,12 @@ class Lifelike:
         answer = json.loads(self.world.model_text(call))
         if CLAIM.search(call.text):
             answer["claims"] = [claim | {"at": [claim["id"]]} for claim in answer["claims"]]
-        if "queries" in answer:
-            shown = [int(number) for number, _ in PASSAGE.findall(call.text)]
-            answer |= {"keep": shown[::2], "read": [], "pages": [], "suggest": ""}
-            if self.insatiable and answer["queries"]:
-                rng = seeded(call.text)
-                answer["queries"] = [" ".join(rng.sample(WORDS["en"], 4)) for _ in range(10)]
+        if "queries" in answer and self.insatiable:
+            rng = seeded(call.text)
+            phrases = [" ".join(rng.sample(WORDS["en"], 4)) for _ in range(10)]
+            if answer["queries"]:
+                answer["queries"] = phrases
+            else:
+                shown = [int(number) for number, _ in PASSAGE.findall(call.last)]
+                answer |= {"find": phrases, "read": shown[:2]}
         return Reply(json.dumps(answer))

@@ -18,11 +18,11 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 from harness import SCRIPTS, SECTIONS, TOPIC, Install, holding, until  # noqa: E402
 from lifelike import Lifelike  # noqa: E402
-from world import Call, Reply, World, article, tokens  # noqa: E402
+from world import PASSAGE, SENTENCE, Call, Reply, World, article, text_of, tokens  # noqa: E402
 
 __all__ = [
-    "ROOT", "SCRIPTS", "SECTIONS", "TOPIC", "Call", "Install", "Lifelike", "Reply", "World",
-    "article", "holding", "tokens", "until",
+    "PASSAGE", "ROOT", "SCRIPTS", "SECTIONS", "SENTENCE", "TOPIC", "Call", "Install", "Lifelike",
+    "Reply", "World", "article", "holding", "text_of", "tokens", "until",
 ]  # fmt: skip
 
 Figures = dict[str, Any]
@@ -62,12 +62,18 @@ def finish(install: Install, report_ids: Sequence[str]) -> float:
 
 
 def cacheable(calls: Sequence[Call]) -> int:
-    """The prompt tokens that DeepSeek's cache could serve: starts that two answered prompts had."""
+    """Count the prompt tokens that DeepSeek's cache could serve.
+
+    It serves the start of a prompt if that is a whole answered prompt, or if two of those had it.
+    """
     total = 0
     for call in calls:
-        earlier = (other.text for other in calls if other.end and other.end <= call.start)
-        shared = sorted(len(os.path.commonprefix([call.text, text])) for text in earlier)  # noqa: RUF071
-        total += tokens(call.text[: shared[-2]]) if len(shared) > 1 else 0
+        earlier = [other.text for other in calls if other.end and other.end <= call.start]
+        whole = [len(text) for text in earlier if call.text.startswith(text)]
+        others = [text for text in earlier if not call.text.startswith(text)]
+        shared = whole + [len(os.path.commonprefix([call.text, text])) for text in others]  # noqa: RUF071
+        served = max([0, *whole, *sorted(shared)[-2:-1]])
+        total += tokens(call.text[:served])
     return total
 
 
