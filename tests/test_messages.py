@@ -139,7 +139,7 @@ def test_no_error_or_warning_is_a_bare_string():
 
 
 values = st.recursive(
-    st.text() | st.integers() | st.floats(allow_nan=False, allow_infinity=False),
+    st.text() | st.datetimes() | st.integers() | st.floats(allow_nan=False, allow_infinity=False),
     lambda inner: (
         st.lists(inner, max_size=3).map(tuple)
         | st.builds(

@@ -8,11 +8,12 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
-Value: TypeAlias = "str | int | float | Message | tuple[Value, ...]"
+Value: TypeAlias = "str | int | float | datetime | Message | tuple[Value, ...]"
 """A tuple of messages is worded as sentences in a row, and any other as a list."""
 VERBATIM = "verbatim"
 
@@ -79,7 +80,7 @@ def catalogue() -> dict[str, dict[str, str]]:
     return entries | {VERBATIM: {"en": "{text}", "zh": "{text}"}}
 
 
-def _worded(value: Value, language: str) -> str | int | float:
+def _worded(value: Value, language: str) -> str | int | float | datetime:
     if isinstance(value, Message):
         return value.worded(language)
     if not isinstance(value, tuple):
@@ -102,10 +103,14 @@ def _scrubbed(value: Value, scrub: Callable[[str], str]) -> Value:
 def _to_json(value: Value) -> Any:
     if isinstance(value, Message):
         return value.to_json()
+    if isinstance(value, datetime):
+        return {"time": value.isoformat()}
     return [_to_json(item) for item in value] if isinstance(value, tuple) else value
 
 
 def _from_json(saved: Any) -> Value:
+    if isinstance(saved, dict) and "time" in saved:
+        return datetime.fromisoformat(saved["time"])
     if isinstance(saved, dict):
         return Message.from_json(saved)
     return tuple(map(_from_json, saved)) if isinstance(saved, list | tuple) else saved

@@ -8,6 +8,7 @@ from deep_research.core.findings import AuthorFindings
 from deep_research.core.records import ACTIVE, Report, SavedPassage, Step, StepKind, StepState
 from deep_research.export.sources import Source
 from deep_research.service.backend import Backend
+from deep_research.service.stages import is_editors_step
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class StepSpan:
     """A span is a step's time at work, in seconds on a clock that stops while no step runs."""
 
     kind: StepKind
+    """This is the step's kind, or `editor` for an `assemble` step in which the editor works."""
     section_id: int
     state: StepState
     start: float
@@ -88,7 +90,8 @@ def _spans(report: Report, now: float | None) -> tuple[StepSpan, ...]:
         end = max(start, step.finished_at or now)
         idle += max(0, start - busy_until)
         busy_until = max(busy_until, end)
+        kind = "editor" if is_editors_step(report, step) else step.kind
         spans.append(
-            StepSpan(step.kind, step.section_id, step.state, start - idle, end - idle, step.tokens)
+            StepSpan(kind, step.section_id, step.state, start - idle, end - idle, step.tokens)
         )
     return tuple(spans)

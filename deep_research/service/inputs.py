@@ -15,6 +15,7 @@ from deep_research.core.locales import locate, path_text
 from deep_research.core.options import (
     FILES_ENGINE,
     MAX_BUDGET,
+    MAX_DESCRIPTION,
     MAX_SECTIONS,
     MAX_SOURCES,
     MAX_TITLE,
@@ -159,17 +160,22 @@ def sections(given: object, existing: Sequence[Section] = ()) -> tuple[Section, 
             section_id = last
         description = clean(section.description or "").strip()
         new = Section(section_id, title, description, section.research is not False)
-        result.append(replace(new, public_brief=_public_brief(new, existing)))
+        brief = data.get("public_brief") if isinstance(data, Mapping) else None
+        result.append(replace(new, public_brief=_public_brief(new, brief, existing)))
     return tuple(result)
 
 
-def _public_brief(new: Section, existing: Sequence[Section]) -> str | None:
-    """A section that was planned from private files stays so, even if it comes back without its id."""
+def _public_brief(new: Section, given: object, existing: Sequence[Section]) -> str | None:
+    """A section that was planned from private files stays so.
+
+    It is known by its id, title or description, or by the brief that it brings from another report.
+    """
     for old in existing:
         same_description = bool(old.description) and old.description == new.description
-        if old.id == new.id or old.title == new.title or same_description:
+        is_same = old.id == new.id or old.title == new.title or same_description
+        if is_same and old.public_brief is not None:
             return old.public_brief
-    return None
+    return clean(given)[: MAX_TITLE + MAX_DESCRIPTION] if isinstance(given, str) else None
 
 
 def section(report: Report, section_id: int) -> Section:

@@ -20,10 +20,11 @@ def list_reports(
     found = backend.store.reports.recent(
         words, Status(status) if status else None, min(limit, 10**6)
     )
-    return [_summary(report) for report in found]
+    originals = backend.store.reports.originals([report.id for report in found])
+    return [_summary(report, originals.get(report.id)) for report in found]
 
 
-def _summary(report: Report) -> ReportSummary:
+def _summary(report: Report, original_id: str | None) -> ReportSummary:
     return ReportSummary(
         report_id=report.id,
         status=report.status,
@@ -31,4 +32,5 @@ def _summary(report: Report) -> ReportSummary:
         topic=report.topic[:200],
         language=report.language,
         created_at=time_of(report.created_at),
+        rewritten_from=original_id,
     )

@@ -188,16 +188,23 @@ class ReportService:
         return self._view(run_control.cancel_runs(self._backend, report_id))
 
     def delete_report(self, report_id: str) -> None:
-        """Remove the report with its evidence and files, stopping it if it is at work."""
+        """Remove the report with its evidence and files, stopping it if it is at work.
+
+        Uploads that another report uses, as a rewrite does, go with the last such report.
+        """
         deletion.delete_report(self._backend, report_id)
 
     # These methods change a completed report. Each returns at once: the change makes the report
-    # `queued`, and then `completed` again.
+    # `queued`, and then `completed` again. When a section's text changes, the editor keeps the other
+    # sections in line with it.
 
     def revise_section(
         self, report_id: str, section_id: int, instructions: str, search_again: bool = False
     ) -> ReportView:
-        """Queue a rewrite of one section. The old text stays until the new one is saved."""
+        """Queue a revision of one section, which reads any web address in `instructions`.
+
+        The old text stays until the new one is saved.
+        """
         return self._view(
             changes.revise_section(self._backend, report_id, section_id, instructions, search_again)
         )
@@ -242,14 +249,17 @@ class ReportService:
         instructions: str | None = None,
         language: str | None = None,
         words: int | None = None,
+        *,
+        new_id: str | None = None,
     ) -> ReportView:
         """Queue a new report that is written from this one's text and sources, with no search.
 
         It may be a translation, a short brief or a talk. This report stays as it is.
+        A form gives `new_id`, from `new_report_id`, so that a second click adds no report.
         """
-        return self._view(
-            rewriting.rewrite_report(self._backend, report_id, instructions, language, words)
-        )
+        new_id = new_id or creation.new_report_id()
+        rewriting.rewrite_report(self._backend, report_id, new_id, instructions, language, words)
+        return self._view(self._backend.load(new_id))
 
     def restore_version(self, report_id: str, version: int) -> ReportView:
         """Add a version equal to an earlier one. Those in between stay, so this can be undone too."""

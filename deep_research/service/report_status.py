@@ -9,6 +9,7 @@ from pathlib import Path
 from deep_research.core.findings import RefreshFindings
 from deep_research.core.locales import path_text
 from deep_research.core.records import ACTIVE, Report, Run, Section, Status, Step
+from deep_research.core.requests import RewriteRequest
 from deep_research.errors import StorageError
 from deep_research.jobs import launcher
 from deep_research.messages import Message
@@ -17,6 +18,7 @@ from deep_research.runs.refresh_history import refreshes_of
 from deep_research.runs.warnings import warnings_of
 from deep_research.service.backend import Backend
 from deep_research.service.estimate import estimate
+from deep_research.service.stages import stage_of
 from deep_research.service.views import (
     Citations,
     Gap,
@@ -72,6 +74,7 @@ def view_of(report: Report, has_worker: bool, notices: Sequence[Message] = ()) -
             title=s.title,
             description=s.description,
             research=s.research,
+            public_brief=s.public_brief,
             status=_section_status(report, s),
         )
         for s in report.sections
@@ -87,6 +90,8 @@ def view_of(report: Report, has_worker: bool, notices: Sequence[Message] = ()) -
         questions=list(report.questions),
         next_step=_next_step(report, has_worker),
         version=report.version,
+        stage=stage_of(report),
+        rewritten_from=original_of(report),
         warnings=[],
         error=None,
         unfinished_change=report.status == Status.COMPLETED and report.open_run is not None,
@@ -98,6 +103,12 @@ def view_of(report: Report, has_worker: bool, notices: Sequence[Message] = ()) -
         suggested_sections=_suggestions(report),
     )
     return view.with_messages(_shortened(warnings), report.error)
+
+
+def original_of(report: Report) -> str | None:
+    """Return the id of the report that this one is a rewriting of, which may have been deleted."""
+    first = report.runs[0].request if report.runs else None
+    return first.original_id if isinstance(first, RewriteRequest) else None
 
 
 def tally(sections: Sequence[Section]) -> Citations:
@@ -115,8 +126,7 @@ def waits(report: Report, run: Run | None) -> list[Message]:
     if first is None or first.error is None:
         return []
     due = min(first.due, time.time() + first.delay)
-    until = datetime.fromtimestamp(due, UTC).astimezone().isoformat(" ", "seconds")
-    return [Message("step_waiting", time=until, cause=first.error)]
+    return [Message("step_waiting", time=time_of(due).astimezone(), cause=first.error)]
 
 
 def _suggestions(report: Report) -> list[str]:

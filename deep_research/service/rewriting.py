@@ -5,30 +5,47 @@ from datetime import UTC, datetime
 
 from deep_research.core.records import Report, Section
 from deep_research.core.requests import RewriteRequest
-from deep_research.errors import InputError
+from deep_research.errors import InputError, UnknownReportError
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.service import inputs
 from deep_research.service.backend import Backend
-from deep_research.service.creation import ReportSpec, new_report_id, with_writer_requirements
+from deep_research.service.creation import ReportSpec, create_once, with_writer_requirements
 from deep_research.service.run_control import start_run
 
 
 def rewrite_report(
     backend: Backend,
     report_id: str,
+    new_id: str,
     instructions: str | None,
     language: str | None,
     words: int | None,
-) -> Report:
+) -> None:
+    """Start the new report, unless one with `new_id` exists already."""
+
+    def create(_options: object) -> None:
+        _create(backend, report_id, new_id, instructions, language, words)
+
+    create_once(backend, new_id, None, (), create)
+
+
+def _create(
+    backend: Backend,
+    report_id: str,
+    new_id: str,
+    instructions: str | None,
+    language: str | None,
+    words: int | None,
+) -> None:
     """The new report has the original's outline until its planner has made another."""
     backend.reload_settings()
     original = backend.load(report_id)
     if not original.version:
-        unfinished = Message("not_completed", status=original.status.value)
+        unfinished = Message("not_completed_to_rewrite", status=original.status.value)
         raise inputs.refusal(unfinished, "Follow get_report's next_step.")
     if EXTRACTIVE in (original.chosen.planner_provider, original.chosen.writer_provider):
-        raise InputError(Message("brief_not_revisable"))
+        raise InputError(Message("brief_not_rewritable"))
     keeps_language = inputs.is_auto_language(language)
     if keeps_language and not (instructions or "").strip() and words is None:
         raise InputError(Message("rewrite_what"))
@@ -36,7 +53,7 @@ def rewrite_report(
         Section(n, s.title, public_brief=s.public_brief) for n, s in enumerate(original.sections, 1)
     ]
     report = Report(
-        id=new_report_id(),
+        id=new_id,
         created_at=datetime.now(UTC).timestamp(),
         topic=original.topic,
         title=original.title,
@@ -56,4 +73,6 @@ def rewrite_report(
     with backend.dispatcher.creating(report) as transaction:
         start_run(backend, transaction, RewriteRequest(original.id, keeps_language), copies)
         transaction.copy_evidence(original.id)
-    return transaction.report
+        evidence = {number for section in original.sections for number in section.evidence}
+        if not evidence <= transaction.passages().keys():  # The original has just been deleted.
+            raise UnknownReportError

@@ -1,10 +1,11 @@
-"""Keeps the documents that were uploaded for a report, in a folder that goes when it does."""
+"""Keeps the documents that were uploaded for a report, in a folder that is named after it."""
 
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path, PureWindowsPath
 
-from deep_research.core.locales import path_text
+from deep_research.core.locales import locate, path_text
+from deep_research.core.records import Report
 from deep_research.core.settings import Settings
 from deep_research.errors import InputError
 from deep_research.evidence.reading import SUFFIXES
@@ -23,6 +24,13 @@ def folder(settings: Settings, report_id: str) -> Path:
 def cache_folder(settings: Settings, report_id: str) -> Path:
     """Return the folder that caches what was read of the report's uploads."""
     return FileCache(settings.cache_dir).folder_for(folder(settings, report_id))
+
+
+def uploaders_for(settings: Settings, report: Report) -> set[str]:
+    """Return the ids of the reports for which the report's documents were uploaded."""
+    root = settings.uploads_dir.resolve()
+    paths = map(locate, report.options.get("search_api_config", {}).get("paths", ()))
+    return {path.parent.name for path in paths if path.parent.parent == root}
 
 
 def save(settings: Settings, report_id: str, uploads: Sequence[Upload]) -> list[str]:

@@ -13,6 +13,7 @@ from deep_research.messages import Message
 SectionStatus = Literal[
     "pending", "researching", "researched", "writing", "checking", "waiting", "failed", "completed"
 ]
+Stage = Literal["plan", "storyline", "editor"]
 FilePath = Annotated[str, PlainSerializer(path_text, when_used="json")]
 """A path is held as this process opens it, and goes into JSON as any process can open it."""
 
@@ -23,6 +24,8 @@ class SectionView(BaseModel):
     description: str
     research: bool
     status: SectionStatus
+    public_brief: str | None = None
+    """If private files shaped the section, web research is told only this."""
 
 
 class Progress(BaseModel):
@@ -87,6 +90,10 @@ class ReportView(ViewWithMessages):
     title: str
     language: str
     version: int = Field(0, description="The version shown; 0 until it is first completed.")
+    stage: Stage | None = None
+    """This work on the report as a whole is under way."""
+    rewritten_from: str | None = None
+    """This is the id of the report that `rewrite_report` made it from."""
     questions: list[str] = Field(description="What the planner would like the user to clarify.")
     next_step: str = Field(description="What to do now.")
     warnings: list[str]
@@ -122,6 +129,8 @@ class ReportSummary(BaseModel):
     topic: str = Field(description="Its first 200 characters.")
     language: str
     created_at: datetime
+    rewritten_from: str | None = None
+    """This is the id of the report that `rewrite_report` made it from."""
 
 
 class PassageView(BaseModel):
@@ -149,7 +158,7 @@ class VersionView(BaseModel):
     version: int
     at: datetime
     action: str = Field(
-        description="What made it: generate, check, revise, edit, add, refresh or restore."
+        description="What made it: generate, rewrite, check, revise, edit, add, refresh or restore."
     )
 
 

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import peewee as pw
+
 from deep_research.core.conversation import Conversation
 from deep_research.core.records import Report, SavedPassage, Status, Step, Version
+from deep_research.core.requests import RewriteRequest
 from deep_research.errors import UnknownReportError
 from deep_research.store import rows
 from deep_research.store.database import Database
@@ -70,6 +73,17 @@ class Reports:
         with self._database.connection() as db:
             found = (query if words else query.limit(limit)).dicts().execute(db)
             return [rows.report_of(row) for row in [*filter(matches, found)][:limit]]
+
+    def originals(self, report_ids: Sequence[str]) -> dict[str, str]:
+        """Return the original's id for each of these reports that is a rewrite."""
+        query = RunRow.select(RunRow.report_id, RunRow.request)
+        query = query.where(RunRow.kind == RewriteRequest.kind)
+        originals = {}
+        with self._database.connection() as db:
+            for batch in pw.chunked(report_ids, 500):
+                for key, request in query.where(RunRow.report_id.in_(batch)).tuples().execute(db):
+                    originals[key] = RewriteRequest.from_json(request).original_id
+        return originals
 
     def any_active(self) -> bool:
         """Tell whether any report has an active run."""

@@ -57,6 +57,20 @@ def test_a_second_tab_loses_no_text_and_downloads_none_that_is_old(
     assert install.finish(report_id).version == 3
 
 
+def test_a_double_click_makes_one_rewrite_and_opens_it(install, dashboard, open_page, expect):
+    report_id = install.research(sections=["Cost"]).report_id
+    page = open_page(f"{dashboard}?report={report_id}", "en-GB")
+    button(page, "Rewrite").click()
+    page.get_by_text("Own instructions").click()
+    page.get_by_role("textbox", name="How should it be rewritten?").fill("For the board.")
+    button(page, "Write the new report").dblclick()
+    expect(button(page, "Cancel")).to_be_visible()
+    new, _ = install.service.list_reports()
+    assert (
+        new.report_id in page.url and install.rows(new.report_id).instructions == "For the board."
+    )
+
+
 def test_the_keyboard_reaches_the_tools_on_a_phone(judged, dashboard, open_page, expect):
     phone = {"width": 375, "height": 700}
     page = open_page(f"{dashboard}?report={judged.report_id}", "zh-CN", viewport=phone)
@@ -71,13 +85,13 @@ def test_the_keyboard_reaches_the_tools_on_a_phone(judged, dashboard, open_page,
         page.keyboard.press("Enter")
     page.keyboard.press("Escape")
 
-    for key in ("Tab", "Tab", "Tab"):
+    for key in ("Tab", "Tab", "Tab", "Tab"):
         page.keyboard.press(key)
     page.keyboard.press("Enter")
     expect(page.locator("button:focus")).to_have_text("HTML")
     page.keyboard.press("Escape")
     expect(button(page, "下载")).to_be_focused()
-    for key in ("Shift+Tab", "Enter", "Tab", "Enter"):
+    for key in ("Shift+Tab", "Shift+Tab", "Enter", "Tab", "Enter"):
         page.keyboard.press(key)
     page.get_by_role("menuitem", name="手动编辑").press("Enter")
     expect(page.get_by_role("textbox", name="正文")).to_be_focused()

@@ -130,3 +130,11 @@ def test_repeated_feedback_is_planned_once(install, service, draft, world):
     assert install.finish(draft).status == "draft" and len(world.of("plan")) == 1
     service.update_report_outline(draft, feedback="shorter", wait_seconds=0)
     assert install.finish(draft).status == "draft" and len(world.of("plan")) == 2
+
+
+def test_sections_that_are_copied_to_a_new_report_stay_private(install, service):
+    (notes := install.folder / "notes.txt").write_text("Tides follow the Moon.", "utf-8")
+    options = {"planner_provider": "extractive", "search_api_config": {"paths": [str(notes)]}}
+    returned = install.plan("Tides", options=options).model_dump()["sections"]
+    copy = service.create_report_plan("Tides", {"search_api": "tavily"}, sections=returned)
+    assert {section.public_brief for section in install.rows(copy.report_id).sections} == {""}

@@ -1,4 +1,4 @@
-"""The commands that change a completed report, and list its versions and claims."""
+"""The commands that change or rewrite a completed report, and list its versions and claims."""
 
 import sys
 from typing import Annotated
@@ -74,6 +74,18 @@ def add(
         place = place_after(service, report_id, after)
         service.add_section(report_id, title, description, place, research)
         waiting.finish_change(service, report_id)
+
+
+@app.command()
+def rewrite(
+    report_id: ReportId,
+    instructions: Annotated[str | None, typer.Argument()] = None,
+    language: str | None = None,
+    words: int | None = None,
+) -> None:
+    with ReportService() as service:
+        new = service.rewrite_report(report_id, instructions, language, words)
+        waiting.finish_report(service, new.report_id, review=False)
 
 
 @app.command("import")

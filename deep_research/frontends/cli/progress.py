@@ -14,6 +14,11 @@ from deep_research.service import ReportService
 from deep_research.service.views import ReportView
 
 STYLES = {"completed": "green", "failed": "red", "waiting": "yellow", "pending": "dim"}
+STAGES = {
+    "plan": Message("said_stage_plan"),
+    "storyline": Message("said_stage_storyline"),
+    "editor": Message("said_stage_editor"),
+}
 
 
 def follow(service: ReportService, report_id: str) -> ReportView:
@@ -27,11 +32,12 @@ def follow(service: ReportService, report_id: str) -> ReportView:
             if not service.workers():
                 lines.append(worded(Message("said_no_worker")))
             headline = _headline(report)
+            stage = [worded(STAGES[report.stage])] if report.stage else []
             if console.is_terminal:
                 progress = report.progress
                 done = Message("said_progress", done=progress.completed, total=progress.total)
                 spinner.update(text=Text(headline + worded_if(progress.total, done)))
-                live.update(Group(spinner, _section_states(report)))
+                live.update(Group(spinner, *map(Text, stage), _section_states(report)))
             else:
                 lines.insert(0, headline)
                 busy = [s for s in report.sections if s.status != "pending"]
@@ -39,6 +45,7 @@ def follow(service: ReportService, report_id: str) -> ReportView:
                     worded(Message("said_section", status=word_for(s.status), title=s.title))
                     for s in busy
                 ]
+                lines += stage
             for line in lines:
                 if line not in said:
                     said.add(line)
@@ -91,7 +98,9 @@ def show_result(report: ReportView) -> None:
 
 
 def _headline(report: ReportView) -> str:
-    return worded(Message("said_report", id=report.report_id, status=word_for(report.status)))
+    is_rewriting = report.rewritten_from and not report.version and report.status == Status.RUNNING
+    status = word_for("rewriting" if is_rewriting else report.status)
+    return worded(Message("said_report", id=report.report_id, status=status))
 
 
 def _tally(report: ReportView) -> Message:
@@ -113,7 +122,8 @@ def _tally(report: ReportView) -> Message:
 
 def _section_states(report: ReportView) -> RenderableType:
     table = Table.grid(padding=(0, 1))
-    for section in report.sections:
+    # A rewrite has the original's sections until it has chosen its own.
+    for section in [] if report.stage == "plan" else report.sections:
         state = padded(word_for(section.status), 11)
         table.add_row(Text(f"  {state}", STYLES.get(section.status, "cyan")), Text(section.title))
     return table

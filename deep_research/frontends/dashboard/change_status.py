@@ -53,7 +53,8 @@ def _watch(context: ReadingContext, waiting: list[int]) -> None:
     with st.container(key="live", horizontal=True, vertical_alignment="center"):
         waits = [message_text(m) for m in report.messages if m.id == "step_waiting"]
         sections = [section for section in report.sections if section.status != "completed"]
-        show("reading.working", context.change.kind, sections, waits, bool(service.workers()))
+        has_worker = bool(service.workers())
+        show("reading.working", context.change.kind, report.stage, sections, waits, has_worker)
         if st.button(t("cancel"), "cancel"):
             with attempt():
                 service.cancel_report(context.id)

@@ -116,8 +116,17 @@ def _start(form: Form, values: Values, options: Values, uploads: list[Upload]) -
         words=values["words"],
         sections=[vars(section) for section in outline.sections] if outline else None,
     )
-    if outline:
+    if outline and not _exposes_title(outline, has_documents=bool(uploads or values["paths"])):
         form.service.update_report_outline(form.report_id, title=outline.title)
+
+
+def _exposes_title(earlier: Report, has_documents: bool) -> bool:
+    """Tell whether a title that was planned from private files could reach a web search.
+
+    It is kept from the web only while the report has documents, or a section with a public brief.
+    """
+    has_briefs = any(section.public_brief is not None for section in earlier.sections)
+    return earlier.chosen.searches_files and not (has_documents or has_briefs)
 
 
 def _segments(form: Form, name: str, labels: dict[str, str], empty: Any, **options: Any) -> Any:

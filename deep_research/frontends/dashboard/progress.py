@@ -17,6 +17,7 @@ STOPPED_REFRESH_SECONDS = 5
 """A stopped report is still polled, because another client may resume it."""
 NEEDS_EDITING = ("brief_nothing_found", "engine_local_unusable", "provider_unknown_model")
 """A retry would only meet these failures again."""
+ButtonKind = Literal["primary", "secondary"]
 
 
 def render(service: ReportService, report: ReportView) -> None:
@@ -48,10 +49,8 @@ def _controls(service: ReportService, report: ReportView, stalled: bool) -> None
             action = service.cancel_report
         else:
             stuck = report.cause and report.cause.id in NEEDS_EDITING
-            kind: Literal["primary", "secondary"] = "primary" if stuck else "secondary"
-            if st.button(t("again"), "again", type=kind, icon=":material/edit:"):
-                go(again=report.report_id)
-                st.rerun()
+            kind: ButtonKind = "primary" if stuck else "secondary"
+            _start_again(report, kind)
             label = t("retry" if report.status == Status.FAILED else "resume")
             kind = "secondary" if stuck else "primary"
             clicked = st.button(label, "retry", type=kind, icon=":material/play_arrow:")
@@ -69,13 +68,22 @@ def _controls(service: ReportService, report: ReportView, stalled: bool) -> None
             show("warnings", report.warnings, True)
 
 
+def _start_again(report: ReportView, kind: ButtonKind) -> None:
+    """Draw the button that leads back to where the report was asked for."""
+    if report.rewritten_from:
+        label, place = t("rewrite.original"), {"report": report.rewritten_from}
+    else:
+        label, place = t("again"), {"again": report.report_id}
+    if st.button(label, "again", type=kind, icon=":material/edit:"):
+        go(**place)
+        st.rerun()
+
+
 def _body(service: ReportService, report: ReportView, stalled: bool) -> None:
     if stalled:
         for section in report.sections:
             if section.status in ("researching", "writing", "checking"):
                 section.status = "waiting"
-    if report.status == Status.PLANNING:  # Any sections are those of the outline being replaced.
-        report = report.model_copy(update={"sections": []})
     doing, written = st.tabs([t("progress"), t("so_far")], key=f"progress-{report.report_id}")
     with doing:
         timeline.render(report, service.activity(report.report_id))

@@ -59,8 +59,8 @@ window.readingPage ??= (() => {
   // A tool takes the focus when it opens, and gives it back to its section's menu.
   let field = null, menu = null, formats = null;
   new MutationObserver(() => {
-    // Streamlit puts Download's choices at the end of the page, a whole report away by Tab.
-    const first = find("[data-testid=stPopoverBody] [class*=st-key-format-] button");
+    // Streamlit puts a popover's choices at the end of the page, a whole report away by Tab.
+    const first = find("[data-testid=stPopoverBody] :is([class*=st-key-format-], [class*=st-key-rewrite-as-]) button");
     if (first && !formats) frame().then(() => first.focus({ preventScroll: true }));
     formats = first;
 

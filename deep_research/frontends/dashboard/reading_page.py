@@ -6,6 +6,7 @@ from deep_research.frontends.dashboard import (
     change_status,
     download,
     questions,
+    rewrite_form,
     section_editing,
     timeline,
     versions,
@@ -17,7 +18,7 @@ from deep_research.frontends.dashboard.reading_context import (
 )
 from deep_research.frontends.dashboard.safe_html import HERE, show
 from deep_research.frontends.dashboard.session import language, message_text, t, translated
-from deep_research.service import ReportService
+from deep_research.service import ReportService, new_report_id
 from deep_research.service.views import ClaimView, ReportView
 
 
@@ -75,6 +76,9 @@ def _toolbar(context: ReadingContext, claims: list[ClaimView]) -> None:
         show("verdicts", context.report.citations)
         with st.container(key="tools", width="content"):
             show("reading.tools", context.report.sections, doubts)
+        if not context.page.offline:
+            with st.popover(t("rewrite"), icon=":material/edit_note:"):
+                rewrite_form.render(context.service, context.report, new_report_id())
         with st.popover(t("download"), type="primary", icon=":material/download:"):
             download.render(context.service, context.id)
     with st.container(key="reading-script"):

@@ -152,6 +152,7 @@ def _rewrite(context: ReadingContext, section_id: int) -> None:
     can_search = any(s.id == section_id and s.research for s in context.report.sections)
     with st.container(key="tool", border=True):
         instructions = autosave.text_area(context.id, words, t("revise.instructions"))
+        show("note", t("revise.lead"))
         again = section_id in context.page.must_search
         if can_search and not again:
             again = autosave.field(

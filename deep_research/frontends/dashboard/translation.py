@@ -50,8 +50,8 @@ def in_dashboard_terms(message: Message) -> Message:
         label = f"dashboard.{name.removeprefix('field.')}"
         if label in catalogue():
             return Message("dashboard.quoted", label=Message(label))
-    if name == "step_waiting":
-        left = datetime.fromisoformat(str(values["time"])) - datetime.now(UTC)
+    if name == "step_waiting" and isinstance(due := values["time"], datetime):
+        left = due - datetime.now(UTC)
         values["time"] = clock(max(left.total_seconds(), 0))
     own = f"dashboard.instead.{name}"
     return Message(own if own in catalogue() else name, **values)

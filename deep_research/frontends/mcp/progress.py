@@ -9,6 +9,11 @@ from mcp.server.mcpserver import Context
 from deep_research.service.views import ReportView
 
 BUSY = ("researching", "writing", "checking", "waiting")
+STAGES = {
+    "plan": "choosing the sections",
+    "storyline": "settling the storyline",
+    "editor": "the editor is rereading the report",
+}
 QUIET_SECONDS = 5
 """Some clients restart their time limit at each notification, so an unchanged one is sent again."""
 
@@ -26,7 +31,8 @@ class Notifier:
     def __call__(self, report: ReportView) -> None:
         from_thread.check_cancelled()  # The client gave up or left, so stop waiting for it.
         busy = (s for s in report.sections if s.status in BUSY)
-        message = "; ".join(f"{s.status}: {s.title}" for s in busy)[:300] or report.status.value
+        whole = STAGES[report.stage] if report.stage else report.status.value
+        message = "; ".join(f"{s.status}: {s.title}" for s in busy)[:300] or whole
         if message == self._last_message and time.monotonic() - self._last_time < QUIET_SECONDS:
             return
         self._sent += 1

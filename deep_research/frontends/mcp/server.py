@@ -50,9 +50,10 @@ Deep Research writes a cited report on a topic, in the background. The flow:
 4. get_report with include_content=true, following next_offset. Keep the [n] citations and \
 [unverified] or [unchecked] marks when you pass the text on, and mention any warnings.
 Afterwards, get_evidence shows the passages behind a citation, and export_report saves HTML, DOCX, PDF \
-or JSON. revise_section, edit_section and add_section change the report; each adds a version, which \
-get_changes shows and restore_version undoes. ask_report answers follow-up questions, \
-and refresh_report brings it up to date. \
+or JSON. revise_section, edit_section and add_section change the report, and an editor keeps its other \
+sections in line; each adds a version, which get_changes shows and restore_version undoes. \
+ask_report answers follow-up questions, and refresh_report brings it up to date. \
+rewrite_report makes a new report from it, such as a translation, a one-page brief or a talk. \
 list_reports finds earlier reports. check_draft checks the citations of anyone else's text.
 Every report has a next_step: follow it. Never start a second report to retry: generate_report \
 resumes a failed one without paying twice. Keys are set by the user in .env, never through a tool. \

@@ -40,7 +40,9 @@ Sections = Annotated[
             "maxItems": MAX_SECTIONS,
         }
     ),
-    Field(description="The whole outline, in order. A new section needs only a title."),
+    Field(
+        description="All sections, in order, with any public_brief. A new one needs only a title."
+    ),
 ]
 
 
@@ -185,9 +187,10 @@ class Tools:
             bool, Field(description="Search for more evidence first. Only if new facts are wanted.")
         ] = False,
     ) -> ReportView:
-        """Rewrite one section of a completed report from its saved evidence. The others stay.
+        """Rewrite one section of a completed report from its saved evidence.
 
-        Returns at once. Call get_report with wait_seconds=45 until it is completed again. If the
+        It reads any web address in `instructions`. An editor then keeps the other sections in line,
+        which get_changes shows. Returns at once: call get_report with wait_seconds=45. If the
         revision fails, the old text stays and `warnings` says why.
         """
         return self._service().revise_section(report_id, section_id, instructions, search_again)
@@ -210,7 +213,8 @@ class Tools:
 
         Use it when you or the user have the words; use revise_section to have them written. [n]
         is the report's reference n. Changed sentences are checked, and marked if they fail, but
-        never reworded. Returns at once: call get_report with wait_seconds=45.
+        never reworded. An editor then keeps the other sections in line. Returns at once: call
+        get_report with wait_seconds=45.
         """
         return self._service().edit_section(report_id, section_id, text, title, remove, version)
 
@@ -228,7 +232,8 @@ class Tools:
     ) -> ReportView:
         """Research and write one more section for a completed report. It goes last unless told.
 
-        Returns at once. Call get_report with wait_seconds=45 until it is completed again.
+        An editor then keeps the other sections in line. Returns at once. Call get_report with
+        wait_seconds=45 until it is completed again.
         """
         return self._service().add_section(report_id, title, description, after, research)
 

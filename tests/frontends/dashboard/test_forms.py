@@ -1,10 +1,12 @@
 """The forms that start a report or check a draft."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from dashboards import NOTES, address, click, html, run, saved_outline
 from harness import MODEL_KEY, TOPIC
+from world import Reply
 
 from deep_research.service import new_report_id
 
@@ -100,6 +102,30 @@ def test_a_wrong_model_is_replaced_and_the_outline_kept(install, visit):
     second = address(click(app, "plan"), "report")
     assert saved_outline(install, second) == saved_outline(install, first) and "Tavily" in html(app)
     assert install.rows(second).options == {"search_api": "tavily"}
+
+
+@pytest.mark.parametrize("has_own_sections", [False, True])
+def test_a_kept_outline_takes_no_private_word_to_the_web(install, world, visit, has_own_sections):
+    (notes := install.folder / "notes.txt").write_bytes(NOTES)
+    section = {"title": "Bluefin", "description": "What Bluefin costs", "research": True}
+    private = Reply(json.dumps({"title": "Project Bluefin", "sections": [section]}))
+    world.hook = lambda call: private if call.kind == "plan" and "notes.txt" in call.text else None
+    options = {"search_api": "local,tavily", "search_api_config": {"paths": [str(notes)]}}
+    first = install.plan(options=options, depth="quick").report_id
+    if has_own_sections:
+        install.service.update_report_outline(first, sections=["Cost"])
+
+    app = visit(again=first)
+    app.text_area(f"unsent-{first}-paths").set_value("")
+    second = address(click(app, "plan"), "report")
+    [old], [new] = install.rows(first).sections, install.rows(second).sections
+    assert (new.title, new.public_brief) == (old.title, old.public_brief)
+    assert bool(new.public_brief) != has_own_sections
+    install.service.update_report_outline(second, confirm=True)
+    install.service.generate_report(second)
+    install.drain()
+    research = [call.text for call in world.calls if "queries" in call.fields]
+    assert research and not any("Bluefin" in text for text in research)
 
 
 def test_a_draft_is_checked(install, visit):

@@ -1,9 +1,10 @@
 """The page of a report that is being made, and its timeline."""
 
 import re
+from html import escape
 
 import pytest
-from dashboards import click, html
+from dashboards import MARKUP, click, html
 from harness import run_until
 from world import error
 
@@ -47,12 +48,18 @@ def test_failed_planning_shows_its_cause_and_can_be_retried(install, world, visi
 def test_the_timeline_leaves_out_idle_time(install):
     report_id = install.research().report_id
     times = {"gather": (1000, 1010), "write": (5000, 5020), "assemble": (9000, 9001)}
-    times["check"] = (5010, 5025)
+    times |= {"storyline": (3000, 3004), "check": (5010, 5025)}
     with install.queue.store.reports.editing(report_id) as edit:
         for step in edit.report.steps:
             edit.set_step(step.id, started_at=times[step.kind][0], finished_at=times[step.kind][1])
     spans = {(s.kind, s.start, s.end) for s in install.service.activity(report_id).spans}
-    assert spans == {("gather", 0, 10), ("write", 10, 30), ("check", 20, 35), ("assemble", 35, 36)}
+    assert spans == {
+        ("gather", 0, 10),
+        ("storyline", 10, 14),
+        ("write", 14, 34),
+        ("check", 24, 39),
+        ("editor", 39, 40),
+    }
 
 
 def test_a_resumed_step_counts_only_its_time_at_work(install):
@@ -69,3 +76,12 @@ def test_a_section_shows_that_it_is_being_checked(install, visit, monkeypatch, l
     assert "ui-checking" not in html(visit(report=report_id, lang=lang))
     monkeypatch.setattr("deep_research.service.backend.Backend.workers", lambda self: ["one"])
     assert f'ui-checking">{word}<' in html(visit(report=report_id, lang=lang))
+
+
+def test_the_storyline_is_shown_as_text_once_there_is_one(install, world, visit):
+    world.storyline = lambda call: {"storyline": MARKUP}
+    report_id = install.start()
+    assert "ui-storyline" not in html(visit(report=report_id))
+    run_until(install, report_id, "storyline")
+    page = html(visit(report=report_id))
+    assert escape(MARKUP) in page and "ui-bar ui-step-storyline" in page
