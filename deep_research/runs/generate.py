@@ -105,7 +105,10 @@ class Generate(RunKind):
             words = self.usual_words(work, section)
             if planned := work.run.findings_as(AuthorFindings).lengths:
                 words = words_to_write(section, planned, work.others, work.report.language)
-            return write_section(author, section, material, words)
+            written = write_section(author, section, material, words)
+            if section.research and not section.evidence:
+                work.context.warn(Message("section_without_own_sources", title=section.title))
+            return written
 
         written = or_nothing_found(work, write)
         new = with_text(work, section, written, section)

@@ -143,14 +143,15 @@ def test_nothing_found_fails_before_writing_and_resuming_searches_again(install,
     assert (report.status, report.error, report.warnings) == ("completed", None, [])
 
 
-def test_section_that_finds_nothing_says_so(install, world):
+def test_section_that_finds_nothing_rests_on_the_others_sources_and_warns(install, world):
     report_id = install.start(sections=["Cost", "Zymurgy"])
     install.step()
-    replies = {"tavily": Reply({"results": []}), "json": Reply('{"queries": ["zymurgy"]}')}
-    world.hook = lambda call: None if "<claim" in call.text else replies.get(call.kind)
+    world.research = lambda call: {"queries": ["zymurgy"]}
+    answer(world, tavily=Reply({"results": []}))
     report = install.finish(report_id)
-    assert body(report, "Zymurgy") == "No usable source was found for this section."
-    assert "[1]" in body(report, "Cost") and '"Zymurgy"' in " ".join(report.warnings)
+    assert "[1]" in body(report, "Cost") and re.search(r"\[\d+\]", body(report, "Zymurgy"))
+    [warning] = report.warnings
+    assert '"Zymurgy" found nothing' in warning
 
 
 def test_failed_report_shows_its_sections_and_resumes_where_it_stopped(install, world):
@@ -203,7 +204,8 @@ def test_local_documents_are_searched_instead_of_the_web(install, world, tmp_pat
     (folder / "cost.md").write_text(f"# Storage cost\n\n{FACT}", "utf-8")
     (folder / "broken.pdf").write_bytes(b"%PDF-1.7 and nothing more")
     (folder / "photo.png").write_bytes(b"\x89PNG")
-    answer(world, json=Reply('{"queries": ["storage cost"]}'), prose=Reply(f"{FACT[:-1]} [1]."))
+    world.research = lambda call: {"queries": ["storage cost"]}
+    answer(world, prose=Reply(f"{FACT[:-1]} [1]."))
     monkeypatch.chdir(tmp_path)
     report_id = install.start(sections=COST, options={"search_api_config": {"paths": ["资料"]}})
     monkeypatch.chdir(folder)
