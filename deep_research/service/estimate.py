@@ -33,12 +33,12 @@ PROMPT_TOKENS = 2500
 ROUND_REPLY = 1000
 AUTHOR_REPLY = 4000
 """A storyline, or a list of edits, has at most this many tokens."""
-READING_TOKENS = 2 * MOST_READ * ROOM_PER_READING
+READINGS = 2 * MOST_READ
 """In one turn, a researcher may read on from some passages, and read as many pages."""
 INTRODUCTION_SHARE = 0.5
 """The introductions of new sources add this share to the passages that a search finds."""
-GAP_TOKENS = 20_000
-"""The editor is shown at most this much more evidence for each section's gaps."""
+LOOK_UP_TOKENS = 25_000
+"""Looking up the storyline's questions, or one section's gaps, finds at most this much."""
 # These cover each sentence with its passages, a repair of half of them, and a check of the repairs.
 CHECK_TOKENS_PER_WORD = 45
 CHECK_REPLY_PER_WORD = 4
@@ -122,18 +122,19 @@ def _writers_tokens(report: Report) -> Tokens:
     # Files and the web are researched apart, so that no private word reaches a web search.
     researchers = 2 if options.searches_files and options.web_engines else 1
     turns = effort.rounds + effort.reading_turns
-    shown = round(effort.evidence * (1 + INTRODUCTION_SHARE)) + READING_TOKENS
+    reading = min(ROOM_PER_READING, effort.evidence // 2)
+    shown = round(effort.evidence * (1 + INTRODUCTION_SHARE)) + READINGS * reading
     tokens = Tokens()
     for _ in range(researched * researchers):
         first = (PROMPT_TOKENS, ROUND_REPLY)
         tokens.add_conversation([first, *[(shown + PROMPT_TOKENS, ROUND_REPLY)] * turns])
 
-    evidence = researched * researchers * turns * shown
+    evidence = researched * researchers * turns * shown + LOOK_UP_TOKENS
     text = _most_words(report) * TOKENS_PER_WORD
     # Sections that branch from the storyline are each shown the text of those before them.
     writing = [(PROMPT_TOKENS + text, text // count)] * count
     # The editor's message repeats the text, with a tag around each sentence.
-    editing = (PROMPT_TOKENS + 2 * text + researched * GAP_TOKENS, AUTHOR_REPLY)
+    editing = (PROMPT_TOKENS + 2 * text + researched * LOOK_UP_TOKENS, AUTHOR_REPLY)
     storyline = (min(PROMPT_TOKENS + evidence, WHOLE_CONTEXT), AUTHOR_REPLY)
     history = sum(map(sum, [storyline, *writing, editing]))
     if history <= WHOLE_CONTEXT:

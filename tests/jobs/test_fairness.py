@@ -15,7 +15,7 @@ def test_planning_and_a_small_report_go_before_a_backlog(install, world, each_da
     planned = install.service.create_report_plan(TOPIC, wait_seconds=0).report_id
     install.step()
     assert install.service.get_report(planned).status == "draft"
-    for _ in range(9):
+    for _ in range(10):
         install.step()
     assert install.service.get_report(small).status == "completed"
     assert {install.service.get_report(report_id).status for report_id in backlog} == {"queued"}

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from freezegun import freeze_time
-from harness import PATIENCE, SECTIONS, besides_checks, holding
+from harness import PATIENCE, SECTIONS, besides_checks, holding, run_until
 from world import Reply
 
 from deep_research.errors import DatabaseUnavailableError, StorageError
@@ -33,7 +33,7 @@ def test_a_frozen_worker_loses_its_step_after_the_lease_and_is_fenced(
     install, world, each_database
 ):
     report_id = install.start(sections=SECTIONS[1:2])
-    install.step()
+    run_until(install, report_id, "storyline")
     with holding(world, "prose", reply=Reply("These words came too late.")) as arrived:
         _, thread = busy_elsewhere(install)
         assert arrived.wait(PATIENCE)
@@ -52,7 +52,7 @@ def test_a_frozen_worker_loses_its_step_after_the_lease_and_is_fenced(
 
 def test_a_sleeping_machine_loses_nothing(install, world, each_database):
     report_id = install.start(sections=SECTIONS[1:2])
-    install.step()
+    run_until(install, report_id, "storyline")
     with holding(world, "prose") as arrived:
         other, thread = busy_elsewhere(install)
         assert arrived.wait(PATIENCE)
@@ -91,12 +91,12 @@ def test_a_write_that_fails_in_a_live_worker_costs_nothing(
 ):
     left = fail_once(monkeypatch, owner, name, DatabaseUnavailableError("It is restarting."))
     assert install.research().status == "completed" and not left
-    assert paid_once(world) == [4, 4, 3]
+    assert paid_once(world) == [6, 4, 3]
 
 
 def test_a_step_whose_failure_could_not_be_recorded_is_freed(install, world, monkeypatch):
     report_id = install.start(sections=SECTIONS[1:2])
-    install.step()
+    run_until(install, report_id, "storyline")
     fail_once(
         monkeypatch,
         ReportTransaction,
@@ -133,12 +133,12 @@ def test_duplicate_messages_and_sweeps_add_no_work(install, world, each_database
     for step in install.rows(report_id).steps:
         install.queue.offer(step)
     assert install.finish(report_id).status == "completed"
-    assert paid_once(world) == [4, 4, 3]
+    assert paid_once(world) == [6, 4, 3]
 
 
 def test_deleting_a_report_at_work_leaves_nothing(install, world, each_database):
     report_id = install.start()
-    assert install.step() and install.step()
+    run_until(install, report_id, "storyline")
     with holding(world, "prose") as arrived:
         _, thread = busy_elsewhere(install)
         assert arrived.wait(PATIENCE)
@@ -148,7 +148,17 @@ def test_deleting_a_report_at_work_leaves_nothing(install, world, each_database)
     install.drain()
     assert len(world.calls) == calls and not (install.data / "reports" / report_id).exists()
     with install.queue.store.database.connection() as db:
-        for table in ("report", "section", "passage", "source", "run", "version", "step", "call"):
+        for table in (
+            "report",
+            "section",
+            "passage",
+            "source",
+            "run",
+            "version",
+            "step",
+            "call",
+            "conversation",
+        ):
             assert db.execute_sql(f'select count(*) from "{table}"').fetchone() == (0,)
 
 
@@ -156,4 +166,4 @@ def test_a_completed_report_keeps_no_journal(install, each_database):
     report_id = install.research().report_id
     assert [install.queue.store.calls.of(step) for step in install.rows(report_id).steps] == [
         {}
-    ] * 9
+    ] * 10

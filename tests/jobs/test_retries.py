@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 from freezegun import freeze_time
-from harness import MODEL_KEY, PATIENCE, SECTIONS, besides_checks, holding
+from harness import MODEL_KEY, PATIENCE, SECTIONS, besides_checks, holding, run_until
 from world import Reply, error
 
 ONE = SECTIONS[1:2]
@@ -30,7 +30,7 @@ def advance(clock, seconds):
 def test_a_passing_fault_is_retried_at_one_layer(install, world, fault):
     failing(world, "prose", fault, times=2)
     report_id = install.start(sections=ONE)
-    install.step()
+    run_until(install, report_id, "storyline")
     install.step()
     assert len(world.of("prose")) == 1, "the SDK retried by itself"
     report = install.finish(report_id)
@@ -80,7 +80,7 @@ def test_a_fault_that_needs_a_person_stops_at_once_and_resumes(install, world, f
     calls = len(world.calls)
     install.service.generate_report(report.report_id)
     assert install.finish(report.report_id).status == "completed"
-    assert len(besides_checks(world.calls)) == calls + 1
+    assert [call.kind for call in besides_checks(world.calls[calls:])] == ["prose", "json"]
 
 
 def test_a_model_corrected_in_the_settings_mends_the_report(install, world):
@@ -117,7 +117,7 @@ def test_an_engine_that_comes_back_does_not_change_a_rerun(install, world, monke
         install.step()
     calls, world.hook = len(world.calls), lambda call: None
     assert install.finish(report_id).status == "completed"
-    assert [call.kind for call in besides_checks(world.calls[calls:])] == ["prose"]
+    assert [call.kind for call in besides_checks(world.calls[calls:])] == ["json", "prose", "json"]
 
 
 @pytest.mark.parametrize("kind", ["json", "prose"])
@@ -133,7 +133,7 @@ def test_cancel_keeps_the_call_in_flight_and_starts_no_other(install, world, eac
     assert install.finish(report_id).status == "cancelled" and len(world.calls) == calls
     install.service.generate_report(report_id)
     assert install.finish(report_id).status == "completed"
-    assert [len(besides_checks(world.of(k))) for k in ("json", "tavily", "prose")] == [2, 2, 2]
+    assert [len(besides_checks(world.of(k))) for k in ("json", "tavily", "prose")] == [4, 2, 2]
 
 
 def test_a_clock_set_back_does_not_stretch_a_wait(install, world):

@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import SECTIONS, besides_checks
+from harness import SECTIONS
 
 from deep_research.errors import StorageError
 from deep_research.store import Store
@@ -60,7 +60,7 @@ def test_a_full_database_fails_the_step_and_the_report_resumes(install, world):
     limit(2**30)
     install.service.generate_report(report_id)
     assert install.finish(report_id).status == "completed"
-    queries = besides_checks(world.of("json"))
+    queries = [call for call in world.calls if "queries" in call.fields]
     assert len(queries) == len({call.text for call in queries}) == 2, (
         "the answer that was saved in time is kept"
     )
