@@ -57,7 +57,8 @@ def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
     changed = [key for key, sentences in after.items() if sentences != before.get(key)]
     # A sentence counts as removed even if another section, such as a summary, still has it.
     staying = {sentence for key in changed for sentence in after[key]}
-    removed = [s for sentences in before.values() for s in sentences if s not in staying]
+    touched = [sentences for key, sentences in before.items() if sentences != after.get(key)]
+    removed = [s for sentences in touched for s in sentences if s not in staying]
     others = [section for section in sections if section.id not in changed and section.claims]
     if work.offline or not others or not (changed or removed):
         return Edits()
