@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from harness import SECTIONS, besides_checks, holding, is_check, is_editor, is_research
-from small_report import BERTHS, FACTS, FEE, passages_in
+from small_report import BERTHS, FACTS, FEE, passages_in, title_written
 from world import CLAIM, Reply, error
 
 from deep_research.errors import DatabaseUnavailableError, InputError
@@ -158,6 +158,8 @@ def test_a_revision_that_found_nothing_searches_again_when_retried(install, worl
         return None
 
     def hook(call):
+        if call.kind == "prose" and title_written(call) == "Zymurgy":
+            return Reply("Nothing is known of it.")
         unanswerable = is_research(call) and '"Zymurgy"' in call.text
         return Reply('{"queries": ["zymurgy"]}') if unanswerable else only_once(call)
 
@@ -242,7 +244,8 @@ def test_a_revision_sees_what_the_answers_found_and_may_cite_it(small, world):
     world.research = lambda call: {"queries": ["ferry"], "keep": [1], "open": []}
     assert "b.md" not in small.make(options=options).content
     small.fault = answer
-    small.service.ask_report(small.id, "What does Zennor levy?", wait_seconds=0)
+    world.research = lambda call: {"queries": ["Zennor"], "keep": [1], "open": []}
+    small.service.ask_report(small.id, "What does Zennor levy?", search=True, wait_seconds=0)
     small.finish()
     small.service.revise_section(small.id, 3, "Add what you told me.")
     after = small.finish()

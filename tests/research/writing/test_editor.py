@@ -270,7 +270,9 @@ def test_the_changed_section_stays_as_it_was_asked_for(small, world):
     small.editor_replaces({BERTHS: "There are 85 berths [1]."})
     revise(small)
     assert small.finish().warnings == [] and small.text(3) == BERTHS
-    assert "The mooring fee is 300 crowns." in editors(world)[-1].last
+    # It is told of the sentence that went, though the summary still has it, and of no other.
+    told = editors(world)[-1].last
+    assert "The mooring fee is 300 crowns." in told and "The ferry sails at dawn." not in told
 
 
 @pytest.mark.parametrize("edit", [REWORDED, ""])

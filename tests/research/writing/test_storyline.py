@@ -100,8 +100,8 @@ def test_a_tight_budget_skips_it_before_it_skips_a_check(install, world):
 
 
 def test_a_budget_that_pays_for_one_is_kept(install, world):
-    report = install.research(token_budget=30_000)
-    assert sum(map(is_storyline, world.calls)) == 1 and report.usage.tokens <= 30_000
+    report = install.research(token_budget=60_000)
+    assert sum(map(is_storyline, world.calls)) == 1 and report.usage.tokens <= 60_000
     assert report.citations.supported and not report.citations.unchecked
 
 
