@@ -225,7 +225,8 @@ def test_a_section_that_found_nothing_is_written_from_what_the_others_found(inst
     world.research = lambda call: {"queries": ["none" if '"Last"' in call.text else "tariff"]}
     world.hook = lambda call: Reply({"results": []}) if call.text == "none" else None
     report = install.research(sections=["Last", "First"])
-    assert "tariff" in written_from(world) and report.warnings == []
+    assert "tariff" in written_from(world)
+    assert [warning.id for warning in report.messages] == ["section_without_own_sources"]
 
 
 def test_a_section_is_suggested_until_it_is_added(install, world):
