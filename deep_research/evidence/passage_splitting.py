@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, pairwise
 
-from deep_research.evidence.claims.matching import names_a_unit
+from deep_research.evidence.claims.units import names_a_unit
 from deep_research.evidence.document import FENCE, Block, Document, PageKind, text_of
 from deep_research.evidence.table_splitting import LABEL_TOKENS, Piece, is_amount, table_pieces
 from deep_research.evidence.text import count_tokens

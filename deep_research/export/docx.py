@@ -16,7 +16,7 @@ from docx.text.paragraph import Paragraph
 from docx.text.run import Run
 
 from deep_research.core.records import Report, SavedPassage
-from deep_research.evidence.reading.docx_cited import ADDED
+from deep_research.evidence.reading.docx_citations import ADDED
 from deep_research.evidence.text import clean
 from deep_research.export import docx_xml
 from deep_research.export.column_widths import fit_to_paper, is_short

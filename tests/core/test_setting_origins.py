@@ -9,8 +9,8 @@ from deep_research.core import settings as module
 from deep_research.core.options import Options
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, InputError
+from deep_research.providers.api_endpoint import Endpoint, Fault
 from deep_research.providers.catalog import MODEL_PROVIDERS
-from deep_research.providers.endpoint import Endpoint, Fault
 from deep_research.providers.search import open_engines
 from deep_research.service import inputs
 

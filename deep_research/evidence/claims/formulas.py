@@ -10,13 +10,8 @@ from math import isclose
 
 from deep_research.errors import ResearchError
 from deep_research.evidence.claims.figures import Figure, narrowed
-from deep_research.evidence.claims.matching import (
-    figures_in,
-    heading_powers,
-    other_readings,
-    rounds,
-    step_of,
-)
+from deep_research.evidence.claims.matching import figures_in, other_readings, rounds, step_of
+from deep_research.evidence.claims.units import heading_powers
 from deep_research.messages import Message
 
 LONGEST, LARGEST_POWER = 400, 100

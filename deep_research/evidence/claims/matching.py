@@ -7,19 +7,12 @@ from decimal import Decimal
 from functools import lru_cache
 
 from deep_research.evidence.claims.figures import CURRENCIES, Figure, find_figures, narrowed
-from deep_research.evidence.claims.numerals import POWERS
+from deep_research.evidence.claims.units import heading_powers
 from deep_research.evidence.language import detect_language
 
 _EXACT_KINDS = ("date", "version", "year", "decade", "name")
 _ROUNDING = Decimal("0.1")
 """A figure rounded to tens or more may differ from its source by this share of the source."""
-# A table's heading gives the scale or unit of cells that are bare numbers.
-_HEADING_SCALE = re.compile(
-    r"(?<![\d ]) ?(?:\b(thousand|million|billion|trillion|bn|mn)s?\b"
-    r"|([百千]?)([万亿萬億]|千(?=[美港]?元)))",
-    re.ASCII | re.IGNORECASE,
-)
-_HEADING_PREFIX = re.compile(r"(?<![\d ]) ?\b([kMGT])(?:Wh?|B)\b", re.ASCII)
 _GROUPED = re.compile(r"\d{1,9}(?:[ ,.，'/:-]\d{1,9}){0,5}")
 _THOUSANDS = r"\d{1,3}(?:[ .，'\xa0]\d{3}){1,5}"
 _CONTINENTAL = re.compile(
@@ -53,19 +46,6 @@ def figures_in(passage: str) -> tuple[Figure, ...]:
     # In a source, `[30] days` is no citation of ours.
     lines = re.sub(r"[\[\]]", " ", passage).splitlines()
     return tuple(figure for line in lines for figure in find_figures(line))
-
-
-def heading_powers(text: str) -> set[int]:
-    """Return the powers of ten that the text states apart from any figure, as "in millions" does."""
-    scales = _HEADING_SCALE.findall(text)
-    powers = {sum(POWERS.get(word.lower(), 0) for word in words) for words in scales}
-    powers |= {3 + 3 * "kMGT".index(prefix) for prefix in _HEADING_PREFIX.findall(text)}
-    powers |= {POWERS[letter.lower()] for letter in re.findall(r"[$€£] ?([kKmM])\b", text)}
-    return powers | ({3} if re.search(r"['’$€£]000", text) else set())
-
-
-def names_a_unit(word: str) -> bool:
-    return bool(heading_powers(word)) or any(f.kind for f in find_figures(f"2 {word}"))
 
 
 def readings(figure: Figure, row: str, header: str) -> list[Figure]:

@@ -14,7 +14,7 @@ from deep_research.evidence.reading.html import read_html
 from deep_research.evidence.reading.markdown import read_markdown
 from deep_research.evidence.reading.mhtml import MHTML, read_mhtml
 from deep_research.evidence.reading.pdf import read_pdf
-from deep_research.evidence.reading.plain import read_plain
+from deep_research.evidence.reading.plain_text import read_plain
 from deep_research.evidence.reading.pptx import read_pptx
 from deep_research.evidence.reading.source_code import CODE_SUFFIXES, read_code
 from deep_research.evidence.reading.xls import read_xls

@@ -18,7 +18,7 @@ from deep_research.evidence.reading.html_tree import (
 )
 from deep_research.evidence.reading.html_visibility import keep_what_shows
 from deep_research.evidence.reading.office.list_numerals import numeral
-from deep_research.evidence.reading.plain import SENTENCE_END
+from deep_research.evidence.reading.plain_text import SENTENCE_END
 from deep_research.evidence.reading.source_code import code_block
 from deep_research.evidence.text import shorten
 from deep_research.messages import Message

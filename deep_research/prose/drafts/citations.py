@@ -9,7 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from deep_research.core.flags import FLAG
 from deep_research.evidence.addresses import page_identity, tidy_url
-from deep_research.evidence.reading.plain import SENTENCE_END, read_plain
+from deep_research.evidence.reading.plain_text import SENTENCE_END, read_plain
 from deep_research.evidence.text import HAN, clean
 from deep_research.prose.atoms import (
     CITATION,

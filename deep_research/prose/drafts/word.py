@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 
 from deep_research.evidence.document import Block
-from deep_research.evidence.reading.docx_cited import CAPTION, LINK, read_cited_docx
+from deep_research.evidence.reading.docx_citations import CAPTION, LINK, read_cited_docx
 from deep_research.messages import Message
 from deep_research.prose.citations import URL
 from deep_research.prose.escaping import escape_inline, escape_label, escape_line_start

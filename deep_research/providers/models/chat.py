@@ -19,8 +19,8 @@ from deep_research.core.records import Usage
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, TransientError
 from deep_research.messages import Message
+from deep_research.providers.api_endpoint import Endpoint, Fault
 from deep_research.providers.catalog import MODEL_PROVIDERS, THINKING_TOKENS, Preset, Price
-from deep_research.providers.endpoint import Endpoint, Fault
 from deep_research.providers.http import api_client
 from deep_research.providers.interfaces import ChatModel, Reply
 from deep_research.providers.models.completion import (

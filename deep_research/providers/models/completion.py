@@ -18,8 +18,15 @@ from deep_research.errors import (
 )
 from deep_research.evidence.text import clean, count_tokens
 from deep_research.messages import Message
+from deep_research.providers.api_endpoint import (
+    BAD_KEY,
+    MODERATED,
+    SPENT,
+    Endpoint,
+    Fault,
+    json_body,
+)
 from deep_research.providers.catalog import Price
-from deep_research.providers.endpoint import BAD_KEY, MODERATED, SPENT, Endpoint, Fault, json_body
 from deep_research.providers.interfaces import Reply
 
 TOO_LONG = re.compile(

@@ -6,7 +6,7 @@ from functools import partial
 
 import lxml.etree
 
-from deep_research.providers.endpoint import Fault
+from deep_research.providers.api_endpoint import Fault
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.dates import earliest
 from deep_research.providers.search.rate_limits import PacedEngine

@@ -14,8 +14,8 @@ from deep_research.core.options import SearchConfig
 from deep_research.core.settings import Settings
 from deep_research.errors import BlockedError
 from deep_research.messages import Message
+from deep_research.providers.api_endpoint import Endpoint, Fault
 from deep_research.providers.catalog import SEARCH_ENGINES
-from deep_research.providers.endpoint import Endpoint, Fault
 from deep_research.providers.http import BROWSER
 from deep_research.providers.interfaces import SearchEngine, SearchResult
 from deep_research.providers.search.baidu_api import Qianfan

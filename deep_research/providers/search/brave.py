@@ -6,7 +6,7 @@ from functools import partial
 import httpx2
 
 from deep_research.errors import DeepResearchError
-from deep_research.providers.endpoint import Fault
+from deep_research.providers.api_endpoint import Fault
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.web_engine import WebEngine, cut_query
 

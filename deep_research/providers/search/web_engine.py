@@ -16,8 +16,8 @@ from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, ContentRefusedError, DeepResearchError, TransientError
 from deep_research.evidence.text import clean, one_line
 from deep_research.messages import Message
+from deep_research.providers.api_endpoint import Endpoint, Fault, json_body
 from deep_research.providers.catalog import SEARCH_ENGINES, Keyless, search_price
-from deep_research.providers.endpoint import Endpoint, Fault, json_body
 from deep_research.providers.http import api_client
 from deep_research.providers.interfaces import Found, Paces, SearchResult
 from deep_research.providers.search.dates import earliest, normal_date

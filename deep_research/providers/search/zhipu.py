@@ -8,7 +8,7 @@ import httpx2
 
 from deep_research.errors import DeepResearchError
 from deep_research.messages import Message
-from deep_research.providers.endpoint import Fault
+from deep_research.providers.api_endpoint import Fault
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import domains
 from deep_research.providers.search.web_engine import NoResultsError, WebEngine, cut_query

@@ -40,7 +40,13 @@ def test_comments_docstrings_and_layout_do_not_count(edit):
 
 def test_ranking_and_checking_do_not_count(edit):
     before = readers_version()
-    for name in ("passages", "addresses", "claims/formulas", "claims/objections"):
+    for name in (
+        "passages",
+        "addresses",
+        "claims/formulas",
+        "claims/matching",
+        "claims/objections",
+    ):
         edit(f"evidence/{name}.py", "NEW = 1")
     assert readers_version() == before
 
