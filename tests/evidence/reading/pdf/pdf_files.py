@@ -4,11 +4,11 @@ import pytest
 
 from deep_research.evidence.reading.pdf import read_pdf
 
-typst = pytest.importorskip("typst")
 PROSE = "The harbour board met in the spring and looked at the accounts of the past year. "
 
 
 def typeset(source):
+    typst = pytest.importorskip("typst", reason="needs the export extra")
     return typst.compile(source.encode(), ignore_system_fonts=True)
 
 
