@@ -61,11 +61,13 @@ def uses():
             yield f"dashboard.{name}", {value} - {""}, file.name
 
 
+@pytest.mark.slow
 def test_every_id_is_in_the_catalogue_with_the_values_it_is_given():
     wanted = {name: blanks(entry["en"]) for name, entry in catalogue().items()}
     assert [use for use in uses() if wanted.get(use[0]) != use[1]] == []
 
 
+@pytest.mark.slow
 def test_every_entry_is_used():
     used = {name for name, _, _ in uses()} | {VERBATIM}
     # The dashboard also looks words up by a field's name, and by a kind and a state: `step.plan`.
@@ -82,6 +84,7 @@ def test_every_entry_is_used():
     assert {name for name in catalogue() if not name.startswith(tuple(kinds))} - used == set()
 
 
+@pytest.mark.slow
 def test_the_dashboard_has_a_word_for_every_status_depth_and_step():
     names = [*(f"status.{s}" for s in Status), *(f"depth.{d}" for d in get_args(Depth))]
     steps = [call for tree in SOURCE.values() for call in calls(tree, "new_step")]
@@ -126,6 +129,7 @@ def is_text(node):
     return isinstance(node, ast.JoinedStr) or bool(literals(node))
 
 
+@pytest.mark.slow
 def test_no_error_or_warning_is_a_bare_string():
     tellers = (*our_errors(), "warn", "refusal", "Finding")
     bare = [
@@ -152,6 +156,7 @@ values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(values)
 def test_a_message_comes_back_from_json_as_it_was(value):
     message = Message("outer", value=value, id="an id among the values")

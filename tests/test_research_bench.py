@@ -3,8 +3,11 @@ import json
 import subprocess
 import sys
 
+import pytest
 from harness import CHECKOUT, TOPIC, holding
 from world import Reply
+
+pytestmark = pytest.mark.slow
 
 PROMPTS = [
     {"id": 7, "prompt": TOPIC, "language": "en"},

@@ -3,8 +3,11 @@
 import re
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
 from dashboards import button, serve
 from harness import SCRIPTS, SECTIONS, TOPIC, until
+
+pytestmark = pytest.mark.slow
 
 UI = (SCRIPTS / "deep-research", "ui", "--no-browser", "--port")
 NOTES = {"name": "notes.txt", "mimeType": "text/plain", "buffer": b"Tidal power costs 240 euros."}

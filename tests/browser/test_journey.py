@@ -7,6 +7,8 @@ from dashboards import button, download, serve
 from harness import CHECKOUT, SCRIPTS, holding, until
 from world import PASSAGE, Reply
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "**b** :red[r] :fire: ![i](/leak.png) <img src=/leak.png> $113.37 and $115.40"
 SECOND_CLICK = "e => e.dispatchEvent(new MouseEvent('click', {bubbles: true, detail: 2}))"
 

@@ -7,6 +7,8 @@ import pytest
 from dashboards import button, serve
 from harness import SCRIPTS
 
+pytestmark = pytest.mark.slow
+
 UI = (SCRIPTS / "deep-research", "ui", "--no-browser", "--port")
 
 

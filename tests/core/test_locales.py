@@ -16,6 +16,8 @@ from mcp import Client, StdioServerParameters
 
 from deep_research.core.locales import locate, path_text
 
+pytestmark = pytest.mark.slow
+
 TOPIC = "学习储能的成本"
 NOTES = "# 储能的成本\n\n储能的成本在过去十年下降了八成，主要原因是电芯产能的扩大。\n"
 OFFLINE = {"planner_provider": "extractive", "writer_provider": "extractive"}

@@ -56,6 +56,7 @@ def test_tidy_address_loses_only_tracking_and_the_place_in_the_page(url, tidy):
     assert tidy_url(url) == tidy
 
 
+@pytest.mark.slow
 @given(paths, queries, words)
 def test_spelling_and_tracking_leave_a_page_the_same(path, query, mark):
     url = address(path, query)

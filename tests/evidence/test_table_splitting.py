@@ -61,6 +61,7 @@ CELLS = st.sampled_from(["", "12", "2024", "a|b", "储能", "word " * 30, "Long.
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     st.integers(1, 4).flatmap(lambda n: st.lists(st.tuples(*[CELLS] * n), min_size=1, max_size=9))

@@ -87,6 +87,7 @@ def test_unknown_format(report):
         render_export(report, {}, "epub")
 
 
+@pytest.mark.slow
 def test_libraries_load_only_when_used():
     code = (
         "import sys, deep_research.export.formats, deep_research.export.html; print(*sys.modules)"

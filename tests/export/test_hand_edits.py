@@ -132,6 +132,7 @@ def test_a_file_with_no_section_is_refused(text):
         read(text)
 
 
+@pytest.mark.slow
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(
     st.lists(

@@ -130,6 +130,7 @@ def check_structure(reply, repair, title, cut):
     assert not env.get("references")
 
 
+@pytest.mark.slow
 @settings(derandomize=True, database=None, deadline=None, max_examples=200)
 @given(TEXT, TEXT, TEXT, st.booleans())
 def test_no_text_can_change_the_structure(reply, repair, title, cut):

@@ -18,6 +18,7 @@ def options(passages):
     )
 
 
+@pytest.mark.slow
 def test_a_copy_leaves_the_reports_own_file_alone(install):
     report = install.research(sections=["Cost"])
     own = install.service.export_report(report.report_id, "md")

@@ -79,6 +79,7 @@ def test_a_citation_names_the_pages_pointed_to_and_reads_back(
     assert (changed.text, changed.cited) == ("It grew.", (1, 2))
 
 
+@pytest.mark.slow
 def test_local_files_have_their_titles_and_enough_of_their_folders(install, tmp_path):
     files = {
         "pg/html/limits.html": "<title>Limits of storage cost</title><p>Storage cost is capped.</p>",

@@ -11,6 +11,8 @@ from world import Reply
 
 from deep_research.jobs import transitions
 
+pytestmark = pytest.mark.slow
+
 # Runs a consumer that dies, with no clean-up, just before or after a call for which `when` holds.
 # On Windows another process kills it, because under Wine one that ends itself can hang on a lock of
 # a thread that is gone. PyDLL keeps the interpreter's lock, so no other thread gets on meanwhile.

@@ -2,9 +2,12 @@
 
 import threading
 
+import pytest
 from harness import SECTIONS, TOPIC, until
 
 from deep_research.jobs.worker import THREADS
+
+pytestmark = pytest.mark.slow
 
 LARGE = [{"title": f"Storage cost {n}"} for n in range(30)]
 

@@ -25,6 +25,7 @@ def test_without_autostart_the_next_step_gives_the_command(install):
     assert "deep-research worker" in report.next_step and not install.service.workers()
 
 
+@pytest.mark.slow
 def test_frontends_start_one_worker_which_leaves_when_idle(install, world, each_database):
     report_id = install.start()
     services = [frontend(install) for _ in range(4)]
@@ -41,6 +42,7 @@ def test_frontends_start_one_worker_which_leaves_when_idle(install, world, each_
     assert not install.service.workers(), "there is no work to start one for"
 
 
+@pytest.mark.slow
 def test_a_corrected_key_reaches_a_new_worker(install, world):
     world.hook = lambda call: error(401, "Authentication Fails") if call.key == "sk-wrong" else None
     with frontend(
@@ -80,6 +82,7 @@ def test_which_workers_are_replaced(install, started, busy, refused, key, replac
     assert [worker.retired for worker in queue.store.workers.all()] == [replaced]
 
 
+@pytest.mark.slow
 def test_a_worker_retired_before_it_was_seen_is_no_failure(install, monkeypatch):
     code = (
         "import functools; from deep_research.jobs import worker\n"
@@ -94,6 +97,7 @@ def test_a_worker_retired_before_it_was_seen_is_no_failure(install, monkeypatch)
     assert "Consumer exiting" in launcher.log_file(install.settings).read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "seconds", "logged"),
     [
@@ -126,6 +130,7 @@ def test_a_worker_that_slept_with_the_machine_gets_no_twin(install, monkeypatch)
     assert not launcher.log_file(install.settings).exists()
 
 
+@pytest.mark.slow
 def test_a_running_worker_follows_the_proxy_in_the_env_file(install, world):
     install.env["TAVILY_BASE_URL"] = "http://search.invalid/tavily"
     file = install.service.settings.env_file

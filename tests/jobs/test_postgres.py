@@ -12,6 +12,8 @@ from harness import PATIENCE, SECTIONS, Install, holding
 from deep_research import ReportService
 from deep_research.errors import ConfigError, DatabaseUnavailableError
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "open-sesame"
 
 

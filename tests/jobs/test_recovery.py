@@ -13,6 +13,8 @@ from deep_research.jobs.recovery import TICK_SECONDS
 from deep_research.store import ReportTransaction
 from deep_research.store.journal import Calls
 
+pytestmark = pytest.mark.slow
+
 LEASE_TICKS = int(30 / TICK_SECONDS)
 
 

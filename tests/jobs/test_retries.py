@@ -22,6 +22,7 @@ def advance(clock, seconds):
     clock.move_to(clock() + timedelta(seconds=seconds))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     [error(429, "Rate limit"), error(503, "Overloaded"), Reply(b"\n\n"), Reply(b"<html>Hi</html>")],
@@ -37,6 +38,7 @@ def test_a_passing_fault_is_retried_at_one_layer(install, world, fault):
     assert (report.status, report.warnings, len(world.of("prose"))) == ("completed", [], 3)
 
 
+@pytest.mark.slow
 def test_waiting_holds_no_thread_obeys_retry_after_and_is_shown(install, world, each_database):
     failing(world, "prose", error(429, "Rate limit", Retry_After="120"), times=1)
     with freeze_time(time.strftime("%Y-%m-%d"), tick=True) as clock:
@@ -50,6 +52,7 @@ def test_waiting_holds_no_thread_obeys_retry_after_and_is_shown(install, world, 
         assert install.finish(report_id).status == "completed"
 
 
+@pytest.mark.slow
 def test_delays_double_with_jitter_and_the_eighth_attempt_is_the_last(install, world):
     install.env["DEEP_RESEARCH_RETRY_DELAY"] = "100"
     failing(world, "prose", error(500, "Broken"))
@@ -65,6 +68,7 @@ def test_delays_double_with_jitter_and_the_eighth_attempt_is_the_last(install, w
     assert report.status == "failed" and "8 attempts" in report.error and "Broken" in report.error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "fix"),
     [
@@ -83,6 +87,7 @@ def test_a_fault_that_needs_a_person_stops_at_once_and_resumes(install, world, f
     assert [call.kind for call in besides_checks(world.calls[calls:])] == ["prose", "json"]
 
 
+@pytest.mark.slow
 def test_a_model_corrected_in_the_settings_mends_the_report(install, world):
     del install.env["DEEP_RESEARCH_WRITER_MODEL"]
     install.data.mkdir()
@@ -95,6 +100,7 @@ def test_a_model_corrected_in_the_settings_mends_the_report(install, world):
     assert world.of("prose")[0].body["model"] == "deepseek-v4-pro"
 
 
+@pytest.mark.slow
 def test_one_engine_down_is_a_warning(install, world):
     failing(world, "tavily", Reply({"detail": {"error": "Down"}}, 500))
     report = install.research(sections=ONE, options=BOTH_ENGINES)
@@ -109,6 +115,7 @@ def test_every_engine_down_is_a_retry_and_then_a_failure(install, world):
     assert [len(world.of(kind)) for kind in ("json", "tavily", "prose")] == [1, 16, 0]
 
 
+@pytest.mark.slow
 def test_an_engine_that_comes_back_does_not_change_a_rerun(install, world, monkeypatch):
     failing(world, "tavily", Reply({"detail": {"error": "Down"}}, 500))
     report_id = install.start(sections=ONE, options=BOTH_ENGINES)
@@ -120,6 +127,7 @@ def test_an_engine_that_comes_back_does_not_change_a_rerun(install, world, monke
     assert [call.kind for call in besides_checks(world.calls[calls:])] == ["json", "prose", "json"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["json", "prose"])
 def test_cancel_keeps_the_call_in_flight_and_starts_no_other(install, world, each_database, kind):
     report_id = install.start(sections=SECTIONS[:2])
@@ -136,6 +144,7 @@ def test_cancel_keeps_the_call_in_flight_and_starts_no_other(install, world, eac
     assert [len(besides_checks(world.of(k))) for k in ("json", "tavily", "prose")] == [4, 2, 2]
 
 
+@pytest.mark.slow
 def test_a_clock_set_back_does_not_stretch_a_wait(install, world):
     failing(world, "prose", error(429, "Rate limit", Retry_After="120"), times=1)
     with freeze_time(time.strftime("%Y-%m-%d"), tick=True) as clock:

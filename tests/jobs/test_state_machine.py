@@ -29,6 +29,8 @@ from deep_research.errors import InputError, UnknownReportError
 from deep_research.jobs.journal import StepJournal
 from deep_research.jobs.runner import Runner
 
+pytestmark = pytest.mark.slow
+
 MOVES = {
     "planning": {"draft", "failed", "cancelled"},
     "draft": {"planning", "confirmed"},

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -12,6 +13,8 @@ from deep_research.prose import SectionReply, StoredText
 from deep_research.prose.marks import brackets
 from deep_research.prose.stored import shown
 from deep_research.prose.user_text import TypedText
+
+pytestmark = pytest.mark.slow
 
 PASSAGES = {n: SavedPassage(n, f"https://s.example/{n}", f"Page {n}", "") for n in (1, 2)}
 GFM = MarkdownIt("commonmark").enable(["table", "strikethrough"])

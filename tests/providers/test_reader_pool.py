@@ -32,6 +32,7 @@ def run():
     return partial(reader_pool.Pool(2).run, seconds=60, lane="one")
 
 
+@pytest.mark.slow
 def test_one_other_process_answers_call_after_call(run):
     first = run(os.getpid)
     assert run(partial(print, "Noise", flush=True)) is None
@@ -41,6 +42,7 @@ def test_one_other_process_answers_call_after_call(run):
     assert run(os.getpid) == first != os.getpid()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "cause"),
     [
@@ -83,6 +85,7 @@ def test_warming_up_starts_processes_once_however_many_ask(tmp_path):
     assert len(warmed) == 2 and readers.run(os.getpid, 60, "one") in warmed
 
 
+@pytest.mark.slow
 def test_a_full_lane_holds_up_no_other_and_stops_when_asked(run, tmp_path):
     stop = threading.Event()
 
@@ -100,6 +103,7 @@ def test_a_full_lane_holds_up_no_other_and_stops_when_asked(run, tmp_path):
     until(lambda: all(is_gone(int(path.name)) for path in tmp_path.iterdir()), "their end")
 
 
+@pytest.mark.slow
 def test_a_busy_reader_ends_with_a_worker_that_is_killed(tmp_path):
     read = f"import os; os.mkdir({str(tmp_path)!r} + '/%d' % os.getpid())\nwhile True: pass"
     code = (

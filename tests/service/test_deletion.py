@@ -21,6 +21,7 @@ def test_what_was_read_of_uploads_is_deleted_with_the_report(install, service):
     assert not any(file.stat().st_size for file in cache.glob("*/*"))
 
 
+@pytest.mark.slow
 def test_an_open_file_does_not_keep_the_uploads_from_being_deleted(install, service, monkeypatch):
     report = install.research(sections=["Cost"])
     folder, rmtree = Path(report.output_path).parent, shutil.rmtree

@@ -21,6 +21,7 @@ def at_most(service, options=None, **arguments):
     return service.create_report_plan(TOPIC, options, sections=SECTIONS, **arguments).at_most
 
 
+@pytest.mark.slow
 def test_a_researcher_who_uses_every_turn_and_keeps_everything_stays_within_it(
     install, service, world, both
 ):

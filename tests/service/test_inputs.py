@@ -18,6 +18,7 @@ def titles(report):
     return [section.title for section in report.sections]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -37,6 +37,7 @@ def test_sections_come_back_as_returned_and_keep_their_ids(service, draft):
     assert [section.research for section in report.sections] == [True, True, False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edit",
     [
@@ -110,6 +111,7 @@ def test_outline_is_final_once_generation_has_begun(install, service):
         service.cancel_report(report_id)
 
 
+@pytest.mark.slow
 def test_generating_again_adds_no_work(install, service, world):
     report_id = install.start(sections=["Cost"])
     service.generate_report(report_id)

@@ -3,6 +3,10 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_moved_file_is_written_again_and_an_edited_one_is_left(install, service, tmp_path):
     report = install.research('CON: a/b? "储能"*', ["Cost"])

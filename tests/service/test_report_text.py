@@ -7,6 +7,7 @@ from deep_research.errors import (
 )
 
 
+@pytest.mark.slow
 def test_pages_join_up_and_never_cut_a_character(install, service, world):
     world.lang = "zh"
     report = install.research("储能😀的成本", ["成本"])

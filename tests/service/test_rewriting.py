@@ -21,6 +21,7 @@ def uploaded(install, service):
     return report_id
 
 
+@pytest.mark.slow
 def test_a_rewrite_keeps_its_text_evidence_and_uploads_without_its_original(
     install, service, uploaded
 ):
@@ -47,6 +48,7 @@ def test_deleting_a_rewrite_leaves_the_originals_uploads(install, service, uploa
     assert (install.settings.uploads_dir / uploaded / "notes.txt").exists()
 
 
+@pytest.mark.slow
 def test_a_rewrite_that_failed_to_plan_resumes_and_says_what_it_is(install, service, world):
     original = install.research(sections=["Cost"]).report_id
     world.hook = lambda call: error(402, "Insufficient Balance")

@@ -1,6 +1,9 @@
 """A report says when the work is on the whole of it, and not on one section."""
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_stage_names_the_storyline_and_the_editor_while_they_are_asked_for(
     install, service, world
 ):

@@ -11,6 +11,7 @@ from deep_research.errors import (
 )
 
 
+@pytest.mark.slow
 def test_a_wait_sits_out_a_database_restart(install):
     report_id = install.research().report_id
     reports = install.service._backend.store.reports

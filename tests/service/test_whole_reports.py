@@ -8,6 +8,8 @@ from freezegun import freeze_time
 from harness import MODEL_KEY, SECTIONS, TAVILY_KEY, TOPIC, is_check
 from world import PASSAGE, Reply, error
 
+pytestmark = pytest.mark.slow
+
 COST = SECTIONS[1:2]
 CAPTCHA = Reply("<title>百度安全验证</title>")
 FACT = "Producers reported that storage cost fell by 31 percent once the subsidy had been settled."

@@ -30,6 +30,7 @@ def test_a_backup_made_during_writes_is_whole(install):
         writer.join()
 
 
+@pytest.mark.slow
 def test_the_command_backs_up_into_a_new_folder_and_the_copy_restores(install):
     report = install.research(sections=SECTIONS[1:2])
     result = install.command("backup", "备份 it's/")
@@ -42,6 +43,7 @@ def test_the_command_backs_up_into_a_new_folder_and_the_copy_restores(install):
         assert service.markdown(report.report_id) == report.content
 
 
+@pytest.mark.slow
 def test_backups_of_the_same_second_keep_each_other(install):
     with freeze_time("2030-01-02 03:04:05"):
         first = draft(install)

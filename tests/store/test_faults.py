@@ -30,6 +30,7 @@ def test_a_data_folder_that_cannot_be_written_names_the_setting(install, blocked
         Store(install.settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("blocked", "make"), [("queue.sqlite3", Path.mkdir), ("workers", Path.touch)]
 )
@@ -41,6 +42,7 @@ def test_a_worker_that_cannot_write_its_files_says_so(install, blocked, make):
     assert "DEEP_RESEARCH_DATA_DIR" in worker.stderr
 
 
+@pytest.mark.slow
 def test_a_full_database_fails_the_step_and_the_report_resumes(install, world):
     report_id = install.start(sections=SECTIONS[:2])
     database = install.queue.store.database

@@ -55,6 +55,7 @@ def test_the_journal_replays_an_answer_exactly(install, each_database):
     assert install.rows(report_id).usage == Usage(prompt_tokens=2**33, model_calls=1)
 
 
+@pytest.mark.slow
 def test_unstorable_text_from_outside_stops_no_report(install, world, each_database):
     def spoil(call):
         if call.kind == "tavily":

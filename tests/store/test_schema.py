@@ -10,6 +10,8 @@ from deep_research.errors import StorageError
 from deep_research.store import tables
 from deep_research.store.schema import MIGRATIONS
 
+pytestmark = pytest.mark.slow
+
 TABLES = [
     table
     for table in vars(tables).values()

@@ -32,6 +32,7 @@ def test_the_finished_report_reads_as_it_did(install, world, saved):
     assert world.calls == []
 
 
+@pytest.mark.slow
 def test_the_half_finished_report_resumes_where_its_worker_died(install, world, saved):
     before = install.rows(saved["running"])
     assert [section.text is not None for section in before.sections] == [False, True, False]

@@ -95,6 +95,7 @@ def test_each_request_became_a_run(install, service):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["failed", "running"])
 def test_a_half_written_report_pays_only_for_the_rest(install, service, world, name):
     report_id = only(service, name)
@@ -112,6 +113,7 @@ def test_a_half_written_report_pays_only_for_the_rest(install, service, world, n
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "word"), [("revising", "BRISK"), ("searching again", "MINING")])
 def test_a_revision_under_way_ends_in_a_second_version(install, service, world, name, word):
     report_id = only(service, name)
@@ -124,6 +126,7 @@ def test_a_revision_under_way_ends_in_a_second_version(install, service, world, 
     assert first.content != report.content
 
 
+@pytest.mark.slow
 def test_reports_that_had_not_begun_go_on(install, service):
     service.retry_plan(IDS["failed plan"])
     for name in ("failed plan", "planning"):
@@ -136,6 +139,7 @@ def test_reports_that_had_not_begun_go_on(install, service):
         assert not any("unchanged" in warning for warning in report.warnings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["revised", "chinese"])
 def test_a_completed_report_can_be_changed_and_restored(install, service, world, name):
     report_id, world.lang = only(service, name), TOLD[name]["view"]["language"][:2]

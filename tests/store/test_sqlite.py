@@ -26,6 +26,7 @@ def in_the_file_alone(install):
     return statuses(shutil.copy(install.data / "reports.sqlite3", install.folder / "alone"))
 
 
+@pytest.mark.slow
 def test_the_file_holds_a_frontends_change_however_the_frontend_ends(install):
     frontend = install.python(FRONTEND, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     report_id = frontend.stdout.readline().decode().strip()
@@ -34,6 +35,7 @@ def test_the_file_holds_a_frontends_change_however_the_frontend_ends(install):
     assert in_the_file_alone(install) == {report_id: "draft"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [terminable_worker, interruptible_worker])
 def test_the_file_holds_the_work_of_a_worker_that_was_stopped(install, start):
     worker, stop = start(install)
@@ -44,6 +46,7 @@ def test_the_file_holds_the_work_of_a_worker_that_was_stopped(install, start):
     assert in_the_file_alone(install) == {report_id: "completed"}
 
 
+@pytest.mark.slow
 def test_the_file_holds_the_work_of_a_worker_that_left_when_idle(install):
     report_id = install.start(sections=SECTIONS[1:2])
     install.python("from deep_research.jobs.worker import serve; serve(True)").wait(PATIENCE)
@@ -76,6 +79,7 @@ def test_a_report_accepted_after_a_deletion_is_kept(install, remove):
     assert in_the_file_alone(install).keys() == listed(install) == {report_id}
 
 
+@pytest.mark.slow
 @posix
 def test_a_worker_goes_over_to_the_new_database(install):
     install.worker()
@@ -86,6 +90,7 @@ def test_a_worker_goes_over_to_the_new_database(install):
     assert listed(install) == {report_id}
 
 
+@pytest.mark.slow
 @posix
 def test_a_started_worker_leaves_with_its_folder(install):
     install.env["DEEP_RESEARCH_WORKER_IDLE_EXIT"] = "600"

@@ -102,6 +102,7 @@ def test_nothing_is_converted_without_a_copy(install, released, monkeypatch):
     assert not copies(install) and not list(install.data.glob(f"*{backups.PARTIAL}*"))
 
 
+@pytest.mark.slow
 def test_a_killed_upgrade_changes_nothing_and_begins_again(install, each_database, released):
     db = released()
     before = contents(db)

@@ -88,6 +88,7 @@ def test_a_line_reads_as_word_shows_it(shown, space):
     assert texts(word(p(*LINES[shown]), styles=STYLES, space=space)) == [shown]
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.text("0123456789", min_size=1), st.booleans()), max_size=8))
 def test_struck_figures_go_and_never_join_their_neighbours(runs):
     document = word(p("Sum ", *(r(text, "<dstrike/>" * struck) for text, struck in runs)))
@@ -198,6 +199,7 @@ def test_merged_cells_are_filled_in_under_the_whole_header():
     )
 
 
+@pytest.mark.slow
 @given(st.lists(st.lists(st.integers(1, 4), min_size=2, max_size=5), min_size=1, max_size=5))
 def test_cells_that_start_on_one_grid_line_share_a_column(spans):
     rows = (

@@ -165,6 +165,7 @@ CELLS = st.text("ab1<&|*_~ 潮", min_size=1, max_size=6).map(
 )
 
 
+@pytest.mark.slow
 @given(
     st.integers(2, 4).flatmap(lambda n: st.lists(st.tuples(*[CELLS] * n), min_size=2, max_size=5))
 )
@@ -185,6 +186,7 @@ SOUP = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @given(st.lists(SOUP, max_size=30))
 def test_broken_markup_never_costs_the_rest_of_the_page(parts):
     assert file("<p>Tides rise.</p>" + "".join(parts), "a.html").text.startswith("Tides rise.")

@@ -236,6 +236,7 @@ def test_unreadable_input_names_its_cause(cause):
         read_document(UNREADABLE[cause](), WEB)
 
 
+@pytest.mark.slow
 def test_parsers_load_late_and_quietly():
     script = (
         "import sys, deep_research.evidence as e\n"

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from world import error
 
+pytestmark = pytest.mark.slow
+
 APPEND = "import sys; open(sys.argv[1], 'a', encoding='utf-8').write('\\n\\nMy 自己的 remark.')"
 
 

@@ -9,6 +9,8 @@ from world import error
 
 from deep_research.errors import StorageError
 
+pytestmark = pytest.mark.slow
+
 NOTES = """# 储能的成本
 
 储能的成本在过去十年下降了八成，主要原因是电芯产能的扩大。储能的成本还取决于电池的寿命和回收价格。

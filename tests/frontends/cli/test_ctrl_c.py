@@ -1,7 +1,10 @@
 """A real Ctrl-C, to the installed command."""
 
+import pytest
 from consoles import OWN_CONSOLE, press_ctrl_c
 from harness import PATIENCE, SCRIPTS, TOPIC, until
+
+pytestmark = pytest.mark.slow
 
 
 def test_ctrl_c_cancels_the_report_and_says_how_to_resume(install):

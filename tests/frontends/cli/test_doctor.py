@@ -23,6 +23,7 @@ def findings(install):
 LEVELS = ("ok", "note", "fault")
 
 
+@pytest.mark.slow
 def test_the_command_prints_a_configuration_that_runs_this_install(install, world):
     install.env["DEEP_RESEARCH_AUTOSTART_WORKER"] = "true"
     done = install.command("doctor")

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import pytest
 from world import error
+
+pytestmark = pytest.mark.slow
 
 
 def test_ask_list_and_add(run, install, world):

@@ -3,7 +3,10 @@
 import json
 from pathlib import Path
 
+import pytest
 from world import Reply, error
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_quiet_refresh_speaks_only_of_changes_and_failures(run, install, world):

@@ -3,7 +3,10 @@
 import re
 from pathlib import Path
 
+import pytest
 from world import error
+
+pytestmark = pytest.mark.slow
 
 
 def test_rewrite_shows_its_stages_and_prints_the_new_reports_path(run, install):

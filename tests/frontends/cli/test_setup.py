@@ -53,6 +53,7 @@ def test_a_first_key_is_tried_and_saved_for_its_owner(paste, file, world):
     assert "command" in json.loads(done.out)["mcpServers"]["deep-research"]
 
 
+@pytest.mark.slow
 def test_a_piped_key_in_chinese(install, file):
     install.env |= {UI_LANGUAGE: "zh", NAME: MODEL_KEY}
     done = install.command("setup", input=f"\ufeff{MODEL_KEY}\r\n")
@@ -60,6 +61,7 @@ def test_a_piped_key_in_chinese(install, file):
     assert read_env_file(file) == {NAME: MODEL_KEY}
 
 
+@pytest.mark.slow
 def test_no_terminal_and_no_key(install, file):
     install.env[NAME] = ""
     done = install.command("setup")

@@ -107,6 +107,7 @@ def test_wrong_usage(run, typed, said):
     assert done.code == 2 and said in done.err and not ENGLISH.search(done.err)
 
 
+@pytest.mark.slow
 def test_a_report_from_review_to_deletion(run, install, world):
     world.lang = "zh"
     done = run("run", "储能的前景", "--depth", "quick", typed=["remove 9", ""])
@@ -129,6 +130,7 @@ def test_a_workers_error_and_the_doctors(run, world):
     assert re.search("^fault 模型 .*拒绝了密钥", run("doctor").out, re.M)
 
 
+@pytest.mark.slow
 def test_a_stream_without_chinese_gets_utf_8(install):
     install.env |= {UI_LANGUAGE: "zh-TW", "PYTHONIOENCODING": "ascii"}
     done = install.command("show", "0" * 12)

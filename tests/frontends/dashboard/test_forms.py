@@ -11,6 +11,7 @@ from world import Reply
 from deep_research.service import new_report_id
 
 
+@pytest.mark.slow
 def test_a_choice_that_arrives_with_a_change_of_language_is_kept(visit):
     app = visit()
     app.selectbox("unsent-new-writer_provider-en").set_value("openai")
@@ -20,6 +21,7 @@ def test_a_choice_that_arrives_with_a_change_of_language_is_kept(visit):
     assert app.segmented_control("unsent-new-time_range-zh").value == "year"
 
 
+@pytest.mark.slow
 def test_form_starts_one_report_with_its_choices(install, visit):
     app = visit()
     assert "Type a topic first" in html(click(app, "plan"))
@@ -42,6 +44,7 @@ def test_form_starts_one_report_with_its_choices(install, visit):
     assert address(click(app, "plan"), "report") != report.id
 
 
+@pytest.mark.slow
 def test_without_a_key_it_says_where_to_put_one(install, visit):
     del install.env["DEEPSEEK_API_KEY"]
     app = visit()
@@ -68,6 +71,7 @@ def test_a_malformed_env_file_leaves_the_form_filled_in(install, visit):
     assert app.text_area("unsent-new-topic").value == TOPIC
 
 
+@pytest.mark.slow
 def test_a_dead_end_can_be_edited_and_tried_again(install, world, visit):
     app = visit()
     app.text_area("unsent-new-topic").set_value("Sourdough")
@@ -86,6 +90,7 @@ def test_a_dead_end_can_be_edited_and_tried_again(install, world, visit):
     assert "notes.txt" in html(app) and "redo-send" not in [button.key for button in app.button]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("language", "words"), [(None, None), ("en", 900)])
 def test_trying_again_shows_no_choice_that_was_not_made(install, visit, language, words):
     first = install.plan("潮汐发电的成本", language=language, words=words).report_id
@@ -94,6 +99,7 @@ def test_trying_again_shows_no_choice_that_was_not_made(install, visit, language
     assert app.expander[0].proto.expanded == bool(words)
 
 
+@pytest.mark.slow
 def test_a_wrong_model_is_replaced_and_the_outline_kept(install, visit):
     first = install.start(options={"writer_model": "nope", "search_api": "tavily"})
     install.service.cancel_report(first)
@@ -104,6 +110,7 @@ def test_a_wrong_model_is_replaced_and_the_outline_kept(install, visit):
     assert install.rows(second).options == {"search_api": "tavily"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_own_sections", [False, True])
 def test_a_kept_outline_takes_no_private_word_to_the_web(install, world, visit, has_own_sections):
     (notes := install.folder / "notes.txt").write_bytes(NOTES)
@@ -128,6 +135,7 @@ def test_a_kept_outline_takes_no_private_word_to_the_web(install, world, visit, 
     assert research and not any("Bluefin" in text for text in research)
 
 
+@pytest.mark.slow
 def test_a_draft_is_checked(install, visit):
     app = visit(view="check")
     assert "Paste the draft first" in html(click(app, "plan"))

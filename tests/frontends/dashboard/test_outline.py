@@ -4,6 +4,8 @@ import pytest
 from dashboards import click, html, outlined_report, run, saved_outline
 from world import error
 
+pytestmark = pytest.mark.slow
+
 
 def test_outline_edits_are_saved_as_they_are_made(install, visit):
     report_id = outlined_report(install)

@@ -9,6 +9,8 @@ from world import error
 from deep_research import ReportService
 from deep_research.errors import StorageError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("report_id", ["0123456789ab", "../x", MARKUP])
 def test_unknown_ids_are_a_message(visit, report_id):

@@ -8,6 +8,8 @@ from dashboards import MARKUP, click, html
 from harness import run_until
 from world import error
 
+pytestmark = pytest.mark.slow
+
 
 def test_progress_shows_queries_sources_and_finished_sections(install, world, visit):
     report_id = install.start()

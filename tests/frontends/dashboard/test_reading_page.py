@@ -13,6 +13,8 @@ from deep_research import ReportService
 from deep_research.errors import ConfigError
 from deep_research.messages import verbatim
 
+pytestmark = pytest.mark.slow
+
 NOTES = "Tidal turbines cost 240 euros a megawatt hour in 2023. Their cost is falling each year."
 
 

@@ -4,6 +4,8 @@ import pytest
 from dashboards import address, click, html, run
 from world import error
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def original(install):

@@ -2,11 +2,13 @@
 
 from html import escape
 
+import pytest
 from dashboards import address, click, html, run
 from harness import TOPIC
 from world import error
 
 
+@pytest.mark.slow
 def test_the_setting_gives_the_first_language(install, visit):
     install.env["DEEP_RESEARCH_UI_LANGUAGE"] = "zh"
     assert "想研究什么" in html(visit()) and "What would you like" in html(visit(lang="en"))
@@ -17,6 +19,7 @@ def test_traditional_chinese_is_shown_as_such(install, visit):
     assert "想研究什麼" in html(visit()) and "想研究什么" in html(visit(lang="zh"))
 
 
+@pytest.mark.slow
 def test_language_is_kept_in_the_address(visit):
     app = run(visit().segmented_control("lang").set_value("zh"))
     assert "想研究什么" in html(app)
@@ -25,6 +28,7 @@ def test_language_is_kept_in_the_address(visit):
     assert "What would you like" in html(visit(lang="klingon"))
 
 
+@pytest.mark.slow
 def test_a_failure_is_shown_in_the_language_of_the_interface(install, world, visit):
     world.hook = lambda call: error(402, "Insufficient Balance")
     spent = install.plan().report_id
@@ -49,6 +53,7 @@ def test_warnings_and_refusals_are_shown_in_chinese(install, visit):
     assert "标题有 301 个字符" in html(run(title.input("x" * 301)))
 
 
+@pytest.mark.slow
 def test_finding_nothing_is_explained_in_chinese(install, visit):
     nowhere = {"search_api": "tavily", "search_api_config": {"include_domains": ["none.example"]}}
     report = install.research(options=nowhere)

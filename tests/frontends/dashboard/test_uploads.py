@@ -8,6 +8,7 @@ from deep_research.errors import InputError
 from deep_research.service import new_report_id
 
 
+@pytest.mark.slow
 def test_offline_brief_from_an_upload(install, world, visit):
     install.env["DEEPSEEK_API_KEY"] = ""
     app = visit()

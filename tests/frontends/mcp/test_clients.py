@@ -62,6 +62,7 @@ def test_all_tools_are_described_in_the_plainest_schemas(using):
     }
 
 
+@pytest.mark.slow
 def test_waiting_sends_progress_that_only_grows(install, world, using):
     report_id, seen = install.start(), []
     with holding(world, "prose", 2) as arrived:
@@ -82,6 +83,7 @@ def wait(using, report_id, seen, seconds):
     return seen
 
 
+@pytest.mark.slow
 def test_finished_reports_are_resources(install, using):
     finished = install.research()
     install.start("Not finished")
@@ -101,6 +103,7 @@ def test_the_prompt_starts_a_research(using):
     assert TOPIC in message.content.text and "create_report_plan" in message.content.text
 
 
+@pytest.mark.slow
 def test_history_evidence_and_export(install, using):
     this = {"report_id": install.research().report_id}
 
@@ -116,6 +119,7 @@ def test_history_evidence_and_export(install, using):
     assert json.loads((install.folder / "out" / "报告.json").read_text("utf-8")), done.stderr
 
 
+@pytest.mark.slow
 def test_a_client_that_leaves_during_a_wait_is_not_waited_for(install):
     report_id = install.start()
     server = install.spawn(SCRIPTS / "deep-research-mcp", stdin=-1, stdout=-1)
@@ -149,6 +153,7 @@ def status(url, **headers):
     return httpx2.post(url, json=HELLO, headers=headers, trust_env=False).status_code
 
 
+@pytest.mark.slow
 def test_http_on_loopback_needs_no_token_but_refuses_other_names(install):
     url = serve_http(install)
 
@@ -160,6 +165,7 @@ def test_http_on_loopback_needs_no_token_but_refuses_other_names(install):
     assert status(url, Host="elsewhere.test") == 421
 
 
+@pytest.mark.slow
 def test_a_draft_over_http_reads_no_other_file_and_no_private_address(install, world):
     install.env["DEEP_RESEARCH_PRIVATE_HOSTS"] = ""
     (file := install.folder / "notes.md").write_text("The fee is 300 crowns.", "utf-8")
@@ -178,6 +184,7 @@ def test_a_draft_over_http_reads_no_other_file_and_no_private_address(install, w
 
 
 # In capitals it is served as any other address is, yet no port is opened to the network.
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["127.0.0.1", "LOCALHOST"])
 def test_a_token_admits_a_proxys_name_but_no_other_sites_page(install, host):
     install.env["DEEP_RESEARCH_HTTP_TOKEN"] = TOKEN
@@ -187,6 +194,7 @@ def test_a_token_admits_a_proxys_name_but_no_other_sites_page(install, host):
     assert status(url, **proxied, Origin="https://elsewhere.test") == 403
 
 
+@pytest.mark.slow
 def test_http_with_a_token_wants_it(install):
     install.env["DEEP_RESEARCH_HTTP_TOKEN"] = TOKEN
     url = serve_http(install)
@@ -194,6 +202,7 @@ def test_http_with_a_token_wants_it(install):
     assert status(url, Authorization=f"Bearer {TOKEN}") == 200
 
 
+@pytest.mark.slow
 def test_http_on_any_other_address_is_refused_without_a_token(install):
     server = install.spawn(SCRIPTS / "deep-research-mcp", "--http", "--host", "127.0.0.2")
     assert server.wait(30) == 1 and "DEEP_RESEARCH_HTTP_TOKEN" in install.log.read_text("utf-8")

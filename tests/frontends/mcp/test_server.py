@@ -39,6 +39,7 @@ def call(server):
     return lambda tool, **arguments: asyncio.run(once(tool, arguments))
 
 
+@pytest.mark.slow
 def test_whole_flow_over_stdio_with_a_real_consumer(install, world):
     world.lang = "zh"
     install.worker()
@@ -112,6 +113,7 @@ def test_json_strings_and_nulls_are_accepted_and_text_stays_text(call, install):
     assert (edited["title"], edited["status"]) == ("null", "draft")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tool", "arguments", "message"),
     [
@@ -174,6 +176,7 @@ def test_a_refusal_names_the_tool_to_call(call):
     assert "not confirmed" in said and "update_report_outline with confirm=true" in said
 
 
+@pytest.mark.slow
 def test_claims_are_listed_by_verdict(call, judged):
     this = {"report_id": judged.report_id}
     counts = call("get_report", **this)["citations"]

@@ -193,6 +193,7 @@ inlines = st.lists(st.builds(str.format, st.sampled_from(INLINE), words), min_si
 lines = st.tuples(st.sampled_from(STARTS), inlines.map(" ".join), st.sampled_from(["\n", "\n\n"]))
 
 
+@pytest.mark.slow
 @settings(max_examples=150, deadline=None)
 @given(st.lists(lines.map("".join), min_size=1, max_size=8).map("".join))
 def test_no_word_is_changed_or_lost(text):

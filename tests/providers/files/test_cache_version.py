@@ -10,6 +10,8 @@ from deep_research.evidence.reading.pdf import ocr
 from deep_research.providers.files import cache_version
 from deep_research.providers.files.cache_version import readers_version, reading_code
 
+pytestmark = pytest.mark.slow
+
 SOURCE = Path(deep_research.__file__).parent
 
 

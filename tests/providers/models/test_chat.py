@@ -250,6 +250,7 @@ def test_refused_connection_names_the_address(ask):
             ask(provider="ollama", OLLAMA_BASE_URL=f"{url}/v1")
 
 
+@pytest.mark.slow
 def test_keep_alive_bytes_do_not_extend_the_deadline(ask, server):
     with pytest.raises(TransientError, match="DEEP_RESEARCH_MODEL_TIMEOUT"):
         ask(trickle, DEEP_RESEARCH_MODEL_TIMEOUT="0.5")

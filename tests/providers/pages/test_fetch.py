@@ -95,6 +95,7 @@ def test_page_is_read_from_the_address_that_was_checked(net):
     assert net.requests[0][1]["User-Agent"].startswith("Mozilla/5.0")
 
 
+@pytest.mark.slow
 def test_no_page_is_fetched_until_a_reader_is_up(net, monkeypatch):
     monkeypatch.setattr(fetch, "READERS", readers := reader_pool.Pool(2))
     net.replies = [(404, {}, b"")]  # So nothing is read.

@@ -294,6 +294,7 @@ def test_a_name_that_is_not_plainly_a_persons_stays_whole(name):
     assert split_name(name) == [name]
 
 
+@pytest.mark.slow
 def test_authors_and_dois_reach_every_list_of_references(install, each_database):
     text = f"Analysts saw storage costs fall by 40 percent in five years. See {ENGLISH}."
     words = text.split()

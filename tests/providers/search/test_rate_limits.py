@@ -30,6 +30,7 @@ list(ThreadPoolExecutor(2).map(engine.search, ["tides", "moons"]))
 """
 
 
+@pytest.mark.slow
 def test_two_processes_take_turns(install, each_database):
     spans = []
 

@@ -21,6 +21,7 @@ def scanned(data, degrees=0):
     return file.getvalue()
 
 
+@pytest.mark.slow
 def test_scan_with_nothing_legible_is_named(monkeypatch):
     pytest.importorskip("rapidocr", reason="needs the ocr extra")
     [unread] = read_pdf(typeset(f"{PROSE}#pagebreak(){PICTURE}")).unread
@@ -36,6 +37,7 @@ def test_scanned_pages_are_named_with_the_extra(monkeypatch):
         read(PICTURE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("degrees", [1, 89])
 def test_scan_is_recognised_offline_up_to_a_limit(monkeypatch, degrees):
     pytest.importorskip("rapidocr", reason="needs the ocr extra")

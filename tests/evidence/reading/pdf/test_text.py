@@ -160,6 +160,7 @@ PRINT = st.lists(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(PRINT, RULES, RULES), max_size=3))
 def test_no_figure_is_lost_however_a_page_is_laid_out(sheets):
