@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from deep_research.core.depth import unit_of_length, units_per_word
 from deep_research.core.records import Report, Section
 from deep_research.evidence.text import WIDE
+from deep_research.prose import StoredText
 
 LEAST_SHARE, MOST_SHARE = 0.75, 1.3
 """A section makes up for the others' lengths only within these shares of its own."""
@@ -17,8 +18,9 @@ def usual_words(report: Report, section: Section) -> int:
 
 
 def words_in(section: Section, language: str) -> int:
-    """Count the words of a section's sentences and rows. Citations and code blocks don't count."""
-    text = " ".join(claim.sentence for claim in section.claims)
+    """Count a section's words as a reader would, with its title and code but no citations."""
+    parts = StoredText(section.text or "", section.claims).parts
+    text = " ".join([section.title, *(part.text for part in parts)])
     characters = sum(map(str.isalnum, WIDE.findall(text)))
     words = sum(bool(re.search(r"\w", word)) for word in WIDE.sub(" ", text).split())
     return round((characters + words) / units_per_word(language))
