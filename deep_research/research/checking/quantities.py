@@ -46,13 +46,14 @@ def _only_names(figure: Figure, entry: Entry, texts: Sequence[str]) -> bool:
     text = entry.text
     if figure.kind == "version" or _is_in_citation(figure, text):
         return True
-    if figure.kind == "letter" and re.search(r"[a-z]\Z", text[: figure.start]):
-        return True  # The 3t of abi3t is not three trillion.
+    written = text[figure.start : figure.end]
+    if figure.kind == "letter":  # Neither abi3t nor 3.15t has trillions in it.
+        is_in_word = bool(re.search(r"[a-z]\Z", text[: figure.start]))
+        return is_in_word or (written.endswith("t") and _is_a_known_version(written, entry, texts))
     if figure.kind not in ("", "year") or figure.power or figure.hedge or figure.negative:
         return False
     if _is_in_formula(figure, entry) or _numbers_its_row(figure, entry):
         return True
-    written = text[figure.start : figure.end]
     if "," in written or _counts_something(figure, text, texts):
         return False
     return _follows_a_name(figure, text, texts) or _is_a_known_version(written, entry, texts)

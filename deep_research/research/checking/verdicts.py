@@ -7,7 +7,7 @@ from deep_research.core.records import Claim, ClaimVerdict, Quote, SavedPassage
 from deep_research.evidence.claims import Verdict, check_claim, objection
 from deep_research.evidence.claims.date_arithmetic import work_out_date
 from deep_research.evidence.claims.figures import Figure, find_figures
-from deep_research.evidence.claims.formulas import FormulaError, formulas_in, work_out
+from deep_research.evidence.claims.formulas import CONSTANTS, FormulaError, formulas_in, work_out
 from deep_research.evidence.claims.matching import readings
 from deep_research.evidence.claims.objections import lacking, misquoted
 from deep_research.evidence.text import one_line
@@ -73,13 +73,15 @@ def decide_verdict(
     if judgement.verdict == "supported" and not cited:
         return replace(claim, reason=Message("claim_cites_nothing"))
     missing = missing_quantities(entry, texts)
-    proposed = [figure for figure in missing if _is_among(text, figure, judgement.proposed)]
-    missing = [figure for figure in missing if figure not in proposed]
-    # A worked example calculates with what it supposes.
-    operands = [*texts, *supposed, *(text[figure.start : figure.end] for figure in proposed)]
+    named = list(judgement.proposed)
+    operands = [*texts, *supposed]
     if judgement.verdict == "analysis":
-        small_counts = (text[f.start : f.end] for f in find_figures(text) if not f.firm)
-        operands += [header_of(entry), *small_counts]
+        # A worked example may take its inputs from its header, or spell out its own sum.
+        named += [f for f in formulas_in(judgement.formula) if _squeezed(f) in _squeezed(text)]
+        operands += [header_of(entry), *map(str, CONSTANTS)]
+    proposed = [figure for figure in missing if _is_among(text, figure, named)]
+    missing = [figure for figure in missing if figure not in proposed]
+    operands += [text[figure.start : figure.end] for figure in proposed]
     try:
         missing, sums = _after_arithmetic(entry, judgement.formula, missing, operands)
     except FormulaError as error:
@@ -129,6 +131,10 @@ def _after_arithmetic(
     if faults and (missing or not used):
         raise FormulaError(faults[-1])
     return missing, used
+
+
+def _squeezed(arithmetic: str) -> str:
+    return "".join(arithmetic.replace("×", "*").replace("÷", "/").split())
 
 
 def _is_among(text: str, figure: Figure, named: Sequence[str]) -> bool:
