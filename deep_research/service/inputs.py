@@ -162,7 +162,17 @@ def sections(given: object, existing: Sequence[Section] = ()) -> tuple[Section, 
         new = Section(section_id, title, description, section.research is not False)
         brief = data.get("public_brief") if isinstance(data, Mapping) else None
         result.append(replace(new, public_brief=_public_brief(new, brief, existing)))
-    return tuple(result)
+    private = [old for old in existing if old.public_brief is not None]
+    if all(any(_is_same(old, new) for new in result) for old in private):
+        return tuple(result)
+    # A private section has gone, so any new one may be that section in other words.
+    known = [new for new in result if any(_is_same(old, new) for old in existing)]
+    return tuple(s if s in known else replace(s, public_brief=s.public_brief or "") for s in result)
+
+
+def _is_same(old: Section, new: Section) -> bool:
+    same_description = bool(old.description) and old.description == new.description
+    return old.id == new.id or old.title == new.title or same_description
 
 
 def _public_brief(new: Section, given: object, existing: Sequence[Section]) -> str | None:
@@ -171,9 +181,7 @@ def _public_brief(new: Section, given: object, existing: Sequence[Section]) -> s
     It is known by its id, title or description, or by the brief that it brings from another report.
     """
     for old in existing:
-        same_description = bool(old.description) and old.description == new.description
-        is_same = old.id == new.id or old.title == new.title or same_description
-        if is_same and old.public_brief is not None:
+        if _is_same(old, new) and old.public_brief is not None:
             return old.public_brief
     return clean(given)[: MAX_TITLE + MAX_DESCRIPTION] if isinstance(given, str) else None
 

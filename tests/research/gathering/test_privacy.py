@@ -110,10 +110,7 @@ def test_a_researcher_that_fails_and_falls_back_on_titles(install, world, both):
         lambda s: {"title": s.title, "description": s.description},
         lambda s: {"title": f"New {s.id}", "description": s.description},
         lambda s: {"id": s.id, "title": f"{s.title} again", "description": f"{s.description}!"},
-        pytest.param(
-            lambda s: {"title": f"{s.id}. {s.title}", "description": f"{s.description} in Europe"},
-            marks=pytest.mark.xfail(reason="It is taken for the user's own words.", strict=True),
-        ),
+        lambda s: {"title": f"{s.id}. {s.title}", "description": f"{s.description} in Europe"},
     ],
     ids=["titles", "no ids", "retitled", "reworded", "reworded with no ids"],
 )
@@ -123,6 +120,13 @@ def test_an_outline_that_is_sent_back(install, world, both, sent_back):
     install.service.update_report_outline(report.report_id, sections)
     generate(install, report.report_id)
     searches(world)
+
+
+def test_a_section_that_is_added_to_a_private_outline_is_searched_for(install, world, both):
+    report = planned(install, both)
+    sections = [*({"id": s.id, "title": s.title} for s in report.sections), "Tariffs"]
+    outline = install.service.update_report_outline(report.report_id, sections)
+    assert outline.sections[-1].public_brief is None
 
 
 @pytest.mark.parametrize(
