@@ -92,9 +92,10 @@ def _moved(start: Sequence[int], count: int, unit: str) -> tuple[int, int, int]:
     if unit in ("week", "day"):
         moved = date(year, month, day) + timedelta(days=count * 7 if unit == "week" else count)
         return moved.year, moved.month, moved.day
-    if unit == "year":
-        return year + count, month, day
     if not month:
-        raise ValueError
-    year, month = divmod(year * 12 + month - 1 + count, 12)
+        if unit != "year":
+            raise ValueError
+        return year + count, 0, 0
+    months = count * 12 if unit == "year" else count
+    year, month = divmod(year * 12 + month - 1 + months, 12)
     return year, month + 1, min(day, monthrange(year, month + 1)[1])

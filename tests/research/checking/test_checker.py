@@ -106,6 +106,19 @@ def test_an_example_may_calculate_with_the_figure_that_it_supposes(formula, prop
     assert claim.verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("sentence", "formula", "verdict"),
+    [
+        ("Our estimate is 14 + 16 × 0.7, or 25.2 GB.", "14 + 16 * 0.7", "analysis"),
+        ("Our estimate is 14 + 16 × 0.7, or 26.2 GB.", "14 + 16 * 0.7", "unsupported"),
+        ("Our estimate is 25.2 GB.", "14 + 16 * 0.7", "unsupported"),
+    ],
+)
+def test_an_estimate_may_spell_out_its_own_sum(sentence, formula, verdict):
+    [claim] = checked(sentence, Model(verdict="analysis", formula=formula))
+    assert claim.verdict == verdict
+
+
 class ModelWithAnswers:
     """Gives each claim the answer whose key is in it."""
 

@@ -34,12 +34,7 @@ def gives(formula, date):
         ("2024-01-31 + 45 days", "16 March 2024", "17 March 2024"),
         ("2024-01-31 + 2 weeks", "14 February 2024", "2 February 2024"),
         ("2020-02-29 + 12 months", "28 February 2021", "1 March 2021"),
-        pytest.param(
-            "2020-02-29 + 1 year",
-            "28 February 2021",
-            "1 March 2021",
-            marks=pytest.mark.xfail(reason="Adding years keeps a leap day.", strict=True),
-        ),
+        ("2020-02-29 + 1 year", "28 February 2021", "1 March 2021"),
     ],
 )
 def test_only_the_right_date_passes(formula, right, wrong):

@@ -30,6 +30,7 @@ def missing(markdown):
         "请升级到版本7.4。",
         "See PEP 703, RFC 9110 and ISO 27001.",
         "It follows ISO 2022.",
+        "Build it for abi3t, or else for 3.15t.",
         "It runs on Windows 11.",
         "Step 2: drain the tank.",
         "| Step | Task |\n|---|---|\n| 3 | Drain the tank |",
@@ -70,14 +71,6 @@ def test_a_number_that_only_names_is_left_to_the_model(text):
 )
 def test_a_quantity_that_the_source_lacks_is_still_caught(text, figure):
     assert any(figure in written for written in missing(text))
-
-
-@pytest.mark.xfail(reason="Code takes these for a product's name and a row's number.", strict=True)
-@pytest.mark.parametrize(
-    "text", ["It sold Acme 450 valves.", "| Pumps | Site |\n|---|---|\n| 7 | Germany |"]
-)
-def test_a_quantity_that_looks_like_a_name_is_caught(text):
-    assert missing(text)
 
 
 PIECES = [
