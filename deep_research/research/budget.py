@@ -9,7 +9,7 @@ from deep_research.messages import Message
 
 PER_SECTION = 3000
 """A budget of this much for each section is always accepted."""
-AMPLE_PER_SECTION = 10_000
+AMPLE_PER_SECTION = 20_000
 """With less than this for each section, a storyline would be paid for by skipping checks."""
 PLANNED_SECTIONS = 3
 """An outline with fewer sections than this is not worth planning."""

@@ -4,11 +4,6 @@ from world import PASSAGE, tokens
 
 from deep_research.errors import InputError
 
-CROWDED_OUT = pytest.mark.xfail(
-    reason="Under a tight budget, the author's instructions leave room for one passage.",
-    strict=True,
-)
-
 
 def spent(world):
     return sum(tokens(call.text) + tokens(call.reply) for call in world.calls if call.is_model)
@@ -78,7 +73,6 @@ def test_usage_counts_calls_and_has_no_cost_where_the_price_is_unknown(install, 
     assert report.status == "completed" and report.usage.cost_usd is None
 
 
-@CROWDED_OUT
 def test_searching_again_leaves_a_revision_enough_to_write(install, world):
     report = install.research(depth="deep", token_budget=12_000)
     install.service.revise_section(report.report_id, 2, "Add tariffs.", True)
@@ -86,7 +80,6 @@ def test_searching_again_leaves_a_revision_enough_to_write(install, world):
     assert len(PASSAGE.findall(world.of("prose")[-1].text)) >= 2
 
 
-@CROWDED_OUT
 def test_a_long_topic_does_not_crowd_out_the_evidence(install, world):
     install.research(TOPIC * 200, ["Storage cost"], token_budget=4000)
     text = world.of("prose")[0].text
