@@ -11,6 +11,8 @@ _BLOCK_END = re.compile(r"(?<=\n\n)(?!\n)")
 _ITEM_START = re.compile(r"(?<=\n)(?=[ \t]*(?:[-*+] |\d{1,3}[.)] |\||```))")
 _CLAUSE_END = re.compile(r"(?<=[，；、])|(?<=[,;] )")
 _WORD_END = re.compile(r"(?<=\s)(?=\S)")
+_SENTENCE_END = re.compile(r"[.!?。！？]\W*\Z")
+_LABEL_TOKENS = 15
 
 Splitter = Callable[[str], list[str]]
 _BETWEEN_SENTENCES: tuple[Splitter, ...] = (_BLOCK_END.split, _ITEM_START.split, split_sentences)
@@ -34,12 +36,24 @@ def cut(text: str, size: int, limit: int, by_line: bool = False) -> list[str]:
         # A few words are no use alone, so they may overfill a piece.
         small = min(length, used) <= size // 5 and used + length <= limit
         if not pieces or (length > room and not small):
-            pieces.append([])
-            room = size
+            has_room = not by_line and length + _LABEL_TOKENS <= limit
+            takes_label = has_room and bool(pieces) and _ends_in_label(pieces[-1])
+            pieces.append([pieces[-1].pop()] if takes_label else [])
+            room = size - sum(map(count_tokens, pieces[-1]))
         pieces[-1].append(unit)
         room -= length
     joined = ("".join(units).rstrip().lstrip("\n" if by_line else None) for units in pieces)
     return list(filter(None, joined))
+
+
+def _ends_in_label(units: Sequence[str]) -> bool:
+    """Tell whether the last unit is a short paragraph that names or introduces what follows it.
+
+    In a search engine's plain text, that is all that is left of a heading or a setting's name.
+    """
+    is_paragraph = len(units) > 1 and all(unit.endswith("\n\n") for unit in units[-2:])
+    last = units[-1]
+    return is_paragraph and count_tokens(last) <= _LABEL_TOKENS and not _SENTENCE_END.search(last)
 
 
 def _units(

@@ -104,3 +104,18 @@ def test_a_slide_keeps_to_its_own_title_even_if_that_is_all_it_says():
 def test_a_heading_with_nothing_under_it_is_not_lost():
     passages = split_passages(Document("u", "", "# Prices fell 9%\n# Outlook\n## Asia\nFlat."))
     assert [p.text for p in passages] == ["Prices fell 9%", "Flat."]
+
+
+def test_a_name_in_plain_text_stays_with_its_description():
+    settings = [
+        (
+            f"setting_{n} (boolean)",
+            f"It switches feature {n} on. " + "That has its costs. " * (n + 9),
+        )
+        for n in range(20)
+    ]
+    text = "\n\n".join(part for setting in settings for part in setting)
+    found = split_passages(Document("https://example.org/", "Settings", text))
+    for n, (name, _) in enumerate(settings):
+        assert any(f"{name}\n\nIt switches feature {n} on." in passage.text for passage in found)
+    assert all(count_tokens(passage.text) <= MAX_PASSAGE_TOKENS for passage in found)
