@@ -116,6 +116,10 @@ class SectionReply(Body):
                 items = [_entries(item) for item in block.items]
             else:
                 items = [[row] for row in entries if not row.is_heading]
+            # A table whose rows cite for themselves does not rest on whatever stands above it.
+            cites_itself = any(_has_citation(entry) for item in items for entry in item)
+            if cites_itself and not lead.text.endswith((":", "：")):
+                return
             for item in items:
                 if item and item[0].lead is lead and not any(map(_has_citation, item)):
                     _cite(item, [atom for atom in lead.cells[-1] if atom.ids])
