@@ -72,16 +72,14 @@ def decide_verdict(
         )
     if judgement.verdict == "supported" and not cited:
         return replace(claim, reason=Message("claim_cites_nothing"))
-    missing = missing_quantities(entry, texts)
     named = list(judgement.proposed)
     operands = [*texts, *supposed]
     if judgement.verdict == "analysis":
         # A worked example may take its inputs from its header, or spell out its own sum.
         named += [f for f in formulas_in(judgement.formula) if _squeezed(f) in _squeezed(text)]
         operands += [header_of(entry), *map(str, CONSTANTS)]
-    proposed = [figure for figure in missing if _is_among(text, figure, named)]
-    missing = [figure for figure in missing if figure not in proposed]
-    operands += [text[figure.start : figure.end] for figure in proposed]
+    missing = [f for f in missing_quantities(entry, texts) if not _is_among(text, f, named)]
+    operands += [text[f.start : f.end] for f in find_figures(text) if _is_among(text, f, named)]
     try:
         missing, sums = _after_arithmetic(entry, judgement.formula, missing, operands)
     except FormulaError as error:

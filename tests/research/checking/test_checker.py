@@ -119,6 +119,12 @@ def test_an_estimate_may_spell_out_its_own_sum(sentence, formula, verdict):
     assert claim.verdict == verdict
 
 
+def test_a_proposed_operand_may_look_like_a_version():
+    model = Model(verdict="analysis", formula="45 * 1.2", proposed=["45", "1.2"])
+    [claim] = checked("With SciPy 1.15, allow 45 × 1.2, which is 54.", model)
+    assert claim.verdict == "analysis"
+
+
 class ModelWithAnswers:
     """Gives each claim the answer whose key is in it."""
 
