@@ -251,3 +251,25 @@ def test_a_revision_sees_what_the_answers_found_and_may_cite_it(small, world):
     after = small.finish()
     assert "What does Zennor levy?" in world.of("prose")[-1].text
     assert "4,417" in small.text(3) and "b.md" in after.content and not after.citations.unsupported
+
+
+@pytest.mark.parametrize(("revised", "fee"), [(None, "300"), (None, "450"), (2, "450"), (3, "450")])
+def test_the_author_sees_nothing_that_a_refresh_found_outdated(small, world, revised, fee):
+    """The answer cites the page as it was, and so does the ferry's sentence, which still holds."""
+    small.texts |= {"Answer": FEE, "Extra": BERTHS}
+    small.make()
+    small.service.ask_report(small.id, "What does mooring cost?", wait_seconds=0)
+    small.finish()
+    small.facts = FACTS.replace("300", fee)
+    small.texts = {title: text.replace("300", fee) for title, text in small.texts.items()}
+    small.service.refresh_report(small.id)
+    small.finish()
+    world.calls.clear()
+    if revised:
+        small.service.revise_section(small.id, revised, "Be brisk.")
+    else:
+        small.service.add_section(small.id, "Extra", research=False)
+    after = small.finish()
+    assert not after.unfinished_change and not after.citations.unsupported
+    shown = world.of("prose")[0].text
+    assert ("What does mooring cost?" in shown) == ("300 crowns" in shown) == (fee == "300")
