@@ -27,7 +27,7 @@ SCOUTING_FAILED = hashlib.sha256(b'["scouting failed"]').hexdigest()[:32]
 
 def up(migrator: object, db: pw.Database) -> None:
     _add_tables_and_columns(db)
-    _mark_private_outlines(db)
+    _mark_private_sections(db)
     _rewrite(db, "report", ("id",), "error", _message)
     _rewrite(db, "run", ("report_id", "id"), "error", _message)
     _rewrite(db, "step", ("report_id", "id"), "error", _message)
@@ -53,17 +53,23 @@ def _add_tables_and_columns(db: pw.Database) -> None:
     db.execute_sql("""alter table passage add column "rows" text not null default ''""")
 
 
-def _mark_private_outlines(db: pw.Database) -> None:
-    """Keep from web searches each outline that came from a draft, or from a planner that saw files."""
+def _mark_private_sections(db: pw.Database) -> None:
+    """Keep from web searches each section that may have been named after private text."""
     query = (
-        "select report.id, run.kind, report.options, report.defaults from report"
-        " join run on run.report_id = report.id where run.kind in ('plan', 'check')"
+        "select report.id, run.id, run.kind, report.options, report.defaults from report"
+        " join run on run.report_id = report.id where run.kind in ('plan', 'check', 'add')"
     )
-    for report_id, kind, *layers in db.execute_sql(query).fetchall():
+    mark_all = f"update section set public_brief = '' where report_id = {db.param}"
+    # A section keeps its id in the copies that later runs make of it.
+    of_run = f"select id from section where report_id = {db.param} and run_id = {db.param}"
+    for report_id, run_id, kind, *layers in db.execute_sql(query).fetchall():
         configs = [json.loads(layer).get("search_api_config", {}) for layer in layers]
-        if kind == "check" or any(config.get("paths") for config in configs):
-            update = f"update section set public_brief = '' where report_id = {db.param}"
-            db.execute_sql(update, [report_id])
+        has_files = any(config.get("paths") for config in configs)
+        if kind == "check" or (kind == "plan" and has_files):
+            db.execute_sql(mark_all, [report_id])
+        elif kind == "add" and has_files:
+            # Its title may be one that a model suggested after reading the files.
+            db.execute_sql(f"{mark_all} and id in ({of_run})", [report_id, report_id, run_id])
 
 
 def _rewrite(
