@@ -69,7 +69,7 @@ def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
         titles = tuple(s.title for s in [s for s in others if not s.research] or others)
         work.context.warn(Message("editor_failed_after_change", titles=titles, cause=edited))
         return Edits()
-    if titles := tuple(s.title for s in edited.doubtful if s.id not in changed):
+    if titles := tuple(s.title for s in edited.doubtful):
         work.context.warn(Message("sections_may_be_outdated", titles=titles))
     return Edits(edited.sections)
 

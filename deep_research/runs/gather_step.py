@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from deep_research.core.records import SavedPassage, Section
 from deep_research.evidence.saved_passages import SavedPassageIndex
+from deep_research.messages import Message
 from deep_research.providers.interfaces import Engines
 from deep_research.research import extractive
 from deep_research.research.context import Context
@@ -78,6 +79,16 @@ def research(
         search = open_search(work.context, EngineQueries(work.context, engines), wanted, True)
         return Researcher(work.writer, search, wanted, languages).gather(sent)
 
+    unsearched = _without_web_search(report.sections)
+    if not aim and section.id in (other.id for other in unsearched):
+        titles = tuple(other.title for other in unsearched)
+        work.context.warn(Message("sections_without_web_search", titles=titles))
+        # This researcher sees private words, so nothing that it asks for may reach the web.
+        queries = EngineQueries(work.context, engines.private)
+        search = open_search(work.context, queries, wanted, True)
+        search.follows_links = False
+        return Researcher(work.writer, search, wanted, languages).gather()
+
     sent = []
     allowance = work.context.allowance
     researchers = []
@@ -89,18 +100,17 @@ def research(
         )
         researchers.append(Researcher(own.writer, search, about, () if reads_pages else languages))
 
-    if aim or _needs_the_web(work.report.sections, section):
-        public = work.seeing(privacy.public_report(report))
-        add(public, engines.public, privacy.public_section(report, section, aim), True)
+    public = work.seeing(privacy.public_report(report))
+    add(public, engines.public, privacy.public_section(report, section, aim), True)
     if engines.private.primary:
         add(work.seeing(report), engines.private, wanted, False)
     return sum(each(Researcher.gather, researchers), Gathered([]))
 
 
-def _needs_the_web(outline: Sequence[Section], section: Section) -> bool:
+def _without_web_search(outline: Sequence[Section]) -> list[Section]:
     """Sections with an empty brief would all make the same searches, so only the first does."""
-    alike = [s.id for s in outline if s.research and s.public_brief == ""]
-    return section.id not in alike[1:]
+    # A refresh makes no search for a section that a person typed, so that can't be the first.
+    return [s for s in outline if s.research and not s.by_user and s.public_brief == ""][1:]
 
 
 def _at_hand(work: Work, section: Section) -> list[str]:

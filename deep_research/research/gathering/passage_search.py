@@ -51,6 +51,8 @@ class PassageSearch:
 
     since = ""
     """A search that leaves out all that the report has read before gives the report's date here."""
+    follows_links = True
+    """This is turned off where a site could learn of private words from which links are followed."""
 
     def __init__(
         self, context: Context, engine_queries: EngineQueries, web_sources: WebSources | None
@@ -153,7 +155,8 @@ class PassageSearch:
         return [onward, *([p for p in own if p.page == page] for page in pages)]
 
     def _behind_links(self, passage: SavedPassage) -> list[Ranking]:
-        if not self._web_sources or not kind_of_source(passage.url).follows_links:
+        may_follow = self.follows_links and kind_of_source(passage.url).follows_links
+        if not self._web_sources or not may_follow:
             return []
         assert passage.source_id
         config = self._context.report.chosen.search_api_config

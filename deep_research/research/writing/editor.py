@@ -151,7 +151,10 @@ class Editor:
         return replace(built, passages=numbering)
 
     def _fitting(self, room: int) -> list[Section]:
-        """Choose whole sections that fit: first the changed ones, and then the summaries."""
+        """Choose whole sections that fit: first the changed ones, and then the summaries.
+
+        Raises ResearchError if a changed one is left out, since the rest is to be judged by it.
+        """
         sections, changed = self._brief.sections, self._brief.changed
         chosen = []
         for section in sorted(sections, key=lambda s: (s.id not in changed, s.research)):
@@ -159,6 +162,8 @@ class Editor:
             if size <= room:
                 chosen.append(section.id)
                 room -= size
+            elif section.id in changed:
+                raise ResearchError(Message("editor_no_room_for_change"))
         if not chosen:
             raise ResearchError(Message("editor_no_room"))
         return [section for section in sections if section.id in chosen]

@@ -217,11 +217,70 @@ def test_a_checked_draft(install, world, follow_up):
     searches(world)
 
 
-def test_an_outline_that_schema_2_stored(install, world, both):
-    report_id = planned(install, both).report_id
+def upgraded_from_schema_2(install):
     install.close()
     with closing(sqlite3.connect(install.data / "reports.sqlite3")) as db:
         db.executescript(BACK_TO_SCHEMA_2)
-    with closing(Install(world, install.folder)) as upgraded:
+    install.world.calls.clear()
+    return closing(Install(install.world, install.folder))
+
+
+def test_an_outline_that_schema_2_stored(install, world, both):
+    report_id = planned(install, both).report_id
+    with upgraded_from_schema_2(install) as upgraded:
         generate(upgraded, report_id)
     searches(world)
+
+
+def test_a_suggested_section_that_schema_2_stored(install, world, both):
+    report_id = install.research("Storage cost", TYPED, both).report_id
+    install.service.add_section(report_id, f"Risks of {SECRET}")
+    install.drain()
+    # The version then holds a copy of the section that another kind of run made.
+    install.service.edit_section(report_id, 3, title=f"Dangers of {SECRET}")
+    assert install.finish(report_id).version == 3
+    with upgraded_from_schema_2(install) as upgraded:
+        assert [s.public_brief for s in upgraded.rows(report_id).sections] == [None, None, ""]
+        upgraded.service.refresh_report(report_id)
+        upgraded.drain()
+    assert len(searches(world)) == 2
+
+
+@pytest.mark.parametrize("search_api", ["local,tavily", "tavily"])
+def test_sections_with_no_brief_read_the_pages_at_hand_and_send_nothing(
+    install, world, both, search_api
+):
+    given, usual = f"{world.sites[0]}/page/given", world.hook
+    world.offered.add(given)
+    page = (
+        "<html><body><article><p>Zennor puts the storage cost at 4,417 crowns, as"
+        f' <a href="{world.sites[0]}/page/linked">its survey</a> of the year explains.</p>'
+        "</article></body></html>"
+    )
+
+    def answer(call):
+        if call.kind == "page" and call.text == "given":
+            return Reply(page.encode(), headers={"Content-Type": "text/html"})
+        if is_research(call) and SECRET in call.text:
+            shown = passages_in(call.last)
+            read = [number for number, text in shown.items() if "Zennor" in text]
+            return Reply(json.dumps({"queries": [SECRET], "keep": list(shown), "read": read}))
+        return usual(call)
+
+    world.hook = answer
+    titles = [f"{SECRET} storage cost in {year}" for year in (2030, 2040, 2050)]
+    outline = [{"title": title, "public_brief": ""} for title in titles]
+    options = both if "local" in search_api else {"search_api": search_api}
+    report = install.research("Storage cost", outline, options, sources=[given])
+
+    assert len(searches(world)) == 1
+    assert "linked" not in [call.text for call in world.of("page")]
+    passages = install.queue.store.reports.passages(report.report_id)
+    for section in install.rows(report.report_id).sections[1:]:
+        pages = {passages[n].url for n in section.evidence if passages[n].url.startswith("http")}
+        assert given in pages and len(pages) > 1
+    install.service.refresh_report(report.report_id)
+    report = install.finish(report.report_id)
+    assert len(searches(world)) == 2
+    [warning] = [m.worded("en") for m in report.messages if m.id == "sections_without_web_search"]
+    assert [title in warning for title in titles] == [False, True, True]

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from harness import Install, goes_on_from, is_check, is_editor
 from small_report import BERTHS, FACTS, FEE, FERRY, passages_in
-from world import CLAIM, SENTENCE, Reply, error
+from world import CLAIM, SENTENCE, Reply, error, tokens
 
 from deep_research.errors import DatabaseUnavailableError
 from deep_research.store import ReportTransaction
@@ -245,6 +245,24 @@ def test_a_change_lands_without_its_editor_and_names_what_may_be_out_of_date(sma
     assert (after.version, after.error, small.text(1)) == (2, None, FEE)
     [warning] = after.warnings
     assert "Summary" in warning and "Ferry" not in warning
+
+
+def test_it_does_not_run_on_a_change_that_it_has_no_room_to_see(small, world):
+    small.make()
+    world.calls.clear()
+    too_long = error(400, "This model's maximum context length is 4096 tokens.")
+    small.fault = lambda call: too_long if is_editor(call) and tokens(call.text) > 2000 else None
+    advice = [
+        f"Remember point {a}{b} before you board." for a in "abcdefghij" for b in "klmnopqrst"
+    ]
+    small.service.edit_section(small.id, 3, " ".join(["Mooring is now free.", *advice]))
+    after = small.finish()
+    assert after.version == 2 and all(call.status == 400 for call in editors(world))
+    assert [warning.id for warning in after.messages] == [
+        "small_context",
+        "editor_failed_after_change",
+    ]
+    assert "Summary" in after.warnings[1] and "does not fit" in after.warnings[1]
 
 
 def test_a_section_is_removed_with_no_key_at_all(small, install):
