@@ -9,6 +9,7 @@ from typing import NamedTuple
 from deep_research.core.hashing import key_of
 from deep_research.core.records import SavedPassage
 from deep_research.evidence import Document, Passage, PassageIndex
+from deep_research.evidence.passages import split_passages
 from deep_research.evidence.terms import passage_tokens
 from deep_research.research.prompts import size_of
 
@@ -100,3 +101,14 @@ def as_saved(passages: Sequence[Passage], source_ids: Mapping[str, str]) -> list
         about = (p.date, p.site, p.heading, source_id, p.page, p.page_kind, p.sheet)
         found.append(SavedPassage(number, p.url, p.title, p.text, *about, rows=p.rows))
     return found
+
+
+def passages_of(document: Document, source_id: str) -> list[SavedPassage]:
+    """Return all of a source's passages, in reading order."""
+    return as_saved(split_passages(document), {document.url: source_id})
+
+
+def starting_at(passage: SavedPassage, own: Sequence[SavedPassage]) -> list[SavedPassage]:
+    """Return a source's `own` passages from this one to the end, and then from the source's start."""
+    start = next((n for n, other in enumerate(own) if other.text in passage.text), 0)
+    return [*own[start:], *own[:start]]

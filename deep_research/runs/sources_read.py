@@ -10,12 +10,15 @@ from deep_research.evidence import Document, PassageIndex
 from deep_research.providers.interfaces import Engines
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.parallel import COMPUTING
-from deep_research.research.passage_ranking import as_saved
+from deep_research.research.passage_ranking import as_saved, passages_of, starting_at
+from deep_research.research.prompts import numbered, size_of
 from deep_research.runs import schema_1
 from deep_research.runs.refresh_history import gone_sources, refreshes_of
 from deep_research.runs.work import Work
 
 PASSAGES_PER_PHRASE = 2
+TURNS_OF_READING = 10
+"""The author may read this many times as much as one turn of gathering shows."""
 
 
 def look_in_all_sources(work: Work, phrases: Sequence[str]) -> list[SavedPassage]:
@@ -29,6 +32,26 @@ def look_in_all_sources(work: Work, phrases: Sequence[str]) -> list[SavedPassage
         for phrase in phrases:
             found += as_saved(index.evidence(phrase, PASSAGES_PER_PHRASE), source_ids)
     return list({passage.id: passage for passage in found}.values())
+
+
+def read_through(work: Work, starts: Sequence[SavedPassage]) -> list[SavedPassage]:
+    """Return what is not yet evidence in the passages' sources, as far as there is room.
+
+    A long source is read on from the passage, and leaves the others their share.
+    """
+    evidence = {number for section in work.report.sections for number in section.evidence}
+    unread = []
+    for source_id, start in {p.source_id: p for p in starts if p.source_id}.items():
+        with COMPUTING:
+            own = passages_of(work.context.journal.source(source_id), source_id)
+        unread.append([p for p in starting_at(start, own) if p.id not in evidence])
+    room = TURNS_OF_READING * work.report.effort.evidence
+    found: list[SavedPassage] = []
+    for place, own in enumerate(sorted(unread, key=len)):
+        shown = numbered(own, room // (len(unread) - place)).values()
+        room -= sum(map(size_of, shown))
+        found += shown
+    return found
 
 
 def look_in_files(work: Work, words: str) -> list[SavedPassage]:

@@ -22,6 +22,7 @@ from deep_research.providers.catalog import (
 from deep_research.research.gathering.conversation import MOST_READ
 from deep_research.research.gathering.passage_search import ROOM_PER_READING
 from deep_research.research.prompts import WHOLE_CONTEXT
+from deep_research.runs.sources_read import TURNS_OF_READING
 from deep_research.service.views import Estimate
 
 # The times assume a slow hosted model, and a round whose slowest page runs out of time.
@@ -129,21 +130,22 @@ def _writers_tokens(report: Report) -> Tokens:
         first = (PROMPT_TOKENS, ROUND_REPLY)
         tokens.add_conversation([first, *[(shown + PROMPT_TOKENS, ROUND_REPLY)] * turns])
 
-    evidence = researched * researchers * turns * shown + LOOK_UP_TOKENS
+    evidence = researched * researchers * turns * shown
+    read_by_author = TURNS_OF_READING * effort.evidence + 2 * LOOK_UP_TOKENS
     text = _most_words(report) * TOKENS_PER_WORD
     # Sections that branch from the storyline are each shown the text of those before them.
     writing = [(PROMPT_TOKENS + text, text // count)] * count
     # The editor's message repeats the text, with a tag around each sentence.
     editing = (PROMPT_TOKENS + 2 * text + researched * LOOK_UP_TOKENS, AUTHOR_REPLY)
     storyline = (min(PROMPT_TOKENS + evidence, WHOLE_CONTEXT), AUTHOR_REPLY)
-    history = sum(map(sum, [storyline, *writing, editing]))
-    if history <= WHOLE_CONTEXT:
-        tokens.add_conversation([storyline, *writing, editing])
+    author = [storyline, (PROMPT_TOKENS + read_by_author, AUTHOR_REPLY), *writing, editing]
+    if sum(map(sum, author)) <= WHOLE_CONTEXT:
+        tokens.add_conversation(author)
         return tokens
     # With too much for one conversation, a turn may instead bring its own section's evidence.
-    tokens.new += evidence + sum(message for message, _ in [storyline, *writing, editing])
-    tokens.reply += text + 2 * AUTHOR_REPLY
-    tokens.resent += (count + 1) * WHOLE_CONTEXT
+    tokens.new += evidence + sum(message for message, _ in author)
+    tokens.reply += text + 3 * AUTHOR_REPLY
+    tokens.resent += (count + 2) * WHOLE_CONTEXT
     return tokens
 
 
@@ -176,7 +178,7 @@ def _minutes(report: Report, parallel: int) -> int:
     writing /= min(parallel, max(count // 2, 1))
     storyline = editor = FIRST_TOKEN_SECONDS + AUTHOR_REPLY / TOKENS_A_SECOND
     # The last section, the summary and the edits are each checked with nothing else going on.
-    return math.ceil((gathering + storyline + writing + editor + 3 * CHECK_SECONDS) / 60)
+    return math.ceil((gathering + 2 * storyline + writing + editor + 3 * CHECK_SECONDS) / 60)
 
 
 def _price(provider: str, model: str | None) -> Price | None:

@@ -8,7 +8,6 @@ from itertools import chain
 from deep_research.core.options import SearchConfig
 from deep_research.core.records import SavedPassage
 from deep_research.evidence import Document
-from deep_research.evidence.passages import split_passages
 from deep_research.messages import Message
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import is_wanted
@@ -16,7 +15,13 @@ from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.parallel import COMPUTING
-from deep_research.research.passage_ranking import GrowingIndex, as_saved, best_passages
+from deep_research.research.passage_ranking import (
+    GrowingIndex,
+    as_saved,
+    best_passages,
+    passages_of,
+    starting_at,
+)
 from deep_research.research.prompts import numbered
 from deep_research.sources import kind_of_source
 
@@ -143,16 +148,13 @@ class PassageSearch:
     def _split(self, source_id: str) -> Ranking:
         document = self.source(source_id)
         with COMPUTING:
-            return as_saved(split_passages(document), {document.url: source_id})
+            return passages_of(document, source_id)
 
     def _onward(self, passage: SavedPassage, pages: Sequence[int]) -> list[Ranking]:
         """Return the source from the passage on, and the passages on each of the pages."""
         assert passage.source_id
         own = self._passages_of(passage.source_id)
-        start = next((n for n, other in enumerate(own) if other.text in passage.text), 0)
-        # Once the end is reached, the reading goes on from the source's start.
-        onward = [*own[start:], *own[:start]]
-        return [onward, *([p for p in own if p.page == page] for page in pages)]
+        return [starting_at(passage, own), *([p for p in own if p.page == page] for page in pages)]
 
     def _behind_links(self, passage: SavedPassage) -> list[Ranking]:
         may_follow = self.follows_links and kind_of_source(passage.url).follows_links

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from deep_research.core.conversation import Conversation
 from deep_research.core.depth import LONGEST, SHORTEST, units_per_word
 from deep_research.core.findings import AuthorFindings
-from deep_research.core.records import Report
+from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import ResearchError
 from deep_research.evidence.text import shorten
 from deep_research.messages import Message
@@ -23,6 +23,7 @@ from deep_research.research.writing.quoting import Numbering
 
 REPLY_TOKENS = 1200
 MOST_PHRASES, LONGEST_PHRASE = 25, 200
+MOST_SOURCES, MOST_FACTS = 8, 60
 
 
 class Storyline(NamedTuple):
@@ -30,34 +31,55 @@ class Storyline(NamedTuple):
     conversation: Conversation | None
     phrases: Sequence[str] = ()
     """The author wants these looked up in all that the report has read."""
+    to_read: Sequence[SavedPassage] = ()
+    """The author wants to read these passages' sources through, before it settles anything."""
+
+    @property
+    def is_put_off(self) -> bool:
+        return not self.findings.storyline and bool(self.phrases or self.to_read)
 
 
-def settle_storyline(author: Author, material: Material, words: int) -> Storyline:
-    """Ask for the storyline of a report of about `words`. Without a usable one, writing goes on."""
+def settle_storyline(author: Author, material: Material, words: int, may_read: bool) -> Storyline:
+    """Ask for the storyline of a report of about `words`. Without a usable one, writing goes on.
+
+    An author who `may_read` can ask for whole sources instead, and has then to be asked again.
+    """
     context = author.caller.context
     report = context.report
     lengths = list_of(object_of(section=INTEGER, length=INTEGER), len(report.sections))
 
     def task(room: int, _: Numbering) -> dict[str, Any]:
         gaps = "\n".join(f"- {gap}" for section in report.sections for gap in section.gaps)
+        has_room_to_read = may_read and room == WHOLE_CONTEXT
         return {
             "schema": object_of(
-                storyline=TEXT, look_up=list_of(TEXT, MOST_PHRASES), lengths=lengths
+                **({"read": list_of(INTEGER, MOST_SOURCES)} if has_room_to_read else {}),
+                look_up=list_of(TEXT, MOST_PHRASES),
+                # The facts stay in the conversation, where the sections and the editor go by them.
+                facts=list_of(TEXT, MOST_FACTS),
+                storyline=TEXT,
+                lengths=lengths,
             ),
+            "may_read": has_room_to_read,
             "gaps": shorten(gaps, room // 8),
             "length": report.words or int(round(words * units_per_word(report.language), -2)),
         }
 
     def read(reply: Reply, asked: Prompt) -> Storyline:
-        said = json_in(reply, "storyline")
-        storyline = _as_text(said["storyline"])
+        said = json_in(reply, "storyline", "read")
+        storyline = _as_text(said.get("storyline"))
+        phrases = lines_in(said.get("look_up"), MOST_PHRASES, LONGEST_PHRASE)
+        conversation = author.after(asked, reply.text, material.written)
         if not storyline:
-            raise UnusableReplyError(Message("reply_empty"))
+            numbers = numbers_in(said.get("read"))[:MOST_SOURCES]
+            to_read = [asked.passages[number] for number in numbers if number in asked.passages]
+            if not may_read or not (to_read or phrases):
+                raise UnusableReplyError(Message("reply_empty"))
+            return Storyline(AuthorFindings(), conversation, phrases, to_read)
         # Its citations mean something only in this conversation.
         storyline = re.sub(rf" ?(?:{BRACKETED})", "", storyline)
         findings = AuthorFindings(storyline, _lengths(report, said.get("lengths")))
-        phrases = lines_in(said.get("look_up"), MOST_PHRASES, LONGEST_PHRASE)
-        return Storyline(findings, author.after(asked, reply.text, material.written), phrases)
+        return Storyline(findings, conversation, phrases)
 
     build = partial(author.turn, "storyline", material, task)
     try:

@@ -75,6 +75,39 @@ def test_what_it_wants_looked_up_is_shown_with_the_first_section(small, install,
     assert "b.md" in report.content and not report.citations.unsupported
 
 
+def put_off_to_read(call):
+    return {"read": [1, 99], "storyline": ""} if "read" in call.fields else {"storyline": "Go."}
+
+
+def long_source(install, world):
+    parts = [f"## Harbour {n}\n\nIt levies {n + 100} crowns." for n in range(200)]
+    world.research = lambda call: {"queries": ["ferry"], "keep": [1], "open": []}
+    world.storyline = put_off_to_read
+    return install.documents({"a.md": "\n\n".join([FACTS, *parts])})
+
+
+def test_it_may_read_a_source_through_before_it_is_settled(small, install, world):
+    small.texts["Ferry"] = "It levies 100 crowns [2]."
+    report = small.make(options=long_source(install, world))
+    first, second = filter(is_storyline, world.calls)
+    assert goes_on_from(second, first) and goes_on_from(world.of("prose")[0], second)
+    assert "299 crowns" not in first.text and "It levies 299 crowns." in second.last
+    assert not passages_in(world.of("prose")[0].last)
+    assert report.warnings == [] and not report.citations.unsupported
+
+
+def test_the_reading_stops_where_its_room_ends(small, install, world, monkeypatch):
+    monkeypatch.setattr("deep_research.runs.sources_read.TURNS_OF_READING", 0.25)
+    small.make(options=long_source(install, world))
+    _, second = filter(is_storyline, world.calls)
+    assert "100 crowns" in second.last and "299 crowns" not in second.last
+
+
+def test_no_reading_is_offered_under_a_budget(small, install, world):
+    small.make(options=long_source(install, world), token_budget=200_000)
+    assert sum(map(is_storyline, world.calls)) == 1
+
+
 @pytest.mark.parametrize(
     "reply", [Reply("Let me think."), Reply('{"storyline": " "}'), Reply('{"storyline": null}')]
 )
