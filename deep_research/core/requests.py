@@ -54,6 +54,8 @@ class RewriteRequest(Request):
     original_id: str
     name_language: bool
     """No language was given, so the planner names any that the instructions ask for."""
+    earlier_instructions: str = ""
+    """The user gave these for the original. They are not followed, but their figures still hold."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from deep_research.core.records import Report, Section
-from deep_research.core.requests import RewriteRequest
+from deep_research.core.requests import ReviseRequest, RewriteRequest
 from deep_research.errors import InputError, UnknownReportError
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
@@ -70,9 +70,21 @@ def _create(
     report = replace(with_writer_requirements(report, spec), sources=original.sources)
     count = len(original.sections)
     copies = [replace(s, id=place - count) for place, s in enumerate(original.sections)]
+    request = RewriteRequest(original.id, keeps_language, _instructions_given(original))
     with backend.dispatcher.creating(report) as transaction:
-        start_run(backend, transaction, RewriteRequest(original.id, keeps_language), copies)
+        start_run(backend, transaction, request, copies)
         transaction.copy_evidence(original.id)
         evidence = {number for section in original.sections for number in section.evidence}
         if not evidence <= transaction.passages().keys():  # The original has just been deleted.
             raise UnknownReportError
+
+
+def _instructions_given(report: Report) -> str:
+    """Return all the instructions that shaped the report, and any that it is a rewriting of."""
+    given = [report.instructions]
+    for run in report.runs:
+        if isinstance(run.request, RewriteRequest):
+            given.append(run.request.earlier_instructions)
+        elif isinstance(run.request, ReviseRequest) and run.state == "done":
+            given.append(run.request.instructions)
+    return "\n".join(dict.fromkeys(filter(None, given)))

@@ -7,9 +7,10 @@ from typing import Any
 from deep_research.core.conversation import Conversation
 from deep_research.core.records import SavedPassage, Section
 from deep_research.evidence.text import count_tokens, shorten
+from deep_research.messages import Message
 from deep_research.research.model_calls import ModelCaller
 from deep_research.research.prompts import WHOLE_CONTEXT, Prompt, numbered, prompt
-from deep_research.research.writing.quoting import Numbering, cited_in, fitted
+from deep_research.research.writing.quoting import Numbering, cited_in, fitted, tokens_in
 
 Task = Callable[[int, Numbering], dict[str, Any]]
 """A task gives its template's own values, for some room and for the prompt's numbering."""
@@ -27,6 +28,8 @@ class Material:
     storyline: str = ""
     original: Sequence[Section] = ()
     """These are the sections of another report, which this one is a rewriting of."""
+    to_rewrite: Sequence[Section] = ()
+    """The turn rewrites these sections of the original, so the user is warned if they are cut."""
     answers: Sequence[Section] = ()
     """These are the report's answers to its reader's questions."""
 
@@ -67,6 +70,7 @@ class Author:
         held = [self.passages[number] for number in conversation.passage_ids]
         unseen = [s for s in material.written if s.id not in conversation.section_ids]
         wanted = [*material.needed, *material.background, *cited_in(unseen, self.passages)]
+        wanted += cited_in(material.original, self.passages, with_failed=True)
         known = {passage.id for passage in held}
         new = {p.id: p for p in self.caller.permitted(wanted) if p.id not in known}
         numbering = dict(enumerate([*held, *new.values()], 1))
@@ -74,7 +78,10 @@ class Author:
         if conversation.turns:
             material = Material()  # Its first turn had the rest.
         material = replace(material, written=unseen)
-        built = self._prompt(template, material, task, WHOLE_CONTEXT, shown, numbering)
+        original_room = tokens_in(material.original, numbering)
+        built = self._prompt(
+            template, material, task, WHOLE_CONTEXT, shown, numbering, original_room
+        )
         return replace(built, earlier=conversation.turns)
 
     def after(self, asked: Prompt, reply: str, sections: Sequence[Section]) -> Conversation | None:
@@ -89,16 +96,25 @@ class Author:
         )
 
     def _short_turn(self, template: str, material: Material, task: Task, room: int) -> Prompt:
+        """The original takes its room first, since it has all that a rewriting is to say."""
         needed = self.caller.permitted(material.needed)
-        texts = [*material.written, *material.original, *material.answers]
-        words = sum(count_tokens(section.text or "") for section in texts)
-        taken = min(words, room // 3) + min(count_tokens(material.storyline), room // 5)
-        shown = numbered(needed, room - taken)
+        texts = [*material.written, *material.answers]
+        cited = cited_in(material.original, self.passages, with_failed=True)
         # A finding keeps its citation even where there is no room to show its passage.
-        rest = self.caller.permitted(cited_in(texts, self.passages))
-        citable = {passage.id: passage for passage in [*needed[: len(shown)], *rest]}
-        numbering = dict(enumerate(citable.values(), 1))
-        return self._prompt(template, material, task, room, shown, numbering, goes_on=False)
+        rest = self.caller.permitted([*cited, *cited_in(texts, self.passages)])
+        original, original_room = _part_of_original(material, _numbering([*needed, *rest]), room)
+        left = room - original_room
+        words = sum(count_tokens(section.text or "") for section in texts)
+        taken = min(words, left // 3) + min(count_tokens(material.storyline), left // 5)
+        shown = numbered(needed, left - taken)
+        numbering = _numbering([*needed[: len(shown)], *rest])
+        # Each try has less room than the last, so what is cut here is cut in the prompt that is sent.
+        if material.to_rewrite and tokens_in(original, numbering) > original_room:
+            self.caller.context.warn(Message("original_cut"))
+        material = replace(material, original=original)
+        return self._prompt(
+            template, material, task, room, shown, numbering, original_room, goes_on=False
+        )
 
     def _prompt(
         self,
@@ -108,20 +124,41 @@ class Author:
         room: int,
         shown: Numbering,
         numbering: Numbering,
+        original_room: int,
         goes_on: bool = True,
     ) -> Prompt:
-        kinds_of_text = sum(map(bool, (material.written, material.original, material.answers)))
-        share = room // 3 // max(kinds_of_text, 1)
+        left = max(room - original_room, 0)
+        kinds_of_text = sum(map(bool, (material.written, material.answers)))
+        share = left // 3 // max(kinds_of_text, 1)
         built = prompt(
             template,
             self.caller.context.report,
             room,
             passages=shown,
             goes_on=goes_on and bool(self.conversation.turns),
-            storyline=shorten(material.storyline, room // 5),
+            storyline=shorten(material.storyline, left // 5),
             written=fitted(material.written, numbering, share),
-            original=fitted(material.original, numbering, share),
+            original=fitted(material.original, numbering, original_room, with_failed=True),
             answers=fitted(material.answers, numbering, share),
             **task(room, numbering),
         )
         return replace(built, passages=numbering)
+
+
+def _numbering(passages: Sequence[SavedPassage]) -> Numbering:
+    return dict(enumerate({passage.id: passage for passage in passages}.values(), 1))
+
+
+def _part_of_original(
+    material: Material, numbering: Numbering, room: int
+) -> tuple[Sequence[Section], int]:
+    """Return the sections of the original that a short turn is given, and their room.
+
+    If not all of them fit, a turn that rewrites just one gets that, in as much room as it needs.
+    """
+    sections, most = material.original, room * 2 // 3
+    if len(material.to_rewrite) == 1 and tokens_in(sections, numbering) > most:
+        sections, most = material.to_rewrite, room
+    # The turn may yet give a passage a longer number, and that must not cut the text.
+    longest = dict(enumerate(numbering.values(), 1000))
+    return sections, min(tokens_in(sections, longest), most)

@@ -11,35 +11,50 @@ from deep_research.prose.stored import shown
 
 Numbering = Mapping[int, SavedPassage]
 """A prompt's passages are keyed by the small numbers that the model cites."""
+UNVERIFIED = " [unverified]"
 
 
-def for_prompt(section: Section, numbering: Numbering) -> str:
-    """Return a section's Markdown, with a mark after each sentence that failed its check."""
+def for_prompt(section: Section, numbering: Numbering, mark: str = UNVERIFIED) -> str:
+    """Return a section's Markdown, with the `mark` after each sentence that failed its check."""
     numbers = {passage.id: number for number, passage in numbering.items()}
     return shown(
         section,
         lambda cited, _: brackets(numbers[passage] for passage in cited if passage in numbers),
-        lambda claim: " [unverified]" if claim.verdict == "unsupported" else "",
+        lambda claim: mark if claim.verdict == "unsupported" else "",
     )
 
 
-def fitted(sections: Sequence[Section], numbering: Numbering, room: int) -> list[tuple[str, str]]:
+def fitted(
+    sections: Sequence[Section], numbering: Numbering, room: int, *, with_failed: bool = False
+) -> list[tuple[str, str]]:
     """Return each section's title and text, without its failed sentences so that none is repeated.
+
+    A rewriting must leave nothing out, so it asks for the text `with_failed` sentences. They have
+    no mark, which would be translated as text: their next check decides whether they get one.
 
     Where room is short, a section is cut down to its start, which has its answer. Where it is very
     short, only the latest sections are given.
     """
-    kept = sections[-max(room // 40, 1) :]
-    texts = [for_prompt(_without_failed_sentences(section), numbering) for section in kept]
-    share = room if sum(map(count_tokens, texts)) <= room else room // len(kept)
-    return [(s.title, shorten(text, share)) for s, text in zip(kept, texts, strict=True)]
+    if not with_failed:
+        sections = [_without_failed_sentences(section) for section in sections]
+    if tokens_in(sections, numbering) > room:
+        sections = sections[-max(room // 40, 1) :]
+    if tokens_in(sections, numbering) > room:
+        room //= len(sections)
+    mark = "" if with_failed else UNVERIFIED
+    return [(s.title, shorten(for_prompt(s, numbering, mark), room)) for s in sections]
+
+
+def tokens_in(sections: Sequence[Section], numbering: Numbering) -> int:
+    """Return the room that the sections' whole text takes in a prompt."""
+    return sum(count_tokens(for_prompt(section, numbering, "")) for section in sections)
 
 
 def cited_in(
-    sections: Sequence[Section], passages: Mapping[int, SavedPassage]
+    sections: Sequence[Section], passages: Mapping[int, SavedPassage], *, with_failed: bool = False
 ) -> list[SavedPassage]:
-    """Return the passages behind the sections' sound sentences, in the order first cited."""
-    claims = [claim for s in sections for claim in s.claims if claim.verdict != "unsupported"]
+    """Return the passages behind the sound sentences, or all `with_failed`, in the order cited."""
+    claims = [c for s in sections for c in s.claims if with_failed or c.verdict != "unsupported"]
     cited = dict.fromkeys(number for claim in claims for number in claim.passage_ids)
     # A draft's reference that could not be read has a passage with no text.
     return [passages[number] for number in cited if passages[number].text]
