@@ -15,9 +15,9 @@ PLANNED_SECTIONS = 3
 """An outline with fewer sections than this is not worth planning."""
 # What a section still needs once planning has taken its part, and the least a plan needs.
 TO_WRITE, TO_PLAN = 2200, 1600
-WEIGHTS = {"gather": 1, "write": 3, "check": 5}
+WEIGHTS = {"gather": 1, "write": 3, "check": 7}
 """A check reads the text, and every passage that it cites: it is the text that gives way."""
-CHANGE_WEIGHTS = WEIGHTS | {"write": 5}
+CHANGE_WEIGHTS = WEIGHTS | {"write": 7}
 """A reviser reads the old text too, and its check gets all that it leaves."""
 
 

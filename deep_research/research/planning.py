@@ -73,7 +73,7 @@ def plan(caller: ModelCaller, inputs: PlanningInputs) -> Outline:
             languages=inputs.languages,
             at_hand=_fitting(inputs.source_names, room // 12),
             all=len(inputs.source_names),
-            original=fitted(inputs.original, {}, room * 3 // 4),
+            original=fitted(inputs.original, {}, room * 3 // 4, with_failed=True),
         )
 
     def read(reply: Reply, _: Prompt) -> Outline:

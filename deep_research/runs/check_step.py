@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from deep_research.core.records import SavedPassage, Section
+from deep_research.core.requests import RewriteRequest
 from deep_research.prose import StoredText
 from deep_research.research.checking.checker import Checker, LookUp
 from deep_research.runs.run_kind import Checkpoint
@@ -48,10 +49,14 @@ def checker_for(
     report = work.report
     sound = [c for s in others for c in s.claims if c.verdict in ("supported", "analysis")]
     seen = section.evidence if section.research else [n for c in sound for n in c.passage_ids]
+    # What the user said for a rewriting's original is a source of figures too.
+    rewrites = [run.request for run in report.runs if isinstance(run.request, RewriteRequest)]
+    earlier = [rewrite.earlier_instructions for rewrite in rewrites]
+    said = [report.topic, report.instructions, instructions, *earlier]
     return Checker(
         work.checker if asks else None,
         work.passages,
-        request="\n".join(filter(None, [report.topic, report.instructions, instructions])),
+        request="\n".join(filter(None, said)),
         evidence=[work.passages[number] for number in dict.fromkeys(seen)],
         established=sound,
     )

@@ -21,7 +21,7 @@ from deep_research.runs.check_step import check_step
 from deep_research.runs.editor_step import Edits, edit_new_report
 from deep_research.runs.gather_step import gather_step
 from deep_research.runs.run_kind import BULK, Checkpoint, DeadEnd, RunKind, done, finish, new_step
-from deep_research.runs.sources_read import look_in_all_sources, read_through
+from deep_research.runs.sources_read import can_afford_reading, look_in_all_sources, read_through
 from deep_research.runs.work import Work
 from deep_research.runs.write_step import needed_by, or_nothing_found, quote_evidence, with_text
 from deep_research.store import ReportTransaction
@@ -83,7 +83,7 @@ class Generate(RunKind):
         needed = [work.passages[number] for number in dict.fromkeys(in_turns) if number is not None]
         words = sum(self.usual_words(work, section) for section in sections)
         material = self._material(work, needed)
-        may_read = work.context.allowance is None and not material.original
+        may_read = can_afford_reading(work) and not material.original
         storyline = settle_storyline(Author(work.writer, work.passages), material, words, may_read)
         found = read_through(work, storyline.to_read) + look_in_all_sources(work, storyline.phrases)
         if storyline.is_put_off:

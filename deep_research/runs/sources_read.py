@@ -34,6 +34,12 @@ def look_in_all_sources(work: Work, phrases: Sequence[str]) -> list[SavedPassage
     return list({passage.id: passage for passage in found}.values())
 
 
+def can_afford_reading(work: Work) -> bool:
+    """Tell whether the step's allowance would pay for all that it may read, beside the evidence."""
+    allowance = work.context.allowance
+    return allowance is None or allowance >= 2 * TURNS_OF_READING * work.report.effort.evidence
+
+
 def read_through(work: Work, starts: Sequence[SavedPassage]) -> list[SavedPassage]:
     """Return what is not yet evidence in the passages' sources, as far as there is room.
 

@@ -6,7 +6,6 @@ from functools import cache, cached_property, partial
 from itertools import pairwise
 
 from deep_research.core.records import Claim, SavedPassage
-from deep_research.core.requests import RewriteRequest
 from deep_research.evidence.claims.figures import find_figures, has_figure
 from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.messages import Message
@@ -83,7 +82,7 @@ class Checker:
         language = writer.context.report.language
         offers = {
             entry: repaired(entry, sentence, shown, language)
-            for entry, (sentence, shown) in ClaimBatches(writer, self._users_words)
+            for entry, (sentence, shown) in ClaimBatches(writer, self.request)
             .repairs(claims_to_judge)
             .items()
         }
@@ -109,12 +108,10 @@ class Checker:
     def _judge(self, body: Body, texts: Mapping[Entry, Entry]) -> dict[Entry, Claim]:
         """Return the claims of `texts`, each keyed by the entry that it would replace."""
         if self.caller is None:
-            return {
-                e: by_code_alone(t, self._cited(t), self._users_words) for e, t in texts.items()
-            }
+            return {e: by_code_alone(t, self._cited(t), self.request) for e, t in texts.items()}
         before = {entry: previous for previous, entry in pairwise(body.entries)}
         claims_to_judge = [self._to_check(text, before.get(entry)) for entry, text in texts.items()]
-        batches = ClaimBatches(self.caller, self._users_words, self.optional)
+        batches = ClaimBatches(self.caller, self.request, self.optional)
         judgements = batches.verdicts(claims_to_judge, body.entries)
         for text, judgement in judgements.items():
             # The writer is told to leave a table's title uncited: its rows have the citations.
@@ -161,7 +158,7 @@ class Checker:
             shown = [claim.sentence for claim in sound if claim.verdict == "supported"]
             for entry in waiting:
                 text, judgement = judged[entry]
-                others = [self._users_words]
+                others = [self.request]
                 if judgement.verdict == "analysis":
                     others += [*texts_of(self.evidence), *shown, *supposed]
                 claims[entry] = decide_verdict(text, judgement, self._cited(text), others, supposed)
@@ -171,7 +168,7 @@ class Checker:
 
     def _to_check(self, entry: Entry, before: Entry | None) -> ClaimToJudge:
         cited = self._read(entry)
-        missing = missing_quantities(entry, [*texts_of(cited), self._users_words])
+        missing = missing_quantities(entry, [*texts_of(cited), self.request])
         written = [entry.text[f.start : f.end] for f in missing]
         rivals = cache(partial(self._rivals, entry))
         elsewhere = () if cited else self._said_elsewhere(entry)
@@ -209,7 +206,7 @@ class Checker:
         if old in self._overruled and is_vaguer(old, new):
             return False
         keeps_citing = bool(cited_by(new)) or not cited_by(old)
-        return keeps_citing and before & _figures(self._users_words) <= after
+        return keeps_citing and before & _figures(self.request) <= after
 
     def _cited(self, entry: Entry) -> list[str]:
         return texts_of(self._read(entry))
@@ -223,14 +220,6 @@ class Checker:
     def _best(self, query: str, count: int) -> list[SavedPassage]:
         with COMPUTING:  # Which also keeps parallel calls from each building the index.
             return self._index.evidence(query, count)
-
-    @cached_property
-    def _users_words(self) -> str:
-        """Return the request, and for a rewriting, what the user said for the original too."""
-        runs = self.caller.context.report.runs if self.caller else ()
-        rewrites = [run.request for run in runs if isinstance(run.request, RewriteRequest)]
-        earlier = [rewrite.earlier_instructions for rewrite in rewrites]
-        return "\n".join(filter(None, [self.request, *earlier]))
 
     @cached_property
     def _index(self) -> SavedPassageIndex:

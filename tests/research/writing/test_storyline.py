@@ -103,7 +103,7 @@ def test_the_reading_stops_where_its_room_ends(small, install, world, monkeypatc
     assert "100 crowns" in second.last and "299 crowns" not in second.last
 
 
-def test_no_reading_is_offered_under_a_budget(small, install, world):
+def test_no_reading_is_offered_that_the_budget_cannot_pay_for(small, install, world):
     small.make(options=long_source(install, world), token_budget=200_000)
     assert sum(map(is_storyline, world.calls)) == 1
 
