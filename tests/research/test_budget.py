@@ -4,6 +4,8 @@ from world import PASSAGE, tokens
 
 from deep_research.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 
 def spent(world):
     return sum(tokens(call.text) + tokens(call.reply) for call in world.calls if call.is_model)

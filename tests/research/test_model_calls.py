@@ -34,6 +34,7 @@ def test_loose_json_is_understood(text):
     assert json_in(ModelReply(text, False, Usage()), "queries")["queries"] == ["a"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("thinking", ['<think>["MUSING"]</think>', "MUSING</think>\n"])
 def test_thinking_is_dropped(install, world, thinking):
     world.hook = lambda call: Reply(thinking + world.model_text(call)) if call.is_model else None
@@ -58,12 +59,14 @@ def test_useless_replies_end_in_an_error_and_resuming_tries_afresh(install, worl
     assert install.finish(report.report_id).status == "draft" and len(world.of("plan")) == 4
 
 
+@pytest.mark.slow
 def test_a_model_that_writes_no_json_still_gets_a_report_written(install, world):
     world.hook = lambda call: Reply("Sure, I can help.") if call.kind == "json" else None
     report = install.research(sections=ONE, depth="standard")
     assert report.citations.unchecked and "Section titles served" in " ".join(report.warnings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "refusal",
     [
@@ -77,6 +80,7 @@ def test_a_request_that_is_too_large_is_sent_again_smaller(install, world, refus
     assert report.citations.supported and "small context window" in report.warnings[0]
 
 
+@pytest.mark.slow
 def test_a_server_that_cuts_prompts_is_reported(install, world):
     def cutting(call):
         if call.kind != "prose":
@@ -90,6 +94,7 @@ def test_a_server_that_cuts_prompts_is_reported(install, world):
     assert "OLLAMA_CONTEXT_LENGTH" in install.research(sections=ONE, depth="standard").warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", ["quick", "standard"])
 def test_only_the_source_that_moderation_refuses_is_dropped(install, world, depth):
     def moderated(call):
@@ -115,6 +120,7 @@ def test_a_refused_topic_is_an_error_after_few_calls(install, world):
     assert report.status == "failed" and "moderation" in report.error and len(world.calls) < 12
 
 
+@pytest.mark.slow
 def test_a_cut_section_ends_at_a_whole_sentence_and_says_so(install, world):
     world.hook = lambda c: (
         Reply(f"{world.model_text(c)} And then", finish_reason="length")
@@ -131,6 +137,7 @@ def test_an_uncited_section_or_the_wrong_language_is_a_warning(install, world):
     assert "cited nothing" in first and "language" in second
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("depth", "rounds"), [("quick", 1), ("standard", 2), ("deep", 4)])
 def test_depth_sets_the_rounds_and_later_ones_see_what_was_found(install, world, depth, rounds):
     install.research(sections=ONE, depth=depth, options=TWO_QUERIES)
@@ -140,6 +147,7 @@ def test_depth_sets_the_rounds_and_later_ones_see_what_was_found(install, world,
         assert PASSAGE.search(call.text) and json.loads(first.reply)["queries"][0] in call.text
 
 
+@pytest.mark.slow
 def test_evidence_is_spread_over_sources_without_near_duplicates(install, world):
     copied = (
         "Storage cost and price fell after the subsidy ended in the spring of that year, {} said."
@@ -175,6 +183,7 @@ def test_feedback_shows_the_planner_its_outline_and_questions(install, world):
     assert all(text in shown for text in ("EUROPE", first.questions[0], first.sections[1].title))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [3, 150])
 def test_prompts_start_with_what_the_reports_calls_share(install, world, words):
     sections = [section | {"description": "storage " * words} for section in SECTIONS]

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from itertools import count
 
+import pytest
 from harness import is_research
 from world import PASSAGE, Reply, error
 
@@ -13,6 +14,7 @@ from deep_research.research.context import StoppedError
 from deep_research.research.gathering.conversation import Researcher
 
 
+@pytest.mark.slow
 def test_nothing_is_asked_twice(install, world, monkeypatch):
     risky, calls = [], count()
 
@@ -64,6 +66,7 @@ def down_in_round_two(world, fault):
     world.hook = hook
 
 
+@pytest.mark.slow
 def test_an_outage_in_a_later_round_costs_only_a_warning(install, world):
     down_in_round_two(world, error(503, "Down"))
     options = {"search_api": "tavily", "number_of_queries": 2}
@@ -74,6 +77,7 @@ def test_an_outage_in_a_later_round_costs_only_a_warning(install, world):
     assert sum(map(is_research, world.calls)) == 3
 
 
+@pytest.mark.slow
 def test_a_search_that_was_given_up_stays_given_up_in_a_rerun(install, world, monkeypatch):
     gather = Researcher.gather
 

@@ -9,6 +9,8 @@ from world import PASSAGE, Reply, error
 
 from deep_research.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "What limited storage and supply?"
 
 

@@ -8,6 +8,8 @@ from world import Reply, error
 
 from deep_research.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 ONE = SECTIONS[1:2]
 CHANGES = {
     "revise": lambda service, report_id: service.revise_section(report_id, 2, "More."),

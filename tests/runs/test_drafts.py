@@ -67,6 +67,7 @@ def test_failed_sentences_are_marked_and_unread_ones_are_not_false(install, worl
     assert not world.of("tavily", "baidu") and report.usage.model_calls == 1
 
 
+@pytest.mark.slow
 def test_the_result_is_an_ordinary_report(install, world, page):
     service, report = install.service, checked(install, mixed(world, page))
     before, report_id = verdicts(install, report), report.report_id
@@ -96,6 +97,7 @@ def test_a_stopped_check_goes_on_without_reading_again(install, world, page):
     assert install.finish(report_id).status == "completed" and len(world.calls) == calls + 1
 
 
+@pytest.mark.slow
 def test_a_sentence_gains_the_citation_that_bears_it_out(install, world, page, documents):
     world.judge = lambda claim: {"verdict": "analysis" if "matters" in claim else "supported"}
     text = "The mooring fee is 300 crowns.\n\nThe fee is 450 crowns.\n\nThat matters."
@@ -141,6 +143,7 @@ def reader(world, fact, find):
     world.hook = hook
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sentence", "find", "verdict", "calls"),
     [
@@ -165,6 +168,7 @@ def test_a_figure_is_found_far_from_its_sentences_words(install, documents):
     assert verdicts(install, checked(install, text, options=documents)) == ["supported"]
 
 
+@pytest.mark.slow
 def test_a_killed_check_pays_again_only_for_the_call_in_flight(install, world, page):
     world.judge = lambda claim: {"verdict": "unsupported", "find": "survey of firms regulator"}
     with holding(world, "json", 2) as arrived:
@@ -180,6 +184,7 @@ def test_a_killed_check_pays_again_only_for_the_call_in_flight(install, world, p
     assert [text for text in counts if counts[text] > 1] == [world.of("json")[1].text]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cites", [" (Lee, 2021)", ""])
 def test_an_unnumbered_dead_reference_stays_and_fails_no_sentence(install, world, cites):
     text = f"Fees rose 5%{cites}.\n\n## References\n\nLee, J. (2021). Fees. {world.sites[0]}/gone"
@@ -188,6 +193,7 @@ def test_an_unnumbered_dead_reference_stays_and_fails_no_sentence(install, world
     assert verdicts(install, edited(install, report))[0] == "unchecked"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "verdict"),
     [
@@ -254,6 +260,7 @@ def test_word_notes_and_links(install, page):
     assert report.content.count(", as Lee says.[1]") == 2 and "An endnote" in report.content
 
 
+@pytest.mark.slow
 def test_what_our_word_export_adds_is_not_checked(install, world):
     rows = "".join(f"| {name} | {n} [1] |\n" for n, name in enumerate("abcd", 1))
     text = (
@@ -284,6 +291,7 @@ def test_a_form_adds_one_report(install):
     assert verdicts(install, report) == ["supported"] and len(install.service.list_reports()) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "error"),
     [
@@ -303,6 +311,7 @@ def test_refusals(install, arguments, error):
     assert not install.service.list_reports()
 
 
+@pytest.mark.slow
 def test_the_command_prints_what_needs_attention(install, documents):
     (install.folder / "稿件.txt").write_bytes(
         "港口的停泊费用是 450 克朗，比去年更高。".encode("gb18030")

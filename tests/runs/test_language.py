@@ -8,6 +8,8 @@ from world import Reply
 from deep_research.export.labels import labels_for
 from deep_research.prose.user_text import FLAGS
 
+pytestmark = pytest.mark.slow
+
 DUTCH = "Hoe veranderen batterijen de elektriciteitsmarkt?"
 
 

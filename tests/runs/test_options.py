@@ -17,6 +17,7 @@ def configure(install, **values):
         install.env.pop(f"DEEP_RESEARCH_{name.upper()}", None)
 
 
+@pytest.mark.slow
 def test_another_model_keeps_the_outline_and_the_evidence(install, world):
     world.hook = lambda call: error(402, "Insufficient Balance") if call.kind == "prose" else None
     report = install.research()
@@ -40,6 +41,7 @@ def test_options_do_not_change_under_a_running_report(install):
         install.service.generate_report(report_id, {"search_api": "baidu"})
 
 
+@pytest.mark.slow
 def test_removing_a_mistyped_setting_mends_the_report(install):
     configure(install, writer_model="deepseek-flsh")
     report = install.research()
@@ -59,6 +61,7 @@ def test_a_report_on_a_local_model_does_not_move_to_a_hosted_one_unasked(install
     assert {call.body["model"] for call in world.calls if call.is_model} == {"small"}
 
 
+@pytest.mark.slow
 def test_a_default_model_does_not_follow_the_report_to_another_provider(install, world):
     install.env["OLLAMA_BASE_URL"] = f"{world.url}/v1"
     configure(install, writer_provider="ollama", writer_model="small")
@@ -70,6 +73,7 @@ def test_a_default_model_does_not_follow_the_report_to_another_provider(install,
     assert "small" not in {call.body["model"] for call in world.calls if call.is_model}
 
 
+@pytest.mark.slow
 def test_a_call_still_in_flight_to_the_old_model_does_not_fail_the_resumed_report(install, world):
     report_id = install.start()
     with holding(world, "prose", reply=error(402, "Insufficient Balance")) as arrived:

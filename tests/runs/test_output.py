@@ -13,6 +13,8 @@ from deep_research.prose import stored
 from deep_research.runs import report_file
 from deep_research.service import exports
 
+pytestmark = pytest.mark.slow
+
 
 def change(path, old, new):
     path = Path(path)

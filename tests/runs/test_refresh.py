@@ -12,6 +12,8 @@ from world import CLAIM, PASSAGE, Reply, error
 from deep_research.errors import InputError
 from deep_research.research.gathering.source_changes import KnownText
 
+pytestmark = pytest.mark.slow
+
 FERRY, FEE = "The ferry sails at dawn.", "The mooring fee is 300 crowns."
 RAISED = FEE.replace("300", "450")
 SECTIONS = [{"title": "Summary", "research": False}, {"title": "Ferry"}, {"title": "Fee"}]

@@ -9,6 +9,8 @@ from world import CLAIM, Reply, error
 
 from deep_research.errors import DatabaseUnavailableError, InputError
 
+pytestmark = pytest.mark.slow
+
 
 def words(report):
     return re.sub(r"\[\d+\]", "", report.content).split("\n## ")[1:-1]

@@ -11,6 +11,8 @@ from deep_research.errors import DatabaseUnavailableError, InputError
 from deep_research.messages import Message
 from deep_research.store import ReportTransaction
 
+pytestmark = pytest.mark.slow
+
 CHINESE = {
     "摘要": "泊位费为300克朗[1]。",
     "渡轮": "渡轮黎明起航[1]。",

@@ -14,6 +14,7 @@ def stored(install):
         return db.execute_sql("select url, content from source").fetchall()
 
 
+@pytest.mark.slow
 def test_a_page_is_fetched_and_stored_once_whoever_finds_it(install, world, each_database):
     same = Reply(json.dumps({"queries": ["storage cost"]}))
     world.hook = lambda call: same if '"queries"' in call.text else None
@@ -39,6 +40,7 @@ def test_a_changed_file_is_a_new_source_and_old_versions_keep_theirs(install, tm
     assert install.service.markdown(report.report_id, 1) == report.content
 
 
+@pytest.mark.slow
 def test_given_addresses_are_read_told_to_the_planner_and_cited(install, world):
     [(url, title, _)] = world.results("storage cost", 1)
     world.hook = lambda call: Reply({"results": []}) if call.kind == "tavily" else None
@@ -69,6 +71,7 @@ def test_nothing_readable_is_said_before_any_spending(install, world, tmp_path, 
     assert "tides.pdf" in report.error and world.calls == []
 
 
+@pytest.mark.slow
 def test_one_text_at_several_addresses_is_one_source(install, world):
     text = " ".join(f"A survey of {n} firms found that storage cost fell." for n in range(100, 190))
     hits = [

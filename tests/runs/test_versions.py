@@ -8,6 +8,8 @@ from world import Reply, error
 
 from deep_research.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 
 def titles(report):
     return [section.title for section in report.sections]

@@ -58,6 +58,7 @@ def counts(report):
     return report.citations.supported, report.citations.unsupported, report.citations.unchecked
 
 
+@pytest.mark.slow
 def test_every_sentence_goes_to_the_checker_even_if_copied_or_uncited(written, world):
     report = written(f"{FELL} Much remains unknown.\n\n- There are 40 plants.", "unsupported")
     [call] = asked(world, "verdict")
@@ -74,6 +75,7 @@ def test_reasoning_stands_but_brings_no_figure_of_its_own(written):
     assert counts(report) == (1, 1, 0) and report.citations.analysis == 1
 
 
+@pytest.mark.slow
 def test_the_topic_is_a_source_for_its_own_figures(written):
     text = "Your 40 MWh battery gains from the fall of 12 percent [1]."
     assert counts(written(text, topic="Is our 40 MWh battery worth it?")) == (1, 0, 0)
@@ -102,6 +104,7 @@ def test_a_failed_claim_keeps_the_checker_s_reason(written, install):
     assert (claim.reason, claim.conflict) == (answer["why"], answer["conflict"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "false",
     [
@@ -116,12 +119,14 @@ def test_a_false_sentence_is_marked_whatever_the_model_says(written, world, fals
     assert "[77]" not in report.content and len(asked(world, "sentence")) == 1
 
 
+@pytest.mark.slow
 def test_a_repair_that_passes_replaces_the_sentence(written, world):
     report = written(FELL.replace("12", "21"), repair=FELL)
     assert FELL in report.content and "21" not in report.content and counts(report) == (1, 0, 0)
     assert "21" in re.search(r'problem="([^"]*)"', asked(world, "sentence")[0].text)[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("removed", [False, True])
 def test_a_repair_is_shown_what_the_checker_would_look_up(install, world, tmp_path, removed):
     (folder := tmp_path / "papers").mkdir()
@@ -154,6 +159,7 @@ def test_a_repair_without_a_citation_is_refused(written):
     assert "21 percent in 2024 [1]. [unverified]" in report.content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "repair"),
     [
@@ -169,6 +175,7 @@ def test_a_repair_blanks_no_cell_and_drops_no_figure_of_the_user_s(written, text
     assert counts(report) == (0, 1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("verdict", "is_repaired"), [("supported", False), ("unsupported", True)])
 def test_a_sentence_that_only_code_rejects_is_never_made_vaguer(written, verdict, is_repaired):
     def judge(claim):
@@ -185,12 +192,14 @@ def test_a_repair_is_checked_in_turn(written, world):
     assert "rose" in report.content and len(asked(world, "verdict")) == 2
 
 
+@pytest.mark.slow
 def test_table_rows_are_checked(written):
     table = "| What | Value |\n|---|---|\n| Investment in grid storage | ${} billion [1] |\n"
     assert counts(written(table.format("1.2"))) == (1, 0, 0)
     assert re.search(r"\$3.4 billion \[1\] \[unverified\] \|", written(table.format("3.4")).content)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("verdict", "expected"), [("supported", (2, 0, 0)), ("unsupported", (0, 2, 0))]
 )
@@ -203,6 +212,7 @@ def test_chinese_claims_on_english_pages_go_to_the_model_in_one_call(
     assert "简体中文" in world.of("prose")[0].text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [error(429, "Slow down"), Reply("I agree with all of them.")])
 def test_a_check_that_cannot_be_made_leaves_the_claim_unchecked(written, world, fault):
     report = written(CHINESE, verdict=fault, topic="储能的成本")
@@ -221,6 +231,7 @@ def test_a_summary_keeps_citations_and_is_checked_too(written, world):
     assert "99 percent" in told and "12 percent" not in told
 
 
+@pytest.mark.slow
 def test_sections_that_find_the_same_page_share_a_reference(install, world):
     page = {
         "url": "https://facts.test/a",
@@ -255,6 +266,7 @@ def test_a_row_is_shown_to_the_checker_under_its_header(written, world):
     assert 'columns="What | Value in 2031"' in asked(world, "verdict")[0].text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("verdict", "expected"),
     [("Supported.", (1, 0, 0)), ("UNSUPPORTED", (0, 1, 0)), ("partly supported", (0, 0, 1))],

@@ -80,6 +80,7 @@ DATES = st.sampled_from(
 WRITTEN = DATES | st.sampled_from(["March 5", "Q3 2026", "2026年2月30日", "the 1990s", "2026/27"])
 
 
+@pytest.mark.slow
 @given(
     DATES,
     st.sampled_from(["+", "-", " + ", " - "]),

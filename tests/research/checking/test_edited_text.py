@@ -284,6 +284,7 @@ WRITTEN = st.one_of(drafted(), BRIEFS).map(lambda w: replace(NEW, text=w[0], cla
 SECTIONS = WRITTEN | MARKDOWN.map(lambda text: edit(text, NEW, Model()))
 
 
+@pytest.mark.slow
 @QUICK
 @given(SECTIONS, st.sampled_from(["en", "zh"]))
 def test_a_section_s_own_markdown_changes_nothing(before, language):
@@ -292,6 +293,7 @@ def test_a_section_s_own_markdown_changes_nothing(before, language):
     assert (shown(after), after.claims, model.prompts) == (shown(before), before.claims, [])
 
 
+@pytest.mark.slow
 @QUICK
 @given(SECTIONS, st.sampled_from(["en", "zh"]))
 def test_a_new_paragraph_leaves_the_other_claims_alone(before, language):
@@ -302,6 +304,7 @@ def test_a_new_paragraph_leaves_the_other_claims_alone(before, language):
     assert sentences_of(after.text) == ["My own note.", *sentences_of(before.text)]
 
 
+@pytest.mark.slow
 @QUICK
 @given(st.lists(st.sampled_from([*PIECES, *[None] * 15]), max_size=40), SECTIONS)
 def test_every_word_typed_is_in_the_result_and_none_is_live(pieces, before):

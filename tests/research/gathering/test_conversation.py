@@ -34,6 +34,7 @@ def written_from(world):
     return " ".join(passages_in(next(filter(is_storyline, world.calls)).text).values())
 
 
+@pytest.mark.slow
 def test_finding_is_free_and_what_stays_open_is_a_gap(install, world):
     files = {
         f"{fruit}.md": f"One {fruit} weighs {n + 510} grams." for n, fruit in enumerate(FRUITS)
@@ -51,6 +52,7 @@ def test_finding_is_free_and_what_stays_open_is_a_gap(install, world):
     assert "quince" in world.of("prose")[0].text
 
 
+@pytest.mark.slow
 def test_finding_looks_in_the_whole_of_a_page_that_a_search_brought(install, world):
     def with_an_appendix(call):
         if call.kind != "tavily":
@@ -67,6 +69,7 @@ def test_finding_looks_in_the_whole_of_a_page_that_a_search_brought(install, wor
     assert len(world.of("tavily")) == 1
 
 
+@pytest.mark.slow
 def test_the_conversation_only_grows_and_the_author_gets_only_what_was_kept(install, world):
     def answer(shown, turn):
         said = {"queries": [f"grid {turn}"], "notes": [f"NOTE{turn}"]}
@@ -84,11 +87,13 @@ def test_the_conversation_only_grows_and_the_author_gets_only_what_was_kept(inst
     assert "NOTE1" not in world.of("prose")[0].text
 
 
+@pytest.mark.slow
 def test_if_nothing_is_kept_the_author_gets_the_best_that_was_found(install, world):
     script(world, lambda shown, turn: {"queries": ["tariff"]} if turn == 1 else {})
     assert install.research(sections=ONE).citations.supported and "tariff" in written_from(world)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("depth", "rounds", "reading"), [("quick", 1, 2), ("standard", 2, 8)])
 def test_a_model_that_never_stops_has_its_allowance(install, world, depth, rounds, reading):
     more = {"find": ["cost"], "open": ["Why?"]}
@@ -98,6 +103,7 @@ def test_a_model_that_never_stops_has_its_allowance(install, world, depth, round
     assert report.warnings == []
 
 
+@pytest.mark.slow
 def test_reading_does_not_use_up_a_search(install, world):
     answers = {1: {"queries": ["grid"]}, 2: {"read": [1]}, 3: {"queries": ["tariff"]}}
     script(world, lambda _, turn: answers.get(turn, {}))
@@ -105,6 +111,7 @@ def test_reading_does_not_use_up_a_search(install, world):
     assert [call.text for call in world.of("tavily")] == ["grid", "tariff"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "answer",
     [
@@ -119,6 +126,7 @@ def test_a_turn_that_makes_no_sense_does_no_harm(install, world, answer):
     assert report.citations.supported and (report.warnings, report.gaps) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_source_is_introduced_once_and_its_opening_can_be_kept(install, world):
     parts = {"Status": "It was withdrawn.", "Tariff": "The tariff is high.", "Annex": "See Zennor."}
     text = "\n\n".join(f"## {name}\n\n{words}" for name, words in parts.items())
@@ -158,6 +166,7 @@ def numbered_turns(world):
     return kept
 
 
+@pytest.mark.slow
 def test_a_conversation_that_grows_too_long_starts_again_from_its_notes(install, world):
     kept = numbered_turns(world)
     too_long = error(400, "This model's maximum context length is 8192 tokens.")
@@ -170,6 +179,7 @@ def test_a_conversation_that_grows_too_long_starts_again_from_its_notes(install,
     assert [warning.id for warning in report.messages] == ["small_context"]
 
 
+@pytest.mark.slow
 def test_a_conversation_starts_again_without_a_source_that_is_refused_late(install, world):
     kept = numbered_turns(world)
 
@@ -199,6 +209,7 @@ def test_reading_on_brings_what_follows_after_the_last_search(install, world):
     assert "4,417" not in turns(world)[1].text and "4,417" in written_from(world)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("allowed", [True, False])
 def test_reading_on_follows_a_link_to_a_site_that_is_allowed(install, world, allowed):
     [(target, _, _)] = world.results("storage cost", 1)
@@ -221,6 +232,7 @@ def test_reading_on_follows_a_link_to_a_site_that_is_allowed(install, world, all
     assert len(world.of("page")) == allowed and "localhost" not in str(report.warnings)
 
 
+@pytest.mark.slow
 def test_a_section_that_found_nothing_is_written_from_what_the_others_found(install, world):
     world.research = lambda call: {"queries": ["none" if '"Last"' in call.text else "tariff"]}
     world.hook = lambda call: Reply({"results": []}) if call.text == "none" else None
@@ -229,6 +241,7 @@ def test_a_section_that_found_nothing_is_written_from_what_the_others_found(inst
     assert [warning.id for warning in report.messages] == ["section_without_own_sources"]
 
 
+@pytest.mark.slow
 def test_a_section_is_suggested_until_it_is_added(install, world):
     script(
         world, lambda shown, _: {"keep": [], "suggest": "Fires"} if shown else {"queries": ["a"]}
@@ -247,6 +260,7 @@ def test_the_language_of_the_documents_is_told(install, world):
     assert all("documents are in Simplified Chinese" in c.text for c in world.calls[:2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("topic", "words", "lengths"),
     [
@@ -262,6 +276,7 @@ def test_length_is_shared_out_and_instructions_are_passed_on(install, world, top
     assert "shorter" not in str(report.warnings)
 
 
+@pytest.mark.slow
 def test_a_length_that_max_tokens_forbids_is_a_warning(install):
     report = install.research(sections=ONE, options={"max_tokens": 2000}, words=3000)
     assert ["max_tokens" in warning for warning in report.warnings] == [True]
@@ -276,6 +291,7 @@ def test_bad_wishes_are_refused(install, wishes, cause):
         install.service.create_report_plan("Tides", **wishes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", ["quick", "deep"])
 def test_a_report_stays_within_what_was_shown_before_it_began(install, depth):
     plan = install.plan(options={"search_api": "tavily"}, depth=depth, sections=SECTIONS[:2])
@@ -300,6 +316,7 @@ def test_a_model_is_shown_two_passages_that_differ_by_a_not():
     assert [passage.id for passage in best_passages([passages], 1000, copies_only=True)] == [0, 1]
 
 
+@pytest.mark.slow
 def test_resuming_after_nothing_was_found_asks_for_new_queries(install, world):
     world.hook = lambda call: Reply({"results": []}) if call.kind == "tavily" else None
     failed = install.research(sections=ONE)

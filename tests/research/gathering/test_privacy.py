@@ -9,6 +9,8 @@ from harness import Install, is_research
 from small_report import passages_in
 from world import Reply, error
 
+pytestmark = pytest.mark.slow
+
 SECRET = "Bluefinch"
 NOTES = {f"{SECRET}.md": f"Project {SECRET} lowers the storage cost by 41 percent."}
 BACK_TO_SCHEMA_2 = """

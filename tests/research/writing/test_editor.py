@@ -48,6 +48,7 @@ def test_an_edit_mends_a_failed_sentence(small):
     assert small.make().citations.unsupported == 0 and small.text(3) == f"{FEE} {BERTHS}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edit",
     [FALSE, "The harbour has 85 berths, all rotten [1].", "The harbour has 70 berths.", "[1]", "—"],
@@ -66,6 +67,7 @@ def test_a_sentence_that_only_code_rejects_is_not_made_vaguer(small):
     assert f"{FALSE} [unverified]" in small.make().content
 
 
+@pytest.mark.slow
 def test_additions_are_checked_and_keep_their_order(small):
     additions = [{"after": 2, "text": text} for text in (BERTHS, FALSE, "Go early.")]
     additions += [{"after": 99, "text": FEE}, {"after": 2}, "More."]
@@ -74,6 +76,7 @@ def test_additions_are_checked_and_keep_their_order(small):
     assert small.text(2) == f"{FERRY} {BERTHS} Go early."
 
 
+@pytest.mark.slow
 def test_an_edit_that_cannot_be_checked_is_dropped(small, world):
     small.fault = lambda call: Reply("No.") if is_check(call) and editors(world) else None
     small.editor_replaces({FERRY: "At dawn the ferry sails [1]."})
@@ -81,6 +84,7 @@ def test_an_edit_that_cannot_be_checked_is_dropped(small, world):
     assert (small.text(2), report.citations.unchecked) == (FERRY, 0)
 
 
+@pytest.mark.slow
 def test_an_edit_brings_in_no_heading_link_or_markup(small):
     edit = "## Gotcha\n\nThe [ferry](https://evil.test) <script>x</script> sails at dawn [1]."
     small.editor_replaces({FERRY: edit})
@@ -88,6 +92,7 @@ def test_an_edit_brings_in_no_heading_link_or_markup(small):
     assert not any(part in content for part in ("# Gotcha", "evil.test", "<script>"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sentence", "is_removed"),
     [
@@ -106,6 +111,7 @@ def test_what_may_be_removed(small, sentence, is_removed):
     assert small.text(3) == (FEE if is_removed else f"{FEE} {sentence}")
 
 
+@pytest.mark.slow
 def test_one_statement_stays_when_every_repeat_is_removed(small):
     small.texts = {
         "Summary": f"Go early. {FEE}",
@@ -125,6 +131,7 @@ def test_a_fact_is_not_repeated_by_its_opposite(small):
     assert small.text(2) == f"{FERRY} {exception}"
 
 
+@pytest.mark.slow
 def test_no_section_is_left_empty(small):
     small.texts["Ferry"] = "Go early. Take a coat."
     small.world.edit = lambda sentence: ""
@@ -132,6 +139,7 @@ def test_no_section_is_left_empty(small):
     assert (small.text(1), small.text(2)) == (FEE, "Take a coat.")
 
 
+@pytest.mark.slow
 def test_a_row_is_edited_or_removed_and_the_table_stays_whole(small):
     rows = ["| Fee | 310 crowns [1] |", "| Berths | 85 [1] |", "| Cranes | 7 [1] |"]
     small.texts["Fee"] = "\n".join(["| What | Value |", "|---|---|", *rows])
@@ -141,6 +149,7 @@ def test_a_row_is_edited_or_removed_and_the_table_stays_whole(small):
     assert small.text(3).splitlines()[2:] == ["| Fee | 300 crowns [1] |", "| Berths | 85 [1] |"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "answer",
     [
@@ -156,6 +165,7 @@ def test_edits_that_make_no_sense_change_nothing(small, answer):
     assert report.warnings == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault", [Reply("Looks good!"), error(500, "Down"), error(402, "Insufficient Balance")]
 )
@@ -179,6 +189,7 @@ def test_a_replay_of_the_last_step_asks_nothing_twice(small, world, monkeypatch)
     assert len(editors(world)) == 1 and sum("At dawn the" in c.text for c in world.calls) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("figure", "gaps"), [("4,417", ["Any ghosts?"]), ("5,000", None)])
 def test_a_gap_is_looked_up_again_and_closed_only_by_an_edit_that_passes(
     small, install, world, figure, gaps
@@ -224,6 +235,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_after_a_change_the_summary_is_mended_in_the_same_version(small, change):
     small.make()
@@ -236,6 +248,7 @@ def test_after_a_change_the_summary_is_mended_in_the_same_version(small, change)
     assert small.service.section_text(small.id, 1, version=1).strip() == FEE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["revise", "edit", "remove"])
 def test_a_change_lands_without_its_editor_and_names_what_may_be_out_of_date(small, change):
     small.make()
@@ -247,6 +260,7 @@ def test_a_change_lands_without_its_editor_and_names_what_may_be_out_of_date(sma
     assert "Summary" in warning and "Ferry" not in warning
 
 
+@pytest.mark.slow
 def test_it_does_not_run_on_a_change_that_it_has_no_room_to_see(small, world):
     small.make()
     world.calls.clear()
@@ -265,6 +279,7 @@ def test_it_does_not_run_on_a_change_that_it_has_no_room_to_see(small, world):
     assert "Summary" in after.warnings[1] and "does not fit" in after.warnings[1]
 
 
+@pytest.mark.slow
 def test_a_section_is_removed_with_no_key_at_all(small, install):
     small.make()
     install.close()
@@ -275,6 +290,7 @@ def test_a_section_is_removed_with_no_key_at_all(small, install):
     assert after.version == 2 and "Summary" in after.warnings[0]
 
 
+@pytest.mark.slow
 def test_an_edit_that_is_dropped_after_a_change_names_its_section(small):
     small.make()
     small.editor_replaces({FEE: "The mooring fee is 450 crowns [1]."})
@@ -293,6 +309,7 @@ def test_the_changed_section_stays_as_it_was_asked_for(small, world):
     assert "The mooring fee is 300 crowns." in told and "The ferry sails at dawn." not in told
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", [REWORDED, ""])
 def test_typed_words_stay_but_their_neighbours_may_be_mended(small, edit):
     small.make()
@@ -304,6 +321,7 @@ def test_typed_words_stay_but_their_neighbours_may_be_mended(small, edit):
     assert small.text(1) == f"{REWORDED} {TYPED}" and "Summary" in warning
 
 
+@pytest.mark.slow
 def test_typed_words_stay_after_a_revision_has_kept_them(small):
     small.make()
     small.service.edit_section(small.id, 1, TYPED)
@@ -327,6 +345,7 @@ def test_a_checked_draft_is_never_edited(small, world):
     assert small.finish().version == 2 and small.text(1) == "Go early. Take a coat."
 
 
+@pytest.mark.slow
 def test_it_does_not_run_for_a_new_title_an_answer_or_a_restored_version(small, world):
     small.make()
     small.texts["Answer"] = BERTHS

@@ -11,6 +11,8 @@ from deep_research.core.findings import AuthorFindings
 from deep_research.errors import DatabaseUnavailableError
 from deep_research.store import ReportTransaction
 
+pytestmark = pytest.mark.slow
+
 
 def authors_turns(world):
     return [c for c in world.calls if is_storyline(c) or c.kind == "prose" or is_editor(c)]
