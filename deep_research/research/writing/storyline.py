@@ -101,7 +101,11 @@ def _as_text(value: object) -> str:
 
 def _lengths(report: Report, said: object) -> dict[int, int]:
     """Return each section's words by its id. They add up to any length that the user has set."""
-    items = [item for item in said if isinstance(item, Mapping)] if isinstance(said, list) else []
+    # Some models give the bare lengths, in the outline's order.
+    items = [
+        item if isinstance(item, Mapping) else {"section": place, "length": item}
+        for place, item in enumerate(said if isinstance(said, list) else [], 1)
+    ]
     per_word = units_per_word(report.language)
     given = {}
     for item in items:

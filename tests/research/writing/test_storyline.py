@@ -47,7 +47,8 @@ def test_the_conversation_only_grows_and_shows_each_passage_once(install, world)
         (shares("100 words", 200), None, [100, 200, 300]),
         (shares(1, 0, None), None, [50, 300, 300]),
         (shares("1,200", 200, 300), None, [1200, 200, 300]),
-        ([{"section": 9, "length": 80}, {"section": 0, "length": 80}, 7], None, []),
+        ([{"section": 9, "length": 80}, {"section": 0, "length": 80}, None], None, []),
+        ([100, "200", 900], None, [100, 200, 900]),
         ("plenty", None, []),
     ],
 )
