@@ -5,6 +5,7 @@ import json
 import re
 import tomllib
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from string import Formatter
 from typing import get_args
 
@@ -14,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from deep_research import messages
 from deep_research.core.options import Depth, Options, SectionInput, parse
 from deep_research.core.records import Status
 from deep_research.core.settings import Settings
@@ -210,3 +212,10 @@ def test_a_refused_field_is_named_in_words():
         "“只搜索这些网站”（options.search_api_config.include_domains.0）：含有换行或不可见字符，请删除。"
         "“单次回复的 Token 上限”（options.max_tokens）：不能小于 16。"
     )
+
+
+def test_threads_that_want_their_first_message_at_once_load_the_catalogue_once():
+    messages._loaded_catalogue.cache_clear()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: messages.catalogue(), range(8)))
+    assert messages._loaded_catalogue.cache_info().misses == 1

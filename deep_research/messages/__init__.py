@@ -5,6 +5,7 @@ so a released id keeps its meaning and the names of its values.
 """
 
 import re
+import threading
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -72,9 +73,18 @@ def _to_traditional() -> Callable[[str], str]:
     return cache(OpenCC("s2twp").convert)
 
 
-@cache
+_LOADING = threading.Lock()
+
+
 def catalogue() -> dict[str, dict[str, str]]:
     """Return each id's wording in each language, with values written as for `str.format`."""
+    # Dozens of threads may want their first message at once, and `cache` would let each load it.
+    with _LOADING:
+        return _loaded_catalogue()
+
+
+@cache
+def _loaded_catalogue() -> dict[str, dict[str, str]]:
     files = sorted(Path(__file__).parent.glob("*.toml"))
     entries = {k: v for file in files for k, v in tomllib.loads(file.read_text("utf-8")).items()}
     return entries | {VERBATIM: {"en": "{text}", "zh": "{text}"}}

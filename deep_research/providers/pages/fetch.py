@@ -209,14 +209,14 @@ def _body(response: httpx2.Response, deadline: _Deadline) -> bytes:
         raise UnreadableError(Message("unreadable_media"))
     if "," in response.headers.get("Content-Encoding", ""):
         raise UnreadableError(Message("unreadable_compressed_twice"))
-    too_large = UnreadableError(Message("unreadable_too_large", size=MAX_BYTES >> 20))
+    too_large = Message("unreadable_too_large", size=MAX_BYTES >> 20)
     stated = response.headers.get("Content-Length", "")
     if stated.isdecimal() and int(stated) > MAX_BYTES:
-        raise too_large
+        raise UnreadableError(too_large)
     body = bytearray()
     for chunk in response.iter_bytes():  # httpx2 inflates a megabyte at a time.
         if len(body) + len(chunk) > MAX_BYTES:
-            raise too_large
+            raise UnreadableError(too_large)
         body += chunk
     if deadline.passed:
         raise TimeoutError  # Without a stated length, a cut connection looks like the page's end.
