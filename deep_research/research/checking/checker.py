@@ -113,22 +113,18 @@ class Checker:
         claims_to_judge = [self._to_check(text, before.get(entry)) for entry, text in texts.items()]
         batches = ClaimBatches(self.caller, self.request, self.optional)
         judgements = batches.verdicts(claims_to_judge, body.entries)
-        for text, judgement in judgements.items():
-            # The writer is told to leave a table's title uncited: its rows have the citations.
-            bare_title = text.is_title and not cited_by(text)
-            if (
-                bare_title
-                and not isinstance(judgement, Message)
-                and judgement.verdict == "supported"
-            ):
-                judgements[text] = replace(judgement, verdict="analysis")
-
-        judged = {
-            entry: (text, judgement)
-            for entry, text in texts.items()
-            if not isinstance(judgement := judgements[text], Message)
-        }
-        claims = self._decide(body, judged)
+        claims = self._decide(body, _judged(texts, judgements))
+        # A model that passes a sentence often forgets to say that a figure in it is only a target.
+        unexplained = [
+            replace(asked, problem=str(claims[entry].reason))
+            for entry, asked in zip(texts, claims_to_judge, strict=True)
+            if _is_unexplained(claims.get(entry), judgements[asked.entry])
+        ]
+        if unexplained and self.caller.left is None:
+            again = batches.verdicts(unexplained, body.entries)
+            judgements |= {t: said for t, said in again.items() if isinstance(said, Judgement)}
+            claims = self._decide(body, _judged(texts, judgements))
+        judged = _judged(texts, judgements)
         self._overruled.update(
             entry
             for entry, (_, judgement) in judged.items()
@@ -160,7 +156,7 @@ class Checker:
                 text, judgement = judged[entry]
                 others = [self.request]
                 if judgement.verdict == "analysis":
-                    others += [*texts_of(self.evidence), *shown, *supposed]
+                    others += [*texts_of(self.evidence), *shown, *supposed, self._today]
                 claims[entry] = decide_verdict(text, judgement, self._cited(text), others, supposed)
             failed = [entry for entry in waiting if claims[entry].verdict == "unsupported"]
             waiting = failed if len(failed) < len(waiting) else []
@@ -221,9 +217,36 @@ class Checker:
         with COMPUTING:  # Which also keeps parallel calls from each building the index.
             return self._index.evidence(query, count)
 
+    @property
+    def _today(self) -> str:
+        """Return the report's own date, which it may state."""
+        return self.caller.context.report.date if self.caller else ""
+
     @cached_property
     def _index(self) -> SavedPassageIndex:
         return SavedPassageIndex(self.evidence)
+
+
+def _judged(
+    texts: Mapping[Entry, Entry], judgements: Mapping[Entry, Judgement | Message]
+) -> dict[Entry, tuple[Entry, Judgement]]:
+    """Pair each text with its judgement, and leave out those that got none."""
+    judged = {}
+    for entry, text in texts.items():
+        if isinstance(judgement := judgements[text], Judgement):
+            # The writer is told to leave a table's title uncited: its rows have the citations.
+            if text.is_title and not cited_by(text) and judgement.verdict == "supported":
+                judgement = replace(judgement, verdict="analysis")
+            judged[entry] = (text, judgement)
+    return judged
+
+
+def _is_unexplained(claim: Claim | None, judgement: Judgement | Message) -> bool:
+    """Tell whether the model passed the sentence, but did not say where one of its figures is from."""
+    if claim is None or claim.reason is None or isinstance(judgement, Message):
+        return False
+    lacks_figures = claim.reason.id in ("claim_figures_missing", "claim_operands_missing")
+    return lacks_figures and judgement.verdict != "unsupported"
 
 
 def _may_replace(old: Entry, new: Entry) -> bool:

@@ -125,6 +125,34 @@ def test_a_proposed_operand_may_look_like_a_version():
     assert claim.verdict == "analysis"
 
 
+class ForgetfulModel:
+    """Passes every claim, and says more only when it is asked again."""
+
+    name = "scripted/model"
+
+    def __init__(self, **then):
+        self.then, self.calls = then, 0
+
+    def complete(self, text, **_):
+        self.calls += 1
+        claim = {"id": 1, "verdict": "analysis"} | (self.then if "problem=" in text else {})
+        return Reply(json.dumps({"claims": [claim]}), False, Usage())
+
+
+@pytest.mark.parametrize(
+    ("then", "verdict"),
+    [
+        ({"proposed": ["150 GB"]}, "analysis"),
+        ({"verdict": "unsupported"}, "unsupported"),
+        ({}, "unsupported"),
+    ],
+)
+def test_a_figure_that_is_not_accounted_for_is_asked_about_once_more(then, verdict):
+    model = ForgetfulModel(**then)
+    [claim] = checked("Reserve 150 GB on each host.", model)
+    assert (claim.verdict, model.calls) == (verdict, 2)
+
+
 class ModelWithAnswers:
     """Gives each claim the answer whose key is in it."""
 
@@ -303,7 +331,7 @@ def test_ways_to_account_for_a_figure_are_offered_only_when_one_is_missing():
     model = Model()
     checked("It opened in 2021 [1].", model)
     checked("It opened in 2021 [1]. It took 18 months to build [3].", model)
-    found, missing = model.prompts
+    found, missing, _ = model.prompts
     for field in ('"worded"', '"proposed"'):
         assert field not in found and missing.count(field) == 2  # Explained, and in the schema.
     assert '"formula"' in found
