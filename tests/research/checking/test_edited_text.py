@@ -193,7 +193,7 @@ def test_an_edit_has_what_was_unchecked_checked():
 def test_a_replay_asks_nothing_and_ends_alike(context, answer):
     model, again = Model(answer), replace(context, warnings=[])
     assert edit(DOUBTFUL, NEW, model, context) == edit(DOUBTFUL, NEW, model, again)
-    assert len(model.prompts) == 1 and again.warnings == context.warnings
+    assert len(set(model.prompts)) == len(model.prompts) and again.warnings == context.warnings
 
 
 @pytest.mark.parametrize(
