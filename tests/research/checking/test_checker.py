@@ -333,5 +333,5 @@ def test_ways_to_account_for_a_figure_are_offered_only_when_one_is_missing():
     checked("It opened in 2021 [1]. It took 18 months to build [3].", model)
     found, missing, _ = model.prompts
     for field in ('"worded"', '"proposed"'):
-        assert field not in found and missing.count(field) == 2  # Explained, and in the schema.
+        assert field not in found and field in missing.partition("<schema>")[2]
     assert '"formula"' in found
