@@ -11,6 +11,7 @@ from deep_research.messages import VERBATIM
 from deep_research.prose import Entry
 from deep_research.prose.model_reply import repaired
 from deep_research.prose.parsing import Body
+from deep_research.prose.structure import Paragraph, walk
 from deep_research.research.checking.checker import Checker, is_vaguer
 from deep_research.research.writing.quoting import Numbering
 
@@ -31,7 +32,7 @@ class Sentence:
 
 @dataclass(frozen=True, eq=False)
 class NewText:
-    """The text replaces the sentence or, if it is an addition, follows it."""
+    """The text replaces the sentence or, if it is an addition, follows its paragraph or row."""
 
     sentence: Sentence
     text: str
@@ -46,15 +47,18 @@ def apply_texts(
     offers: dict[Entry, Entry] = {}
     for new in texts:
         old = new.sentence.entry
+        if new.is_addition and _last_beside(old, body).text.endswith((":", "：")):
+            continue  # It would come between a list and the words that lead to it.
         place = _empty_beside(old) if new.is_addition else old
         offer = repaired(place, new.text, numbering, language)
         if offer.text.strip(" |") and (new.is_addition or not _blurs(new.sentence, offer)):
             places[place], offers[place] = new, offer
     accepted = set(checker.replace_sound(body, offers))
+    anchors = {place: _last_beside(new.sentence.entry, body) for place, new in places.items()}
     # They go in last first, so that several after one sentence keep their order.
     for place, new in reversed(places.items()):
         if new.is_addition and place in accepted:
-            body.insert_after(new.sentence.entry, place, bool(_LIST_MARKER.match(new.text)))
+            body.insert_after(anchors[place], place, bool(_LIST_MARKER.match(new.text)))
     return [new for place, new in places.items() if place in accepted]
 
 
@@ -71,6 +75,15 @@ def remove(sentence: Sentence, bodies: Mapping[int, Body]) -> bool:
         return False
     entry.cells = []
     return True
+
+
+def _last_beside(entry: Entry, body: Body) -> Entry:
+    """Return the last sentence of the entry's paragraph. A row stands for itself.
+
+    An addition goes after that one, or it could change what the next sentence's "this" refers to.
+    """
+    paragraphs = (block for block in walk(body.blocks) if isinstance(block, Paragraph))
+    return next((block.entries[-1] for block in paragraphs if entry in block.entries), entry)
 
 
 def _empty_beside(entry: Entry) -> Entry:

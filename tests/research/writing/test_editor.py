@@ -77,6 +77,21 @@ def test_additions_are_checked_and_keep_their_order(small):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{FERRY} That is early.", f"{FERRY} That is early. {BERTHS}"),
+        (f"{FERRY} Bring these:\n\n- A coat", f"{FERRY} Bring these:\n\n- A coat"),
+    ],
+)
+def test_an_addition_never_parts_a_sentence_from_what_it_refers_to(small, text, expected):
+    small.texts["Ferry"] = text
+    editor_says(small, lambda call: {"edits": [], "additions": [{"after": 2, "text": BERTHS}]})
+    small.make()
+    assert small.text(2) == expected
+
+
+@pytest.mark.slow
 def test_an_edit_that_cannot_be_checked_is_dropped(small, world):
     small.fault = lambda call: Reply("No.") if is_check(call) and editors(world) else None
     small.editor_replaces({FERRY: "At dawn the ferry sails [1]."})
