@@ -112,8 +112,12 @@ def test_documents_have_file_urls(tmp_path):
 
 
 def test_a_locked_file_may_be_read_another_time(tmp_path, monkeypatch):
-    def refuse(*_):
-        raise PermissionError(13, "Permission denied")
+    usual = Path.open
+
+    def refuse(path, *arguments, **options):
+        if path.name == "a.docx":
+            raise PermissionError(13, "Permission denied")
+        return usual(path, *arguments, **options)
 
     [file] = write(tmp_path, "a.docx")
     monkeypatch.setattr(Path, "open", refuse)
