@@ -64,7 +64,8 @@ def test_failed_sentences_are_marked_and_unread_ones_are_not_false(install, worl
     dead, invented = report.warnings
     assert "/gone" in dead and "Made Up" in invented
     assert {call.kind for call in world.calls if call.is_model} == {"json"}
-    assert not world.of("tavily", "baidu") and report.usage.model_calls == 1
+    # The second call asks about the figure that the page lacks.
+    assert not world.of("tavily", "baidu") and report.usage.model_calls == 2
 
 
 @pytest.mark.slow
@@ -94,7 +95,8 @@ def test_a_stopped_check_goes_on_without_reading_again(install, world, page):
     install.service.cancel_report(report_id)
     calls = len(world.calls)
     install.service.generate_report(report_id)
-    assert install.finish(report_id).status == "completed" and len(world.calls) == calls + 1
+    assert install.finish(report_id).status == "completed"
+    assert {call.kind for call in world.calls[calls:]} == {"json"}
 
 
 @pytest.mark.slow

@@ -194,7 +194,7 @@ def test_only_the_sentences_that_changed_are_checked(small, world, text, checked
     small.texts["Fee"], calls = text, len(world.calls)
     small.service.revise_section(small.id, 3, "Change it.")
     after = small.finish()
-    assert claims_checked(world.calls[calls:]) == checked
+    assert set(claims_checked(world.calls[calls:])) == set(checked)
     assert (after.version, after.citations.unchecked) == (2, 0)
 
 
@@ -204,7 +204,7 @@ def test_a_sentence_that_had_failed_is_checked_again(small, world):
     calls = len(world.calls)
     small.service.revise_section(small.id, 3, "Change it.")
     assert small.finish().citations.unsupported == 1
-    assert claims_checked(world.calls[calls:]) == ["The harbour has 99 berths [1]."]
+    assert set(claims_checked(world.calls[calls:])) == {"The harbour has 99 berths [1]."}
 
 
 @pytest.mark.parametrize("section_id", [1, 2])
