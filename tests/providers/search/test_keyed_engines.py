@@ -295,7 +295,8 @@ def test_a_name_that_is_not_plainly_a_persons_stays_whole(name):
 
 
 @pytest.mark.slow
-def test_authors_and_dois_reach_every_list_of_references(install, each_database):
+def test_authors_and_dois_reach_every_list_of_references(install, world, each_database):
+    world.research = lambda call: {"keep": [1, 2]}
     text = f"Analysts saw storage costs fall by 40 percent in five years. See {ENGLISH}."
     words = text.split()
     index = {word: [n for n, w in enumerate(words) if w == word] for word in words}
