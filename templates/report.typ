@@ -115,7 +115,10 @@
 }
 
 #title()
-#block(above: 1.1em, below: 1.4em, width: 100%, inset: (bottom: 1em), stroke: (bottom: 0.6pt + rule), text(0.88em, fill: muted, report.byline))
+#for line in report.header {
+  block(above: 0.9em, below: 0.9em, { if line.label != "" { strong(line.label) + " " }; line.text })
+}
+#block(above: if report.byline == "" { 0em } else { 1.1em }, below: 1.4em, width: 100%, inset: (bottom: 1em), stroke: (bottom: 0.6pt + rule), text(0.88em, fill: muted, report.byline))
 #for note in report.notes {
   block(spacing: 0.6em, width: 100%, fill: rgb("#fdf3eb"), stroke: (left: 2pt + bad), inset: (x: 0.9em, y: 0.6em), text(0.9em, note))
 }

@@ -212,6 +212,7 @@ class Outline:
     questions: tuple[str, ...] = ()
     language: str | None = None
     """The planner named the language with this code, if it was asked to."""
+    reader: str = ""
 
 
 @dataclass(frozen=True)
@@ -336,6 +337,8 @@ class Report:
     """These addresses must be read, beside any search."""
     instructions: str = ""
     """The instructions give the audience, tone and form."""
+    reader: str = ""
+    """The report is addressed to this reader, whom the user named. Every version has the same."""
     words: int | None = None
     """This is the whole length. It is in characters for a language that counts those."""
     questions: tuple[str, ...] = ()

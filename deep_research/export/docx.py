@@ -103,7 +103,13 @@ class _Writer:
         """Write the title, contents and notes. A lone section needs no title page or contents."""
         layout = self._layout
         title = self._paragraph("Title", layout.title)
-        self._added(self._paragraph("Subtitle", layout.byline))
+        for line in layout.header:
+            paragraph = self._added(self._paragraph("Subtitle"))
+            if line.label:
+                paragraph.add_run(f"{line.label} ").bold = True
+            paragraph.add_run(line.text)
+        if layout.byline:
+            self._added(self._paragraph("Subtitle", layout.byline))
         if len(layout.sections) > 1:
             title.paragraph_format.space_before = Mm(70)
             self._new_page = True

@@ -10,8 +10,9 @@ from markdown_it.token import Token
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import InputError
 from deep_research.evidence.text import clean, decode
+from deep_research.export.header import header_of
 from deep_research.export.labels import labels_for
-from deep_research.export.markdown import numbered_text, render_markdown
+from deep_research.export.markdown import header_markdown, numbered_text, render_markdown
 from deep_research.export.sources import number_sources
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
@@ -82,6 +83,7 @@ def read_back(
         raise InputError(Message("file_has_no_sections"))
     # The sections are recognised by their own text, before any is moved into them.
     origins = _origins(parts, list(written))
+    notes += _take_header(head, report)
     if opening := _without(head.text, old_head.text):
         parts[0].text = f"{opening}\n\n{parts[0].text}".strip("\n")
         notes.insert(0, Message("file_opening_moved", title=parts[0].title))
@@ -134,6 +136,25 @@ def _plain(heading: str) -> str:
     return "".join(sentences_of(f"### {ordinary_brackets(heading)}".replace("\n", " ")))
 
 
+def _take_header(head: _Part, report: Report) -> list[Message]:
+    """Take the reader's and the date's lines out of `head`, and say which changes are not taken."""
+    notes = []
+    for line in header_of(report):
+        ours = header_markdown(line)
+        head.text, unchanged = re.subn(rf"(?m)^ *{_wrapped(ours)}\\?$\n?", "", head.text, count=1)
+        if unchanged:
+            continue
+        # A changed line is known by what precedes its colon. A date that has none keeps its form.
+        label, colon, _ = (line.label or line.text).replace("：", ":").partition(":")
+        form = rf"{re.escape(label)}[*_ ]*[:：].*" if colon else re.sub(r"\d+", r" *\\d+ *", label)
+        if changed := re.search(rf"(?mi)^[*_ ]*{form}[*_]*$", head.text):
+            head.text = head.text[: changed.start()] + head.text[changed.end() :]
+            notes.append(Message("file_header_changed", line=_plain(changed[0])))
+        else:
+            notes.append(Message("file_header_removed", line=_plain(ours)))
+    return notes
+
+
 def _take_references(parts: list[_Part], old: _Part, titles: Sequence[str]) -> list[Message]:
     """Take the reference list out of `parts`, and give what the user wrote there to a section."""
     references = _references(parts, old, titles)
@@ -176,12 +197,16 @@ def _opens_with(part: _Part, references: _Part) -> bool:
 def _without(text: str, ours: str) -> str:
     """Remove the lines that our code wrote from the text, however they are now wrapped or numbered."""
     for line in filter(None, ours.split("\n")):
-        letters = "".join(re.sub(f"^{_MARKER}", "", line).split())
-        wrapped = r"\s*".join(map(re.escape, letters))
+        wrapped = _wrapped(re.sub(f"^{_MARKER}", "", line))
         # An entry stays with a remark that was added on its line, which would make no sense alone.
         end = "$" if re.match(_MARKER, line) else " *"
         text = re.sub(rf"(?m)^ *(?:{_MARKER})?{wrapped}{end}\n?", "", text, count=1)
     return text.strip()
+
+
+def _wrapped(line: str) -> str:
+    """Return a pattern that matches the line however it is wrapped or spaced."""
+    return r"\s*".join(map(re.escape, "".join(line.split())))
 
 
 def _origins(parts: Sequence[_Part], written: Sequence[_Part]) -> dict[_Part, _Part]:

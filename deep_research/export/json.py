@@ -25,6 +25,7 @@ def render_json(
         "report_id": report.id,
         "topic": report.topic,
         "title": report.title or report.topic,
+        "reader": report.reader,
         "language": report.language,
         "date": report.date,
         "status": report.status,

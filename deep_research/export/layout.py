@@ -10,6 +10,7 @@ from deep_research.core.records import Claim, ClaimVerdict, Report, SavedPassage
 from deep_research.evidence.text import one_line
 from deep_research.export.charts import Chart, charts_under
 from deep_research.export.formulas import Script, formula
+from deep_research.export.header import HeaderLine, header_of
 from deep_research.export.labels import Labels, labels_for
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.references import ReferenceEntry, references_of
@@ -140,7 +141,9 @@ class Layout:
     title: str
     language: str
     labels: Labels
+    header: list[HeaderLine]
     byline: str
+    """This may be empty, since it leaves out a date that the header gives."""
     notes: list[str]
     """These are shown before the text, as a reader must know them first."""
     sections: list[SectionLayout]
@@ -174,8 +177,10 @@ def lay_out(
         else Message("label_one_source")
     )
     tally = Message("label_tally", supported=verdicts.count("supported"), total=len(verdicts))
+    header = header_of(report)
+    date = "" if header else report.date
     byline = [
-        report.date,
+        date,
         counted.worded(report.language) if sources else "",
         tally.worded(report.language) if verdicts else "",
     ]
@@ -188,7 +193,8 @@ def lay_out(
         title=one_line(report.title) or one_line(report.topic),
         language=one_line(report.language),
         labels=labels,
-        byline=report.date if options.clean else " · ".join(filter(None, byline)),
+        header=header,
+        byline=date if options.clean else " · ".join(filter(None, byline)),
         notes=list(filter(None, notes)),
         sections=sections,
         sources=sources,

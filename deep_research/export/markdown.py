@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from deep_research.core import templates
 from deep_research.core.records import Claim, Report, SavedPassage, Section
+from deep_research.export.header import HeaderLine, header_of
 from deep_research.export.labels import Labels, labels_for
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.references import ReferenceEntry, references_of
@@ -46,6 +47,7 @@ def compose_markdown(
     return templates.render(
         "report.md.j2",
         title=escape_heading(report.title) or escape_heading(report.topic),
+        header=list(map(header_markdown, header_of(report))),
         notes=list(filter(None, ["" if options.clean else labels.method(report), *notes])),
         sections=[
             (escape_heading(section.title), text(section, sources, labels))
@@ -55,6 +57,11 @@ def compose_markdown(
         references=list(map(_reference, references_of(report, sources, options))),
         labels=labels,
     )
+
+
+def header_markdown(line: HeaderLine) -> str:
+    text = escape_heading(line.text)
+    return f"**{line.label}** {text}" if line.label else text
 
 
 def section_markdown(report: Report, passages: Mapping[int, SavedPassage], section: Section) -> str:

@@ -56,6 +56,7 @@ def _data(layout: Layout) -> dict[str, object]:
         "region": "TW" if layout.traditional else None,
         "fonts": [*(_TRADITIONAL if layout.traditional else ()), *_SIMPLIFIED, *_OLDER],
         "labels": asdict(layout.labels),
+        "header": layout.header,
         "byline": layout.byline,
         "notes": layout.notes,
         "sections": layout.sections,

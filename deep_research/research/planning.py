@@ -1,6 +1,7 @@
 """Has the planner turn a topic into an outline, after a quick look at what there is to find."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -52,6 +53,7 @@ def plan(caller: ModelCaller, inputs: PlanningInputs) -> Outline:
     schema = object_of(
         **{"language": TEXT} if guessed else {},
         **{} if inputs.original else {"expectations": list_of(TEXT, MOST_EXPECTATIONS)},
+        **{} if inputs.original else {"reader": TEXT},
         title=TEXT,
         sections=list_of(SECTION, most, least=1),
         questions=list_of(TEXT, 3),
@@ -85,7 +87,8 @@ def plan(caller: ModelCaller, inputs: PlanningInputs) -> Outline:
         title = _line(answer.get("title"), MAX_TITLE) or report.title
         questions = tuple(lines_in(answer.get("questions"), 3, 500))
         language = _code(answer.get("language")) if guessed else None
-        return Outline(title, sections, questions, language)
+        reader = _reader(answer.get("reader"), report, inputs.feedback)
+        return Outline(title, sections, questions, language, reader)
 
     reply_tokens = 100 + usual * SECTION_TOKENS
     return caller.ask(build, read, room=24_000, reply_tokens=reply_tokens, vital=True)
@@ -112,6 +115,24 @@ def with_public_briefs(private: Outline, public: Outline | None) -> Outline:
             chosen[section_id] = brief
     sections = (replace(s, public_brief=chosen.get(s.id, "")) for s in private.sections)
     return replace(private, sections=tuple(sections))
+
+
+def is_named_in(reader: str, typed: str) -> bool:
+    """Tell whether each of the reader's words is in what the user typed, ignoring case."""
+    reader, typed = (unicodedata.normalize("NFKC", text).casefold() for text in (reader, typed))
+    # "CTO" is not in "vector". But Chinese has no spaces, so any part of its text may be a word.
+    whole = set(re.findall("[a-z0-9]+", typed))
+    words = re.findall(r"[a-z0-9]+|[^\W_a-z0-9]+", reader)
+    return bool(words) and all(word in (whole if word.isascii() else typed) for word in words)
+
+
+def _reader(value: object, report: Report, feedback: str) -> str:
+    """Return the planner's reader, or the report's present one if it gave none that the user named."""
+    if value == "":
+        return ""
+    reader = _line(value, MAX_TITLE)
+    typed = "\n".join([report.topic, report.instructions, feedback, report.reader])
+    return reader if is_named_in(reader, typed) else report.reader
 
 
 def _code(value: object) -> str | None:

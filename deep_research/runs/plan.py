@@ -42,7 +42,7 @@ class Plan(RunKind):
         def checkpoint(transaction: ReportTransaction) -> None:
             finish(transaction, work.run, Status.DRAFT)
             transaction.set_outline(outline.sections)
-            transaction.set(title=outline.title, questions=outline.questions)
+            transaction.set(title=outline.title, reader=outline.reader, questions=outline.questions)
             transaction.set(language=outline.language or report.language)
 
         return checkpoint

@@ -29,6 +29,7 @@ def update_outline(
     report_id: str,
     sections: Sequence[Any] | None,
     title: str | None,
+    reader: str | None,
     feedback: str | None,
     confirm: bool,
     options: Mapping[str, Any] | None,
@@ -45,7 +46,7 @@ def update_outline(
             )
         if uses_settings:
             update_options(backend, transaction, options)
-        _edit_outline(transaction, sections, title)
+        _edit_outline(transaction, sections, title, reader)
         budget.check(transaction.report, planning=bool(feedback))
         if feedback and not is_under_way(transaction.report, PlanRequest(feedback)):
             start_run(backend, transaction, PlanRequest(feedback))
@@ -99,7 +100,10 @@ def generate_report(backend: Backend, report_id: str, options: Mapping[str, Any]
 
 
 def _edit_outline(
-    transaction: ReportTransaction, sections: Sequence[Any] | None, title: str | None
+    transaction: ReportTransaction,
+    sections: Sequence[Any] | None,
+    title: str | None,
+    reader: str | None,
 ) -> None:
     if sections is not None:
         transaction.set_outline(inputs.sections(sections, transaction.report.sections))
@@ -107,7 +111,11 @@ def _edit_outline(
     if title:
         _require_outline(transaction.report)
         transaction.set(title=one_line(inputs.text(title, Message("name_title"), MAX_TITLE)))
-    if sections is not None or title:
+    if reader is not None:
+        _require_outline(transaction.report)
+        named = one_line(reader) and inputs.text(reader, Message("name_reader"), MAX_TITLE)
+        transaction.set(reader=one_line(named))
+    if sections is not None or title or reader is not None:
         transitions.drop(transaction)  # It calls off a planner that is still at work.
         transaction.set(status=Status.DRAFT, error=None)
 

@@ -157,6 +157,7 @@ class ReportService:
         feedback: str | None = None,
         confirm: bool = False,
         *,
+        reader: str | None = None,
         options: Mapping[str, Any] | None = None,
         wait_seconds: float = LONGEST_WAIT,
         watch: Watcher | None = None,
@@ -164,7 +165,7 @@ class ReportService:
         """Edit or confirm the outline, or have the planner redo it. An edit clears a confirmation."""
         deadline = deadline_in(wait_seconds)
         report = outlines.update_outline(
-            self._backend, report_id, sections, title, feedback, confirm, options
+            self._backend, report_id, sections, title, reader, feedback, confirm, options
         )
         if feedback and wait_seconds:
             return outlines.wait_for_outline(self._backend, report.id, deadline, watch)

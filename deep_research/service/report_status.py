@@ -86,6 +86,7 @@ def view_of(report: Report, has_worker: bool, notices: Sequence[Message] = ()) -
         status=report.status,
         topic=report.topic,
         title=report.title,
+        reader=report.reader,
         language=report.language,
         questions=list(report.questions),
         next_step=_next_step(report, has_worker),

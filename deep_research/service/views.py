@@ -88,6 +88,8 @@ class ReportView(ViewWithMessages):
     status: Status
     topic: str
     title: str
+    reader: str = ""
+    """The report is addressed to this reader, under its title."""
     language: str
     version: int = Field(0, description="The version shown; 0 until it is first completed.")
     stage: Stage | None = None

@@ -64,6 +64,7 @@ class ReportRow(pw.Model):
     token_budget = pw.BigIntegerField(null=True)
     sources = JsonText()
     instructions = StorableText()
+    reader = StorableText()
     words = pw.IntegerField(null=True)
     questions = JsonText()
     error = MessageText()

@@ -23,6 +23,8 @@ def review_outline(service: ReportService, report: ReportView) -> None:
     problem = report.cause
     while True:
         say(f"\n{report.title}", "bold")
+        if report.reader:
+            say(Message("review_reader", reader=report.reader))
         console.print(_outline_table(report))
         for question in report.questions:
             say(Message("review_question", question=question), "cyan")
@@ -98,6 +100,8 @@ def _change(report: ReportView, command: str, rest: str) -> dict[str, Any]:
     match command:
         case "title" | "redo" if rest:
             return {"title" if command == "title" else "feedback": rest}
+        case "reader":
+            return {"reader": rest}
         case "add":
             sections.append({"title": rest})
         case "remove" if len(sections) == 1:

@@ -22,13 +22,13 @@ Sections = list[dict[str, Any]]
 def fields_of(report: ReportView) -> dict[str, Any]:
     """Return the outline's fields in order, by names such as `title-2`.
 
-    The report's own title is `title-0`. A report that is not in review has no fields.
+    The report's own are `title-0` and `reader-0`. A report that is not in review has no fields.
     """
     if report.status not in IN_REVIEW:
         return {}
     parts = ("title", "description", "research")
     own = {f"{part}-{s.id}": getattr(s, part) for s in report.sections for part in parts}
-    return {"title-0": report.title} | own
+    return {"title-0": report.title, "reader-0": report.reader} | own
 
 
 @dataclass
@@ -81,6 +81,8 @@ class OutlineEditor:
 
     def _save(self, report: ReportView, name: str, value: Any) -> ReportView:
         part, _, section_id = name.partition("-")
+        if part == "reader":
+            return open_service().update_report_outline(self.report_id, reader=value)
         if section_id == "0":  # The service takes an empty title for no change.
             return open_service().update_report_outline(self.report_id, title=value or " ")
         rows = [section.model_dump() for section in report.sections]

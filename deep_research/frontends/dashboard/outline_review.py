@@ -30,6 +30,7 @@ from deep_research.service.views import ReportView
 
 FIELDS: dict[str, Callable[..., Any]] = {
     "title": st.text_input,
+    "reader": st.text_input,
     "description": st.text_area,
     "research": st.toggle,
 }
@@ -48,6 +49,7 @@ def render(service: ReportService, report: ReportView) -> None:
             show("questions", report.questions, t("again" if offline else "redo"))
     field = partial(_field, editor, saved)
     field("title-0", partial(st.text_input, t("title")))
+    field("reader-0", partial(st.text_input, t("reader")))
     with st.container(gap="xsmall"):
         for place, section in enumerate(report.sections):
             with st.container(border=True, key=f"outlined-{section.id}", gap="xsmall"):

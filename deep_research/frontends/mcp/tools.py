@@ -123,6 +123,9 @@ class Tools:
         ] = None,
         confirm: Annotated[bool, Field(description="The user accepts the outline.")] = False,
         options: OptionsObject = None,
+        reader: Annotated[
+            str | None, Field(description='Whom it is addressed to; "" for nobody.')
+        ] = None,
     ) -> ReportView:
         """Edit the outline, have it redone, or confirm it. Only before generate_report.
 
@@ -131,7 +134,14 @@ class Tools:
         then call generate_report.
         """
         return self._service().update_report_outline(
-            report_id, sections, title, feedback, confirm, options=options, watch=Notifier(context)
+            report_id,
+            sections,
+            title,
+            feedback,
+            confirm,
+            reader=reader,
+            options=options,
+            watch=Notifier(context),
         )
 
     def generate_report(self, report_id: ReportId, options: OptionsObject = None) -> ReportView:

@@ -1,4 +1,4 @@
-"""Adds the author's conversation, a section's brief for the web, and a table passage's rows.
+"""Adds the author's conversation, a report's reader, a section's web brief, and a passage's rows.
 
 It also rewrites the JSON that the second migration carried over from schema 1 as it was.
 Schema 1 stored a message as a string of English, a claim with only three fields, and a journalled
@@ -49,6 +49,7 @@ def _add_tables_and_columns(db: pw.Database) -> None:
             primary_key = pw.CompositeKey("report_id", "run_id")
 
     db.create_tables([Conversation])
+    db.execute_sql("alter table report add column reader text not null default ''")
     db.execute_sql("alter table section add column public_brief text")
     db.execute_sql("""alter table passage add column "rows" text not null default ''""")
 

@@ -52,9 +52,11 @@ def test_run_shows_progress_on_stderr_and_only_the_path_on_stdout(run, install):
 def test_review_saves_each_edit_and_enter_starts_the_research(run, install):
     sections = [word for title in "ABC" for word in ("--section", title)]
     edits = ["title 储能 报告", "add 安全", "remove\u30002", "move 3 1", "rename 2 成本 与 价格"]
-    edits += ["describe 1 电网 安全", "research 2 off", "research 2 off", "research 3", ""]
+    edits += ["describe 1 电网 安全", "research 2 off", "research 2 off", "research 3"]
+    edits += ["reader 董事会", "reader", "reader 技术委员会", ""]
     done = run("run", TOPIC, *sections, *TAVILY, typed=edits)
     report = only_report(install)
+    assert report.reader == "技术委员会" and "To: 董事会" in done.err
     assert (done.code, done.out, report.title) == (0, f"{report.output_path}\n", "储能 报告")
     assert [(s.title, s.description, s.research) for s in report.sections] == [
         ("安全", "电网 安全", True),

@@ -20,7 +20,15 @@ def test_outline_edits_are_saved_as_they_are_made(install, visit):
         ("New section", True),
     ]
     titles = [field.value for field in visit(report=report_id).text_input]
-    assert titles[1:] == ["Prices", "Summary", "New section"]
+    assert titles[2:] == ["Prices", "Summary", "New section"]
+
+
+def test_the_reader_is_set_and_cleared(install, visit):
+    report_id = outlined_report(install)
+    app = visit(report=report_id)
+    for reader in ("CTO", ""):
+        run(app.text_input(f"outline-{report_id}-reader-0").set_value(reader))
+        assert install.service.get_report(report_id).reader == reader
 
 
 def test_an_edit_keeps_what_another_client_changed(install, visit):
@@ -30,7 +38,7 @@ def test_an_edit_keeps_what_another_client_changed(install, visit):
     sections[0].title = "Theirs"
     install.service.update_report_outline(report_id, sections)
     run(app.text_input(f"outline-{report_id}-title-2").set_value("Mine"))
-    assert [field.value for field in app.text_input][1:] == ["Theirs", "Mine", "Safety"]
+    assert [field.value for field in app.text_input][2:] == ["Theirs", "Mine", "Safety"]
 
 
 @pytest.mark.parametrize(("title", "status"), [("Prices", "queued"), ("", "draft")])
