@@ -71,12 +71,14 @@ def research(
     languages = work.languages() if searches else []
     if uses_web:
         work.expect_pages()
-    is_split = uses_web and privacy.is_private(report, work.passages.values())
+    is_private = privacy.is_private(report, work.passages.values())
+    is_split = uses_web and is_private
     # An earlier release may have begun this step, with other prompts than today's. This is noted
     # for a split too, or its private queries would go to the web once the files were taken away.
     sent = work.first_seen("sent before", lambda: [] if is_split else list(work.step.queries))
     if not is_split:
         search = open_search(work.context, EngineQueries(work.context, engines), wanted, True)
+        search.follows_links = not is_private
         return Researcher(work.writer, search, wanted, languages).gather(sent)
 
     unsearched = _without_web_search(report.sections)
@@ -86,19 +88,19 @@ def research(
         # This researcher sees private words, so nothing that it asks for may reach the web.
         queries = EngineQueries(work.context, engines.private)
         search = open_search(work.context, queries, wanted, True)
-        search.follows_links = False
         return Researcher(work.writer, search, wanted, languages).gather()
 
     sent = []
     allowance = work.context.allowance
     researchers = []
 
-    def add(own: Work, own_engines: Engines, about: Section, reads_pages: bool) -> None:
+    def add(own: Work, own_engines: Engines, about: Section, is_public: bool) -> None:
         own.context.allowance = allowance and allowance // 2
         search = open_search(
-            own.context, EngineQueries(own.context, own_engines, sent), about, reads_pages
+            own.context, EngineQueries(own.context, own_engines, sent), about, is_public
         )
-        researchers.append(Researcher(own.writer, search, about, () if reads_pages else languages))
+        search.follows_links = is_public
+        researchers.append(Researcher(own.writer, search, about, () if is_public else languages))
 
     public = work.seeing(privacy.public_report(report))
     add(public, engines.public, privacy.public_section(report, section, aim), True)

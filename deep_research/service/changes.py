@@ -17,6 +17,7 @@ from deep_research.export.markdown import section_markdown
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
+from deep_research.research.gathering.privacy import is_private, typed_part
 from deep_research.service import inputs
 from deep_research.service.backend import Backend
 from deep_research.service.run_control import is_under_way, start_run
@@ -27,9 +28,11 @@ def revise_section(
     backend: Backend, report_id: str, section_id: int, instructions: str, search_again: bool
 ) -> Report:
     instructions = inputs.text(instructions, Message("name_request"), MAX_TOPIC)
-    addresses = inputs.addresses_in(instructions)
-    request = ReviseRequest(section_id, instructions, search_again, addresses)
     with backend.transaction(report_id) as transaction:
+        # An address in a gap is a model's, and may carry private words to a site.
+        private = is_private(transaction.report, transaction.passages().values())
+        typed = typed_part(transaction.report, instructions) if private else instructions
+        request = ReviseRequest(section_id, instructions, search_again, inputs.addresses_in(typed))
         if not is_under_way(transaction.report, request):
             section = _revisable_section(transaction.report, request)
             start_run(backend, transaction, request, [section])

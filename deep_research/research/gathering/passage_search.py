@@ -56,8 +56,8 @@ class PassageSearch:
 
     since = ""
     """A search that leaves out all that the report has read before gives the report's date here."""
-    follows_links = True
-    """This is turned off where a site could learn of private words from which links are followed."""
+    follows_links = False
+    """This is only for a researcher who has seen no private words, since a site sees its choice."""
 
     def __init__(
         self, context: Context, engine_queries: EngineQueries, web_sources: WebSources | None

@@ -250,24 +250,13 @@ def test_a_suggested_section_that_schema_2_stored(install, world, both):
 
 @pytest.mark.parametrize("search_api", ["local,tavily", "tavily"])
 def test_sections_with_no_brief_read_the_pages_at_hand_and_send_nothing(
-    install, world, both, search_api
+    install, world, both, page_with_a_link, search_api
 ):
-    given, usual = f"{world.sites[0]}/page/given", world.hook
-    world.offered.add(given)
-    page = (
-        "<html><body><article><p>Zennor puts the storage cost at 4,417 crowns, as"
-        f' <a href="{world.sites[0]}/page/linked">its survey</a> of the year explains.</p>'
-        "</article></body></html>"
-    )
+    given, usual = page_with_a_link, world.hook
 
     def answer(call):
-        if call.kind == "page" and call.text == "given":
-            return Reply(page.encode(), headers={"Content-Type": "text/html"})
-        if is_research(call) and SECRET in call.text:
-            shown = passages_in(call.last)
-            read = [number for number, text in shown.items() if "Zennor" in text]
-            return Reply(json.dumps({"queries": [SECRET], "keep": list(shown), "read": read}))
-        return usual(call)
+        is_public = is_research(call) and SECRET not in call.text
+        return Reply('{"queries": ["storage cost"], "keep": [1, 2]}') if is_public else usual(call)
 
     world.hook = answer
     titles = [f"{SECRET} storage cost in {year}" for year in (2030, 2040, 2050)]
@@ -286,3 +275,76 @@ def test_sections_with_no_brief_read_the_pages_at_hand_and_send_nothing(
     assert len(searches(world)) == 2
     [warning] = [m.worded("en") for m in report.messages if m.id == "sections_without_web_search"]
     assert [title in warning for title in titles] == [False, True, True]
+
+
+@pytest.fixture
+def page_with_a_link(world):
+    """Return the address of a page from which every researcher asks to read on."""
+    given, usual = f"{world.sites[0]}/page/given", world.hook
+    world.offered.add(given)
+    page = (
+        "<html><body><article><p>Zennor puts the storage cost at 4,417 crowns, as"
+        f' <a href="{world.sites[0]}/page/linked">its survey</a> of the year explains.</p>'
+        "</article></body></html>"
+    )
+
+    def answer(call):
+        if call.kind == "page" and call.text == "given":
+            return Reply(page.encode(), headers={"Content-Type": "text/html"})
+        if is_research(call):
+            shown = passages_in(call.last)
+            read = [number for number, text in shown.items() if "Zennor" in text]
+            word = SECRET if SECRET in call.text else "battery"
+            said = {"queries": [f"{word} storage cost"], "keep": list(shown), "read": read}
+            return Reply(json.dumps(said))
+        return usual(call)
+
+    world.hook = answer
+    return given
+
+
+def pages_asked_for(world):
+    return [call.text for call in world.of("page")]
+
+
+@pytest.mark.parametrize(
+    ("search_api", "pages"), [("local", ["given"]), ("local,tavily", ["given", "linked"])]
+)
+def test_only_the_webs_researcher_follows_a_given_pages_links(
+    install, world, page_with_a_link, search_api, pages
+):
+    options = install.documents(NOTES, search_api=search_api)
+    install.research("Storage cost", TYPED, options, "standard", sources=[page_with_a_link])
+    assert pages_asked_for(world) == pages
+
+
+@pytest.mark.parametrize(
+    ("search_api", "pages"),
+    [("local", ["given"]), ("local,tavily", ["given"]), ("tavily", ["given", "linked"])],
+)
+def test_a_private_revision_reads_its_address_and_follows_no_link(
+    install, world, page_with_a_link, search_api, pages
+):
+    options = {"search_api": search_api}
+    options = install.documents(NOTES, **options) if "local" in search_api else options
+    report = install.research("Storage cost", TYPED, options, "standard")
+    install.service.revise_section(report.report_id, 2, f"Use {page_with_a_link} too.")
+    assert install.finish(report.report_id).version == 2
+    assert pages_asked_for(world) == pages
+
+
+def test_an_address_in_a_gap_is_not_read(install, world, both):
+    usual = world.hook
+
+    def answer(call):
+        if is_research(call) and SECRET in call.text:
+            question = f"What does {world.sites[0]}/page/{SECRET} say?"
+            return Reply(json.dumps({"queries": ["cost"], "keep": [1], "open": [question]}))
+        return usual(call)
+
+    world.hook = answer
+    report = install.research("Storage cost", TYPED, both, "standard")
+    assert world.sites[0] in gap(report)
+    install.service.research_gap(report.report_id, 2, gap(report))
+    assert install.finish(report.report_id).version == 2
+    assert SECRET not in pages_asked_for(world)
