@@ -137,6 +137,8 @@ class Claim:
     calculated: bool = False
     conflict: str = ""
     """If the passages disagree about the claim, the checker says how."""
+    only_code_objects: bool = False
+    """An unsupported claim that no model has rejected may well be true."""
 
     @staticmethod
     def pending(sentence: str, passage_ids: tuple[int, ...]) -> "Claim":

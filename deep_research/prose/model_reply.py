@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from markdown_it.token import Token
@@ -116,12 +117,9 @@ class SectionReply(Body):
                 items = [_entries(item) for item in block.items]
             else:
                 items = [[row] for row in entries if not row.is_heading]
-            # A table whose rows cite for themselves does not rest on whatever stands above it.
-            cites_itself = any(_has_citation(entry) for item in items for entry in item)
-            if cites_itself and not lead.text.endswith((":", "：")):
-                return
             for item in items:
-                if item and item[0].lead is lead and not any(map(_has_citation, item)):
+                rests_on_lead = item and item[0].lead is lead and item[0].rests_on_lead
+                if rests_on_lead and not any(entry.has_citation for entry in item):
                     _cite(item, [atom for atom in lead.cells[-1] if atom.ids])
 
     def _sentences(self, atoms: list[Atom]) -> list[Entry]:
@@ -193,9 +191,7 @@ def repaired(
         for part in repair.sentences:
             for cell in part.cells:
                 cells[0] += [*cell, SPACE] if part.spaced or plain(cell)[-1:].isascii() else cell
-    return Entry(
-        [trim(cell) for cell in cells], entry.header, entry.spaced, entry.lead, entry.under
-    )
+    return replace(entry, cells=[trim(cell) for cell in cells], claim=None)
 
 
 def _without_cut_end(text: str) -> str:
@@ -245,15 +241,11 @@ def _uncited(atoms: Sequence[Atom]) -> list[Atom]:
     return trim([atom for atom in atoms if atom.kind != "citation"])
 
 
-def _has_citation(entry: Entry) -> bool:
-    return any(CITATION in flatten(cell) for cell in entry.cells)
-
-
 def _cite(entries: Sequence[Entry], atoms: Sequence[Atom]) -> None:
     """Give stray citations to those of `entries` that have none, or else to the last."""
     citations = [atom for atom in atoms if atom.kind == "citation"]
     entries = [entry for entry in entries if entry.cells and citations]
-    uncited = [entry for entry in entries if not _has_citation(entry)]
+    uncited = [entry for entry in entries if not entry.has_citation]
     for entry in uncited or entries[-1:]:
         cell = entry.cells[-1]
         space = SPACE.text if flatten(cell)[-1:].isascii() else ""

@@ -122,11 +122,14 @@ class Body:
 
     def _introduce(self, lead: Entry, block: Block, parts: Sequence[Entry | Code]) -> None:
         """Record `lead` as the lead-in of a table, or of any block that its colon leads to."""
-        colon = lead.text.endswith((":", "："))
+        colon = lead.ends_with_colon
         if isinstance(block, Table) or (colon and not isinstance(block, Heading)):
             entries = [part for part in parts if isinstance(part, Entry)]
+            # A table whose rows cite for themselves does not rest on whatever stands above it.
+            rests = colon or not any(row.has_citation for row in entries if not row.is_heading)
             for entry in entries[:1] if isinstance(block, Paragraph) else entries:
-                entry.lead = entry.lead or lead
+                if entry.lead is None:
+                    entry.lead, entry.rests_on_lead = lead, rests
 
     def _block(self, node: SyntaxTreeNode) -> Block | None:
         match node.type:

@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from deep_research.core.records import Claim
-from deep_research.prose.atoms import SPACE, Atom, characters, fence_for, plain, write_atoms
+from deep_research.prose.atoms import (
+    CITATION,
+    SPACE,
+    Atom,
+    characters,
+    fence_for,
+    flatten,
+    plain,
+    write_atoms,
+)
 from deep_research.prose.escaping import escape_heading_end, escape_line_start
 
 
@@ -27,6 +36,8 @@ class Entry:
     claim: Claim | None = None
     is_title: bool = False
     """This is true of the sentences of a bold line right above a table."""
+    rests_on_lead: bool = False
+    """This says whether the lead's citations stand for the entry, if it has none of its own."""
 
     @property
     def text(self) -> str:
@@ -37,6 +48,16 @@ class Entry:
     def cited(self) -> tuple[int, ...]:
         """Return the ids that the entry cites, in order and without repeats."""
         return tuple(dict.fromkeys(n for cell in self.cells for atom in cell for n in atom.ids))
+
+    @property
+    def has_citation(self) -> bool:
+        """Tell whether the entry has a citation, even one that names no passage."""
+        return any(CITATION in flatten(cell) for cell in self.cells)
+
+    @property
+    def ends_with_colon(self) -> bool:
+        """Tell whether the entry leads to whatever follows it."""
+        return self.text.endswith((":", "："))
 
     def written(self, cite: Callable[[tuple[int, ...]], str]) -> str:
         """Return the entry as Markdown, with what `cite` writes for each citation."""

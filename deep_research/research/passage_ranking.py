@@ -43,6 +43,10 @@ class GrowingIndex:
         rankings[0] += reversed(openings.values())
         return rankings
 
+    def matches(self, words: str) -> bool:
+        """Tell whether the words find anything in the documents that were last ranked."""
+        return bool(self._index.search(words, 1))
+
 
 def best_passages(
     rankings: Sequence[Sequence[SavedPassage]],

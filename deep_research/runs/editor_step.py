@@ -14,7 +14,7 @@ from deep_research.research.model_calls import OverBudgetError
 from deep_research.research.writing.author import Author
 from deep_research.research.writing.editor import Brief, Edited, Editor
 from deep_research.runs.check_step import checker_for
-from deep_research.runs.sources_read import look_in_all_sources
+from deep_research.runs.sources_read import SourceLookUp
 from deep_research.runs.typed_sentences import typed_sentences
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
@@ -41,7 +41,7 @@ def edit_new_report(work: Work) -> Edits:
     sections = work.report.sections
     if work.offline:
         return Edits()
-    found = look_in_all_sources(work, [gap for section in sections for gap in section.gaps])
+    found = SourceLookUp(work).find([gap for section in sections for gap in section.gaps])
     words = sum(work.run.findings_as(AuthorFindings).lengths.values())
     edited = _edit(work, Brief(sections, found=found, is_new=True, words=words))
     if isinstance(edited, Message):

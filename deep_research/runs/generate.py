@@ -21,7 +21,7 @@ from deep_research.runs.check_step import check_step
 from deep_research.runs.editor_step import Edits, edit_new_report
 from deep_research.runs.gather_step import gather_step
 from deep_research.runs.run_kind import BULK, Checkpoint, DeadEnd, RunKind, done, finish, new_step
-from deep_research.runs.sources_read import can_afford_reading, look_in_all_sources, read_through
+from deep_research.runs.sources_read import SourceLookUp, can_afford_reading, read_through
 from deep_research.runs.work import Work
 from deep_research.runs.write_step import needed_by, or_nothing_found, quote_evidence, with_text
 from deep_research.store import ReportTransaction
@@ -85,13 +85,14 @@ class Generate(RunKind):
         material = self._material(work, needed)
         may_read = can_afford_reading(work) and not material.original
         storyline = settle_storyline(Author(work.writer, work.passages), material, words, may_read)
-        found = read_through(work, storyline.to_read) + look_in_all_sources(work, storyline.phrases)
+        look_up = SourceLookUp(work)
+        found = read_through(work, storyline.to_read) + look_up.find(storyline.phrases)
         if storyline.is_put_off:
             passages = {**{passage.id: passage for passage in found}, **work.passages}
             author = Author(work.writer, passages, storyline.conversation)
             material = replace(material, background=[*material.background, *found])
             storyline = settle_storyline(author, material, words, may_read=False)
-            found += look_in_all_sources(work, storyline.phrases)
+            found += look_up.find(storyline.phrases)
         findings = replace(storyline.findings, looked_up=[passage.id for passage in found])
 
         def checkpoint(transaction: ReportTransaction) -> None:

@@ -1,6 +1,7 @@
 """Loads and searches the current reading of every source that a report has read."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 
 from deep_research.core.findings import RefreshFindings
@@ -21,17 +22,29 @@ TURNS_OF_READING = 10
 """The author may read this many times as much as one turn of gathering shows."""
 
 
-def look_in_all_sources(work: Work, phrases: Sequence[str]) -> list[SavedPassage]:
-    """Return the best passages for each phrase, from the user's files and all that has been read."""
-    if not phrases:
-        return []
-    found = [p for phrase in phrases for p in look_in_files(work, phrase)[:PASSAGES_PER_PHRASE]]
-    documents, source_ids = all_sources_read(work)
-    with COMPUTING:
-        index = PassageIndex(documents)
-        for phrase in phrases:
-            found += as_saved(index.evidence(phrase, PASSAGES_PER_PHRASE), source_ids)
-    return list({passage.id: passage for passage in found}.values())
+class SourceLookUp:
+    """Looks in the user's files and all that has been read, which is indexed at the first need."""
+
+    def __init__(self, work: Work) -> None:
+        self._work = work
+
+    def find(self, phrases: Sequence[str]) -> list[SavedPassage]:
+        """Return the best passages for each phrase."""
+        if not phrases:
+            return []
+        most = PASSAGES_PER_PHRASE
+        found = [p for phrase in phrases for p in look_in_files(self._work, phrase)[:most]]
+        index, source_ids = self._indexed
+        with COMPUTING:
+            for phrase in phrases:
+                found += as_saved(index.evidence(phrase, most), source_ids)
+        return list({passage.id: passage for passage in found}.values())
+
+    @cached_property
+    def _indexed(self) -> tuple[PassageIndex, dict[str, str]]:
+        documents, source_ids = all_sources_read(self._work)
+        with COMPUTING:
+            return PassageIndex(documents), source_ids
 
 
 def can_afford_reading(work: Work) -> bool:

@@ -259,7 +259,13 @@ class ReportService:
         A form gives `new_id`, from `new_report_id`, so that a second click adds no report.
         """
         new_id = new_id or creation.new_report_id()
-        rewriting.rewrite_report(self._backend, report_id, new_id, instructions, language, words)
+
+        def create(_options: object) -> None:
+            rewriting.rewrite_report(
+                self._backend, report_id, new_id, instructions, language, words
+            )
+
+        creation.create_once(self._backend, new_id, None, (), create)
         return self._view(self._backend.load(new_id))
 
     def restore_version(self, report_id: str, version: int) -> ReportView:

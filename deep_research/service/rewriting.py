@@ -11,7 +11,7 @@ from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.research.planning import is_named_in
 from deep_research.service import inputs
 from deep_research.service.backend import Backend
-from deep_research.service.creation import ReportSpec, create_once, with_writer_requirements
+from deep_research.service.creation import ReportSpec, with_writer_requirements
 from deep_research.service.run_control import start_run
 
 
@@ -23,23 +23,7 @@ def rewrite_report(
     language: str | None,
     words: int | None,
 ) -> None:
-    """Start the new report, unless one with `new_id` exists already."""
-
-    def create(_options: object) -> None:
-        _create(backend, report_id, new_id, instructions, language, words)
-
-    create_once(backend, new_id, None, (), create)
-
-
-def _create(
-    backend: Backend,
-    report_id: str,
-    new_id: str,
-    instructions: str | None,
-    language: str | None,
-    words: int | None,
-) -> None:
-    """The new report has the original's outline until its planner has made another."""
+    """Start the new report, which has the original's outline until its planner has made another."""
     backend.reload_settings()
     original = backend.load(report_id)
     if not original.version:

@@ -96,7 +96,8 @@ def test_a_stopped_check_goes_on_without_reading_again(install, world, page):
     calls = len(world.calls)
     install.service.generate_report(report_id)
     assert install.finish(report_id).status == "completed"
-    assert {call.kind for call in world.calls[calls:]} == {"json"}
+    # These are the check, and the second look at the figure that the page lacks.
+    assert [call.kind for call in world.calls[calls:]] == ["json", "json"]
 
 
 @pytest.mark.slow

@@ -184,7 +184,8 @@ def claims_checked(calls):
     [
         (f"{BERTHS} {FEE} Book early.", ["Book early."]),
         (FEE, []),
-        (f"{FEE} The harbour has 86 berths [1].", ["The harbour has 86 berths [1]."]),
+        # The checker is asked twice about a figure that the page lacks.
+        (f"{FEE} The harbour has 86 berths [1].", ["The harbour has 86 berths [1]."] * 2),
         (f"{FEE}\n\n### In winter\n\n{BERTHS}", [BERTHS]),
     ],
     ids=["added", "removed", "changed", "under a new heading"],
@@ -194,7 +195,7 @@ def test_only_the_sentences_that_changed_are_checked(small, world, text, checked
     small.texts["Fee"], calls = text, len(world.calls)
     small.service.revise_section(small.id, 3, "Change it.")
     after = small.finish()
-    assert set(claims_checked(world.calls[calls:])) == set(checked)
+    assert claims_checked(world.calls[calls:]) == checked
     assert (after.version, after.citations.unchecked) == (2, 0)
 
 
@@ -204,7 +205,8 @@ def test_a_sentence_that_had_failed_is_checked_again(small, world):
     calls = len(world.calls)
     small.service.revise_section(small.id, 3, "Change it.")
     assert small.finish().citations.unsupported == 1
-    assert set(claims_checked(world.calls[calls:])) == {"The harbour has 99 berths [1]."}
+    # The second call asks about the figure that the page lacks.
+    assert claims_checked(world.calls[calls:]) == ["The harbour has 99 berths [1]."] * 2
 
 
 @pytest.mark.parametrize("section_id", [1, 2])

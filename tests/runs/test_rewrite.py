@@ -234,3 +234,11 @@ def test_wrong_requests_are_refused_and_make_no_report(small, install):
         with pytest.raises(InputError):
             small.service.rewrite_report(small.id, **request)
     assert len(small.service.list_reports()) == 1
+
+
+@pytest.mark.parametrize(("token_budget", "is_shortened"), [(12_000, True), (200_000, False)])
+def test_a_warning_says_when_the_budget_shortens_a_translation(small, token_budget, is_shortened):
+    make_long(small, {"Summary": 2, "Ferry": 40, "Fee": 2}, token_budget=token_budget)
+    planner_gives(small, small.texts)
+    warning = str(Message("rewriting_shortened", limit="token_budget"))
+    assert (warning in rewritten(small, language="fr").warnings) == is_shortened

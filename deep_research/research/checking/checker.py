@@ -50,14 +50,11 @@ class Checker:
     to_find: dict[Entry, str] = field(default_factory=dict, init=False)
     """For a fact that a sentence's passages lack, the model gives words to look up."""
 
-    _overruled: set[Entry] = field(default_factory=set, init=False)
-    """The model accepted these sentences, and code did not."""
-
     def check(self, body: Body) -> None:
         """Give each sentence whose claim is pending its verdict."""
         pending = [entry for entry in body.entries if entry.claim and entry.claim.is_pending]
         readable = {entry: entry for entry in pending if self._read(entry) or not cited_by(entry)}
-        claims = self._judge(body, readable)
+        claims = self._judge(body.entries, readable)
         for entry in pending:
             entry.claim = claim = claims.get(entry)
             unread = tuple(p.url for n in cited_by(entry) if not (p := self.passages[n]).text)
@@ -92,28 +89,43 @@ class Checker:
             for claim_to_judge in claims_to_judge
             for passage in claim_to_judge.passages
         }
-        replace(self, passages={**offered, **self.passages}).replace_sound(body, offers)
+        replace(self, passages={**offered, **self.passages}).replace_sound(body.entries, offers)
         return offered
 
-    def replace_sound(self, body: Body, offers: Mapping[Entry, Entry]) -> list[Entry]:
-        """Check new wordings of the body's sentences, and return the entries of those that it takes."""
+    def replace_sound(self, entries: Sequence[Entry], offers: Mapping[Entry, Entry]) -> list[Entry]:
+        """Check new wordings of a section's `entries`, and return the entries that take theirs.
+
+        Each is read in the text as all of them would leave it. So one that follows a wording which
+        is then dropped is checked again, and a lead's new wording must hold for all that it leads.
+        """
         offers = {old: new for old, new in offers.items() if _may_replace(old, new)}
         accepted = []
-        for entry, claim in self._judge(body, offers).items():
-            if claim.verdict in ("supported", "analysis"):
-                entry.cells, entry.claim = offers[entry].cells, claim
-                accepted.append(entry)
+        while offers:
+            # The place of an addition is empty until it takes one.
+            entries = [entry for entry in entries if entry in offers or any(entry.cells)]
+            texts = _reworded(entries, offers)
+            claims = self._judge(entries, texts)
+            failed = {entry for entry in texts if not _is_sound(claims[entry])}
+            dropped = {e for e in offers if e in failed}
+            dropped |= {e.lead for e in failed if e not in offers and e.lead}
+            unsettled = _resting_on(dropped, entries, offers)
+            for entry in (entry for entry in texts if entry not in unsettled):
+                entry.cells, entry.claim = texts[entry].cells, claims[entry]
+                accepted += [entry] if entry in offers else []
+            offers = {old: new for old, new in offers.items() if old in unsettled - dropped}
         return accepted
 
-    def _judge(self, body: Body, texts: Mapping[Entry, Entry]) -> dict[Entry, Claim]:
-        """Return the claims of `texts`, each keyed by the entry that it would replace."""
+    def _judge(self, entries: Sequence[Entry], texts: Mapping[Entry, Entry]) -> dict[Entry, Claim]:
+        """Return the claims of `texts`, each keyed by the one of the `entries` that it would replace."""
         if self.caller is None:
             return {e: by_code_alone(t, self._cited(t), self.request) for e, t in texts.items()}
-        before = {entry: previous for previous, entry in pairwise(body.entries)}
-        claims_to_judge = [self._to_check(text, before.get(entry)) for entry, text in texts.items()]
+        section = [texts.get(entry, entry) for entry in entries]
+        before = {text: previous for previous, text in pairwise(section)}
+        with COMPUTING:  # The next section's prompt is being built meanwhile, and matters more.
+            claims_to_judge = [self._to_check(text, before.get(text)) for text in texts.values()]
         batches = ClaimBatches(self.caller, self.request, self.optional)
-        judgements = batches.verdicts(claims_to_judge, body.entries)
-        claims = self._decide(body, _judged(texts, judgements))
+        judgements = batches.verdicts(claims_to_judge, section)
+        claims = self._decide(entries, _judged(texts, judgements))
         # A model that passes a sentence often forgets to say that a figure in it is only a target.
         unexplained = [
             replace(asked, problem=str(claims[entry].reason))
@@ -121,15 +133,9 @@ class Checker:
             if _is_unexplained(claims.get(entry), judgements[asked.entry])
         ]
         if unexplained and self.caller.left is None:
-            again = batches.verdicts(unexplained, body.entries)
+            again = batches.verdicts(unexplained, section)
             judgements |= {t: said for t, said in again.items() if isinstance(said, Judgement)}
-            claims = self._decide(body, _judged(texts, judgements))
-        judged = _judged(texts, judgements)
-        self._overruled.update(
-            entry
-            for entry, (_, judgement) in judged.items()
-            if judgement.verdict != "unsupported" and claims[entry].verdict == "unsupported"
-        )
+            claims = self._decide(entries, _judged(texts, judgements))
         for entry, text in texts.items():
             if isinstance(why := judgements[text], Message):
                 claims[entry] = Claim(text.text, cited_by(text), "unchecked", why)
@@ -138,7 +144,7 @@ class Checker:
         return claims
 
     def _decide(
-        self, body: Body, judged: Mapping[Entry, tuple[Entry, Judgement]]
+        self, entries: Sequence[Entry], judged: Mapping[Entry, tuple[Entry, Judgement]]
     ) -> dict[Entry, Claim]:
         """Hold each judgement to code's rules.
 
@@ -148,7 +154,7 @@ class Checker:
         claims: dict[Entry, Claim] = {}
         waiting = list(judged)
         while waiting:
-            own = [claims.get(e) if e in judged else e.claim for e in body.entries]
+            own = [claims.get(e) if e in judged else e.claim for e in entries]
             sound = [claim for claim in [*own, *self.established] if claim]
             supposed = [claim.sentence for claim in sound if claim.verdict == "analysis"]
             shown = [claim.sentence for claim in sound if claim.verdict == "supported"]
@@ -194,13 +200,8 @@ class Checker:
         )
 
     def _is_a_repair(self, old: Entry, new: Entry) -> bool:
-        """Tell whether the new wording keeps its citations, and every figure that the user gave.
-
-        A sentence that only code rejected may well be true, so it may not lose any figure.
-        """
+        """Tell whether the new wording keeps its citations, and every figure that the user gave."""
         before, after = _figures(old.text), _figures(new.text)
-        if old in self._overruled and is_vaguer(old, new):
-            return False
         keeps_citing = bool(cited_by(new)) or not cited_by(old)
         return keeps_citing and before & _figures(self.request) <= after
 
@@ -250,19 +251,46 @@ def _is_unexplained(claim: Claim | None, judgement: Judgement | Message) -> bool
 
 
 def _may_replace(old: Entry, new: Entry) -> bool:
-    """Tell whether the new wording differs from the old, and leaves no cell blank."""
+    """Tell whether the new wording differs from the old, and leaves no cell blank.
+
+    A sentence that only code rejected may well be true, so it may not lose any figure.
+    """
 
     def is_filled(cell: Sequence[Atom]) -> bool:
         return any(character.isalnum() for atom in cell for character in atom.text)
 
+    is_vaguer = len(_figures(new.text)) < len(_figures(old.text))
+    if is_vaguer and old.claim and old.claim.only_code_objects:
+        return False
     cells = zip(old.cells, new.cells, strict=True)
     blanks_a_cell = any(is_filled(before) and not is_filled(after) for before, after in cells)
     return (new.text, new.cited) != (old.text, old.cited) and not blanks_a_cell
 
 
-def is_vaguer(old: Entry, new: Entry) -> bool:
-    """Tell whether the new wording has fewer figures than the old."""
-    return len(_figures(new.text)) < len(_figures(old.text))
+def _reworded(entries: Sequence[Entry], offers: Mapping[Entry, Entry]) -> dict[Entry, Entry]:
+    """Return the texts to check, in order: the offers, and the sound entries that they would lead."""
+    texts: dict[Entry, Entry] = {}
+    for entry in entries:
+        if entry in offers or (entry.lead in offers and _is_sound(entry.claim)):
+            lead = entry.lead and texts.get(entry.lead, entry.lead)
+            texts[entry] = replace(offers.get(entry, entry), lead=lead)
+    return texts
+
+
+def _resting_on(
+    dropped: Collection[Entry], entries: Sequence[Entry], offers: Collection[Entry]
+) -> set[Entry]:
+    """Return the `dropped` entries, and those whose check assumed that they would be reworded."""
+    resting = {*dropped, *(e.lead for e in dropped if e.lead and e.lead in offers)}
+    for before, entry in pairwise(entries):
+        refers_back = entry in offers and not entry.header
+        if entry.lead in resting or (refers_back and before in resting):
+            resting.add(entry)
+    return resting
+
+
+def _is_sound(claim: Claim | None) -> bool:
+    return claim is not None and claim.verdict in ("supported", "analysis")
 
 
 def _figures(text: str) -> set[object]:

@@ -3,6 +3,7 @@
 from deep_research.evidence.claims import has_figure
 from deep_research.prose import Entry
 from deep_research.prose.parsing import Body
+from deep_research.research.checking.verdicts import cited_by
 
 
 def keep_verdicts(new: Body, old: Body) -> None:
@@ -24,4 +25,4 @@ def keep_verdicts(new: Body, old: Body) -> None:
 
 def _as_checked(entry: Entry) -> tuple[object, ...]:
     context = (other.text for other in (entry.header, entry.lead) if other)
-    return entry.text, frozenset(entry.cited), entry.under, *context
+    return entry.text, frozenset(cited_by(entry)), entry.under, *context

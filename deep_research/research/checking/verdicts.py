@@ -36,7 +36,8 @@ class Judgement:
 
 
 def cited_by(entry: Entry) -> tuple[int, ...]:
-    return entry.cited or (entry.lead.cited if entry.lead else ())
+    """Return what the entry cites, or else what its lead cites for it."""
+    return entry.cited or (entry.lead.cited if entry.lead and entry.rests_on_lead else ())
 
 
 def texts_of(passages: Sequence[SavedPassage]) -> list[str]:
@@ -70,8 +71,9 @@ def decide_verdict(
             if judgement.why
             else found or Message("claim_not_stated"),
         )
+    failed = replace(claim, only_code_objects=True)
     if judgement.verdict == "supported" and not cited:
-        return replace(claim, reason=Message("claim_cites_nothing"))
+        return replace(failed, reason=Message("claim_cites_nothing"))
     named = list(judgement.proposed)
     operands = [*texts, *supposed]
     if judgement.verdict == "analysis":
@@ -83,13 +85,13 @@ def decide_verdict(
     try:
         missing, sums = _after_arithmetic(entry, judgement.formula, missing, operands)
     except FormulaError as error:
-        return replace(claim, reason=error.message)
+        return replace(failed, reason=error.message)
     wordings = {f: words for f in missing if (words := _wording(text, f, judgement.worded, cited))}
     reason = lacking(text, [figure for figure in missing if figure not in wordings])
     if judgement.verdict == "supported":
         reason = reason or misquoted(text, cited, others)
     if reason:
-        return replace(claim, reason=reason)
+        return replace(failed, reason=reason)
     working = [*sums, *(f"{text[f.start : f.end]} = “{words}”" for f, words in wordings.items())]
     calculated = bool(sums) and judgement.verdict == "supported"
     return replace(claim, verdict=judgement.verdict, working=tuple(working), calculated=calculated)
@@ -102,7 +104,9 @@ def by_code_alone(entry: Entry, cited: Sequence[str], request: str) -> Claim:
         return replace(claim, verdict="supported", reason=None)
     missing = lacking(entry.text, missing_quantities(entry, [*cited, request]))
     reason = cited and (missing or misquoted(entry.text, cited, [request]))
-    return replace(claim, verdict="unsupported", reason=reason) if reason else claim
+    if not reason:
+        return claim
+    return replace(claim, verdict="unsupported", reason=reason, only_code_objects=True)
 
 
 def _after_arithmetic(

@@ -79,6 +79,9 @@ class Researcher:
         self._notes: list[str] = []
         self._open: Sequence[str] = ()
         self._suggestion = ""
+        self._phrases: Sequence[str] = ()
+        """The model asked to find these in its latest turn."""
+        self._unmatched: Sequence[str] = ()
 
     def gather(self, sent: Sequence[str] = ()) -> Gathered:
         """Research the section. Queries that were `sent` already are the first round."""
@@ -123,6 +126,7 @@ class Researcher:
     def _look(self, wanted: Wanted) -> list[SavedPassage]:
         self._tried += wanted.queries
         new = self._search.look(wanted, self._shown, self._caller.refused)
+        self._unmatched = self._search.unmatched(self._phrases)
         if wanted.queries or not self._reading_turns_left:
             self._rounds_left -= 1
         else:
@@ -154,6 +158,7 @@ class Researcher:
             if self._rounds_left and not self._tried and not wanted.queries:
                 raise UnusableReplyError(Message("reply_no_queries"))
             self._shown += shown
+            self._phrases = wanted.phrases
             self._remember(said, asked, reply)
             return wanted
 
@@ -206,6 +211,7 @@ class Researcher:
             notes=_latest(self._notes, room // 4),
             open=_latest(self._open, room // 4),
             sources=sources,
+            unmatched=_latest(self._unmatched, room // 8),
             new_in={n: self._search.new_in(p) for n, p in numbering.items() if p in new},
             central=[] if brief or self._search.since else self._central_sources(numbering),
             first=bool(queries) and not self._tried,

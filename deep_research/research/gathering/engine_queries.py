@@ -40,6 +40,8 @@ class EngineQueries:
         """Each search of the user's files adds a list of the passages that it found, best first."""
         self.source_ids: dict[str, str] = {}
         """These are the ids of those files as sources, by URL."""
+        self.found_in_files: set[str] = set()
+        """These queries and phrases found something in the user's files."""
         self.unanswered: list[str] = []
         """These optional queries were given up because no engine answered."""
 
@@ -115,6 +117,7 @@ class EngineQueries:
             self._context.warn(Message.from_json(warning))
         self.source_ids |= reply.get("sources", {})
         if passages := reply.get("passages"):
+            self.found_in_files.add(search[1])
             self.passages.append([Passage(**passage) for passage in passages])
         return [SearchResult(**result) for result in reply["results"]]
 

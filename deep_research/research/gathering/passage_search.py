@@ -110,6 +110,12 @@ class PassageSearch:
             best = best_passages([list(unseen(r)) for r in rankings], room, copies_only=True)
         return list(dict.fromkeys([*following, *best]))
 
+    def unmatched(self, phrases: Sequence[str]) -> list[str]:
+        """Return those of the phrases, which have been looked up, that nothing at hand matches."""
+        in_files = self._engine_queries.found_in_files
+        with COMPUTING:
+            return [p for p in phrases if p not in in_files and not self._among_all.matches(p)]
+
     def best_found(self, refused: Collection[str]) -> Ranking:
         """Return the best of all that was found, for a section whose researcher kept nothing."""
         rankings = [[p for p in ranking if p.url not in refused] for ranking in self._rankings]

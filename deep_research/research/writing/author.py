@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, chain
 from typing import Any
 
 from deep_research.core.conversation import Conversation
@@ -60,12 +61,11 @@ class Author:
         return self._conversation if self.caller.refused.isdisjoint(urls) else Conversation()
 
     def turn(self, template: str, material: Material, task: Task, room: int) -> Prompt:
-        self._whole = self.whole_turn(template, material, task)
-        if self._whole.size <= room:
-            return self._whole
-        return self._short_turn(template, material, task, room)
+        self._whole = self.whole_turn(template, material, task, room)
+        return self._whole or self._short_turn(template, material, task, room)
 
-    def whole_turn(self, template: str, material: Material, task: Task) -> Prompt:
+    def whole_turn(self, template: str, material: Material, task: Task, room: int) -> Prompt | None:
+        """Return the conversation's next turn, or None if the request would not fit the room."""
         conversation = self.conversation
         held = [self.passages[number] for number in conversation.passage_ids]
         unseen = [s for s in material.written if s.id not in conversation.section_ids]
@@ -73,6 +73,10 @@ class Author:
         wanted += cited_in(material.original, self.passages, with_failed=True)
         known = {passage.id for passage in held}
         new = {p.id: p for p in self.caller.permitted(wanted) if p.id not in known}
+        # Building a large prompt is slow, and its bare texts often show that it can't fit.
+        texts = chain(*conversation.turns, (p.text.replace("\n\n", "\n") for p in new.values()))
+        if any(size > room for size in accumulate(map(count_tokens, texts))):
+            return None
         numbering = dict(enumerate([*held, *new.values()], 1))
         shown = {number: p for number, p in numbering.items() if p.id in new}
         if conversation.turns:
@@ -82,7 +86,8 @@ class Author:
         built = self._prompt(
             template, material, task, WHOLE_CONTEXT, shown, numbering, original_room
         )
-        return replace(built, earlier=conversation.turns)
+        whole = replace(built, earlier=conversation.turns)
+        return whole if whole.size <= room else None
 
     def after(self, asked: Prompt, reply: str, sections: Sequence[Section]) -> Conversation | None:
         """Return the conversation after a turn that gave it the `sections`, unless that was short."""

@@ -69,7 +69,7 @@ class Edited:
     sections: list[Section] = field(default_factory=list)
     """These are the sections whose text or gaps changed."""
     doubtful: list[Section] = field(default_factory=list)
-    """These may still be out of date: the editor did not see them, or could not mend them."""
+    """These may still be out of date: the editor lacked room for them or the change, or failed."""
 
 
 class Editor:
@@ -91,6 +91,7 @@ class Editor:
         self._sentences = dict(enumerate(sentences, 1))
         self._gaps = [(section.id, gap) for section in brief.sections for gap in section.gaps]
         self._seen = list(brief.sections)
+        self._saw_all_removed = True
 
     def edit(self) -> Edited:
         """Ask for edits, and apply those that pass their check. Raises ResearchError if none come."""
@@ -117,7 +118,10 @@ class Editor:
         numbers = numbers_in(said.get("outdated"))
         unmended = [self._sentences[number] for number in numbers if number in self._sentences]
         unmended += [s for s in edits if s not in made and not self._brief.is_new]
-        doubtful = {s.section.id for s in unmended if s.entry.cells}.difference(self._brief.changed)
+        doubtful = {s.section.id for s in unmended if s.entry.cells}
+        if not self._saw_all_removed:  # Any sentence may refer to one that it was not told of.
+            doubtful = {sentence.section.id for sentence in self._sentences.values()}
+        doubtful.difference_update(self._brief.changed)
         # A gap may have been answered by a text that was then dropped.
         answered = numbers_in(said.get("answered")) if len(applied) == len(texts) else []
         closed = {gap for number, gap in enumerate(self._gaps, 1) if number in answered}
@@ -136,8 +140,8 @@ class Editor:
         passages = [author.passages[number] for number in cited if author.passages[number].text]
         self._seen = list(brief.sections)
         if author.conversation.turns:
-            whole = author.whole_turn("editor", Material(brief.found, passages), self._task)
-            if whole.size <= room:
+            whole = author.whole_turn("editor", Material(brief.found, passages), self._task, room)
+            if whole:
                 return whole
         # The sentences have been checked, so a new conversation can do without their passages.
         found = author.caller.permitted(brief.found)
@@ -191,14 +195,18 @@ class Editor:
             }
 
         brief, language = self._brief, self._author.caller.context.report.language
-        words = sum(words_in(section, language) for section in brief.sections)
+        words = sum(words_in(section, language) for section in brief.sections) if brief.words else 0
         gaps = "\n".join(f"{number}. {gap}" for number, (_, gap) in enumerate(self._gaps, 1))
+        # A change comes with no passages to show, so what it removed has their room.
+        removed = "\n".join(brief.removed)
+        removed_shown = shorten(removed, room // 4)
+        self._saw_all_removed = removed_shown == removed
         return {
             "schema": FOR_A_NEW_REPORT if brief.is_new else AFTER_A_CHANGE,
             "length": length_in_words(words, language) if brief.words else "",
             "planned": length_in_words(brief.words, language),
             "is_new": brief.is_new,
-            "removed": shorten("\n".join(brief.removed), room // 8),
+            "removed": removed_shown,
             "gaps": shorten(gaps, room // 8),
             "sections": [
                 (s.title, s.id in brief.changed, list(map(line, self._bodies[s.id].parts)))

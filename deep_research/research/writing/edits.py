@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from deep_research.core.records import Claim, Section
 from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.terms import GAP, tokens
-from deep_research.messages import VERBATIM
 from deep_research.prose import Entry
 from deep_research.prose.model_reply import repaired
 from deep_research.prose.parsing import Body
 from deep_research.prose.structure import Paragraph, walk
-from deep_research.research.checking.checker import Checker, is_vaguer
+from deep_research.research.checking.checker import Checker
 from deep_research.research.writing.quoting import Numbering
 
 SAME_FACT = 0.6
@@ -47,14 +46,18 @@ def apply_texts(
     offers: dict[Entry, Entry] = {}
     for new in texts:
         old = new.sentence.entry
-        if new.is_addition and _last_beside(old, body).text.endswith((":", "：")):
+        if new.is_addition and _last_beside(old, body).ends_with_colon:
             continue  # It would come between a list and the words that lead to it.
         place = _empty_beside(old) if new.is_addition else old
         offer = repaired(place, new.text, numbering, language)
-        if offer.text.strip(" |") and (new.is_addition or not _blurs(new.sentence, offer)):
+        if offer.text.strip(" |"):
             places[place], offers[place] = new, offer
-    accepted = set(checker.replace_sound(body, offers))
     anchors = {place: _last_beside(new.sentence.entry, body) for place, new in places.items()}
+    entries = body.entries
+    for place, new in reversed(places.items()):
+        if new.is_addition:
+            entries.insert(entries.index(anchors[place]) + 1, place)
+    accepted = set(checker.replace_sound(entries, offers))
     # They go in last first, so that several after one sentence keep their order.
     for place, new in reversed(places.items()):
         if new.is_addition and place in accepted:
@@ -89,17 +92,6 @@ def _last_beside(entry: Entry, body: Body) -> Entry:
 def _empty_beside(entry: Entry) -> Entry:
     """Return the place of a new sentence or row, which cites nothing but what it says itself."""
     return Entry([[] for _ in entry.cells], entry.header, under=entry.under)
-
-
-def _blurs(sentence: Sentence, offer: Entry) -> bool:
-    """Tell whether an edit drops a figure that only code objected to, and that may well be true."""
-    reason = sentence.claim.reason
-    by_code = reason is not None and reason.id not in (
-        VERBATIM,
-        "claim_not_stated",
-        "claim_cites_nothing",
-    )
-    return sentence.claim.verdict == "unsupported" and by_code and is_vaguer(sentence.entry, offer)
 
 
 def _repeats(other: Entry, entry: Entry) -> bool:

@@ -52,7 +52,7 @@ def write_section(
     text is brought up to date. If `strict`, a refusal or a stump counts as an unusable reply.
     """
     caller = author.caller
-    words = affordable_words(caller, words)
+    words = affordable_words(caller, words, is_rewriting=bool(material.original))
     failed = [c.sentence for s in material.written for c in s.claims if c.verdict == "unsupported"]
 
     def task(room: int, numbering: Numbering) -> dict[str, Any]:
@@ -106,15 +106,21 @@ def ask_for_text(
     return body, asked, reply
 
 
-def affordable_words(caller: ModelCaller, words: int) -> int:
-    """Shorten a length to what `max_tokens` and the budget allow, and warn if the user chose it."""
+def affordable_words(caller: ModelCaller, words: int, is_rewriting: bool = False) -> int:
+    """Shorten a length to what `max_tokens` and the budget allow.
+
+    The user is warned if they chose the length, or if a rewriting has to leave something out.
+    """
     report = caller.context.report
     # A sentence's check costs three times what writing it does, and the budget has to pay for both.
     budgeted = words if caller.left is None else max(caller.left // 6 // TOKENS_PER_WORD, 80)
     allowed = min(words, budgeted, report.chosen.max_tokens // TOKENS_PER_WORD)
-    if report.words and allowed < words * 0.9:
-        limit = "token_budget" if allowed == budgeted else "max_tokens"
+    limit = "token_budget" if allowed == budgeted else "max_tokens"
+    is_shortened = allowed < words * 0.9
+    if is_shortened and report.words:
         caller.context.warn(Message("shorter_than_asked", limit=limit))
+    elif is_shortened and is_rewriting:
+        caller.context.warn(Message("rewriting_shortened", limit=limit))
     elif words == LONGEST:
         caller.context.warn(Message("too_few_sections", most=LONGEST))
     return allowed

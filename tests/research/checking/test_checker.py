@@ -331,7 +331,31 @@ def test_ways_to_account_for_a_figure_are_offered_only_when_one_is_missing():
     model = Model()
     checked("It opened in 2021 [1].", model)
     checked("It opened in 2021 [1]. It took 18 months to build [3].", model)
-    found, missing, _ = model.prompts
+    found, missing, second_look = model.prompts
+    assert [len(CLAIM.findall(prompt)) for prompt in (found, missing, second_look)] == [1, 2, 1]
     for field in ('"worded"', '"proposed"'):
-        assert field not in found and field in missing.partition("<schema>")[2]
+        instructions, _, schema = missing.partition("<schema>")
+        schema = schema.partition("</schema>")[0]
+        assert [text.count(field) for text in (found, instructions, schema)] == [0, 1, 1]
     assert '"formula"' in found
+
+
+@pytest.mark.parametrize(
+    ("lead", "first_row", "cited"),
+    [
+        ("It makes pumps [1].", "| Pumps | Sold [2] |", ()),
+        ("It makes these [1]:", "| Pumps | Sold [2] |", (1,)),
+        ("It makes pumps [1].", "| Pumps | Sold |", (1,)),
+    ],
+)
+def test_a_row_is_not_checked_on_a_lead_that_its_table_does_not_rest_on(lead, first_row, cited):
+    model = Model(verdict="analysis")
+    text = f"{lead}\n\n| Item | State |\n|---|---|\n{first_row}\n| Our advice | Wait |"
+    assert checked(text, model)[-1].passage_ids == cited
+    assert ("[" in CLAIM.findall(model.prompts[0])[-1][1]) == bool(cited)
+
+
+@pytest.mark.parametrize(("verdict", "only_code"), [("supported", True), ("unsupported", False)])
+def test_a_claim_says_whether_only_code_objects(verdict, only_code):
+    [claim] = checked("It opened in 1999 [1].", Model(verdict=verdict))
+    assert (claim.verdict, claim.only_code_objects) == ("unsupported", only_code)

@@ -189,11 +189,14 @@ def test_an_edit_has_what_was_unchecked_checked():
     assert [claim.verdict for claim in edit(shown(before), before, Model()).claims] == ["supported"]
 
 
-@pytest.mark.parametrize("answer", ["supported", TransientError("Busy.", retry_after=60)])
-def test_a_replay_asks_nothing_and_ends_alike(context, answer):
+@pytest.mark.parametrize(
+    ("answer", "calls"), [("supported", 2), (TransientError("Busy.", retry_after=60), 1)]
+)
+def test_a_replay_asks_nothing_and_ends_alike(context, answer, calls):
+    """A checker that passes the doubtful figure is asked about it once more."""
     model, again = Model(answer), replace(context, warnings=[])
     assert edit(DOUBTFUL, NEW, model, context) == edit(DOUBTFUL, NEW, model, again)
-    assert len(set(model.prompts)) == len(model.prompts) and again.warnings == context.warnings
+    assert len(model.prompts) == calls and again.warnings == context.warnings
 
 
 @pytest.mark.parametrize(

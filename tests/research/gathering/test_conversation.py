@@ -325,3 +325,16 @@ def test_resuming_after_nothing_was_found_asks_for_new_queries(install, world):
     install.service.generate_report(failed.report_id)
     assert install.finish(failed.report_id).status == "completed"
     assert world.of("tavily")[-1].text == "afresh"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("in_files", [True, False])
+def test_the_researcher_is_told_which_phrases_found_nothing(install, world, in_files):
+    answers = {1: {"queries": ["tariff"]}, 2: {"find": ["zymurgy", "tariff", "quokka"]}}
+    answers[3] = {"find": ["tariff"]}
+    script(world, lambda shown, turn: answers.get(turn, {}))
+    files = {"a.md": "The tariff comes to 4,417 crowns."}
+    options = install.documents(files) if in_files else {"search_api": "tavily"}
+    install.research("Tariff", ONE, options, "standard")
+    told = [re.findall("No source at hand has these words.*: (.*)", c.last) for c in turns(world)]
+    assert told == [[], [], ["zymurgy / quokka"], []]

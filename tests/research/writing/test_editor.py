@@ -384,3 +384,80 @@ def test_an_offline_brief_has_no_editor_and_no_warning_about_it(small, install, 
     small.service.edit_section(small.id, 2, remove=True)
     after = small.finish()
     assert (after.version, after.warnings, world.calls) == (2, before.warnings, [])
+
+
+def checks_of_edits(world):
+    return [c.last for c in world.calls[world.calls.index(editors(world)[-1]) :] if is_check(c)]
+
+
+def test_edits_are_checked_in_the_edited_text(small, world):
+    small.texts["Ferry"] = f"{FERRY} Take the bus. It is quick. Go early."
+    small.editor_replaces({"Take the bus.": "Take the boat.", "It is quick.": "It is calm."})
+    small.make()
+    assert small.text(2) == f"{FERRY} Take the boat. It is calm. Go early."
+    [check] = checks_of_edits(world)
+    assert "Take the boat. It is calm. Go early." in check and "the bus" not in check
+
+
+@pytest.mark.slow
+def test_an_edit_is_checked_again_if_the_edit_before_it_is_dropped(small, world):
+    small.texts["Ferry"] = f"{FERRY} Take the bus. It is quick."
+    small.editor_replaces({"Take the bus.": "Take all 7 boats.", "It is quick.": "It is calm."})
+    small.make()
+    assert small.text(2) == f"{FERRY} Take the bus. It is calm."
+    last = checks_of_edits(world)[-1]
+    assert [text for _, text in CLAIM.findall(last)] == ["It is calm."]
+    assert 'follows="Take the bus."' in last
+
+
+@pytest.mark.slow
+def test_an_addition_is_checked_after_the_sentence_that_it_will_follow(small, world):
+    additions = [{"after": 2, "text": "It is calm then."}]
+    editor_says(small, lambda call: {"edits": [], "additions": additions})
+    small.make()
+    [check] = checks_of_edits(world)
+    assert 'follows="The ferry sails at dawn."' in check
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("row_edit", [None, "| Mooring | 310 [1] |"])
+@pytest.mark.parametrize(
+    ("edit", "is_taken"), [("Fees, in millions of crowns:", False), ("Prices, in crowns:", True)]
+)
+def test_a_new_lead_must_hold_for_its_rows(small, edit, is_taken, row_edit):
+    lead, row = "Fees, in crowns:", "| Mooring | 300 [1] |"
+    small.texts["Fee"] = f"{lead}\n\n| What | Fee |\n|---|---|\n{row}"
+    small.editor_replaces({lead: edit, row: row_edit})
+
+    def reject_rows_in_millions(call):
+        if not is_check(call) or "in millions" not in call.last:
+            return None
+        claims = [
+            {"id": n, "verdict": "unsupported" if "Mooring" in text else "analysis"}
+            for n, text in CLAIM.findall(call.last)
+        ]
+        return Reply(json.dumps({"claims": claims}))
+
+    small.fault = reject_rows_in_millions
+    assert small.make().citations.unsupported == 0
+    lines = small.text(3).splitlines()
+    assert (lines[0], lines[-1]) == (edit if is_taken else lead, row)
+
+
+@pytest.mark.slow
+def test_a_warning_names_the_other_sections_if_not_all_that_was_removed_fits(small, world):
+    advice = [
+        f"Remember point {a}{b} before you board." for a in "abcdefghij" for b in "klmnopqrst"
+    ]
+    small.texts["Fee"] = " ".join([FEE, *advice])
+    small.make()
+    too_long = error(400, "This model's maximum context length is 4096 tokens.")
+    small.fault = lambda call: too_long if is_editor(call) and tokens(call.text) > 1200 else None
+    small.service.edit_section(small.id, 3, remove=True)
+    after = small.finish()
+    assert editors(world)[-1].status == 200 and advice[-1] not in editors(world)[-1].text
+    assert [warning.id for warning in after.messages] == [
+        "small_context",
+        "sections_may_be_outdated",
+    ]
+    assert "Summary" in after.warnings[1] and "Ferry" in after.warnings[1]
