@@ -37,7 +37,7 @@ DEPTHS = {
         rounds=1, reading_turns=2, queries=2, evidence=4000, words=300, sections=(3, 5)
     ),
     "standard": Effort(
-        rounds=2, reading_turns=8, queries=4, evidence=8000, words=600, sections=(5, 7)
+        rounds=2, reading_turns=8, queries=4, evidence=8000, words=600, sections=(5, 8)
     ),
     "deep": Effort(
         rounds=4, reading_turns=12, queries=5, evidence=16_000, words=1000, sections=(6, 9)

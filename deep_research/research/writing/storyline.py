@@ -55,7 +55,8 @@ def settle_storyline(author: Author, material: Material, words: int, may_read: b
             "schema": object_of(
                 **({"read": list_of(INTEGER, MOST_SOURCES)} if has_room_to_read else {}),
                 look_up=list_of(TEXT, MOST_PHRASES),
-                # The facts stay in the conversation, where the sections and the editor go by them.
+                # These two stay in the conversation, where the sections and the editor go by them.
+                catches=list_of(TEXT, MOST_FACTS),
                 facts=list_of(TEXT, MOST_FACTS),
                 storyline=TEXT,
                 lengths=lengths,
