@@ -1,10 +1,12 @@
 """Reads a PDF from where its characters and lines stand on the page."""
 
+import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from itertools import groupby
-from typing import Any
+from typing import Any, BinaryIO
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.reading.content import Content
@@ -16,6 +18,9 @@ from deep_research.messages import Message
 
 MAX_PAGES = 3000
 MAX_OCR_PAGES = 20
+BYTES_AT_ONCE = 64 * 2**20
+XFA_FORM = 2
+"""This is PDFium's type for a form that only Adobe's programs can draw."""
 # PDFium may not be entered by two threads at once, even for different documents.
 PDFIUM = threading.Lock()
 NOT_A_TITLE = re.compile(
@@ -23,24 +28,24 @@ NOT_A_TITLE = re.compile(
 )
 
 
-def read_pdf(data: bytes) -> Content:
+def read_pdf(data: bytes | BinaryIO) -> Content:
     with PDFIUM:
-        document = _opened(data)
-        try:
-            if len(document) > MAX_PAGES:
+        with closing(_opened(data)) as document:
+            if (count := len(document)) > MAX_PAGES:
                 raise UnreadableError(Message("unreadable_pages", count=MAX_PAGES))
             title, outline = document.get_metadata_value("Title").strip(), _outline(document)
-            pages, unread = _pages(document)
-        finally:
-            document.close()
+            scripted = document.get_formtype() == XFA_FORM
+        pages, unread = _pages(data, count)
     blocks, largest = lay_out(pages, outline)
     if not blocks and any(message.id == "pdf_pages_scanned" for message in unread):
         raise UnreadableError(Message("unreadable_scanned"))
+    if scripted:
+        unread += (Message("pdf_form_scripted"),)
     title = largest if NOT_A_TITLE.search(title) else title
     return Content(blocks, title, unread=unread, titled_by_heading=False)
 
 
-def _opened(data: bytes) -> Any:
+def _opened(data: bytes | BinaryIO) -> Any:
     import pypdfium2
 
     try:
@@ -59,9 +64,29 @@ def _outline(document: Any) -> dict[tuple[int, str], int]:
     }
 
 
-def _pages(document: Any) -> tuple[list[PdfPage], tuple[Message, ...]]:
+def _loaded(data: bytes | BinaryIO, count: int) -> Generator[tuple[int, Any, Any], None, None]:
+    """Yield each page's number, the page or None if it is damaged, and the document's form.
+
+    PDFium keeps every picture that it has come across, so a large file is opened again and again.
+    """
     import pypdfium2
 
+    from deep_research.evidence.reading.pdf.forms import form_of
+
+    size = len(data) if isinstance(data, bytes) else data.seek(0, os.SEEK_END)
+    step = max(1, count * BYTES_AT_ONCE // size)
+    for first in range(0, count, step):
+        with closing(_opened(data)) as document, form_of(document) as form:
+            for index in range(first, min(first + step, count)):
+                try:
+                    page = document[index]
+                except pypdfium2.PdfiumError:
+                    page = None
+                yield index + 1, page, form
+
+
+def _pages(data: bytes | BinaryIO, count: int) -> tuple[list[PdfPage], tuple[Message, ...]]:
+    from deep_research.evidence.reading.pdf.scans import has_only_stamps
     from deep_research.evidence.reading.pdf.visible_text import read_page
 
     pages: list[PdfPage] = []
@@ -69,23 +94,24 @@ def _pages(document: Any) -> tuple[list[PdfPage], tuple[Message, ...]]:
     illegible: list[int] = []
     damaged: list[int] = []
     room = MAX_OCR_PAGES if ocr.is_installed() else 0
-    for number in range(1, len(document) + 1):
-        try:
-            page = document[number - 1]
-        except pypdfium2.PdfiumError:
-            damaged.append(number)
-            continue
-        found, is_scan = read_page(page, number)
-        if is_scan and len(scans) < room:
-            seen = [ocr.recognised(page, number)]
-            # On a photograph with a caption, the file's own text is the better one.
-            found = seen if _letters(seen) > 1.3 * _letters(found) else found
-            if not _letters(found):
-                illegible.append(number)
-        if is_scan:
-            scans.append(number)
-        pages += found
-        page.close()
+    with closing(_loaded(data, count)) as loaded:
+        for number, page, form in loaded:
+            if page is None:
+                damaged.append(number)
+                continue
+            found, is_scan = read_page(page, number, form)
+            if is_scan and len(scans) < room:
+                seen = [ocr.recognised(page, number)]
+                # On a photograph with a caption, the file's own text is the better one.
+                found = seen if _letters(seen) > 1.3 * _letters(found) else found
+                if not _letters(found):
+                    illegible.append(number)
+            if is_scan:
+                scans.append(number)
+            pages += found
+            page.close()
+    if not room and {page.number for page in pages} <= set(scans) and has_only_stamps(pages):
+        pages = []
     return pages, tuple(_unread(scans[room:], room, illegible, damaged))
 
 

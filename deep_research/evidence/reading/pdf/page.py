@@ -55,6 +55,8 @@ class PdfPage:
     vertical: list[PdfRule] = field(default_factory=list)
     sideways: bool = False
     """This is true if these are only the words that run another way than most of the page."""
+    has_body: bool = False
+    """This is true if there are words outside the margins."""
 
 
 def merged(rules: list[PdfRule], slack: float = 2) -> list[PdfRule]:

@@ -1,99 +1,67 @@
 """Builds the words that a page shows from PDFium's characters, without hidden or struck text."""
 
 import math
-import re
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator
-from ctypes import addressof, c_double, c_uint, create_string_buffer
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
-
-import pypdfium2.raw as raw
+from typing import Any
 
 from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN
-from deep_research.evidence.reading.pdf.drawings import Drawings, drawings_of, is_white
-from deep_research.evidence.reading.pdf.glyphs import character
-from deep_research.evidence.reading.pdf.page import Box, PdfPage, PdfRule, Script, Word, merged
+from deep_research.evidence.reading.pdf.characters import Character, Look, characters_of, upright
+from deep_research.evidence.reading.pdf.disguised_letters import restore_letters
+from deep_research.evidence.reading.pdf.drawings import Drawings, drawings_of
+from deep_research.evidence.reading.pdf.entries import with_entries
+from deep_research.evidence.reading.pdf.forms import entries_of
+from deep_research.evidence.reading.pdf.page import Box, PdfPage, PdfRule, Word, merged
+from deep_research.evidence.reading.pdf.right_to_left import in_reading_order
+from deep_research.evidence.reading.pdf.scans import is_in_body, is_scan
 
-BOLD = re.compile(r"bold|black|heavy|demi|-medi$|-medi[^u]|cmbx|sfbx|[-.]bd?$", re.I)
-UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
-# A font may have superscripts of its own, which keep the line's size and baseline. Such a glyph's
-# ink starts at least this far up, in ems.
-HIGH_INK = dict.fromkeys("0123456789", 0.22) | {"-": 0.45, "−": 0.45, "+": 0.3, "(": 0.1, ")": 0.1}
 _Inked = dict[tuple[str, int, int], tuple[float, float]]
-
-
-class _Look(NamedTuple):
-    size: float
-    bold: bool
-    font: str
-    turn: int | None
-    """This counts quarter turns from upright. It is None for slanted text, such as a watermark."""
-    unpainted: bool
-    white: bool
 
 
 @dataclass(slots=True)
 class _Run:
     word: Word
-    look: _Look
+    look: Look
     place: tuple[float, float]
     """This is a point inside the run, in the file's coordinates."""
     strike: PdfRule | None
 
 
-def read_page(page: Any, number: int) -> tuple[list[PdfPage], bool]:
+def read_page(page: Any, number: int, form: Any) -> tuple[list[PdfPage], bool]:
     """Return a `PdfPage` for each way that text runs, the main one first, and whether OCR is needed."""
     drawings, frame = drawings_of(page), Box(*page.get_bbox())
     pages = [_blank(number, frame, drawings, turn) for turn in range(4)]
-    text = page.get_textpage()
-    try:
-        runs = list(_runs(text.raw, frame, pages))
-    finally:
-        text.close()  # Left to the garbage collector, it would be closed outside the lock.
-    for run in _unstruck(_visible(runs, drawings)):
+    characters = characters_of(page, frame)
+    restore_letters(characters)
+    _find_strikes(characters, pages)
+    characters = with_entries(characters, entries_of(page, form), frame, page.get_rotation() // 90)
+    runs = list(_unstruck(_visible(list(_runs(in_reading_order(characters, pages))), drawings)))
+    body = [run for run in runs if is_in_body(run.place, frame)]
+    for run in runs:
         # PDFium gives a character beyond the basic plane as two halves.
         run.word.text = run.word.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         pages[run.look.turn or 0].words.append(run.word)
     pages.sort(key=lambda page: -sum(len(word.text) for word in page.words))
+    pages[0].has_body = bool(body)
     for other in pages[1:]:
         other.sideways = True
-    whole = "".join(word.text for page in pages for word in page.words)
+    whole = "".join(run.word.text for run in runs)
     if whole.count(UNKNOWN) > 0.3 * len(whole):
         return [], True
-    recognised = any(run.look.unpainted for run in runs) and bool(whole)
-    is_scan = not recognised and _is_scan(len(whole), drawings, frame)
-    return [page for page in pages if page.words], is_scan
-
-
-def _is_scan(characters: int, drawings: Drawings, frame: Box) -> bool:
-    """Tell whether the page is a scan.
-
-    A scan may be stamped with a line of text, and letters may be drawn as shapes.
-    """
-    area, *pictures = ((b.x1 - b.x0) * (b.bottom - b.top) for b in (frame, *drawings.pictures))
-    if characters < 10:
-        return sum(pictures) > 0.2 * area or drawings.steps > 3000
-    return characters < 100 and sum(pictures) > 0.7 * area
-
-
-def _upright(x: float, y: float, frame: Box, turn: int) -> tuple[float, float]:
-    if turn == 0:
-        return x - frame.x0, frame.bottom - y
-    if turn == 1:
-        return y - frame.top, x - frame.x0
-    if turn == 2:
-        return frame.x1 - x, y - frame.top
-    return frame.bottom - y, frame.x1 - x
+    recognised = any(run.look.unpainted for run in body)
+    in_body = sum(len(run.word.text) for run in body)
+    scanned = not recognised and is_scan(in_body, len(whole), drawings, frame)
+    return [page for page in pages if page.words], scanned
 
 
 def _blank(number: int, frame: Box, drawings: Drawings, turn: int) -> PdfPage:
     page = PdfPage(number, frame.x1 - frame.x0 if turn % 2 else frame.bottom - frame.top)
     for line in drawings.lines:
-        xa, ya = _upright(line.x0, line.top, frame, turn)
-        xb, yb = _upright(line.x1, line.bottom, frame, turn)
+        xa, ya = upright(line.x0, line.top, frame, turn)
+        xb, yb = upright(line.x1, line.bottom, frame, turn)
         if abs(xa - xb) > max(abs(ya - yb), 2):
             page.horizontal.append(PdfRule((ya + yb) / 2, min(xa, xb), max(xa, xb)))
         elif abs(ya - yb) > 2:
@@ -102,60 +70,39 @@ def _blank(number: int, frame: Box, drawings: Drawings, turn: int) -> PdfPage:
     return page
 
 
-def _characters(text: Any) -> Iterator[tuple[int, str, _Look, bool, bool]]:
-    """Yield each character that has ink.
-
-    Each comes as its index, its letter, its look, whether a space is drawn before it, and whether
-    PDFium guesses one there.
-    """
-    owner, look, spaced, guessed = 0, None, False, False
-    for index in range(raw.FPDFText_CountChars(text)):
-        code = raw.FPDFText_GetUnicode(text, index)
-        if code in (9, 10, 13, 32, 0xA0, 0x3000):
-            spaced = spaced or not raw.FPDFText_IsGenerated(text, index)
-            guessed = code == 32
-        elif item := raw.FPDFText_GetTextObject(text, index):
-            if look is None or addressof(item.contents) != owner:
-                owner, look = addressof(item.contents), _look(text, index, item)
-            if (letter := character(code, look.font)).strip():
-                yield index, letter, look, spaced, guessed
-            spaced, guessed = not letter.strip(), False
+def _find_strikes(characters: Sequence[Character], pages: Sequence[PdfPage]) -> None:
+    level, strikes = (0.0, 0.0, 0), []
+    for found in characters:
+        base, size, turn = found.base, found.look.size, found.look.turn or 0
+        if level != (base, size, turn):
+            level, strikes = (base, size, turn), _through(pages[turn].horizontal, base, size)
+        if strikes:
+            middle = (found.x0 + found.x1) / 2
+            found.strike = next((s for s in strikes if s.start < middle < s.end), None)
 
 
-def _runs(text: Any, frame: Box, pages: list[PdfPage]) -> Iterator[_Run]:
-    box, x, y = raw.FS_RECTF(), c_double(), c_double()
+def _runs(characters: Sequence[Character]) -> Iterator[_Run]:
     run: _Run | None = None
     inked: _Inked = {}
-    level, strikes = (0.0, 0.0, 0), []
-    for index, letter, look, spaced, guessed in _characters(text):
-        raw.FPDFText_GetLooseCharBox(text, index, box)
-        raw.FPDFText_GetCharOrigin(text, index, x, y)
-        place = (box.left + box.right) / 2, (box.top + box.bottom) / 2
-        if (turn := look.turn) is None or look.size < 1 or not frame.holds(*place):
-            continue
-        x0, base = _upright(x.value, y.value, frame, turn)
-        x1 = max(x0, 2 * _upright(*place, frame, turn)[0] - x0)
-        if level != (base, look.size, turn):
-            level = (base, look.size, turn)
-            strikes = _through(pages[turn].horizontal, base, look.size)
-        strike = next((s for s in strikes if s.start < (x0 + x1) / 2 < s.end), None)
-        letter, script = _by_ink(text, index, letter, look, y.value)
+    for found in characters:
+        letter, look, spaced = found.letter, found.look, found.spaced
+        x0, base, place = found.x0, found.base, found.place
         # An f overhangs the space after it, which PDFium sees and the boxes hide.
-        if guessed and run and letter.islower() and x0 - run.word.x1 < 0.13 * look.size:
+        if found.guessed and run and letter.islower() and x0 - run.word.x1 < 0.13 * look.size:
             spaced = spaced or run.word.text[-1].isalpha()
         if (
             run
             and not spaced
-            and (run.look, run.strike, run.word.script) == (look, strike, script)
+            and (run.look, run.strike, run.word.script) == (look, found.strike, found.script)
             and abs(base - run.word.base) < 0.1 * look.size
             # The letters of a ligature share one box.
             and (-0.3 * look.size < x0 - run.word.x1 < 0.13 * look.size or place == run.place)
         ):
             run.word.text += letter
-            run.word.x1, run.place = x1, place
+            run.word.x1, run.place = found.x1, place
         elif not _is_overprint(inked, letter, x0, base):
-            word = Word(letter, x0, x1, base, look.size, look.bold, spaced, script)
-            run = _Run(word, look, place, strike)
+            word = Word(letter, x0, found.x1, base, look.size, look.bold, spaced, found.script)
+            run = _Run(word, look, place, found.strike)
             yield run
         if not (look.unpainted or look.white):
             inked[letter, int(x0), int(base)] = x0, base
@@ -167,38 +114,6 @@ def _is_overprint(inked: _Inked, letter: str, x: float, y: float) -> bool:
         if key in inked and math.dist(inked[key], (x, y)) < 0.7:
             return True
     return False
-
-
-def _look(text: Any, index: int, item: Any) -> _Look:
-    matrix, name = raw.FS_MATRIX(), create_string_buffer(128)
-    raw.FPDFText_GetMatrix(text, index, matrix)
-    raw.FPDFText_GetFontInfo(text, index, name, len(name), None)
-    font = name.value.decode("latin-1")
-    scale = abs(matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
-    size = raw.FPDFText_GetFontSize(text, index) * scale
-    turns = math.atan2(matrix.b, matrix.a) / (math.pi / 2) + (2 if size < 0 else 0)
-    turn = round(turns) % 4 if abs(turns - round(turns)) < 0.1 else None
-    if abs(size) < 2:  # A bitmap font keeps its scale to itself.
-        raw.FPDFText_GetLooseCharBox(text, index, box := raw.FS_RECTF())
-        size = max(abs(size), round(1.3 * (box.top - box.bottom)))
-    mode = raw.FPDFTextObj_GetTextRenderMode(item)
-    alpha = c_uint(255)
-    raw.FPDFPageObj_GetFillColor(item, c_uint(), c_uint(), c_uint(), alpha)
-    filled = mode == raw.FPDF_TEXTRENDERMODE_FILL
-    bold = mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE or bool(BOLD.search(font))
-    unpainted = mode in UNPAINTED or (filled and not alpha.value)
-    return _Look(round(abs(size), 1), bold, font, turn, unpainted, filled and is_white(item))
-
-
-def _by_ink(text: Any, index: int, letter: str, look: _Look, base: float) -> tuple[str, Script]:
-    if letter not in HIGH_INK or look.turn or look.unpainted:
-        return letter, ""
-    left, right, bottom, top = c_double(), c_double(), c_double(), c_double()
-    raw.FPDFText_GetCharBox(text, index, left, right, bottom, top)
-    # Some journals' fonts of signs store their minus as a 2.
-    if letter.isdigit() and 0 < top.value - bottom.value < 0.25 * (right.value - left.value):
-        return "−", ""
-    return letter, "raised" if bottom.value - base > HIGH_INK[letter] * look.size else ""
 
 
 def _through(horizontal: list[PdfRule], base: float, size: float) -> list[PdfRule]:

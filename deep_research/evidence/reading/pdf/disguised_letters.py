@@ -1,0 +1,31 @@
+"""Restores Latin letters that a PDF stores as rare Chinese characters.
+
+Founder's typesetter, which sets China's national standards and many journals, keeps its bold and
+italic letters in row A0 of GBK. So "GB" is stored as 犌犅.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from deep_research.evidence.reading.pdf.characters import Character
+
+_SHOWN = {bytes([0xA0, 0x80 + code]).decode("gbk"): chr(code) for code in range(0x21, 0x7F)}
+_IN_USE = frozenset("牠牴牽犇犖犛犢犧狀")
+"""Names and traditional Chinese use these for themselves, so they are no sign of a disguise."""
+
+
+def restore_letters(characters: Sequence[Character]) -> None:
+    """Change the characters in place, if the page shows that it disguises its letters."""
+    if not any(_is_sign(*pair) for pair in pairwise(characters) if pair[1].letter in _SHOWN):
+        return
+    for found in characters:
+        found.letter = _SHOWN.get(found.letter, found.letter)
+
+
+def _is_sign(before: Character, found: Character) -> bool:
+    """Tell whether a rare character is as narrow as a letter, or is part of a word or a unit."""
+    if 0 < found.x1 - found.x0 < 0.8 * found.look.size and found.letter not in _IN_USE:
+        return True
+    if before.letter in _SHOWN:
+        return not {before.letter, found.letter} <= _IN_USE
+    return before.letter.isdigit() and found.letter not in _IN_USE
