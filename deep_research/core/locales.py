@@ -14,6 +14,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
+_AROUND_A_PATH = (
+    '" \t\r\n\xa0\u3000\ufeff\u200b\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069'
+)
+
 
 def restart_in_utf8() -> None:
     """Restart this program in UTF-8 mode if it needs that. Call this before anything else.
@@ -65,6 +69,18 @@ def path_text(path: str | Path) -> str:
         return os.fsencode(path).decode()
     except UnicodeDecodeError:
         return Path(path).absolute().as_uri()
+
+
+def pasted_path(text: str) -> str:
+    """Return a path without what copying it has put around it.
+
+    A file's properties add an invisible mark of direction, and "Copy as path" adds quotes. A file
+    that is dropped on a terminal gets single ones, and a Chinese keyboard types curly ones.
+    """
+    bare = text.strip(_AROUND_A_PATH)
+    if len(bare) > 2 and bare[0] + bare[-1] in ("''", "“”", "‘’") and not os.path.lexists(bare):
+        return bare[1:-1].strip(_AROUND_A_PATH)
+    return bare
 
 
 def locate(text: str | Path) -> Path:

@@ -97,6 +97,10 @@ def is_amount(cell: str) -> bool:
     return bool(_AMOUNT.fullmatch(cell[:60])) and not _YEAR.fullmatch(cell)
 
 
+def is_year(cell: str) -> bool:
+    return bool(_YEAR.fullmatch(cell))
+
+
 def _is_group(row: Row) -> bool:
     """Tell whether the row only names those below it, as "Current assets" does."""
     return len(row) > 1 and bool(row[0]) and set(row[1:]) <= {"", row[0]}

@@ -13,7 +13,7 @@ from deep_research.core.records import Section
 from deep_research.core.requests import CheckDraftRequest
 from deep_research.errors import InputError, UnreadableError
 from deep_research.evidence.language import detect_language
-from deep_research.evidence.reading import MAX_BYTES
+from deep_research.evidence.reading import MAX_CARRIED_BYTES, check_file_size
 from deep_research.evidence.text import decode, one_line, shorten
 from deep_research.jobs import transitions
 from deep_research.messages import Message
@@ -91,7 +91,7 @@ def _load_file(backend: Backend, given: str) -> Upload:
     path = inputs.file(given, backend.settings, backend.any_path)
     try:
         with path.open("rb") as file:
-            return path.name, file.read(MAX_BYTES + 1)
+            return path.name, file.read(MAX_CARRIED_BYTES + 1)
     except OSError as error:
         cause = error.strerror or str(error)
         raise InputError(Message("path_unopenable", path=given[:300], cause=cause)) from None
@@ -104,8 +104,7 @@ def _as_markdown(name: str, data: bytes) -> tuple[str, tuple[Message, ...]]:
     if name.lower().endswith(_OTHER_FORMATS) or data.startswith(b"%PDF"):
         raise InputError(Message("draft_format", name=name))
     try:
-        if len(data) > MAX_BYTES:
-            raise UnreadableError(Message("unreadable_too_large", size=MAX_BYTES >> 20))
+        check_file_size(data, len(data))
         if is_word:
             seconds = PACKED_PAGE.seconds(len(data))
             text, unread = READERS.run(partial(word_as_markdown, data), seconds, PACKED_PAGE)

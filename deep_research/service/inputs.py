@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
-from deep_research.core.locales import locate, path_text
+from deep_research.core.locales import locate, pasted_path, path_text
 from deep_research.core.options import (
     FILES_ENGINE,
     MAX_BUDGET,
@@ -293,8 +293,7 @@ def document_path(given: str, settings: Settings, any_path: bool) -> str:
     That form is absolute, because the worker runs in another folder.
     """
     allowed = None if any_path else [*settings.docs_dirs, settings.uploads_dir]
-    # Explorer's "Copy as path" adds the quotes.
-    bare = given.strip().strip('"')
+    bare = pasted_path(given)
     # Bytes that the locale can't read are part of a name, and `path_text` stores them.
     legible = re.sub("[\udc80-\udcff]", "?", bare)
     if not bare or clean(legible) != legible:

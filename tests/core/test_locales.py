@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
-from deep_research.core.locales import locate, path_text
+from deep_research.core.locales import locate, pasted_path, path_text
 
 pytestmark = pytest.mark.slow
 
@@ -155,3 +155,10 @@ def test_any_path_can_be_stored_and_found_again(name, data):
     encodings = ["utf-8"] if sys.platform == "win32" else ["utf-8", "gb18030"]
     path = Path.cwd() / os.fsdecode(f"a{name}".encode(data.draw(st.sampled_from(encodings))))
     assert locate(path_text(path).encode().decode()) == path
+
+
+@pytest.mark.parametrize(
+    "copied", ["\u202a{}", '"\u202a{}\u202c"', "'{}' ", "“{}”", "\ufeff{}\r\n"]
+)
+def test_a_copied_path_loses_what_was_put_around_it(copied):
+    assert pasted_path(copied.format("C:\\年报\\Ann's memo.md")) == "C:\\年报\\Ann's memo.md"

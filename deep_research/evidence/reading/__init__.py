@@ -1,29 +1,35 @@
 """Turns the bytes of a page or file into a Document."""
 
+import io
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import BinaryIO
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block, Document, text_of
 from deep_research.evidence.reading.content import Content
-from deep_research.evidence.reading.format_detection import SUFFIXES, read_content
+from deep_research.evidence.reading.format_detection import (
+    MAX_BYTES,
+    MAX_CARRIED_BYTES,
+    SUFFIXES,
+    check_file_size,
+    read_content,
+)
 from deep_research.evidence.text import decode, one_line
 from deep_research.messages import Message
 
-__all__ = ["MAX_BYTES", "SUFFIXES", "read_document"]
+__all__ = ["MAX_BYTES", "MAX_CARRIED_BYTES", "SUFFIXES", "check_file_size", "read_document"]
 
-MAX_BYTES = 25 * 2**20
 MAX_TITLE = 300
 
 
-def read_document(data: bytes, url: str, content_type: str | None = None) -> Document:
+def read_document(data: bytes | BinaryIO, url: str, content_type: str | None = None) -> Document:
     """Read the main text of a page or file, in any encoding. A local file's title is its name.
 
     Raise UnreadableError, whose message is the cause alone, when there is no text to be had.
     """
-    if len(data) > MAX_BYTES:
-        raise UnreadableError(Message("unreadable_too_large", size=MAX_BYTES >> 20))
+    file = io.BytesIO(data) if isinstance(data, bytes | bytearray) else data
     try:
         address = urlsplit(url)
     except ValueError:
@@ -31,7 +37,7 @@ def read_document(data: bytes, url: str, content_type: str | None = None) -> Doc
     name, local = _file_name(address.path), address.scheme == "file"
     media_type = (content_type or "").partition(";")[0].strip().lower()
     try:
-        content = read_content(data, url, PurePosixPath(name).suffix.lower(), media_type)
+        content = read_content(file, url, PurePosixPath(name).suffix.lower(), media_type)
     except UnreadableError:
         raise
     except Exception as error:

@@ -1,7 +1,8 @@
-"""Opens the zip archive that an Office file or an e-book is, unless it would fill the memory."""
+"""Opens the zip archive that an Office file or an e-book is, and limits what is unpacked of it."""
 
 import io
 import zipfile
+from typing import BinaryIO
 
 from deep_research.errors import UnreadableError
 from deep_research.messages import Message
@@ -9,18 +10,25 @@ from deep_research.messages import Message
 MAX_UNPACKED = 100 * 2**20
 
 
-def open_archive(data: bytes) -> zipfile.ZipFile:
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    members = archive.infolist()
-    if sum(member.file_size for member in members) > MAX_UNPACKED:
-        raise UnreadableError(Message("unreadable_unpacks_large", size=MAX_UNPACKED >> 20))
-    # The other methods unpack without a bound, however little is asked for.
-    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
-        raise UnreadableError(Message("unreadable_packing"))
-    return archive
+class Archive:
+    """Only the members that are read count towards the limit, so pictures and films cost nothing."""
 
+    def __init__(self, data: bytes | BinaryIO) -> None:
+        self._zip = zipfile.ZipFile(io.BytesIO(data) if isinstance(data, bytes) else data)
+        self._read: set[str] = set()
+        self._unpacked = 0
+        self.names = self._zip.namelist()
 
-def unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
-    # The stated size may be a lie, and `archive.read` would inflate all that there is.
-    with archive.open(name) as member:
-        return member.read(archive.getinfo(name).file_size + 1)
+    def read(self, name: str) -> bytes:
+        member = self._zip.getinfo(name)
+        if name not in self._read:
+            self._read.add(name)
+            self._unpacked += member.file_size
+        if self._unpacked > MAX_UNPACKED:
+            raise UnreadableError(Message("unreadable_unpacks_large", size=MAX_UNPACKED >> 20))
+        # The other methods unpack without a bound, however little is asked for.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise UnreadableError(Message("unreadable_packing"))
+        # The stated size may be a lie, and `ZipFile.read` would inflate all that there is.
+        with self._zip.open(member) as opened:
+            return opened.read(member.file_size + 1)

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block
+from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.office.charts_and_diagrams import graphic_blocks
 from deep_research.evidence.reading.office.equations import equation
@@ -40,8 +41,8 @@ CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": 
 UNSEEN = frozenset({"del", "moveFrom", "pPr", "rPr", "sdtPr", "rt"})
 
 
-def read_docx(data: bytes, reader: "type[Story] | None" = None) -> Content:
-    package = Package(data)
+def read_docx(archive: Archive, reader: "type[Story] | None" = None) -> Content:
+    package = Package(archive)
     main = package.main("word/document.xml")
     if (body := main.root.find("body")) is None:
         raise UnreadableError(Message("unreadable_archive"))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from deep_research.evidence.document import Block
+from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.docx import Story, WordParagraph, read_docx
 from deep_research.evidence.reading.office.text_runs import Look, TextRun
@@ -21,7 +22,7 @@ ADDED = "_DeepResearchAdded"
 
 def read_cited_docx(data: bytes) -> Content:
     """Read a Word file so that a note is cited as `[^f2]`, and is a block that starts `[^f2]: `."""
-    return read_docx(data, _CitingStory)
+    return read_docx(Archive(data), _CitingStory)
 
 
 class _CitingStory(Story):

@@ -1,12 +1,11 @@
 """Reads an e-book's chapters in their order."""
 
 import posixpath
-import zipfile
 from urllib.parse import unquote
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block
-from deep_research.evidence.reading.archive import open_archive, unpacked
+from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.dates import parse_date
 from deep_research.evidence.reading.html_blocks import with_notes, write_tree
@@ -17,24 +16,23 @@ from deep_research.messages import Message
 CONTAINER, ENCRYPTION = "META-INF/container.xml", "META-INF/encryption.xml"
 
 
-def read_epub(data: bytes) -> Content:
-    with open_archive(data) as archive:
-        names = set(archive.namelist())
-        path = _xml(archive, CONTAINER).find(".//{*}rootfile").get("full-path")
-        package = _xml(archive, path)
-        chapters = _chapters(package, posixpath.dirname(path))
-        locked = _xml(archive, ENCRYPTION).iter("{*}CipherReference") if ENCRYPTION in names else ()
-        if any(unquote(part.get("URI", "")) in chapters for part in locked):
-            raise UnreadableError(Message("unreadable_book_locked"))
-        blocks: list[Block] = []
-        unread: list[Message] = []
-        for name in chapters:
-            if name not in names:
-                unread.append(Message("unread_chapter", name=one_line(name)))
-                continue
-            written = write_tree(parse(decode(unpacked(archive, name))))
-            blocks += with_notes([x for x in written.placed if not _in_contents(x.element)])
-            unread += written.unread
+def read_epub(archive: Archive) -> Content:
+    names = set(archive.names)
+    path = _xml(archive, CONTAINER).find(".//{*}rootfile").get("full-path")
+    package = _xml(archive, path)
+    chapters = _chapters(package, posixpath.dirname(path))
+    locked = _xml(archive, ENCRYPTION).iter("{*}CipherReference") if ENCRYPTION in names else ()
+    if any(unquote(part.get("URI", "")) in chapters for part in locked):
+        raise UnreadableError(Message("unreadable_book_locked"))
+    blocks: list[Block] = []
+    unread: list[Message] = []
+    for name in chapters:
+        if name not in names:
+            unread.append(Message("unread_chapter", name=one_line(name)))
+            continue
+        written = write_tree(parse(decode(archive.read(name))))
+        blocks += with_notes([x for x in written.placed if not _in_contents(x.element)])
+        unread += written.unread
     return Content(
         blocks,
         package.findtext(".//{*}title", ""),
@@ -44,11 +42,11 @@ def read_epub(data: bytes) -> Content:
     )
 
 
-def _xml(archive: zipfile.ZipFile, name: str) -> Element:
+def _xml(archive: Archive, name: str) -> Element:
     from lxml import etree
 
     parser = etree.XMLParser(resolve_entities=False, recover=True)
-    return etree.fromstring(unpacked(archive, name).lstrip(), parser)
+    return etree.fromstring(archive.read(name).lstrip(), parser)
 
 
 def _chapters(package: Element, folder: str) -> list[str]:

@@ -1,11 +1,12 @@
 """Chooses the reader for a file: by its bytes, then by its media type and its suffix."""
 
-import io
+import os
 import re
-import zipfile
 from collections.abc import Callable
+from typing import BinaryIO
 
 from deep_research.errors import UnreadableError
+from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.csv import read_delimited
 from deep_research.evidence.reading.docx import read_docx
@@ -23,7 +24,7 @@ from deep_research.evidence.text import TERMINAL_CODE, decode
 from deep_research.messages import Message
 
 # An archive's format is known by a folder that only that format has.
-ARCHIVE_READERS: dict[str, Callable[[bytes], Content]] = {
+ARCHIVE_READERS: dict[str, Callable[[Archive], Content]] = {
     "word/": read_docx,
     "ppt/": read_pptx,
     "xl/": read_xlsx,
@@ -55,7 +56,14 @@ SUFFIXES = frozenset(
 )
 """These suffixes are offered for upload. A file of any other name is read too, if it is text."""
 
+MAX_BYTES = 25 * 2**20
+"""This limits text and pages, all of whose bytes are read."""
+MAX_CARRIED_BYTES = 200 * 2**20
+"""This limits a file that may be mostly pictures, where it has to be held in memory whole."""
+HEAD_BYTES = 4000
+
 PDF = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t\x00]*%PDF-\d\.\d")
+ZIP = b"PK\x03\x04"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 WHOLE_PAGE = re.compile(
@@ -65,16 +73,32 @@ MARKUP = re.compile(r"\s*(?:<[?!]|<(?:html|head|body|meta|style|table|div)\b|MIM
 TAG = re.compile(r"</(?:p|div|title|h[1-6]|a|td|li|script|body)>|<(?:p|br|meta)\b[^<>]*>", re.I)
 
 
-def read_content(data: bytes, url: str, suffix: str, media_type: str) -> Content:
-    if PDF.search(data[:1024]) and (
-        suffix not in (*TEXT_READERS, *MARKDOWN_SUFFIXES) or data.startswith(b"%PDF")
+def check_file_size(start: bytes | bytearray, size: int) -> None:
+    """Refuse a file that starts with these bytes, if it is too large to be held in memory."""
+    if size <= MAX_BYTES:
+        return
+    head = bytes(start[:HEAD_BYTES])
+    carries = head.startswith((ZIP, OLD_OFFICE)) or PDF.search(head[:1024]) or MHTML.match(head)
+    if size > (most := MAX_CARRIED_BYTES if carries else MAX_BYTES):
+        raise UnreadableError(Message("unreadable_too_large", size=most >> 20))
+
+
+def read_content(file: BinaryIO, url: str, suffix: str, media_type: str) -> Content:
+    """Read the file. Of a PDF or an archive, only the parts that are needed are loaded."""
+    head = file.read(HEAD_BYTES)
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    if PDF.search(head[:1024]) and (
+        suffix not in (*TEXT_READERS, *MARKDOWN_SUFFIXES) or head.startswith(b"%PDF")
     ):
-        return read_pdf(data)
-    if data.startswith(b"PK\x03\x04"):
-        return _read_archive(data)
+        return read_pdf(file)
+    if head.startswith(ZIP):
+        return _read_archive(Archive(file))
+    check_file_size(head, size)
+    data = file.read(size)
     if data.startswith(OLD_OFFICE):
         return read_xls(data)
-    if media_type != "text/plain" and MHTML.match(data[:4000]):
+    if media_type != "text/plain" and MHTML.match(head):
         return read_mhtml(data)
     # Servers call code and tables plain text too, and their suffix says which.
     if media_type != "text/plain" or suffix not in (*TEXT_READERS, *SHEET_SUFFIXES):
@@ -82,12 +106,10 @@ def read_content(data: bytes, url: str, suffix: str, media_type: str) -> Content
     return _read_text(_decoded(data), url, suffix)
 
 
-def _read_archive(data: bytes) -> Content:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        names = archive.namelist()
+def _read_archive(archive: Archive) -> Content:
     for folder, read in ARCHIVE_READERS.items():
-        if any(name.replace("\\", "/").startswith(folder) for name in names):
-            return read(data)
+        if any(name.replace("\\", "/").startswith(folder) for name in archive.names):
+            return read(archive)
     raise UnreadableError(Message("unreadable_archive"))
 
 

@@ -6,6 +6,8 @@ from xml.etree.ElementTree import Element
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block
+from deep_research.evidence.reading.archive import Archive
+from deep_research.evidence.reading.column_names import with_column_names
 from deep_research.evidence.reading.content import Content, grid, line
 from deep_research.evidence.reading.office.charts_and_diagrams import graphic_blocks
 from deep_research.evidence.reading.office.package import (
@@ -33,8 +35,8 @@ class _Shape:
     """These say where the shape starts and ends, first down the slide and then across it."""
 
 
-def read_pptx(data: bytes) -> Content:
-    package = Package(data)
+def read_pptx(archive: Archive) -> Content:
+    package = Package(archive)
     main = package.main("ppt/presentation.xml")
     if main.root.tag != "presentation":
         raise UnreadableError(Message("unreadable_archive"))
@@ -194,4 +196,5 @@ def _table(table: Element, part: PackagePart) -> list[Block]:
                 links += (link for block in blocks for link in block.links)
         rows.append(texts)
     # `firstRow` is on in every new table, so it doesn't tell how many rows the header has.
-    return [Block("table", rows=cells, links=web_links(links))] if (cells := grid(rows)) else []
+    block = Block("table", rows=grid(rows), links=web_links(links))
+    return [with_column_names(block)] if block.rows else []

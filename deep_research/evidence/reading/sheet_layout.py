@@ -1,11 +1,12 @@
 """Finds the tables on a sheet, the titles above them and the notes below."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block, BlockKind
+from deep_research.evidence.reading.column_names import column_groups, with_column_names
 from deep_research.evidence.table_splitting import MOST_HEADER_ROWS, is_amount
 from deep_research.evidence.text import count_tokens
 from deep_research.messages import Message
@@ -14,6 +15,7 @@ MAX_CELLS = 500_000
 PLACES_PER_CELL = 10
 """Empty places in a table cost less than cells, but not nothing."""
 MOST_TITLE_ROWS = 12
+FOLDED = "Rows marked hidden are filtered or folded out of view. A subtotal may leave them out."
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +27,8 @@ class SheetRow:
     """This holds the cells' texts by column, from left to right."""
     parts: list[str]
     """This holds the same texts, but that of a merged cell only once."""
+    folded: bool = False
+    """This is true if a filter or a closed outline keeps the row out of view."""
 
     @property
     def left(self) -> int:
@@ -69,7 +73,8 @@ def blocks_of(lines: Sequence[SheetRow]) -> list[Block]:
     if all(line.lone for line in lines):
         return _prose("paragraph", lines)
     if len({column for line in lines for column in line.cells}) == 1:
-        return [Block("table", rows=tuple((line.parts[0],) for line in lines))]
+        column = Block("table", rows=tuple((line.parts[0],) for line in lines))
+        return [_with_folds(column, lines)]
     tables = _tables(lines)
     check_size(sum(len(t.lines) * len(t.columns) for t in tables) // PLACES_PER_CELL)
     blocks = []
@@ -81,7 +86,10 @@ def blocks_of(lines: Sequence[SheetRow]) -> list[Block]:
             titles = _prose("paragraph", table.titles)
             # Tables side by side stand under the same title and unit.
             for order, side in enumerate(_side_by_side(table)):
-                blocks += [*titles[-MOST_TITLE_ROWS if order else 0 :], _block(side)]
+                blocks += [
+                    *titles[-MOST_TITLE_ROWS if order else 0 :],
+                    _with_folds(_block(side), side),
+                ]
         blocks += _prose("note", table.notes)
     return blocks
 
@@ -204,8 +212,17 @@ def _side_by_side(table: SheetTable) -> Iterator[Sequence[SheetRow]]:
 
 
 def _within(lines: Sequence[SheetRow], columns: Sequence[int]) -> list[SheetRow]:
-    parts = ((x.number, {n: x.cells[n] for n in columns if n in x.cells}) for x in lines)
-    return [SheetRow(number, cells, list(cells.values())) for number, cells in parts if cells]
+    parts = ((x, {n: x.cells[n] for n in columns if n in x.cells}) for x in lines)
+    return [replace(x, cells=cells, parts=list(cells.values())) for x, cells in parts if cells]
+
+
+def _with_folds(table: Block, lines: Sequence[SheetRow]) -> Block:
+    """Add a column that marks the rows that are out of view, if there are any."""
+    if not any(line.folded for line in lines[1:]):
+        return table
+    marks = ["Filter", *("hidden" if line.folded else "" for line in lines[1:])]
+    rows = tuple((*row, mark) for row, mark in zip(table.rows, marks, strict=True))
+    return replace(table, text=FOLDED, rows=rows)
 
 
 def _block(lines: Sequence[SheetRow]) -> Block:
@@ -223,15 +240,18 @@ def _block(lines: Sequence[SheetRow]) -> Block:
         depth = next((n for n, line in enumerate(top) if len(line.parts) == len(line.cells)), 0)
         return Block("table", rows=tuple(map(tuple, rows)), header_rows=depth + 1)
     if depth > 1 and not lines[0].lone and len(lines[0].parts) == len(lines[0].cells):
-        _spread(rows[0], rows[1])
-    return Block("table", rows=tuple(map(tuple, rows)))
+        _spread(rows, depth)
+    return with_column_names(Block("table", rows=tuple(map(tuple, rows))))
 
 
-def _spread(upper: list[str], lower: Sequence[str]) -> None:
-    """Repeat a name over the columns that it heads.
+def _spread(rows: Sequence[list[str]], depth: int) -> None:
+    """Repeat each name of the first row over the columns to its right, unless groups show others.
 
-    CSV has no merged cells, so the name stands only over the first.
+    CSV has no merged cells, so a name stands only over the first of its columns.
     """
+    upper, lower = rows[:2]
+    if column_groups(upper, lower, rows[depth:]):
+        return
     one_corner = len({upper[0], lower[0]} - {""}) < 2
     # Otherwise the lower row may be data, under a header with a name missing.
     if one_corner or (all(lower) and upper.count("") > 1):

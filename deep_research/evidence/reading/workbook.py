@@ -12,6 +12,8 @@ from deep_research.evidence.reading.sheet_layout import SheetRow, blocks_of, che
 from deep_research.messages import Message
 
 MAX_CHARACTERS = 25_000_000
+PARTIAL = "This sheet also has hidden rows or columns, which are left out here."
+"""The model sees no warnings, so this stands over every piece of such a sheet's tables."""
 CellRun = tuple[str, Look | None]
 """This is a stretch of a cell's text, with its look if that differs from the cell's."""
 
@@ -44,6 +46,9 @@ class Sheet:
     merged: list[tuple[int, int, int, int]] = field(default_factory=list)
     """Each merged cell is given as its top row, left column, bottom row and right column."""
     hidden_rows: set[int] = field(default_factory=set)
+    """These were hidden by hand, and are not read."""
+    folded_rows: set[int] = field(default_factory=set)
+    """These are out of view only while a filter is set or an outline is closed, and are read."""
     hidden_columns: set[int] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     unread: list[Message] = field(default_factory=list)
@@ -52,6 +57,11 @@ class Sheet:
         if text := line(text):
             self.room.take(text)
             self.rows.setdefault(row, {})[column] = text
+
+    def filter_below(self, header: int) -> None:
+        """Take the hidden rows under a filter's header for rows that the filter hides."""
+        self.folded_rows |= {row for row in self.hidden_rows if row > header}
+        self.hidden_rows -= self.folded_rows
 
     def comment(self, row: int, column: int, text: str) -> None:
         """Keep a comment as a note under the table, after its row's label and its cell's text."""
@@ -79,6 +89,8 @@ def content_of(sheets: Iterable[Sheet]) -> Content:
             unread.append(Message("sheet_hidden", sheet=name))
             continue
         found = blocks_of(rows_of(sheet)) + [Block("note", line(note)) for note in sheet.notes]
+        if any(message.id == "sheet_hidden_cells" for message in sheet.unread):
+            found = [replace(b, text=f"{b.text} {PARTIAL}".strip()) if b.rows else b for b in found]
         if found:
             blocks += (replace(b, page=page) for b in [Block("heading", name, 1), *found])
         unread += sheet.unread
@@ -108,7 +120,9 @@ def rows_of(sheet: Sheet) -> list[SheetRow]:
             parts = [
                 t for i, (n, t) in enumerate(cells.items()) if not i or (row, n) not in continued
             ]
-            lines.append(SheetRow(row - bisect_left(hidden, row), cells, parts))
+            lines.append(
+                SheetRow(row - bisect_left(hidden, row), cells, parts, row in sheet.folded_rows)
+            )
     counts = len(sheet.hidden_rows & {*numbers}), len(sheet.hidden_columns & {*columns})
     if any(counts):
         sheet.unread.append(

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -39,6 +40,8 @@ def read_xls(data: bytes) -> Content:
 
 
 def _sheets(book: Any) -> Iterator[Sheet]:
+    import xlrd
+
     room = SizeBudget()
     fonts: list[Look] = [
         "gone" if font.struck_out else POSITIONS.get(font.escapement, "plain")
@@ -60,7 +63,12 @@ def _sheets(book: Any) -> Iterator[Sheet]:
         sheet.merged = [
             (top, left, bottom - 1, right - 1) for top, bottom, left, right in source.merged_cells
         ]
-        sheet.hidden_rows = {n for n, about in source.rowinfo_map.items() if about.hidden}
+        for row, about in source.rowinfo_map.items():
+            if about.hidden:
+                (sheet.folded_rows if about.outline_level else sheet.hidden_rows).add(row)
+        if area := book.name_and_scope_map.get(("_filterdatabase", index)):
+            with suppress(xlrd.XLRDError):  # The filter's cells have been deleted.
+                sheet.filter_below(area.area2d()[1])
         sheet.hidden_columns = {n for n, about in source.colinfo_map.items() if about.hidden}
         for (row, column), note in source.cell_note_map.items():
             sheet.comment(row, column, note.text)

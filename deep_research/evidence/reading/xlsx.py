@@ -6,6 +6,7 @@ from datetime import datetime
 from xml.etree.ElementTree import Element
 
 from deep_research.errors import UnreadableError
+from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content, line
 from deep_research.evidence.reading.number_formats import BUILT_IN, shown
 from deep_research.evidence.reading.office.package import (
@@ -30,8 +31,8 @@ LAST_COLUMN = 16_384
 POSITIONS: dict[str, Look] = {"superscript": "raised", "subscript": "lowered"}
 
 
-def read_xlsx(data: bytes) -> Content:
-    return content_of(_Workbook(Package(data)).sheets())
+def read_xlsx(archive: Archive) -> Content:
+    return content_of(_Workbook(Package(archive)).sheets())
 
 
 class _Workbook:
@@ -64,19 +65,26 @@ class _Workbook:
         # Counting is far quicker than parsing, so most files that are too large end here.
         check_size(self._room.cells + xml.count(b"</v>") + xml.count(b"</is>"))
         row, unsaved = -1, 0
-        for element in streamed(xml, "row", "col", "mergeCell"):
+        tables = part.all_related("table")
+        filters = [child(table.root, "autoFilter").get("ref", "") for table in tables]
+        for element in streamed(xml, "row", "col", "mergeCell", "autoFilter"):
             hidden = element.get("hidden") in TRUE or element.get("ht", element.get("width")) == "0"
             if element.tag == "row":
                 row = integer(element.get("r"), row + 2) - 1
                 unsaved += self._read_row(sheet, row, element)
                 if hidden:
-                    sheet.hidden_rows.add(row)
+                    outlined = integer(element.get("outlineLevel"))
+                    (sheet.folded_rows if outlined else sheet.hidden_rows).add(row)
+            elif element.tag == "autoFilter":
+                filters.append(element.get("ref", ""))
             elif element.tag == "mergeCell":
                 if len(corners := PLACE.findall(element.get("ref", ""))) == 2:
                     sheet.merged.append((*_place(*corners[0]), *_place(*corners[1])))
             elif hidden:
                 first, last = integer(element.get("min")), integer(element.get("max"))
                 sheet.hidden_columns.update(range(max(first - 1, 0), min(last, LAST_COLUMN)))
+        for corner in filter(None, map(PLACE.match, filters)):
+            sheet.filter_below(_place(*corner.groups())[0])
         if unsaved:
             sheet.unread.append(Message("sheet_unsaved", sheet=line(sheet.name), count=unsaved))
 

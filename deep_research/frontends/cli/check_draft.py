@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from deep_research.evidence.reading import MAX_BYTES
+from deep_research.evidence.reading import MAX_CARRIED_BYTES
 from deep_research.frontends.cli import waiting
 from deep_research.frontends.cli.arguments import OptionPairs, options_from
 from deep_research.frontends.cli.changes import print_claims
@@ -24,7 +24,7 @@ def check(
     option: OptionPairs = None,
 ) -> None:
     options = options_from(option, docs or [], offline)
-    piped = ("", sys.stdin.buffer.read(MAX_BYTES + 1)) if file == "-" else None
+    piped = ("", sys.stdin.buffer.read(MAX_CARRIED_BYTES + 1)) if file == "-" else None
     with ReportService() as service:
         report = service.check_draft(None, None if piped else file, source, options, upload=piped)
         waiting.finish_report(service, report.report_id, review=False, print_findings=print_claims)

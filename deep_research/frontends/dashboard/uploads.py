@@ -13,7 +13,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from deep_research.core.locales import path_text
 from deep_research.errors import InputError
-from deep_research.evidence.reading import MAX_BYTES
+from deep_research.evidence.reading import MAX_CARRIED_BYTES
 from deep_research.export.files import read_file, write_atomically
 from deep_research.frontends.dashboard import autosave
 from deep_research.frontends.dashboard.safe_html import show
@@ -21,7 +21,7 @@ from deep_research.frontends.dashboard.session import attempt, button, t, tab
 from deep_research.messages import Message
 from deep_research.service.uploads import Upload
 
-MEGABYTES = MAX_BYTES // 2**20
+MEGABYTES = MAX_CARRIED_BYTES // 2**20
 
 
 class UploadField:

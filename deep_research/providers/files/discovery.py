@@ -10,7 +10,7 @@ from pathlib import Path
 from deep_research.core.locales import locate, path_text
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Document
-from deep_research.evidence.reading import MAX_BYTES, read_document
+from deep_research.evidence.reading import read_document
 from deep_research.evidence.text import one_line
 from deep_research.messages import Message
 
@@ -84,7 +84,14 @@ def roots(paths: Sequence[str]) -> list[Path]:
 
 def read_file(path: Path) -> Document:
     """Read a local file, or raise UnreadableError."""
-    return read_document(_load(path), path.absolute().as_uri())
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):  # Opening a pipe would never return.
+            raise UnreadableError(Message("unreadable_irregular"))
+        with path.open("rb") as file:
+            file.peek(1)  # A locked or remote file fails here, and is not taken for a damaged one.
+            return read_document(file, path.absolute().as_uri())
+    except OSError as error:
+        raise unopened(error) from error
 
 
 def unopened(error: OSError) -> PassingFaultError:
@@ -149,13 +156,3 @@ def _is_made_by_tools(folder: Path, in_project: bool) -> bool:
         or (in_project and folder.name in _BUILT)
         or any(os.path.lexists(folder / mark) for mark in _TOOL_MARKS)
     )
-
-
-def _load(path: Path) -> bytes:
-    try:
-        if not stat.S_ISREG(path.stat().st_mode):  # Opening a pipe would never return.
-            raise UnreadableError(Message("unreadable_irregular"))
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)  # Enough to be refused as too large.
-    except OSError as error:
-        raise unopened(error) from error

@@ -15,7 +15,7 @@ import httpx2
 from deep_research.core.settings import Settings
 from deep_research.errors import UnreadableError
 from deep_research.evidence import Document, read_document
-from deep_research.evidence.reading import MAX_BYTES
+from deep_research.evidence.reading import check_file_size
 from deep_research.evidence.reading.format_detection import OLD_OFFICE
 from deep_research.evidence.reading.pdf import ocr
 from deep_research.messages import Message
@@ -209,15 +209,12 @@ def _body(response: httpx2.Response, deadline: _Deadline) -> bytes:
         raise UnreadableError(Message("unreadable_media"))
     if "," in response.headers.get("Content-Encoding", ""):
         raise UnreadableError(Message("unreadable_compressed_twice"))
-    too_large = Message("unreadable_too_large", size=MAX_BYTES >> 20)
     stated = response.headers.get("Content-Length", "")
-    if stated.isdecimal() and int(stated) > MAX_BYTES:
-        raise UnreadableError(too_large)
+    size = int(stated) if stated.isdecimal() else 0
     body = bytearray()
     for chunk in response.iter_bytes():  # httpx2 inflates a megabyte at a time.
-        if len(body) + len(chunk) > MAX_BYTES:
-            raise UnreadableError(too_large)
         body += chunk
+        check_file_size(body, max(size, len(body)))
     if deadline.passed:
         raise TimeoutError  # Without a stated length, a cut connection looks like the page's end.
     return bytes(body)

@@ -11,6 +11,7 @@ from openpyxl.cell.text import InlineFont
 from openpyxl.chart import BarChart
 from openpyxl.comments import Comment
 from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence import read_document
@@ -84,6 +85,30 @@ def test_what_is_hidden_or_was_never_calculated_is_named():
     assert "Draft" in str(document.unread[-1])
     with pytest.raises(UnreadableError, match="no saved value"):
         read_book(sheet_of(["=1+1"]).parent)
+
+
+@pytest.mark.parametrize("how", ["filter", "table", "outline"])
+def test_rows_that_are_only_out_of_view_are_read_and_marked(how):
+    sheet = sheet_of(["Region", "Sales"], ["North", 311], ["South", 422])
+    sheet.row_dimensions[3].hidden = True
+    if how == "filter":
+        sheet.auto_filter.ref = "A1:B3"
+    elif how == "table":
+        sheet.add_table(Table(displayName="Sales", ref="A1:B3"))
+    else:
+        sheet.row_dimensions[3].outlineLevel = 1
+    document = read_book(sheet.parent)
+    assert shape(document)[1:] == [
+        (("Region", "Sales", "Filter"), ("North", "311", ""), ("South", "422", "hidden"))
+    ]
+    assert not document.unread
+
+
+def test_every_piece_says_that_rows_hidden_by_hand_are_missing():
+    sheet = sheet_of(["Town", "Sales"], *([f"Town {n}", n] for n in range(200)))
+    sheet.row_dimensions[3].hidden = True
+    passages = split_passages(read_book(sheet.parent))
+    assert len(passages) > 1 and all("hidden rows" in passage.text for passage in passages)
 
 
 def test_a_text_box_is_a_note_and_a_chart_sheet_is_named():

@@ -1,7 +1,10 @@
 import os
 import sys
+import tracemalloc
+import zipfile
 from pathlib import Path
 
+import docx
 import pytest
 
 from deep_research.errors import UnreadableError
@@ -143,3 +146,18 @@ def test_control_codes_that_pass_for_utf_16_are_no_text(tmp_path):
     (file := tmp_path / "data.bin").write_bytes(b"\2\1" * 40)
     with pytest.raises(UnreadableError):
         read_file(file)
+
+
+def test_what_a_file_only_carries_is_neither_limited_nor_loaded(tmp_path):
+    document = docx.Document()
+    document.add_paragraph("The fee is 300 crowns.")
+    document.save(file := tmp_path / "survey.docx")
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr("word/media/film.mp4", bytes(26 * 2**20))
+        archive.filelist[-1].file_size = 2**30
+    tracemalloc.start()
+    try:
+        assert read_file(file).text == "The fee is 300 crowns."
+        assert tracemalloc.get_traced_memory()[1] < 20 * 2**20
+    finally:
+        tracemalloc.stop()

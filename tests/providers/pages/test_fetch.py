@@ -209,7 +209,8 @@ def test_proxy_carries_names_that_only_it_can_resolve(net, monkeypatch):
     [
         ([(404, {}, PAGE)], "HTTP 404"),
         ([redirect("/")] * 20, "redirects too many"),
-        ([(200, {"Content-Length": "99999999"}, b"")], "larger than 25 MB"),
+        ([(200, {"Content-Length": "99999999"}, PAGE)], "larger than 25 MB"),
+        ([(200, {"Content-Length": "999999999"}, b"%PDF-1.7")], "larger than 200 MB"),
         ([(200, {"Content-Length": "9999"}, PAGE)], "connection failed"),
         ([(200, {"Content-Encoding": "gzip"}, PAGE)], "damaged"),
         ([(200, {"Content-Type": "video/mp4"}, b"")], "video"),

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, fromstring, iterparse
 
-from deep_research.evidence.reading.archive import open_archive, unpacked
+from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.dates import parse_date
 
@@ -26,9 +26,9 @@ PRESETS = frozenset(
 
 
 class Package:
-    def __init__(self, data: bytes) -> None:
-        self._archive = open_archive(data)
-        self._names = {name.replace("\\", "/").lower(): name for name in self._archive.namelist()}
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._names = {name.replace("\\", "/").lower(): name for name in archive.names}
         self._parts: dict[str, PackagePart] = {}
 
     def part(self, name: str) -> "PackagePart":
@@ -37,7 +37,7 @@ class Package:
     def data(self, name: str) -> bytes:
         """Return a part's bytes, which are empty if the part is not there."""
         stored = self._names.get(name.lower()) or self._names.get(unquote(name).lower())
-        return unpacked(self._archive, stored) if stored else b""
+        return self._archive.read(stored) if stored else b""
 
     def main(self, usual_name: str) -> "PackagePart":
         found = self.part("").related("officeDocument")
@@ -63,7 +63,10 @@ class PackagePart:
         return _plain(fromstring(xml)) if (xml := self.package.data(self.name)) else NOTHING
 
     def related(self, kind: str) -> "PackagePart":
-        return self.target(next((key for key in self._links if self.kind_of(key) == kind), None))
+        return next(self.all_related(kind), self.target(None))
+
+    def all_related(self, kind: str) -> Iterator["PackagePart"]:
+        return (self.target(key) for key in self._links if self.kind_of(key) == kind)
 
     def kind_of(self, key: str | None) -> str:
         return self._links.get(key or "", NOTHING).get("Type", "").rpartition("/")[2]

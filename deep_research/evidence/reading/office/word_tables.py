@@ -7,6 +7,7 @@ from itertools import takewhile
 from xml.etree.ElementTree import Element
 
 from deep_research.evidence.document import Block
+from deep_research.evidence.reading.column_names import with_column_names
 from deep_research.evidence.reading.content import grid
 from deep_research.evidence.reading.office.package import NOTHING, child, integer, is_on, value
 from deep_research.evidence.reading.office.text_runs import web_links
@@ -60,7 +61,7 @@ def table_blocks(rows: Sequence[WordRow]) -> list[Block]:
         if block.kind == "table"
     ]
     notes = [block for block in inside if block.kind == "note"]
-    return [*([table] if kept else []), *notes, *nested]
+    return [*([with_column_names(table)] if kept else []), *notes, *nested]
 
 
 def _is_layout(rows: Sequence[WordRow]) -> bool:

@@ -15,10 +15,10 @@ from deep_research.evidence.reading.pdf.page import PdfPage, PdfRule
 
 _SCRIPTS = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # The patterns match one code for each character, which stands for its class in Unicode's
-# bidirectional algorithm: a letter of either direction, a digit, a separator or a sign such as %.
+# bidirectional algorithm: a letter of either direction, a digit, a separator, % or $.
 _CODES = {"L": "L", "R": "R", "AL": "R", "EN": "9", "AN": "9", "CS": ",", "ES": "-", "ET": "%"}
-_NUMBER = r"%*9+(?:[,-]9+)*%*"
-_FORWARDS = re.compile(rf"(?:{_NUMBER})?L(?:[^R]*[L9]%*)?|{_NUMBER}")
+_NUMBER = r"(?:(?<![^ ])-)?\$*9+(?:[,-]9+)*[%$]*"
+_FORWARDS = re.compile(rf"(?:{_NUMBER})?L(?:[^R]*[L9][%$]*)?|{_NUMBER}")
 _BACKWARDS = re.compile(r"R(?:[^L]*R)?")
 _BRACKETS = dict(zip("()[]{}", ")(][}{", strict=True))
 _ALEFS = "اأإآ"
@@ -40,14 +40,16 @@ def in_reading_order(characters: list[Character], pages: Sequence[PdfPage]) -> l
             page.vertical = [r._replace(at=width - r.at) for r in page.vertical]
     ordered: list[Character] = []
     # Vowel marks are optional in these scripts, and their places don't tell whose they are.
-    for span in _spans([c for c in characters if not _is_vowel_mark(c.letter)]):
+    for span in _spans([c for c in characters if not _is_mark(c.letter)]):
         start = width - span[-1].x1 if mirrored else span[0].x0
-        ordered += _set_from(start, _as_read(_places(span)))
+        ordered += _set_from(start, _as_read(_places(span), mirrored))
     return ordered
 
 
 def _code(found: Character | None) -> str:
-    return _CODES.get(unicodedata.bidirectional(found.letter[0]), " ") if found else " "
+    letter = found.letter[0] if found else " "
+    is_currency = unicodedata.category(letter) == "Sc"
+    return "$" if is_currency else _CODES.get(unicodedata.bidirectional(letter), " ")
 
 
 def _runs_backwards(codes: str) -> bool:
@@ -55,8 +57,10 @@ def _runs_backwards(codes: str) -> bool:
     return 2 * codes.count("R") > codes.count("L")
 
 
-def _is_vowel_mark(letter: str) -> bool:
-    return bool(_SCRIPTS.match(letter)) and unicodedata.category(letter[0]) == "Mn"
+def _is_mark(letter: str) -> bool:
+    """Tell whether this is a vowel mark, or an invisible mark of direction."""
+    category = unicodedata.category(letter[0])
+    return category == "Cf" or (category == "Mn" and bool(_SCRIPTS.match(letter)))
 
 
 def _spans(characters: Sequence[Character]) -> Iterator[list[Character]]:
@@ -93,10 +97,13 @@ def _places(span: Sequence[Character]) -> list[_Place]:
     return [*places, (span[-1], span[-1].x1 - span[-1].x0)]
 
 
-def _as_read(places: list[_Place]) -> list[_Place]:
+def _as_read(places: list[_Place], mirrored: bool) -> list[_Place]:
     codes = "".join(_code(found) for found, _ in places)
+    if any(found and unicodedata.bidirectional(found.letter[0]) == "AL" for found, _ in places):
+        codes = re.sub("(?<=9)-(?=9)", " ", codes)  # In Arabic a range runs backwards too.
+    signed_last = mirrored and re.fullmatch(f"{_NUMBER}-", codes)
     stretches = [found.span() for found in _BACKWARDS.finditer(codes)]
-    for start, end in [(0, len(codes))] if _runs_backwards(codes) else stretches:
+    for start, end in [(0, len(codes))] if signed_last or _runs_backwards(codes) else stretches:
         # Figures and Latin words keep their direction, so they are turned twice.
         for run in _FORWARDS.finditer(codes, start, end):
             places[run.start() : run.end()] = reversed(places[run.start() : run.end()])

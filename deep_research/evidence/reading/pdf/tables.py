@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from deep_research.evidence.document import Block
+from deep_research.evidence.reading.column_names import with_column_names
 from deep_research.evidence.reading.content import grid
 from deep_research.evidence.reading.pdf.lines import is_amount, unwrapped
 from deep_research.evidence.reading.pdf.page import Box
@@ -42,7 +43,8 @@ class PdfTable:
         for start, end in pairwise([*starts, len(rows)]):
             pages = tuple(self.pages[n] for n in kept[start:end])
             spread = pages if len(set(pages)) > 1 else ()
-            yield Block("table", page=pages[0], rows=grid(rows[start:end]), row_pages=spread)
+            table = Block("table", page=pages[0], rows=grid(rows[start:end]), row_pages=spread)
+            yield with_column_names(table)
 
     def take(self, rest: "PdfTable") -> bool:
         """Add the ruled table from the next page if it continues this one, and tell whether it did."""

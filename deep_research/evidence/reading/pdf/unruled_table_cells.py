@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from deep_research.evidence.reading.column_names import column_groups
 from deep_research.evidence.reading.pdf.lines import CJK, MARKER, PdfLine, PdfSpan, is_amount
 from deep_research.evidence.reading.pdf.tables import PdfTable, cell_text, is_broken_number
 
@@ -29,8 +30,11 @@ def aligned_table(lines: Sequence[PdfLine], known: frozenset[str]) -> PdfTable |
     columns = _columns(lines[:head], lines[head:])
     if len(columns) < 2 or not _line_up(several, columns, any(figures)):
         return None
-    placed = [_placed(line, columns, lines[:head]) for line in lines[:head]]
-    placed += [_placed(line, columns, ()) for line in lines[head:]]
+    placed = [_placed(line, columns, (), {}) for line in lines]
+    plain = [_as_row(cells, len(columns)) for cells in placed]
+    for n in range(head):
+        periods = column_groups(plain[n], plain[n + 1], plain[head:]) if n + 1 < head else {}
+        placed[n] = _placed(lines[n], columns, lines[:head], periods)
     groups = _rows(lines, placed, head, columns[0])
     rows = [
         [
@@ -40,6 +44,11 @@ def aligned_table(lines: Sequence[PdfLine], known: frozenset[str]) -> PdfTable |
         for group in groups
     ]
     return PdfTable(rows, [lines[group[0]].page for group in groups]) if len(rows) > 1 else None
+
+
+def _as_row(cells: Cells, width: int) -> list[str]:
+    texts = {column: text for at, text in cells.items() for column in at}
+    return [texts.get(column, "") for column in range(width)]
 
 
 def _under(span: PdfSpan, columns: list[_Column]) -> list[int]:
@@ -114,8 +123,13 @@ def _beside(line: PdfLine, header: Sequence[PdfLine]) -> list[PdfSpan]:
     return [span for other in near for span in other.spans]
 
 
-def _placed(line: PdfLine, columns: list[_Column], header: Sequence[PdfLine]) -> Cells:
-    """Assign the line's spans to columns. `header` is given if the line is part of it."""
+def _placed(
+    line: PdfLine, columns: list[_Column], header: Sequence[PdfLine], groups: dict[int, range]
+) -> Cells:
+    """Assign the line's spans to columns.
+
+    `header` is given if the line is part of it, with the `groups` that the line below it shows.
+    """
     own = [_under(span, columns) or [_nearest(span, columns)] for span in line.spans]
     cells: Cells = {}
     for index, (span, found) in enumerate(zip(line.spans, own, strict=True)):
@@ -127,7 +141,11 @@ def _placed(line: PdfLine, columns: list[_Column], header: Sequence[PdfLine]) ->
             # The lines of a name that is set flush right end together.
             if sum(abs(s.x1 - span.x1) < 0.3 for other in header for s in other.spans) > 1:
                 others = set(range(len(columns)))
-            at = _spread(span, range(max(at[0], 1), at.stop), line, columns, others)
+            at = (
+                _ruled(span, line, columns)
+                or groups.get(at[-1])
+                or _spread(span, range(max(at[0], 1), at.stop), line, columns, others)
+            )
         elif is_amount(span.text):
             at = range(at[-1], at.stop)
         elif not at[0]:
@@ -136,15 +154,20 @@ def _placed(line: PdfLine, columns: list[_Column], header: Sequence[PdfLine]) ->
     return cells
 
 
-def _spread(
-    span: PdfSpan, at: range, line: PdfLine, columns: list[_Column], taken: set[int]
-) -> range:
-    """Return the columns that a header covers: those of its rule, or those it is centred on."""
+def _ruled(span: PdfSpan, line: PdfLine, columns: list[_Column]) -> range | None:
+    """Return the columns that a header's own rule covers, if it has one."""
     for rule in line.under:
         over = [other for other in line.spans if rule.start < (other.x0 + other.x1) / 2 < rule.end]
         ruled = [n for n, c in enumerate(columns) if rule.start < (c.x0 + c.x1) / 2 < rule.end]
         if over == [span] and ruled and ruled[0]:
             return range(ruled[0], ruled[-1] + 1)
+    return None
+
+
+def _spread(
+    span: PdfSpan, at: range, line: PdfLine, columns: list[_Column], taken: set[int]
+) -> range:
+    """Return the columns that a header is centred on."""
     if _is_flush(span, columns):
         return at
     rivals = [other for other in line.spans if not _is_flush(other, columns)]

@@ -51,3 +51,26 @@ def test_scan_is_recognised_offline_up_to_a_limit(monkeypatch, degrees):
     content = read_pdf(scanned(typeset(f"{source}#pagebreak()More."), degrees))
     assert [block.text or block.rows for block in content.blocks] == [PROSE.strip(), rows]
     assert "left out: 2." in str(content.unread[0])
+
+
+STAMP = "Downloaded by the harbour library on 3 May. Licensed for one reader only. " * 2
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"#set page(footer: [{STAMP}])\n{PICTURE}",
+        f"#set page(margin: 0pt, foreground: [{STAMP}])\n{PICTURE}#pagebreak(){PICTURE}",
+    ],
+)
+def test_a_scan_with_only_a_stamp_is_a_scan(monkeypatch, source):
+    monkeypatch.setattr(pdf.ocr, "is_installed", lambda: False)
+    with pytest.raises(UnreadableError, match="scanned"):
+        read(source)
+
+
+def test_a_stamped_scan_among_printed_pages_is_named(monkeypatch):
+    monkeypatch.setattr(pdf.ocr, "is_installed", lambda: False)
+    stamped = f"#page(margin: 0pt, foreground: [{STAMP}])[{PICTURE}]"
+    [unread] = read_pdf(typeset(f"{PICTURE}\n{PROSE * 10}{stamped}")).unread
+    assert unread.values["pages"] == ("2",)

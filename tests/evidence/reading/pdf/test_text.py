@@ -1,11 +1,11 @@
 """A PDF's text is read in order, and as the eye sees it."""
 
 import pytest
-from evidence.reading.pdf.pdf_files import PROSE, cells, read
+from evidence.reading.pdf.pdf_files import PROSE, cells, drawn, read
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deep_research.evidence.reading.pdf import drawings, read_pdf
+from deep_research.evidence.reading.pdf import drawings
 from deep_research.evidence.reading.pdf.glyphs import character
 from deep_research.evidence.reading.pdf.layout import lay_out
 from deep_research.evidence.reading.pdf.page import PdfPage, PdfRule, Word
@@ -15,20 +15,6 @@ INLINE_PICTURE = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80>
 
 def texts(source):
     return [block.text for block in read(source)]
-
-
-def drawn(stream, font="Helvetica", page="", more=()):
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Count 1/Kids[3 0 R]>>",
-        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R{page}"
-        f"/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/{font}>>>>>>>>",
-        f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
-        *more,
-    ]
-    body = "".join(f"{n} 0 obj\n{text}\nendobj\n" for n, text in enumerate(objects, 1))
-    data = f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF".encode()
-    return [block.text for block in read_pdf(data).blocks]
 
 
 def test_blocks_have_kinds_levels_and_pages():
@@ -96,6 +82,12 @@ def test_raised_digits_are_exponents_or_marks(typographic, source, expected):
 )
 def test_what_the_eye_sees_is_kept(source, expected):
     assert texts(source) == [expected]
+
+
+def test_a_large_file_is_read_a_few_pages_at_a_time(monkeypatch):
+    monkeypatch.setattr("deep_research.evidence.reading.pdf.BYTES_AT_ONCE", 1)
+    blocks = read("= Tides\n#pagebreak()\n= Ports\n#pagebreak()\n= Fees")
+    assert [(b.page, b.text) for b in blocks] == [(1, "Tides"), (2, "Ports"), (3, "Fees")]
 
 
 def test_symbol_font():
