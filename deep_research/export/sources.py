@@ -9,6 +9,7 @@ from deep_research.export.quotations import link_to_text
 from deep_research.messages import Message
 from deep_research.prose.marks import find_marks
 from deep_research.sources import kind_of_source
+from deep_research.sources.kind import SourceKind
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,12 @@ def number_sources(report: Report, passages: Mapping[int, SavedPassage]) -> list
         for mark in find_marks(section.text or ""):
             for passage in (passages[p] for p in mark.passage_ids if p in passages):
                 cited.setdefault(passage.url, {})[passage.id] = passage
+    by_kind: dict[SourceKind, list[str]] = {}
+    for url in cited:
+        by_kind.setdefault(kind_of_source(url), []).append(url)
+    folders = {url: f for kind, urls in by_kind.items() for url, f in kind.folders(urls).items()}
     return [
-        _source(n, tuple(group.values()), report.language, kind_of_source(url).folder(url, cited))
+        _source(n, tuple(group.values()), report.language, folders[url])
         for n, (url, group) in enumerate(cited.items(), 1)
     ]
 

@@ -45,19 +45,31 @@ class StoredText(Body):
         for start, end in zip([0, *ends], [*ends, len(atoms)], strict=True):
             if entries and atoms[start : start + 1] and atoms[start].text == " ":
                 entries[-1].spaced = True
-            first = len(entries)
-            for entry in chain(*map(_apart, super()._sentences(trim(atoms[start:end])))):
-                while len(entries) > first and self._is_one_claim(entries[-1], entry):
-                    before = entries.pop()
-                    entry.cells = [before.cells[0] + space_after(before) + entry.cells[0]]
-                entries.append(entry)
+            pieces = list(chain(*map(_apart, super()._sentences(trim(atoms[start:end])))))
+            claims = []
+            while pieces:
+                claims.append(self._pop_claim(pieces))
+            entries += reversed(claims)
         return entries
 
-    def _is_one_claim(self, before: Entry, entry: Entry) -> bool:
-        claim = self._claim_in(entry)
-        if claim is None or self._claim_in(before) not in (None, claim):
-            return False
-        return _letters(claim.sentence).endswith(_letters(before.text + entry.text))
+    def _pop_claim(self, pieces: list[Entry]) -> Entry:
+        """Remove the last piece, and return it joined to those before it that are of its claim."""
+        last = pieces.pop()
+        if not pieces or (claim := self._claim_in(last)) is None:
+            return last
+        sentence, said = _letters(claim.sentence), _letters(last.text)
+        if not sentence.endswith(said):
+            return last
+        parts, end = [last.cells[0]], len(sentence) - len(said)
+        while pieces and self._claim_in(pieces[-1]) in (None, claim):
+            said = _letters(pieces[-1].text)
+            if not sentence.endswith(said, 0, end):
+                break
+            end -= len(said)
+            before = pieces.pop()
+            parts.append(before.cells[0] + space_after(before))
+        last.cells = [list(chain(*reversed(parts)))]
+        return last
 
     def _claim_in(self, entry: Entry) -> Claim | None:
         numbers = [a.claim for cell in entry.cells for a in cell if a.claim is not None]

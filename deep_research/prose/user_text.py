@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import accumulate, chain
 
 from deep_research.core.flags import FLAG
 from deep_research.core.records import Section
@@ -53,6 +53,7 @@ class TypedText(Body):
         old = StoredText(before.text or "", before.claims).entries
         for entry in old:
             self._old[self._key(entry)].append(entry)
+        self._old_sizes = set(map(_size, self._old))
         super().__init__(ordinary_brackets(clean(text)))
         self.unknown: dict[Entry, list[int]] = {}
         """For each sentence, this holds the numbers that it cites and no source has."""
@@ -99,12 +100,17 @@ class TypedText(Body):
     def _parted(self, sentence: Entry) -> list[Entry]:
         """Split a sentence into its old claims, as quoted notes have no full stop between them."""
         atoms = sentence.cells[0]
+        if self._key(sentence) in self._old:
+            return [sentence]
+        sizes = [0, *accumulate(_size(atom.text) for atom in atoms)]
         parts = []
         start = 0
-        for end in range(1, len(atoms)) if self._key(sentence) not in self._old else ():
-            if atoms[end - 1].text == "]" and atoms[end].text != "[":
+        for end in range(1, len(atoms)):
+            after_citation = atoms[end - 1].text == "]" and atoms[end].text != "["
+            # Comparing sizes first saves making a key at every citation of a long sentence.
+            if after_citation and sizes[end] - sizes[start] in self._old_sizes:
                 part = Entry([trim(atoms[start:end])], spaced=atoms[end].text == " ")
-                if self._key(part) in self._old and any(a.text.isalnum() for a in atoms[end:]):
+                if self._key(part) in self._old and sizes[end] < sizes[-1]:
                     parts.append(part)
                     start = end
         return [*parts, replace(sentence, cells=[trim(atoms[start:])])]
@@ -186,6 +192,11 @@ def likeness(one: str, other: str) -> float:
 @lru_cache(maxsize=4096)
 def _words(text: str) -> frozenset[str]:
     return frozenset(tokens(text)) - {GAP}
+
+
+def _size(text: str) -> int:
+    """Count the letters and digits, of which a sentence has as many as its key."""
+    return sum(map(str.isalnum, text))
 
 
 def _gap_left(found: re.Match[str]) -> list[Atom]:

@@ -48,9 +48,9 @@ class SourceKind(ABC):
         """Return a link that opens the source, or nothing if no link is safe."""
         return quote(url, safe="%:/?#[]@!$&'()*+,;=", errors="surrogatepass")
 
-    def folder(self, url: str, cited: Collection[str]) -> str:
-        """Return as much of the source's folder as tells it from the other `cited` URLs."""
-        return ""
+    def folders(self, cited: Collection[str]) -> dict[str, str]:
+        """Return, for each cited URL of this kind, as much of its folder as tells it apart."""
+        return dict.fromkeys(cited, "")
 
     def file_name(self, url: str) -> str:
         """Return the name that a reference shows in place of the URL, if it has one."""

@@ -1,5 +1,6 @@
 """One of the user's own files. An upload is a local file that is kept in the data folder."""
 
+from collections import Counter
 from collections.abc import Collection
 from posixpath import commonpath
 from urllib.parse import unquote
@@ -32,15 +33,18 @@ class LocalFile(SourceKind):
         """Reading a file is free, so a file that has changed is at once a new source."""
         return key_of(document.url, document.text)
 
-    def folder(self, url: str, cited: Collection[str]) -> str:
-        parts = url.split("/")[3:]
-        others = [other for other in cited if other != url and self.owns(other)]
-        # A folder or two below the one that all share say which collection a file is from.
-        shared = commonpath([url, *others]).count("/")
-        kept = len(parts) - shared if shared > 1 and 0 < len(parts) - shared <= 3 else 1
-        while kept < len(parts) and any(o.endswith("/".join(["", *parts[-kept:]])) for o in others):
-            kept += 1
-        return unquote("".join(f"{part}/" for part in parts[-kept:-1]))
+    def folders(self, cited: Collection[str]) -> dict[str, str]:
+        paths = {url: tuple(url.split("/")[3:]) for url in cited}
+        endings = Counter(parts[n:] for parts in paths.values() for n in range(len(parts)))
+        shared = commonpath(list(cited)).count("/")
+        folders = {}
+        for url, parts in paths.items():
+            # A folder or two below the one that all share say which collection a file is from.
+            kept = len(parts) - shared if shared > 1 and 0 < len(parts) - shared <= 3 else 1
+            while kept < len(parts) and endings[parts[-kept:]] > 1:
+                kept += 1
+            folders[url] = unquote("".join(f"{part}/" for part in parts[-kept:-1]))
+        return folders
 
     def file_name(self, url: str) -> str:
         return unquote(url.rpartition("/")[2])
