@@ -56,6 +56,55 @@ def test_a_restart_loses_no_file_and_no_edit(install, open_page, expect):
     assert (report.title, report.sections[0].title) == ("Mine", "Theirs")
 
 
+@pytest.mark.parametrize("restarts", [True, False])
+def test_a_form_that_another_tab_emptied_starts_nothing(install, open_page, expect, restarts):
+    url = serve(install, *UI)
+    first = open_page(url, "en")
+    topic = first.get_by_role("textbox", name="Topic")
+    topic.fill("Our merger")
+    until(lambda: list(install.settings.unsent_dir.glob("new/topic.json")), "the topic", 30)
+    first.locator("input[type=file]").set_input_files(NOTES)
+    expect(first.get_by_text("Search the web as well")).to_be_visible()
+    if restarts:
+        install._processes[-1].kill()
+        expect(topic).to_be_disabled()
+        install.spawn(*UI, str(urlsplit(url).port), cwd=install.folder)
+        expect(topic).to_be_enabled()
+
+    second = open_page(url, "en")
+    button(second, "Plan the report").click()
+    expect(second.get_by_text("Waiting for a worker")).to_be_visible()
+    button(first, "Plan the report").click()
+    expect(first.get_by_text("The files were changed in another tab")).to_be_visible()
+    expect(first.get_by_text("Search the web as well")).to_have_count(0)
+    assert len(install.service.list_reports()) == 1
+
+    expect(topic).to_have_value("Our merger")
+    button(first, "Plan the report").click()
+    expect(first.get_by_text("Waiting for a worker")).to_be_visible()
+    assert len(install.service.list_reports()) == 2
+
+
+def test_after_a_restart_a_form_sends_its_own_choices(install, open_page, expect):
+    url = serve(install, *UI)
+    first = open_page(url, "en")
+    topic = first.get_by_role("textbox", name="Topic")
+    topic.fill("Our merger")
+    first.locator("input[type=file]").set_input_files(NOTES)
+    expect(first.get_by_text("Search the web as well")).to_be_visible()
+    second = open_page(url, "en")
+    second.get_by_text("Search the web as well").click()
+    until(lambda: list(install.settings.unsent_dir.glob("new/web_too.json")), "the switch", 30)
+    install._processes[-1].kill()
+    expect(topic).to_be_disabled()
+    install.spawn(*UI, str(urlsplit(url).port), cwd=install.folder)
+
+    button(first, "Plan the report").click()
+    expect(first.get_by_text("Waiting for a worker")).to_be_visible()
+    [report] = install.service.list_reports()
+    assert install.rows(report.report_id).chosen.engines == ["local"]
+
+
 def test_on_a_phone_in_chinese(install, open_page, expect):
     report_id = install.service.create_report_plan("潮汐能", sections=SECTIONS).report_id
     page = open_page(f"{serve(install, *UI)}?view=history", "zh-CN")

@@ -8,7 +8,6 @@ from deep_research.errors import InputError
 from deep_research.frontends.dashboard.form_fields import OFFLINE, Form, given
 from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import t
-from deep_research.frontends.dashboard.uploads import UploadField
 from deep_research.messages import Message
 from deep_research.service import ReportService
 
@@ -28,8 +27,7 @@ def render(service: ReportService, earlier: Report | None) -> None:
         form.initial["draft"] = draft_of(earlier)
     notices = st.container(key="notices")
     text = form.area("draft", placeholder=t("draft.hint"), height=220).strip("\n")
-    file = UploadField(form.id, "file")
-    file.draw(t("draft.file"), SUFFIXES, only_one=True)
+    file = form.one_file(t("draft.file"), SUFFIXES)
     documents = form.documents(t("draft.documents"))
     offline = form.toggle("offline", t("draft.offline"))
     with form.more():

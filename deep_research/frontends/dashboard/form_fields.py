@@ -1,12 +1,13 @@
 """The fields that the two forms for a new report share. Each is saved until the report exists."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from deep_research.core.hashing import key_of
 from deep_research.core.locales import locate
 from deep_research.core.options import FILES_ENGINE, Options, combine, layered
 from deep_research.core.records import Report
@@ -14,12 +15,20 @@ from deep_research.errors import InputError
 from deep_research.evidence.reading import SUFFIXES
 from deep_research.frontends.dashboard import autosave
 from deep_research.frontends.dashboard.safe_html import show
-from deep_research.frontends.dashboard.session import attempt, go, has_problem, language, t
+from deep_research.frontends.dashboard.session import (
+    attempt,
+    go,
+    has_problem,
+    language,
+    shown_in_browser,
+    t,
+)
 from deep_research.frontends.dashboard.translation import BRANDS
 from deep_research.frontends.dashboard.uploads import UploadField
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE, MODEL_PROVIDERS
 from deep_research.service import ReportService, new_report_id
+from deep_research.service.estimate import engines_of
 
 OFFLINE = {
     "planner_provider": EXTRACTIVE,
@@ -62,6 +71,7 @@ class Form:
         self.unshown: dict[str, Any] = {}
         """These search settings are passed on unchanged, since only other frontends offer them."""
         self._uploaded: list[Path] = []
+        self._file_fields: list[UploadField] = []
         if earlier:
             self._begin_with(earlier)
 
@@ -132,7 +142,14 @@ class Form:
     def documents(self, label: str) -> UploadField:
         files = UploadField(self.id, "documents", self._uploaded)
         files.draw(label, sorted(SUFFIXES))
+        self._file_fields.append(files)
         return files
+
+    def one_file(self, label: str, suffixes: Sequence[str]) -> UploadField:
+        file = UploadField(self.id, "file")
+        file.draw(label, suffixes, only_one=True)
+        self._file_fields.append(file)
+        return file
 
     def paths(self) -> list[str]:
         if not (self.service.settings.docs_dirs or self.initial.get("paths")):
@@ -173,16 +190,33 @@ class Form:
                 show("no_key", lines, self.service.settings.reloaded().where(*missing), without)
 
     def send(self, label: str, start: Callable[[], object]) -> None:
-        """Draw the button that calls `start`, and then opens the new report."""
+        """Draw the button that calls `start`, and then opens the new report.
+
+        What a form does follows from its fields, its files and the settings. The click brings the
+        fields along. It is refused unless the files and settings are those that the page showed.
+        """
         clicked = st.button(label, "plan", type="primary", icon=":material/arrow_forward:")
+        same_files = [field.matches_screen() for field in self._file_fields]
+        settings = self._settings_digest()
+        same_settings = shown_in_browser(f"settings-{self.id}", settings) == settings
         if not clicked or has_problem():  # Perhaps a file could not be kept.
             return
         with attempt():
+            if not all(same_files):
+                raise InputError(Message("dashboard.documents.changed"))
+            if not same_settings:
+                raise InputError(Message("dashboard.settings.changed"))
             with st.spinner(t("starting")):
                 start()
                 go(report=self.report_id)
                 autosave.clear(self.id)
             st.rerun()
+
+    def _settings_digest(self) -> str:
+        """Return a digest of the settings that decide the form's fields and where its text goes."""
+        settings = self.service.settings
+        engines = engines_of(self.defaults, settings)
+        return key_of(self.defaults.model_dump(mode="json"), engines, bool(settings.docs_dirs))
 
 
 def leave() -> None:

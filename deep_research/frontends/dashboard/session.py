@@ -60,6 +60,19 @@ def keep_in_browser(name: str, now: Any) -> Any:
     return json.loads(st.text_area(t("name"), text, key=key))
 
 
+def shown_in_browser(name: str, now: Any) -> Any:
+    """Store `now` in a hidden field in the browser, and return what the browser sent from it.
+
+    The browser sends the field with each click, so this tells what the page showed at the click,
+    whatever the dashboard has drawn or forgotten since.
+    """
+    sent = st.session_state.get(f"shown-{name}")
+    held = keep_in_browser(name, now)
+    if held != now:  # The dashboard has restarted, and only the next run can set the field.
+        tab().must_redraw = True
+    return held if sent is None else json.loads(sent)
+
+
 @st.cache_resource(show_spinner=False, on_release=ReportService.close)
 def open_service() -> ReportService:
     return ReportService(any_path=False)

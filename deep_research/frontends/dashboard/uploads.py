@@ -4,7 +4,8 @@ Streamlit's own list is the browser's: it still names files that a restart has l
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -12,13 +13,11 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from deep_research.core.locales import path_text
-from deep_research.errors import InputError
 from deep_research.evidence.reading import MAX_CARRIED_BYTES
 from deep_research.export.files import read_file, write_atomically
 from deep_research.frontends.dashboard import autosave
 from deep_research.frontends.dashboard.safe_html import show
-from deep_research.frontends.dashboard.session import attempt, button, t, tab
-from deep_research.messages import Message
+from deep_research.frontends.dashboard.session import attempt, button, shown_in_browser, t, tab
 from deep_research.service.uploads import Upload
 
 MEGABYTES = MAX_CARRIED_BYTES // 2**20
@@ -33,12 +32,8 @@ class UploadField:
         if earlier and autosave.get(form, name) is None:
             with attempt():
                 self._add([(path_text(Path(p.name)), read_file(p)) for p in earlier])
-        self._shown = tab().seen.get(f"shown-{self._key}", self.listed)
-
-    @property
-    def listed(self) -> list[list[str]]:
-        """Return each file's name, and its name on disk."""
-        return list(autosave.get(self._form, self._name, []))
+        self.listed: list[list[str]] = []
+        """These are the files that were drawn: each one's name, and its name on disk."""
 
     def draw(self, label: str, suffixes: Sequence[str], only_one: bool = False) -> None:
         def uploader(key: str, value: object) -> list[UploadedFile]:
@@ -51,11 +46,13 @@ class UploadField:
             for file in files or ():
                 if isinstance(file, UploadedFile) and file.file_id not in taken:
                     with attempt():
-                        self._add([(file.name, file.getvalue())], only_one)
+                        with self._own_change():
+                            self._add([(file.name, file.getvalue())], only_one)
                         taken.add(file.file_id)
 
         with st.container(gap="xxsmall"):
             autosave.watched(self._key, list[UploadedFile](), uploader, keep)
+            self.listed = self._saved()
             for place, (name, stored) in enumerate(self.listed):
                 with st.container(
                     horizontal=True,
@@ -67,19 +64,37 @@ class UploadField:
                     key = f"icon-remove-{self._name}-{stored}"
                     remove = partial(self._remove, stored)
                     button(t("remove"), key, remove, icon=":material/close:")
-        tab().seen[f"shown-{self._key}"] = self.listed
+
+    def matches_screen(self) -> bool:
+        """Tell whether the files are those that the browser showed, with this tab's own changes.
+
+        Call it once in each run, after everything that depends on the files has been drawn.
+        """
+        now = sorted(stored for _, stored in self.listed)
+        shown = set(shown_in_browser(self._key, now))
+        for stored, is_listed in tab().seen.pop(f"own-{self._key}", {}).items():
+            shown = shown | {stored} if is_listed else shown - {stored}
+        return shown == set(now)
 
     def uploads(self) -> list[Upload]:
-        """Return the files, or raise if they are not those that the user saw.
-
-        This keeps a report from starting with a file missing.
-        """
-        if self.listed != self._shown:
-            raise InputError(Message("dashboard.documents.changed"))
+        """Return the files that were drawn."""
         return [(name, read_file(self._path(stored))) for name, stored in self.listed]
 
+    def _saved(self) -> list[list[str]]:
+        saved = autosave.get(self._form, self._name, [])
+        return [entry for entry in saved if self._path(entry[1]).exists()]
+
+    @contextmanager
+    def _own_change(self) -> Iterator[None]:
+        """Note what the block adds or removes, which the user knows of before it is drawn."""
+        before = {stored for _, stored in self._saved()}
+        yield
+        after = {stored for _, stored in self._saved()}
+        changes = tab().seen.setdefault(f"own-{self._key}", {})
+        changes.update({stored: stored in after for stored in before ^ after})
+
     def _add(self, files: Sequence[Upload], only_one: bool = False) -> None:
-        listed = [] if only_one else self.listed
+        listed = [] if only_one else self._saved()
         for name, data in files:
             stored = hashlib.sha256(name.encode(errors="replace") + data).hexdigest()[:16]
             write_atomically(self._path(stored), data)
@@ -88,13 +103,12 @@ class UploadField:
         self._save_list(listed)
 
     def _remove(self, stored: str) -> None:
-        with attempt():
-            self._save_list([entry for entry in self.listed if entry[1] != stored])
+        with attempt(), self._own_change():
+            self._save_list([entry for entry in self._saved() if entry[1] != stored])
 
     def _save_list(self, listed: list[list[str]]) -> None:
-        gone = [stored for name, stored in self.listed if [name, stored] not in listed]
+        gone = [stored for name, stored in self._saved() if [name, stored] not in listed]
         autosave.put(self._form, self._name, listed)
-        self._shown = tab().seen[f"shown-{self._key}"] = listed
         for stored in gone:
             self._path(stored).unlink(missing_ok=True)
 
