@@ -44,25 +44,37 @@ def read_file(path: Path) -> bytes:
         ) from None
 
 
-def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """Write a file so that it is either the old or the whole new one, despite kills and rivals."""
+def write_atomically(path: Path, data: bytes) -> None:
+    """Write a file so that it is either the old or the whole new one, despite kills and rivals.
+
+    Only its owner may read it, or its folder if that is new.
+    """
     temporary = path.parent / _TEMPORARY.format(secrets.token_hex(6))
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         _clear_stale(path.parent)
-        with open(temporary, "xb", opener=partial(os.open, mode=mode)) as file:
+        with open(temporary, "xb", opener=partial(os.open, mode=0o600)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         _replace(temporary, path)
     except OSError as error:
-        name, cause = path_text(path), _cause(error)
-        if error.errno == errno.ENOSPC:
-            raise StorageError(Message("file_disk_full", path=name, cause=cause)) from error
-        raise StorageError(Message("file_unwritable", path=name, cause=cause)) from error
+        raise _unwritable(path, error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def write_in_place(path: Path, data: bytes) -> None:
+    """Write to a path that the user named, as a shell's `>` does.
+
+    A file keeps its owner and permissions, a link is followed, and a pipe gets the data.
+    """
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    except OSError as error:
+        raise _unwritable(path, error) from error
 
 
 def remove_folders(folders: Iterable[Path], otherwise: Message | str) -> None:
@@ -71,13 +83,25 @@ def remove_folders(folders: Iterable[Path], otherwise: Message | str) -> None:
     Windows, for one, keeps a folder in which a file is open. `otherwise` tells the user what was
     done all the same.
     """
+    if left := tuple(map(path_text, try_to_remove(folders))):
+        raise StorageError(Message("folders_left", outcome=otherwise, folders=left))
+
+
+def try_to_remove(folders: Iterable[Path]) -> list[Path]:
+    """Remove every folder that can be removed, and return the others."""
     left = []
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
         if os.path.lexists(folder):
-            left.append(path_text(folder))
-    if left:
-        raise StorageError(Message("folders_left", outcome=otherwise, folders=tuple(left)))
+            left.append(folder)
+    return left
+
+
+def _unwritable(path: Path, error: OSError) -> StorageError:
+    name, cause = path_text(path), _cause(error)
+    if error.errno == errno.ENOSPC:
+        return StorageError(Message("file_disk_full", path=name, cause=cause))
+    return StorageError(Message("file_unwritable", path=name, cause=cause))
 
 
 def _cause(error: OSError) -> str:

@@ -12,7 +12,7 @@ from typing import TypedDict
 
 from deep_research.core.locales import on_disk, path_text
 from deep_research.errors import StorageError
-from deep_research.export.files import file_name, read_file, write_atomically
+from deep_research.export.files import file_name, read_file, write_atomically, write_in_place
 
 LEDGER = ".written"
 """This file lists the files that we wrote, with their digests."""
@@ -91,10 +91,10 @@ class Folder:
         aside = None
         ours = {_digest(data), *(read_file(ledger).decode().split() if ledger.exists() else ())}
         if os.path.isfile(target) and (old := read_file(target)) and _digest(old) not in ours:  # noqa: PTH113
-            aside = next(path for path in _names(target) if not os.path.lexists(path))
+            aside = next(path for path in _names(target.resolve()) if not os.path.lexists(path))
             write_atomically(aside, old)
         write_atomically(ledger, "\n".join(ours).encode())
-        write_atomically(target, data)
+        write_in_place(target, data)
         return aside
 
     def move_aside(self, file: EditedFile) -> None:

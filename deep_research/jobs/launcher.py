@@ -1,5 +1,6 @@
 """Starts a worker for a frontend when none is alive, and replaces one that has the wrong keys."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -16,10 +17,11 @@ from deep_research.errors import ConfigError, StorageError
 from deep_research.jobs import worker_status
 from deep_research.jobs.recovery import TICK_SECONDS
 from deep_research.messages import Message
-from deep_research.store import Store
+from deep_research.store import Store, data_folder
 
 START_SECONDS = 30
 LONGEST_LOG = 5_000_000
+RECORD_START = re.compile(rb"^(?=\[\d{4}-)", re.MULTILINE)
 LEAST_SPACE = 100_000
 # -P keeps the working folder off the import path.
 COMMAND = ["-P", "-X", "utf8", "-c", "from deep_research.jobs.worker import serve; serve(True)"]
@@ -27,6 +29,26 @@ COMMAND = ["-P", "-X", "utf8", "-c", "from deep_research.jobs.worker import serv
 
 def log_file(settings: Settings) -> Path:
     return settings.data_dir / "worker.log"
+
+
+def erase_from_logs(settings: Settings, report_id: str) -> list[Path]:
+    """Blank the log's records about a report, which may quote it. Return the logs that refused.
+
+    Each record is overwritten where it stands, because a worker may be adding to the file.
+    """
+    refused = []
+    for path in settings.data_dir.glob("worker*.log"):
+        try:
+            with path.open("r+b") as log:
+                position = 0
+                for record in RECORD_START.split(log.read()):
+                    if report_id.encode() in record:
+                        log.seek(position)
+                        log.write(b"\n".rjust(len(record)))
+                    position += len(record)
+        except OSError:
+            refused.append(path)
+    return refused
 
 
 def retire_stale_workers(settings: Settings, store: Store) -> bool:
@@ -80,6 +102,7 @@ def _start(settings: Settings, store: Store) -> None:
     with suppress(OSError):  # There is none yet, or on Windows a leaving worker has it open.
         if path.stat().st_size > LONGEST_LOG:
             path.replace(path.with_suffix(".old.log"))
+    data_folder.create_private(path)
     with path.open("ab") as log:
         process = _detach(settings, log)
     threading.Thread(target=process.wait, daemon=True).start()  # Waiting prevents a zombie.

@@ -19,7 +19,7 @@ from deep_research.core.records import Step
 from deep_research.core.settings import Settings
 from deep_research.errors import DatabaseUnavailableError
 from deep_research.messages import Message
-from deep_research.store import Store, is_fault
+from deep_research.store import Store, data_folder, is_fault
 
 log = logging.getLogger(__name__)
 
@@ -107,6 +107,8 @@ class Queue(Huey):  # type: ignore[misc]
                 if self._opened != self._identity():
                     with nullcontext() if self._file else self._store.database.schema_lock():
                         self.storage.close()
+                        if self._file:
+                            data_folder.create_private(self._file)
                         self.storage.initialize_schema()
                     self._opened = self._identity()
             yield

@@ -17,7 +17,7 @@ from deep_research.errors import (
     UnknownReportError,
 )
 from deep_research.evidence.text import one_line
-from deep_research.jobs import transitions
+from deep_research.jobs import cached_files, launcher, transitions
 from deep_research.jobs.dispatcher import Dispatcher
 from deep_research.jobs.journal import StepJournal
 from deep_research.messages import Message
@@ -51,10 +51,14 @@ class Runner:
     def run(self, step_id: str) -> None:
         token = uuid.uuid4().hex
         self.tokens.add(token)
+        claimed = None
         try:
-            with suppress(UnknownReportError):  # It was deleted, which is no fault.
-                if claimed := self._claim(step_id, token):
-                    self._attempt(*claimed)
+            if claimed := self._claim(step_id, token):
+                self._attempt(*claimed)
+        except UnknownReportError:  # It was deleted, which is no fault.
+            if claimed:  # The step may have read files, or logged an error, since then.
+                cached_files.forget_unused(self.settings, self._store)
+                launcher.erase_from_logs(self.settings, claimed[0].id)
         finally:
             if self._suspect == token:
                 self._suspect = None

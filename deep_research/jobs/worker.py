@@ -10,6 +10,7 @@ import threading
 import time
 import uuid
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from huey.consumer import Consumer
@@ -44,6 +45,8 @@ class WorkerQueue(Queue):
     def __init__(self, settings: Settings, started: bool = False) -> None:
         self.settings = settings
         self.store = Store(settings, lingers=True)
+        if started:
+            self.store.database.never_create_again()
         super().__init__(settings, self.store)
         name = uuid.uuid4().hex
         keys = worker_status.fingerprint(settings, name)
@@ -68,6 +71,17 @@ class WorkerQueue(Queue):
         gc.set_threshold(20_000)
         workers = self._threads + URGENT_THREADS
         return SweepingConsumer(self, **options | {"workers": workers, "periodic": False})
+
+    def is_orphaned(self) -> bool:
+        """Tell whether the program was uninstalled, or the data of a started worker was deleted.
+
+        A worker that a person launched goes over to a new database instead.
+        """
+        if not Path(__file__).exists():
+            return True
+        return self.worker.started and (
+            self.store.database.is_gone() or not worker_status.is_local(self.settings, self.worker)
+        )
 
     def run_step(self, step_id: str) -> None:
         try:
@@ -105,7 +119,7 @@ class WorkerQueue(Queue):
 
     def _next(self) -> Any:
         """Take the next task, unless only the urgent threads are free and it is not urgent."""
-        if self.runner.retired:
+        if self.runner.retired or self.is_orphaned():
             return None
         with self.mended():
             if len(self._taken) < self._threads or any(
@@ -170,33 +184,43 @@ class SweepingConsumer(Consumer):  # type: ignore[misc]
         return scheduler
 
     def _sweep(self) -> None:
-        runner = self.huey.runner
-        idle_since = time.monotonic()
+        """Sweep until the worker is stopped, and stop it once it has no reason to stay."""
+        self._idle_since = time.monotonic()
+        last_fault = ""
         while not self._ended.is_set():
             try:
-                self._sweeper.tick()
-                runner.retired |= self._sweeper.retired or self._data_folder_is_gone()
-                if self._sweeper.busy:
-                    idle_since = time.monotonic()
-                idle = time.monotonic() - idle_since > self.huey.settings.worker_idle_exit
-                free = self.huey.worker.started and not runner.tokens
-                if free and (runner.retired or (idle and self._retire_if_idle())):
-                    runner.stopping.set()
-                    self.stop_flag.set()
-                    return
-            except DeepResearchError as error:
-                log.warning("The sweep will try again: %s", error)
-            except Exception:
-                log.exception("The sweep broke, and will try again.")
+                if self.huey.is_orphaned() or self._tick():
+                    break
+                last_fault = ""
+            except Exception as error:
+                if repr(error) != last_fault:  # A lasting fault is logged once.
+                    trace = not isinstance(error, DeepResearchError)
+                    log.warning("The sweep will try again: %s", error, exc_info=trace)
+                last_fault = repr(error)
+                # An outage passes. For any other fault, a frontend can start another worker.
+                is_outage = isinstance(error, DatabaseUnavailableError)
+                if not is_outage and self._may_leave() and self._has_idled():
+                    break
             self._ended.wait(TICK_SECONDS if self._sweeper.busy else IDLE_TICK_SECONDS)
+        self.huey.runner.stopping.set()
+        self.stop_flag.set()
 
-    def _data_folder_is_gone(self) -> bool:
-        """Tell whether the data folder was deleted under a worker that a frontend started.
+    def _tick(self) -> bool:
+        """Sweep once, and tell whether the worker should now leave."""
+        runner = self.huey.runner
+        self._sweeper.tick()
+        runner.retired |= self._sweeper.retired
+        if self._sweeper.busy:
+            self._idle_since = time.monotonic()
+        if not self._may_leave():
+            return False
+        return runner.retired or (self._has_idled() and self._retire_if_idle())
 
-        Its lock, log and working folder are then all gone.
-        """
-        me = self.huey.worker
-        return me.started and not worker_status.is_local(self.huey.settings, me)
+    def _may_leave(self) -> bool:
+        return self.huey.worker.started and not self.huey.runner.tokens
+
+    def _has_idled(self) -> bool:
+        return time.monotonic() - self._idle_since > self.huey.settings.worker_idle_exit
 
     def _retire_if_idle(self) -> bool:
         """Retire this worker unless there is work, and tell whether it is retired.

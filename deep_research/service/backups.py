@@ -1,4 +1,4 @@
-"""Copies the database to where the user wants it."""
+"""Copies the database, with the uploads inside it, to where the user wants it."""
 
 import os
 from datetime import UTC, datetime
@@ -28,8 +28,9 @@ def back_up(backend: Backend, path: str | os.PathLike[str]) -> Path:
     is_live = target.name.lower().partition("-")[0] in LIVE_FILES
     if is_live and target.parent == backend.settings.data_dir.resolve():
         raise InputError(Message("backup_live_file", file=str(target)))
+    uploads_dir = backend.settings.uploads_dir
     with backend.store.database.connection() as db:
         if not is_folder:
-            return backups.save(db, target)
+            return backups.save(db, target, uploads_dir)
         now = datetime.now(UTC).astimezone()
-        return backups.keep(db, target / f"reports-{now:%Y%m%d-%H%M%S}.sqlite3")
+        return backups.keep(db, target / f"reports-{now:%Y%m%d-%H%M%S}.sqlite3", uploads_dir)

@@ -1,12 +1,16 @@
-"""Deletes a report's rows and all of its files."""
+"""Deletes a report's rows and files, and every other copy of its text in the data folder."""
 
 import sys
 
-from deep_research.export.files import remove_folders
+from deep_research.core.locales import path_text
+from deep_research.errors import StorageError
+from deep_research.export.files import try_to_remove
+from deep_research.jobs import cached_files, launcher
 from deep_research.messages import Message
 from deep_research.runs import report_file
 from deep_research.service import inputs, uploads
 from deep_research.service.backend import Backend
+from deep_research.store import backups
 
 
 def delete_report(backend: Backend, report_id: str) -> None:
@@ -15,9 +19,15 @@ def delete_report(backend: Backend, report_id: str) -> None:
     uploaders = {report_id} | uploads.uploaders_for(settings, backend.load(report_id))
     backend.store.reports.delete(report_id)
     folders = [report_file.folder(settings, report_id).path, settings.unsent_dir / report_id]
-    for uploader in sorted(_unneeded(backend, uploaders)):
-        folders += [uploads.folder(settings, uploader), uploads.cache_folder(settings, uploader)]
-    remove_folders(folders, Message("files_remain"))
+    folders += [uploads.folder(settings, name) for name in sorted(_unneeded(backend, uploaders))]
+    left = try_to_remove(folders)
+    # The uploads go before their cached text, or a step that is reading them could put it back.
+    left += cached_files.forget_unused(settings, backend.store)
+    left += backups.erase_from_upgrade_copies(settings.data_dir, report_id)
+    left += launcher.erase_from_logs(settings, report_id)
+    if left:
+        names = tuple(map(path_text, left))
+        raise StorageError(Message("folders_left", outcome=Message("files_remain"), folders=names))
 
 
 def _unneeded(backend: Backend, uploaders: set[str]) -> set[str]:

@@ -37,4 +37,4 @@ def save(key: str, settings: Settings) -> None:
     """Write the key into the data folder's `.env`, which only its owner may then read."""
     path = settings.env_file.resolve()  # If it is a link, its target is replaced.
     data = read_file(path) if path.exists() else b""
-    write_atomically(path, with_assignment(data, NAME, key), mode=0o600)
+    write_atomically(path, with_assignment(data, NAME, key))

@@ -454,7 +454,7 @@ class ReportService:
         self._backend.resume_unfinished()
 
     def backup(self, path: str | os.PathLike[str]) -> Path:
-        """Copy the SQLite database to a new file, or into a folder. Workers may be running.
+        """Copy the SQLite database and the uploads to one new file. Workers may be running.
 
         A path that ends in a slash is a folder, which is made if it is missing.
         """

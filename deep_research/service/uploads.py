@@ -11,7 +11,6 @@ from deep_research.errors import InputError
 from deep_research.evidence.reading import SUFFIXES
 from deep_research.export.files import file_name, write_atomically
 from deep_research.messages import Message
-from deep_research.providers.files.cache import FileCache
 
 Upload = tuple[str, bytes]
 """An upload is a file's name as the browser gave it, and its content."""
@@ -19,11 +18,6 @@ Upload = tuple[str, bytes]
 
 def folder(settings: Settings, report_id: str) -> Path:
     return settings.uploads_dir / report_id
-
-
-def cache_folder(settings: Settings, report_id: str) -> Path:
-    """Return the folder that caches what was read of the report's uploads."""
-    return FileCache(settings.cache_dir).folder_for(folder(settings, report_id))
 
 
 def uploaders_for(settings: Settings, report: Report) -> set[str]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from weakref import WeakSet
 
@@ -10,7 +10,7 @@ import peewee as pw
 
 from deep_research.core.settings import Settings
 from deep_research.errors import StorageError
-from deep_research.store import faults, schema
+from deep_research.store import data_folder, faults, schema
 from deep_research.store.postgres import open_postgres
 from deep_research.store.sqlite import FILE, SqliteFile
 
@@ -34,7 +34,7 @@ class Database:
         )
         self._writer, self._ordinary_writer = lock(), lock()
         try:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            data_folder.prepare(settings.data_dir)
         except OSError as error:
             raise faults.unwritable(settings, error) from None
         try:
@@ -86,6 +86,28 @@ class Database:
                     yield db
                 finally:
                     db.execute_sql("select pg_advisory_unlock(%s)", [ADVISORY_LOCK])
+
+    def never_create_again(self) -> None:
+        """From now on, raise an error if SQLite's file is gone, instead of making a new one."""
+        if isinstance(self._db, SqliteFile):
+            self._db.may_create = False
+
+    def is_gone(self) -> bool:
+        """Tell whether SQLite's file has been deleted."""
+        return isinstance(self._db, SqliteFile) and not self._db.file.exists()
+
+    def erase_deleted(self) -> None:
+        """Rewrite SQLite's file and empty its WAL, so that neither holds a deleted row's bytes.
+
+        `secure_delete` alone misses the copies that a row leaves when it moves between pages.
+        """
+        if isinstance(self._db, SqliteFile):
+            with self._writer, self.connection() as db:
+                # A report must be deletable on a full disk, where there is no room for this.
+                with suppress(pw.OperationalError):
+                    db.execute_sql("vacuum")
+                with suppress(pw.OperationalError):
+                    db.execute_sql("pragma wal_checkpoint(truncate)")
 
     def close(self) -> None:
         self._db.close_idle()

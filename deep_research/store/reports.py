@@ -104,3 +104,4 @@ class Reports:
         with self._database.transaction() as db:
             if not ReportRow.delete().where(ReportRow.id == report_id).execute(db):
                 raise UnknownReportError
+        self._database.erase_deleted()

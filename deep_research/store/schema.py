@@ -10,7 +10,7 @@ from deep_research.core.records import Worker
 from deep_research.core.settings import Settings
 from deep_research.errors import StorageError
 from deep_research.messages import Message
-from deep_research.store import backups, liveness
+from deep_research.store import backups, liveness, packed_uploads
 from deep_research.store.tables import WorkerRow
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -19,15 +19,15 @@ RETIRING_SECONDS = 10
 
 
 def is_current(db: pw.Database) -> bool:
-    """Tell whether every migration is applied. This is quicker than the runner, and takes no lock."""
-    if not db.table_exists("schema_migration"):
+    """Tell whether `migrate` has nothing to do. This is quicker than the runner, and takes no lock."""
+    if not db.table_exists("schema_migration") or packed_uploads.are_in(db):
         return False
     applied = {name for (name,) in db.execute_sql("select name from schema_migration")}
     return applied == {file.stem for file in MIGRATIONS.glob("[0-9]*.py")}
 
 
 def migrate(db: pw.Database, settings: Settings) -> None:
-    """Apply the missing migrations. The caller must hold the schema lock."""
+    """Apply the missing migrations, and unpack a restored backup. Hold the schema lock for this."""
     runner = Runner(db, str(MIGRATIONS))
     migrations = runner.status()
     if unknown := [m.name for m in migrations if m.path is None]:
@@ -37,10 +37,12 @@ def migrate(db: pw.Database, settings: Settings) -> None:
         _retire_workers(db, settings)
         if not settings.database_url:
             backups.clear_partial(settings.data_dir)
-            backups.keep(db, settings.data_dir / f"reports.schema-{applied[-1].idx}.sqlite3")
+            backups.keep(db, settings.data_dir / backups.UPGRADE_COPY.format(applied[-1].idx))
     # This must not run inside a transaction. SQLite would keep foreign keys on while it rebuilds a
     # table, and the cascade would delete that table's children.
     runner.up()
+    if packed_uploads.are_in(db):
+        packed_uploads.unpack(db, settings.uploads_dir)
 
 
 def _retire_workers(db: pw.Database, settings: Settings) -> None:

@@ -5,6 +5,8 @@ that is deleted or replaced goes on being used. So nothing stays open for long: 
 whole, and a person can copy it, replace it or delete it.
 """
 
+import errno
+import os
 import sqlite3
 import threading
 import time
@@ -16,6 +18,7 @@ from peewee import OperationalError
 from playhouse.pool import PooledSqliteDatabase
 
 from deep_research.core.settings import Settings
+from deep_research.store import data_folder
 from deep_research.store.faults import unwritable
 
 FILE = "reports.sqlite3"
@@ -33,6 +36,7 @@ class SqliteFile(PooledSqliteDatabase):  # type: ignore[misc]
     def __init__(self, settings: Settings, lingers: bool, **pool: int) -> None:
         self._settings, self._lingers = settings, lingers
         self.file = settings.data_dir / FILE
+        self.may_create = True
         self._timer: threading.Timer | None = None
         self._timing = threading.Lock()
         # Deferred transactions fail at once when two of them turn into writers. Full syncing keeps
@@ -41,7 +45,7 @@ class SqliteFile(PooledSqliteDatabase):  # type: ignore[misc]
         super().__init__(
             str(self.file),
             lock_type="IMMEDIATE",
-            pragmas=pragmas | {"synchronous": "full"},
+            pragmas=pragmas | {"synchronous": "full", "secure_delete": 1},
             check_same_thread=False,
             factory=Connection,
             **pool,
@@ -56,12 +60,15 @@ class SqliteFile(PooledSqliteDatabase):  # type: ignore[misc]
             if not self.is_closed() or self.file.exists():
                 return
             self.close_idle()  # A file that was moved aside takes its last changes along.
-            self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.may_create:
+                raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+            data_folder.prepare(self.file.parent)
             with self.schema_lock():
                 if not self.file.exists():
                     # Another process may still be using these for the file that is gone.
                     for ending in ("-wal", "-shm"):
                         Path(f"{self.file}{ending}").unlink(missing_ok=True)
+                    data_folder.create_private(self.file)
                     self.connect()  # Two that switch a new file to WAL at once would clash.
                     self.close()
         except OSError as error:

@@ -1,13 +1,17 @@
-"""Deleting a report also deletes its uploads, and what was read of them."""
+"""Deleting a report also deletes its uploads, and every other copy of its text."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from stored_reports import draft as outlined
 
 from deep_research.errors import (
     StorageError,
 )
+from deep_research.providers.files.cache import FileCache
 from deep_research.service import new_report_id
 
 
@@ -30,3 +34,38 @@ def test_an_open_file_does_not_keep_the_uploads_from_being_deleted(install, serv
     with pytest.raises(StorageError, match="The report is deleted") as refusal:
         service.delete_report(report.report_id)
     assert str(folder) in str(refusal.value) and not uploaded.exists()
+
+
+def test_the_cache_keeps_only_files_that_another_report_uses(install, service):
+    options = install.documents({"shared.md": "Tides rise.", "own.md": "Tides fall."})
+    [folder] = map(Path, options["search_api_config"]["paths"])
+    files = [str(folder / "shared.md"), str(folder / "own.md")]
+    whole, part = (
+        service.create_report_plan(
+            "Tides", options | {"search_api_config": {"paths": paths}}, sections=["Cost"]
+        ).report_id
+        for paths in ([str(folder)], files[:1])
+    )
+    entries = FileCache(install.settings.cache_dir).entries(files, "test", lambda: None)
+    service.delete_report(whole)
+    assert [Path(entry.location).exists() for entry in entries] == [True, False]
+    service.delete_report(part)
+    assert not Path(entries[0].location).exists()
+
+
+def test_neither_the_database_nor_its_wal_keeps_deleted_text(install, service):
+    outlined(install, "Tides")
+    with closing(sqlite3.connect(install.data / "reports.sqlite3")) as other_program:
+        other_program.execute("select * from report").fetchall()
+        service.delete_report(outlined(install, "The secret merger"))
+        held = b"".join(file.read_bytes() for file in install.data.glob("*.sqlite3*"))
+    assert b"Tides" in held and b"secret merger" not in held
+
+
+def test_the_log_loses_only_the_records_of_the_deleted_report(install, service):
+    report_id, log = outlined(install), install.data / "worker.log"
+    log.write_text(
+        f"[2030-01-01] one\n[2030-01-02] {report_id}/1 broke\nKeyError: merger\n[2030-01-03] two\n"
+    )
+    service.delete_report(report_id)
+    assert log.read_text().split() == ["[2030-01-01]", "one", "[2030-01-03]", "two"]

@@ -2,10 +2,11 @@
 
 import shutil
 import threading
+from contextlib import closing
 
 import pytest
 from freezegun import freeze_time
-from harness import SECTIONS
+from harness import SECTIONS, Install
 from stored_reports import draft, listed, statuses
 
 from deep_research import ReportService
@@ -89,3 +90,35 @@ def test_on_postgres_a_backup_points_to_pg_dump(install, postgres_url):
     with pytest.raises(InputError, match="pg_dump"):
         install.service.backup(install.folder / "copy")
     assert not (install.folder / "copy").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["same", "another"])
+def test_a_restored_report_has_its_uploads_and_can_be_extended(install, place):
+    report_id, notes = "0123456789ab", b"Tides follow the Moon.\n\n# Fees\n\nThe fee is 300 crowns."
+    offline = {"planner_provider": "extractive", "writer_provider": "extractive"}
+    install.service.create_once(
+        report_id, "Tides", offline, [("潮汐.md", notes)], sections=["Tides"]
+    )
+    install.service.update_report_outline(report_id, confirm=True)
+    install.service.generate_report(report_id)
+    install.finish(report_id)
+    backup = install.service.backup(install.folder / "copy")
+    install.service.delete_report(report_id)
+
+    restored = install if place == "same" else Install(install.world, install.folder / "new")
+    with closing(restored):
+        restored.data.mkdir(parents=True, exist_ok=True)
+        shutil.copy(backup, restored.data / "reports.sqlite3")
+        restored.service.add_section(report_id, "Fees")
+        restored.drain()
+        upload = restored.settings.uploads_dir.resolve() / report_id / "潮汐.md"
+        assert upload.read_bytes() == notes
+        markdown = restored.service.markdown(report_id)
+        assert "300 crowns" in markdown and "[2]" not in markdown
+        restored.service.refresh_report(report_id)
+        restored.drain()
+        assert restored.service.markdown(report_id) == markdown
+        assert not [
+            m.id for m in restored.service.get_report(report_id).messages if "source" in m.id
+        ]

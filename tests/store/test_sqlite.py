@@ -4,11 +4,14 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from consoles import interruptible_worker, terminable_worker
 from harness import PATIENCE, SECTIONS, until
 from stored_reports import draft, listed, statuses
+
+import deep_research
 
 posix = pytest.mark.skipif(
     sys.platform == "win32", reason="Windows has no way to remove an open file"
@@ -98,6 +101,40 @@ def test_a_started_worker_leaves_with_its_folder(install):
     until(install.service.workers, "the worker")
     remove_folder(install)
     assert worker.wait(PATIENCE) == 0
+    assert not install.data.exists()
+
+
+@pytest.mark.slow
+@posix
+@pytest.mark.parametrize("started", [True, False])
+def test_a_worker_leaves_when_the_program_is_uninstalled(install, started):
+    install.env["DEEP_RESEARCH_WORKER_IDLE_EXIT"] = "600"
+    site = install.folder / "site"
+    shutil.copytree(Path(deep_research.__file__).parent, site / "deep_research")
+    worker = install.python(
+        f"import sys; sys.path.insert(0, {str(site)!r});"
+        f"from deep_research.jobs.worker import serve; serve({started})"
+    )
+    until(install.service.workers, "the worker")
+    site.rename(install.folder / "deleted")
+    assert worker.wait(PATIENCE) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
+def test_nothing_in_an_open_data_folder_is_open_to_others(install):
+    install.data.mkdir(exist_ok=True)
+    install.data.chmod(0o755)
+    (earlier := install.data / "uploads").mkdir()
+    earlier.chmod(0o755)
+    install.research(options=install.documents({"a.md": "Cost rose."}), sections=["Cost"])
+    entries = [entry for entry in install.data.iterdir() if entry.suffix != ".lock"]
+    entries = [*entries, *install.data.glob("reports/*")]
+    # A report's own folder is what closes its files.
+    assert {entry.name for entry in entries if entry.stat().st_mode & 0o077} <= {
+        "reports",
+        "workers",
+    }
 
 
 @pytest.mark.parametrize("put", [shutil.copyfile, shutil.move])

@@ -114,9 +114,11 @@ def test_a_killed_upgrade_changes_nothing_and_begins_again(install, each_databas
 
 def test_an_open_service_upgrades_a_restored_backup_of_schema_1(install, released):
     reports = contents(released())["report"]
-    for report in install.service.list_reports():
+    upgraded = install.service.list_reports()
+    backup = shutil.copy(install.data / "reports.schema-1.sqlite3", install.folder / "backup")
+    for report in upgraded:
         install.service.delete_report(report.report_id)
-    shutil.copyfile(install.data / "reports.schema-1.sqlite3", install.data / "reports.sqlite3")
+    shutil.copyfile(backup, install.data / "reports.sqlite3")
     assert len(install.service.list_reports()) == len(reports)
 
 
@@ -154,3 +156,12 @@ def test_a_worker_elsewhere_counts_only_on_postgres_while_heard(install, each_da
             WorkerRow.update(seen_at=time.time() - install.settings.lease_seconds).execute(db)
     upgrade(install)
     assert is_upgraded(db)
+
+
+def test_a_deleted_report_is_erased_from_the_upgrades_copy(install, released):
+    released()
+    *deleted, kept = [report.report_id for report in install.service.list_reports()]
+    for report_id in deleted:
+        install.service.delete_report(report_id)
+    held = (install.data / "reports.schema-1.sqlite3").read_bytes()
+    assert [key for key in [*deleted, kept] if key.encode() in held] == [kept]

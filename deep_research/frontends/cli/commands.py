@@ -135,8 +135,17 @@ def export(
         target = (place / path.name if to_folder else place).absolute()
         if aside := service.copy_export(report_id, path, target):
             terminal.say(Message("export_kept_aside", path=path_text(aside)))
+        if _is_standard_output(target):
+            return  # The path would end up in the exported text.
         path = target
     print(path)
+
+
+def _is_standard_output(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+    except OSError:
+        return False
 
 
 @app.command()

@@ -12,7 +12,7 @@ import threading
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
@@ -102,10 +102,6 @@ class FileCache:
             verdict.write_bytes(b"same" if same else b"different")
         return same
 
-    def folder_for(self, folder: Path) -> Path:
-        """Return the cache's folder for the files that are directly in one of the user's folders."""
-        return self.folder / _key(os.path.realpath(folder))
-
     def tidy(self, used: Sequence[Path] = ()) -> None:
         """Forget files that are gone or have changed: under the `used` paths, or else everywhere."""
         for name in _names(self.folder):
@@ -116,6 +112,32 @@ class FileCache:
                     _tidy(folder, used)
                 elif not used:
                     _remove_older([folder / name for name in _names(folder)], UNUSED_SECONDS)
+
+    def keep_only(self, paths: Set[Path]) -> list[Path]:
+        """Forget all but the present state of the files at or under these paths.
+
+        Return the entries and folders that could not be removed.
+        """
+        left = []
+        for folder in (self.folder / n for n in _names(self.folder) if n not in (_PAIRS, _LOCKS)):
+            wanted = set()
+            if origin := _origin(folder):
+                whole = not paths.isdisjoint([origin, *origin.parents])
+                for name in _names(origin):
+                    if whole or origin / name in paths:
+                        with suppress(OSError):
+                            wanted.add(Path(self._version(str(origin / name)).location).name)
+            if not wanted:
+                shutil.rmtree(folder, ignore_errors=True)
+                left += [folder] if folder.exists() else []
+                continue
+            for entry in (folder / name for name in _names(folder) if name != _ORIGIN):
+                try:
+                    if entry.stem not in wanted:  # One that is being written has a suffix.
+                        entry.unlink(missing_ok=True)
+                except OSError:
+                    left.append(entry)
+        return left
 
     @cached_property
     def _readers(self) -> str:
@@ -224,7 +246,9 @@ def _load(location: str) -> CacheEntry:
 @contextmanager
 def _writing(path: Path) -> Iterator[None]:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        # The data folder is never made here, or a step would bring back one that was deleted.
+        for folder in (path.parent.parent, path.parent):
+            folder.mkdir(mode=0o700, exist_ok=True)
         yield
     except FileNotFoundError as error:
         raise TransientError(Message("cache_removed", folder=path_text(path.parent))) from error
@@ -233,12 +257,20 @@ def _writing(path: Path) -> Iterator[None]:
         raise StorageError(Message("cache_unwritable", folder=folder, cause=cause)) from error
 
 
-def _tidy(folder: Path, used: Sequence[Path]) -> None:
-    marker = folder / _ORIGIN
-    named = marker.read_bytes() if marker.exists() else b""
+def _origin(folder: Path) -> Path | None:
+    """Return the user's folder that a folder of the cache is for, if its marker is sound."""
+    try:
+        named = (folder / _ORIGIN).read_bytes()
+    except OSError:
+        return None
     # On Windows, `os.fsdecode` would raise at a damaged marker.
     origin = Path(named.decode(sys.getfilesystemencoding(), "surrogateescape"))
-    if _key(str(origin)) != folder.name:
+    return origin if _key(str(origin)) == folder.name else None
+
+
+def _tidy(folder: Path, used: Sequence[Path]) -> None:
+    marker = folder / _ORIGIN
+    if (origin := _origin(folder)) is None:
         if time.time() - folder.stat().st_mtime > IN_USE_SECONDS:  # Else it is just being made.
             shutil.rmtree(folder)
         return

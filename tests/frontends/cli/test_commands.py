@@ -1,5 +1,6 @@
 """The command line: in this process, but for one whole run of the installed command."""
 
+import os
 from pathlib import Path
 from unittest import mock
 
@@ -162,6 +163,23 @@ def test_export_replaces_its_own_copy_and_keeps_any_other_file(run, install, tmp
     assert not run("export", report_id, "-o", target, "--clean").err
     assert sorted(path.name for path in target.parent.iterdir()) == ["a (2).docx", "a.docx"]
     assert target.with_stem("a (2)").read_bytes() == b"My thesis"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no file modes or /dev/stdout")
+def test_export_writes_through_links_and_pipes_and_keeps_modes(run, install, tmp_path):
+    report = install.research(sections=["Cost"])
+    private, link = tmp_path / "private.md", tmp_path / "link.md"
+    private.write_text("My notes")
+    private.chmod(0o600)
+    link.symlink_to(private)
+    run("export", report.report_id, "-o", link)
+    assert link.is_symlink() and private.read_text("utf-8") == report.content
+    assert {file.stat().st_mode & 0o777 for file in tmp_path.glob("private*")} == {0o600}
+    assert (
+        install.command("export", report.report_id, "md", "-o", "/dev/stdout").stdout
+        == report.content
+    )
 
 
 def test_revision_without_a_file_prints_no_path(run, install, monkeypatch):
