@@ -52,7 +52,7 @@ def read_page(page: Any, number: int, form: Any) -> tuple[list[PdfPage], bool]:
     if whole.count(UNKNOWN) > 0.3 * len(whole):
         return [], True
     recognised = any(run.look.unpainted for run in body)
-    in_body = sum(len(run.word.text) for run in body)
+    in_body = "".join(run.word.text for run in body)
     scanned = not recognised and is_scan(in_body, len(whole), drawings, frame)
     return [page for page in pages if page.words], scanned
 
@@ -84,19 +84,23 @@ def _find_strikes(characters: Sequence[Character], pages: Sequence[PdfPage]) -> 
 def _runs(characters: Sequence[Character]) -> Iterator[_Run]:
     run: _Run | None = None
     inked: _Inked = {}
+    last_x0 = 0.0
     for found in characters:
         letter, look, spaced = found.letter, found.look, found.spaced
         x0, base, place = found.x0, found.base, found.place
         # An f overhangs the space after it, which PDFium sees and the boxes hide.
         if found.guessed and run and letter.islower() and x0 - run.word.x1 < 0.13 * look.size:
             spaced = spaced or run.word.text[-1].isalpha()
+        # The tail of a Q reaches far under the next letter, which still starts well after it.
+        follows = letter.isalpha() and x0 > last_x0 + 0.5 * look.size
+        last_x0, overlap = x0, (0.5 if follows else 0.3) * look.size
         if (
             run
             and not spaced
             and (run.look, run.strike, run.word.script) == (look, found.strike, found.script)
             and abs(base - run.word.base) < 0.1 * look.size
             # The letters of a ligature share one box.
-            and (-0.3 * look.size < x0 - run.word.x1 < 0.13 * look.size or place == run.place)
+            and (-overlap < x0 - run.word.x1 < 0.13 * look.size or place == run.place)
         ):
             run.word.text += letter
             run.word.x1, run.place = found.x1, place

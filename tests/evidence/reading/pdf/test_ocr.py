@@ -74,3 +74,10 @@ def test_a_stamped_scan_among_printed_pages_is_named(monkeypatch):
     stamped = f"#page(margin: 0pt, foreground: [{STAMP}])[{PICTURE}]"
     [unread] = read_pdf(typeset(f"{PICTURE}\n{PROSE * 10}{stamped}")).unread
     assert unread.values["pages"] == ("2",)
+
+
+def test_figures_printed_on_a_picture_are_no_stamp(monkeypatch):
+    monkeypatch.setattr(pdf.ocr, "is_installed", lambda: False)
+    fees = ["The fee is 300 crowns.", "The fee is 450 crowns."]
+    pages = (f"#page(margin: 0pt, foreground: [{fee}])[{PICTURE}]" for fee in fees)
+    assert " ".join(block.text for block in read("".join(pages))) == " ".join(fees)

@@ -90,6 +90,10 @@ def test_a_large_file_is_read_a_few_pages_at_a_time(monkeypatch):
     assert [(b.page, b.text) for b in blocks] == [(1, "Tides"), (2, "Ports"), (3, "Fees")]
 
 
+def test_a_letter_with_a_long_tail_stays_in_its_word():
+    assert texts("Quays are long.") == ["Quays are long."]
+
+
 def test_symbol_font():
     assert drawn("BT /F 10 Tf 50 700 Td (-5 m) Tj ET", "Symbol")[0] in ("−5 µ", "−5 μ")
 
