@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
-from deep_research.core.locales import locate, path_text
+from deep_research.core.locales import locate, pasted_path, path_text
 from deep_research.core.options import Name, Options, Provider, parse
 from deep_research.core.setting_origins import SettingOrigin, listed, place_of
 from deep_research.core.validation_messages import problem_message
@@ -333,7 +333,7 @@ def _folder(text: str, field: str, file: Path | None = None) -> Path:
     """Return the folder that `field` names in a `.env` file, or else in the environment."""
     base = file.parent if file else Path()
     try:
-        path = base / Path(os.path.expandvars(text)).expanduser()
+        path = base / Path(os.path.expandvars(pasted_path(text))).expanduser()
         # A file holds text, whereas a variable has the very bytes of the name.
         return (locate(path) if file else path).resolve()
     except (OSError, RuntimeError, ValueError) as error:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from deep_research.core.locales import locate
+from deep_research.core.locales import locate, pasted_path
 from deep_research.core.options import MAX_TEXT
 from deep_research.errors import InputError
 from deep_research.evidence.text import decode
@@ -187,7 +187,7 @@ def _read(file: str) -> str:
     try:
         if file == "-":
             return decode(sys.stdin.buffer.read(most))
-        with locate(file).open("rb") as opened:
+        with locate(pasted_path(file)).open("rb") as opened:
             data = opened.read(most)
     except OSError as error:
         cause = error.strerror or str(error)

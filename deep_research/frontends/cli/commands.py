@@ -8,7 +8,13 @@ from typing import Annotated
 
 import typer
 
-from deep_research.core.locales import keyboard_encoding, locate, path_text, restart_in_utf8
+from deep_research.core.locales import (
+    keyboard_encoding,
+    locate,
+    pasted_path,
+    path_text,
+    restart_in_utf8,
+)
 from deep_research.core.settings import Settings
 from deep_research.errors import DeepResearchError, InputError, UnknownReportError
 from deep_research.frontends.cli import (
@@ -124,7 +130,7 @@ def export(
 ) -> None:
     if format and flag and format.lower() != flag.lower():
         raise InputError(Message("two_formats"))
-    place = locate(output or "")
+    place = locate(pasted_path(output or ""))
     # `Path` would drop the slash that marks a folder yet to be made.
     to_folder = output is not None and (output.endswith(("/", os.sep)) or os.path.isdir(place))  # noqa: PTH112
     suffix = place.suffix if output and not to_folder else ""
