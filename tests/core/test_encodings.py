@@ -45,3 +45,24 @@ def test_document(tmp_path, encode, end, name, form):
     text = form.format(chinese, f"\x1b[32m{english}\x1b[0m").replace("\n", end)
     (tmp_path / name).write_bytes(encode(text))
     assert read_file(tmp_path / name).text == f"{chinese}\n\n{english}"
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.csv", "a.html"])
+@pytest.mark.parametrize("stray", [b"\xa0", "年".encode()[:2]])
+@pytest.mark.parametrize("text", ["营业收入为52亿元", "“Café” costs €3"])
+def test_stray_byte_costs_only_itself(tmp_path, name, stray, text):
+    (tmp_path / name).write_bytes(f"{text}\n\n".encode() + stray + b"\n")
+    assert text in read_file(tmp_path / name).text
+
+
+def test_broken_character_does_not_garble_a_page_in_gbk(tmp_path):
+    head = b'<meta charset="gb2312"><meta name="description" content="\xb8">'
+    (tmp_path / "a.html").write_bytes(head + "<p>每月的停泊费为99元</p>".encode("gbk"))
+    assert read_file(tmp_path / "a.html").text == "每月的停泊费为99元"
+
+
+@pytest.mark.parametrize("header", ["日期,金额", "编号,价格", "序号,值"])
+def test_few_chinese_words_above_many_figures(tmp_path, header):
+    rows = "".join(f"2024-03-01,{37 * n}\r\n" for n in range(200))
+    (tmp_path / "a.csv").write_bytes(f"{header}\r\n{rows}".encode("gbk"))
+    assert ",".join(read_file(tmp_path / "a.csv").blocks[0].rows[0]) == header

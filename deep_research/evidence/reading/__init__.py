@@ -35,9 +35,8 @@ def read_document(data: bytes | BinaryIO, url: str, content_type: str | None = N
     except ValueError:
         address = urlsplit("")
     name, local = _file_name(address.path), address.scheme == "file"
-    media_type = (content_type or "").partition(";")[0].strip().lower()
     try:
-        content = read_content(file, url, PurePosixPath(name).suffix.lower(), media_type)
+        content = read_content(file, url, PurePosixPath(name).suffix.lower(), content_type or "")
     except UnreadableError:
         raise
     except Exception as error:

@@ -10,6 +10,9 @@ from deep_research.messages import Message
 
 UNSPACED = f"{HAN}\u3001-\u30ff\uff01-\uff60"
 BREAK_IN_CJK = re.compile(f"(?<=[{UNSPACED}“”])[ \t]*+\n\\s*+(?=[{UNSPACED}])")
+_CURRENCY = "[$€£¥￥₹]"
+_PRICE = re.compile(rf"{_CURRENCY} ?(\d+(?:[,.]\d{{3}})*)([.,]?)\Z")
+_PRICE_FIRST = re.compile(rf"(?<![\d.,])(\d+(?:[,.]\d{{3}})*)([.,]?) (?:{_CURRENCY}|元)\Z")
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
 
@@ -44,13 +47,27 @@ def grid(rows: Iterable[Iterable[str]]) -> tuple[Row, ...]:
     return tuple(tuple(row[n] if n < len(row) else "" for n in used) for row in kept)
 
 
-def raised(text: str, before: str) -> str:
+def raised(text: str, before: str, after: str = "") -> str:
     """Write a superscript so that it can't run into the text `before`: 10 and 6 are not 106."""
     if not (text := text.strip()) or re.fullmatch(r"st|nd|rd|th|\W", text):
         return text
+    if cents := _cents(text, before[-30:], after.lstrip()[:1]):
+        return cents
     if re.fullmatch(r"[-−+]?\d+", text) and not before[-1:].isdigit():
         return text.translate(_RAISED)
     return f"^{text}" if re.fullmatch(r"[-−+]?[\w.]+", text) else f"^({text})"
+
+
+def _cents(text: str, before: str, after: str) -> str:
+    """Return two raised digits as the decimals of the price before them, if there is one."""
+    if not re.fullmatch(r"[.,]?\d\d", text):
+        return ""
+    price = _PRICE.search(before) or _PRICE_FIRST.search(f"{before} {after}")
+    if not price or (price[1] == "10" and text.startswith("1")):  # $10¹² is a trillion.
+        return ""
+    if price[2] or not text.isdigit():
+        return text
+    return f",{text}" if "." in price[1] else f".{text}"
 
 
 def lowered(text: str, before: str) -> str:

@@ -5,11 +5,13 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.sheet_layout import blocks_of
 from deep_research.evidence.reading.workbook import Sheet, SizeBudget, rows_of
+from deep_research.evidence.table_splitting import is_amount
 from deep_research.evidence.text import clean
 from deep_research.messages import Message
 
@@ -21,6 +23,7 @@ IN_NUMBER = re.compile(r"(?<=\d),(?=\d)")
 RULE = re.compile(r":?[-=_]{3,}:?")
 AS_TEXT = re.compile(r'\A="(.*)"\Z')
 SAMPLE = 50_000
+TOP_ROWS = 200
 ASCII_SEPARATORS = str.maketrans("\x01\x1f\x1e", "\t\t\n")
 
 
@@ -50,9 +53,14 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
 
 def _sheet(records: Iterable[list[str]]) -> Sheet:
     sheet = Sheet("", SizeBudget())
+    records = iter(records)
+    top = list(islice(records, TOP_ROWS))
+    if (short := _short_header(top)) is not None:
+        top[short].insert(0, "")
+        sheet.unread.append(Message("header_short", row=short + 1))
     overlong = []
     number = width = alike = 0  # The last `alike` rows all had `width` values.
-    for count, record in enumerate(records, 1):
+    for count, record in enumerate(chain(top, records), 1):
         if len(record) > 1 and all(RULE.fullmatch(value.strip()) for value in record):
             continue
         for column, value in enumerate(record):
@@ -67,6 +75,19 @@ def _sheet(records: Iterable[list[str]]) -> Sheet:
     if overlong:
         sheet.unread.append(Message("rows_overlong", count=len(overlong), row=overlong[0]))
     return sheet
+
+
+def _short_header(records: list[list[str]]) -> int | None:
+    """Return the index of a header that has no cell for the rows' names, as R writes it."""
+    full = [n for n, record in enumerate(records) if sum(map(bool, record)) > 1]
+    if len(full) < 2:
+        return None
+    header, rows = records[full[0]], [records[n] for n in full[1:]]
+    one_short = all(header) and all(len(row) == len(header) + 1 for row in rows)
+    named = all(row[0] for row in rows) and len({row[0] for row in rows}) == len(rows)
+    # If no amounts follow, the short row is a title or a note, and the next is the header.
+    is_header = not any(map(is_amount, header[1:])) and any(map(is_amount, rows[0][1:]))
+    return full[0] if one_short and named and is_header and any(row[-1] for row in rows) else None
 
 
 def _separator(sample: str) -> str:

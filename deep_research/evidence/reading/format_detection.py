@@ -20,7 +20,7 @@ from deep_research.evidence.reading.pptx import read_pptx
 from deep_research.evidence.reading.source_code import CODE_SUFFIXES, read_code
 from deep_research.evidence.reading.xls import read_xls
 from deep_research.evidence.reading.xlsx import read_xlsx
-from deep_research.evidence.text import TERMINAL_CODE, decode
+from deep_research.evidence.text import TERMINAL_CODE, decode, decode_page
 from deep_research.messages import Message
 
 # An archive's format is known by a folder that only that format has.
@@ -83,8 +83,9 @@ def check_file_size(start: bytes | bytearray, size: int) -> None:
         raise UnreadableError(Message("unreadable_too_large", size=most >> 20))
 
 
-def read_content(file: BinaryIO, url: str, suffix: str, media_type: str) -> Content:
+def read_content(file: BinaryIO, url: str, suffix: str, content_type: str) -> Content:
     """Read the file. Of a PDF or an archive, only the parts that are needed are loaded."""
+    media_type = content_type.partition(";")[0].strip().lower()
     head = file.read(HEAD_BYTES)
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
@@ -103,7 +104,7 @@ def read_content(file: BinaryIO, url: str, suffix: str, media_type: str) -> Cont
     # Servers call code and tables plain text too, and their suffix says which.
     if media_type != "text/plain" or suffix not in (*TEXT_READERS, *SHEET_SUFFIXES):
         suffix = MEDIA_SUFFIXES.get(media_type, suffix)
-    return _read_text(_decoded(data), url, suffix)
+    return _read_text(_decoded(data, suffix, content_type), url, suffix)
 
 
 def _read_archive(archive: Archive) -> Content:
@@ -113,9 +114,10 @@ def _read_archive(archive: Archive) -> Content:
     raise UnreadableError(Message("unreadable_archive"))
 
 
-def _decoded(data: bytes) -> str:
+def _decoded(data: bytes, suffix: str, content_type: str) -> str:
     # A log's colour codes are no part of its text, and would have it taken for binary data.
-    text = decode(re.sub(TERMINAL_CODE.pattern.encode(), b"", data))
+    plain = re.sub(TERMINAL_CODE.pattern.encode(), b"", data)
+    text = decode_page(plain, content_type) if suffix in PAGE_SUFFIXES else decode(plain)
     sample = text[:200_000].rstrip("\x00")
     # Any even number of bytes is valid UTF-16, even if all are control codes.
     monotonous = len(data) > 50 and max(data[:200_000]) < 9

@@ -7,10 +7,11 @@ from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.blocked_pages import has_gate, is_wall
 from deep_research.evidence.reading.content import Content
-from deep_research.evidence.reading.dates import parse_date
+from deep_research.evidence.reading.dates import labelled_date, parse_date
 from deep_research.evidence.reading.html_article import find_article, find_furniture
 from deep_research.evidence.reading.html_blocks import with_notes, write_tree
-from deep_research.evidence.reading.html_tree import Element, parse, web_links
+from deep_research.evidence.reading.html_streaming import parse_streamed
+from deep_research.evidence.reading.html_tree import Element, web_links
 from deep_research.evidence.text import HAN, one_line
 from deep_research.messages import Message
 
@@ -29,6 +30,7 @@ DATE_NAMES = (
     "dcterms.date",
     "date",
 )
+CHANGE_DATE_NAMES = ("article:modified_time", "datemodified", "og:updated_time", "last-modified")
 STRUCTURED_DATE = re.compile(r'"(?:datePublished|pubDate)"\s*:\s*"([^"]{8,40})"')
 LABELLED_DATE = re.compile(
     r"(?:发布时间|发布日期|发表于|Published(?: on)?|Posted on)[:：\s]+(.{8,24})", re.S
@@ -44,7 +46,7 @@ def read_html(markup: str, url: str, local: bool) -> Content:
 
     A local file is never taken for a login or captcha.
     """
-    root = parse(markup)
+    root = parse_streamed(markup)
     meta = _meta(root)
     title = meta.get("og:title") or meta.get("citation_title") or root.findtext(".//title") or ""
     published, author = _stated_date(root, meta, markup), _author(root, markup)
@@ -52,7 +54,7 @@ def read_html(markup: str, url: str, local: bool) -> Content:
     gated = not local and has_gate(root)
     written = write_tree(root, next(iter(web_links(root.iter("base"), url)), url))
     title = _without_site(one_line(title), root)
-    published = published or _labelled_date(root)
+    published = published or _date_of_publication(root)
     furniture = find_furniture(root)
     placed = [each for each in written.placed if each.element not in furniture]
     if not local and not published and is_wall(root, with_notes(placed), title, gated):
@@ -66,7 +68,9 @@ def read_html(markup: str, url: str, local: bool) -> Content:
     if len(blocks) > 1 and blocks[0].text == title and blocks[0].kind == "paragraph":
         blocks[0] = Block("heading", title, 1)
     site = meta.get("og:site_name", "")
-    return Content(blocks, title, published, site, author, unread=written.unread)
+    changed = parse_date(" ".join(meta.get(name, "") for name in CHANGE_DATE_NAMES))
+    date = published or changed or labelled_date(each.block for each in written.placed)
+    return Content(blocks, title, date, site, author, unread=written.unread)
 
 
 def _author(root: Element, markup: str) -> str:
@@ -121,6 +125,6 @@ def _stated_date(root: Element, meta: dict[str, str], markup: str) -> str:
     return next(filter(None, map(parse_date, stated)), "")
 
 
-def _labelled_date(root: Element) -> str:
+def _date_of_publication(root: Element) -> str:
     found = LABELLED_DATE.search(root.text_content()[:20_000])
     return parse_date(found[1]) if found else ""

@@ -16,6 +16,8 @@ MAX_ELEMENTS = 12_000
 TELLING = 20
 """This many characters are unlikely to recur by chance."""
 NEAR = 3
+LONGEST_PAGER = 300
+PAGE_TURNS = ".//a[@rel='prev' or @rel='next' or @accesskey='p' or @accesskey='n']"
 FURNITURE = re.compile(
     r"(?:^|[\s_-])(?:toc|nav|navbar|navbox|navigation|navheader|navfooter|(?:main|sub)?menu"
     r"|breadcrumbs?|sidebar|sphinxsidebar|footer|tagline)(?:$|[\s_-])",
@@ -32,7 +34,17 @@ def find_furniture(root: Element) -> set[Element]:
     ):
         if element not in found and _is_furniture(element, whole):
             found.update(element.iter())
+    for link in root.xpath(PAGE_TURNS):
+        for around in link.xpath("(ancestor::table | ancestor::p | ancestor::div)[last()]"):
+            if around not in found and _is_pager(around):
+                found.update(around.iter())
     return found
+
+
+def _is_pager(element: Element) -> bool:
+    """Tell whether the element is a bar that leads to the previous or next page."""
+    is_bar = len(element.findall(".//a")) > 1 and not element.xpath(".//p | .//h1 | .//h2")
+    return is_bar and size(element) < LONGEST_PAGER and bool(element.xpath(PAGE_TURNS))
 
 
 def _is_furniture(element: Element, whole: int) -> bool:
@@ -122,7 +134,8 @@ def _without_echoes(
     return [
         n
         for n in found
-        if placed[n].element not in furniture or not (texts[n] in proper or _is_link(placed[n]))
+        if placed[n].element not in furniture
+        or not (texts[n] in proper or _is_link(placed[n]) or _is_pager(placed[n].element))
     ]
 
 

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise, takewhile
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import line
 from deep_research.evidence.reading.html_tree import Element, flat_text, size, whole_number
+from deep_research.evidence.table_splitting import is_amount
 from deep_research.evidence.text import count_tokens
 
 LONG_CELL_TOKENS = 200
@@ -47,6 +48,7 @@ def read_table(table: Element) -> Block | None:
     held = sum(len(cell.text) - cell.text.count(" ") for cell in cells) + len(caption)
     if held < 0.9 * size(table) or not _holds_data(groups, cells, declared):
         return None
+    _add_corner([row for rows in groups for row in rows if row])
     most = GROWTH * len(cells) + 1000
     rows = _narrowed(_filled(groups, most))
     if sum(len(cell.text) for row in rows for cell in row) > GROWTH * held + 1000:
@@ -108,6 +110,21 @@ def _holds_data(groups: list[_Rows], cells: list[_Cell], declared: bool) -> bool
     if count_tokens(longest) <= LONG_CELL_TOKENS:
         return declared or full > 1 or len(rows) <= 3
     return declared or (full > 2 and len(longest) < sum(len(cell.text) for cell in cells) / 2)
+
+
+def _add_corner(rows: _Rows) -> None:
+    """Give a header that names only the columns of figures a cell above the rows' names."""
+    header, *body = rows
+    plain = all(cell.across == cell.down == 1 for row in rows for cell in row)
+    if (
+        plain
+        and body
+        and all(
+            len(row) == len(header) + 1 and row[0].heads and all(is_amount(x.text) for x in row[1:])
+            for row in body
+        )
+    ):
+        header.insert(0, _EMPTY)
 
 
 def _filled(groups: list[_Rows], most: int) -> _Rows:

@@ -79,18 +79,22 @@ def set_text(element: Element, text: str) -> None:
         element.tag = "span"
 
 
-def text_before(element: Element) -> str:
-    """Return the character that stands just before the element on its line."""
+def text_before(element: Element, length: int = 1) -> str:
+    """Return up to `length` characters that stand just before the element on its line."""
+    text = ""
     for _ in range(10):
-        if (previous := element.getprevious()) is None:
-            element = element.getparent()
-            if element is None or element.text or element.tag in BLOCKS:
-                return "" if element is None else (element.text or "")[-1:]
-        elif text := previous.tail or previous.text_content():
-            return str(text[-1])
-        else:
+        if (previous := element.getprevious()) is not None:
             element = previous
-    return ""
+            text = (element.tail or "") + text
+            if len(text) < length:
+                text = element.text_content() + text
+        elif (element := element.getparent()) is None:
+            break
+        else:
+            text = (element.text or "") + text
+        if len(text) >= length or element.tag in BLOCKS:
+            break
+    return text[-length:]
 
 
 def web_links(anchors: Iterable[Element], base: str) -> tuple[str, ...]:

@@ -5,6 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from deep_research.evidence.reading.content import lowered, raised
+from deep_research.evidence.reading.html_gaps import keep_apart
+from deep_research.evidence.reading.html_icons import write_icons
+from deep_research.evidence.reading.html_tabs import name_panels
 from deep_research.evidence.reading.html_tree import Element, classes, set_text, size, text_before
 from deep_research.evidence.reading.mathml import write_formulas
 
@@ -19,8 +22,18 @@ LOOKS = {
     "tiny": re.compile(r"font-size\s*:\s*0[a-z]*\s*(?:[;!]|$)"),
     "del": re.compile(r"text-decoration[\w-]*\s*:[^;]{0,80}line-through"),
     "sup": re.compile(r"vertical-align\s*:\s*super"),
+    "row": re.compile(r"display\s*:\s*(?:inline-)?(?:flex|grid|table-row)"),
+    "box": re.compile(r"display\s*:\s*(?:block|table-cell)|float\s*:\s*(?:left|right)"),
     "sub": re.compile(r"vertical-align\s*:\s*sub\b"),
 }
+# Tailwind and Bootstrap define these in style sheets that are not part of the page.
+UTILITY_CLASSES = {
+    "line-through": "del",
+    "align-super": "sup",
+    **dict.fromkeys(("flex", "inline-flex", "grid", "d-flex", "d-inline-flex"), "row"),
+    **dict.fromkeys(("block", "d-block"), "box"),
+}
+PRICE_LENGTH = 20
 SIMPLE_SELECTOR = re.compile(r"\w*[.#][\w-]+")
 
 
@@ -30,13 +43,16 @@ def keep_what_shows(root: Element) -> None:
 
     scripted = root.find(".//script") is not None
     write_formulas(root)
+    write_icons(root)
+    panels = name_panels(root)
     styled = list(_styled(root))
     etree.strip_elements(root, *NOT_TEXT, with_tail=False)
     whole = size(root)
     for element, looks in styled:
         if "hidden" in looks or ("tiny" in looks and not len(element)):
             # A script shows the article once it has loaded, or a tab once it is chosen.
-            if element.get("role") != "tabpanel" and not (scripted and size(element) > whole / 2):
+            is_panel = element in panels or element.get("role") == "tabpanel"
+            if not is_panel and not (scripted and size(element) > whole / 2):
                 _hide(element)
         elif "del" in looks:
             _strike(element)
@@ -48,16 +64,18 @@ def keep_what_shows(root: Element) -> None:
         # One that sorts a column or opens a section holds its name.
         if next(button.iterancestors("th", "dt", "h2", "h3", "h4"), None) is None:
             set_text(button, "")
+    rows = {element for element, looks in styled if "row" in looks}
+    keep_apart(root, rows, {element for element, looks in styled if "box" in looks})
 
 
 def write_scripts(root: Element) -> None:
     """Turn superscripts and subscripts into plain text. The footnote marks must be gone already."""
     for element in reversed(list(root.iter("sup", "sub"))):
-        text, before = element.text_content(), text_before(element)
+        text, before = element.text_content(), text_before(element, PRICE_LENGTH)
         if element.tag == "sub":
             set_text(element, lowered(text, before))
             continue
-        written = raised(re.sub(r"^\s*\(([^()]*)\)\s*$", r"\1", text), before)
+        written = raised(re.sub(r"^\s*\(([^()]*)\)\s*$", r"\1", text), before, element.tail or "")
         runs_on = written[-1:].isalnum() and (element.tail or "")[:1].isdigit()
         set_text(element, f"{written} " if runs_on or text[-1:].isspace() else written)
 
@@ -94,7 +112,8 @@ def _styled(root: Element) -> Iterator[tuple[Element, set[str]]]:
 def _rules(root: Element) -> dict[str, set[str]]:
     """Return the looks that the page's own style sheets give each class or id, on any screen."""
     rules: dict[str, set[str]] = defaultdict(set)
-    rules[".line-through"].add("del")
+    for name, look in UTILITY_CLASSES.items():
+        rules[f".{name}"].add(look)
     sheets = root.xpath(
         "//style[not(@media) or @media='all' or @media='screen'][not(ancestor::noscript)]"
     )

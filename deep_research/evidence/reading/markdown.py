@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import Content, line
-from deep_research.evidence.reading.dates import parse_date
+from deep_research.evidence.reading.dates import labelled_date, parse_date
 from deep_research.evidence.reading.html_blocks import with_notes, write_tree
 from deep_research.evidence.reading.html_tree import parse
 from deep_research.evidence.text import HAN, clean
@@ -48,7 +48,8 @@ def read_markdown(text: str, url: str = "") -> Content:
     blocks, title = with_notes(written.placed), line(fields.get("title", ""))
     if title and not any(block.level == 1 for block in blocks):
         blocks.insert(0, Block("heading", title, 1))  # As the site that it is written for shows it.
-    date, author = parse_date(fields.get("date", "")), fields.get("author", "")
+    date = parse_date(fields.get("date", "")) or labelled_date(blocks)
+    author = fields.get("author", "")
     return Content(blocks, title, date, author=author, unread=written.unread)
 
 

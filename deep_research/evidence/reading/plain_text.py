@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import Content, grid, line
+from deep_research.evidence.reading.dates import labelled_date
 from deep_research.evidence.reading.source_code import code_block
 from deep_research.evidence.text import HAN, WIDE, clean
 
@@ -35,7 +36,7 @@ def read_plain(text: str) -> Content:
             continue
         for chunk in re.split(r"\n\s*\n", part):
             found += _chunk(chunk.strip("\n").split("\n"))
-    return Content(found)
+    return Content(found, date=labelled_date(found))
 
 
 def _chunk(lines: list[str]) -> Iterator[Block]:

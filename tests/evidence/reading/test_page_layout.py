@@ -1,0 +1,134 @@
+"""A page's layout, tabs, icons, late parts and date lines are read as a reader takes them."""
+
+import pytest
+
+from deep_research.evidence import read_document
+
+WEB, LOCAL = "https://example.org/news/notice", "file:///notice.html"
+FILLER = "<p>The board met in {} and read what each of its offices had sent in.</p>"
+BEFORE, AFTER = ("".join(map(FILLER.format, x)) for x in (("May", "June"), ("July", "August")))
+
+
+@pytest.fixture(params=[WEB, LOCAL])
+def read(request):
+    """The text of some markup in the middle of an article."""
+
+    def text(body, outside=""):
+        page = f"<html><body><article>{BEFORE}{body}{AFTER}</article>{outside}</body></html>"
+        return "\n".join(read_document(page.encode(), request.param).text.split("\n\n")[2:-2])
+
+    return text
+
+
+@pytest.mark.parametrize(
+    ("markup", "shown"),
+    [
+        ('<p style="display:flex"><b>2024</b><b>150</b></p>', "2024; 150"),
+        ('<div class="grid"><span>Ships</span><span>-150</span></div>', "Ships -150"),
+        ('<p><b>2024</b><b style="float:right">150</b></p>', "2024; 150"),
+        ('<div><span class="year">2024</span><span class="sum">150</span></div>', "2024; 150"),
+        ("<p><span>20</span><span>24</span></p>", "2024"),
+        ('<div><span style="color:red">20</span><span>24</span></div>', "2024"),
+        ('<div class="flex"><span>1</span><span>5</span><span>0</span></div>', "150"),
+        ('<div class="flex"><span>$</span><span>19</span><span>.99</span></div>', "$19.99"),
+        ("<p>$19<sup>99</sup></p>", "$19.99"),
+        ("<p><sup>$</sup><b>1,299</b><sup>00</sup></p>", "$1,299.00"),
+        ("<p>£19<sup>.99</sup> or ¥19.<sup>90</sup></p>", "£19.99 or ¥19.90"),
+        ("<p>1.299<sup>95</sup> €</p>", "1.299,95 €"),
+        ("<p>2<sup>32</sup> or $10<sup>12</sup></p>", "2^32 or $10^12"),
+    ],
+)
+def test_figures_are_joined_or_apart_as_they_show(read, markup, shown):
+    assert read(f"<p>The figures are these:</p>{markup}").endswith(f"\n{shown}")
+
+
+@pytest.mark.parametrize(
+    ("tab", "panel"),
+    [
+        ('<button role="tab" aria-controls="{0}">{0}</button>', 'id="{0}" role="tabpanel" hidden'),
+        ('<button role="tab" id="{0}">{0}</button>', 'aria-labelledby="{0}" hidden'),
+        ('<a data-bs-toggle="tab" href="#{0}">{0}</a>', 'id="{0}" style="display:none"'),
+        ('<span role="tab">{0}</span>', 'role="tabpanel"'),
+        (
+            '<button aria-expanded="false" aria-controls="{0}">{0}</button>',
+            'id="{0}" role="region" hidden',
+        ),
+    ],
+)
+def test_panels_have_the_names_of_their_tabs(read, tab, panel):
+    fees = {"Monthly": "The fee is 10 euros a member.", "Yearly": "The fee is 100 euros a member."}
+    tabs = "".join(map(tab.format, fees))
+    panels = "".join(f"<div {panel.format(name)}><p>{fee}</p></div>" for name, fee in fees.items())
+    text = read(f'<div role="tablist">{tabs}</div><div>{panels}</div>')
+    assert text == "\n".join(f"{name}\n{fee}" for name, fee in fees.items())
+
+
+@pytest.mark.parametrize(
+    ("icon", "shown"),
+    [
+        ('<svg aria-label="Included"><path/></svg>', "Included"),
+        ("<svg><title>No</title></svg>", "No"),
+        ('<span role="img" aria-label="Yes"><svg class="icon-check"></svg></span>', "Yes"),
+        ('<i class="fa fa-check"></i>', "✓"),
+        ('<i class="bi bi-x-circle"></i><i class="fa-check" hidden></i>', "✗"),
+        ('<svg aria-hidden="true"><use href="/icons.svg#cross"/></svg>', "✗"),
+        ('<img src="/img/tick.png">', "✓"),
+        ('<input type="checkbox" checked disabled>', "☑"),
+        ('<span class="px-2 space-x-2"></span>', ""),
+    ],
+)
+def test_icon_in_a_cell_is_written_out(read, icon, shown):
+    table = f"<table><tr><th>Service<th>Basic<tr><td>Fee<td>10<tr><td>Power<td>{icon}</table>"
+    assert read(table).endswith(f"| Power | {shown} |")
+
+
+def test_late_parts_take_the_places_of_their_stand_ins(read):
+    place = '<!--$?--><template id="B:0"></template><p>Loading 0 berths</p><!--/$-->'
+    late = (
+        '<div hidden id="S:0"><table><tr><th>Quay</th><th>Fee</th></tr><template id="P:1">'
+        '</template></table></div><table hidden><tbody id="S:1"><tr><td>North</td><td>450</td></tr>'
+        '</tbody></table><script>$RS("S:1","P:1");$RC("B:0","S:0")</script>'
+        '<div hidden id="S:2">No script shows this.</div>'
+    )
+    assert read(place, late) == "| Quay | Fee |\n| North | 450 |"
+
+
+def test_header_with_no_corner_names_the_figures(read):
+    table = "<table><tr><th>Fee<th>Ships<tr><th>North<td>80<td>12<tr><th>East<td>70<td>16</table>"
+    assert read(table).startswith("|  | Fee | Ships |\n| North | 80 | 12 |")
+
+
+@pytest.mark.parametrize("url", [WEB, LOCAL])
+def test_bar_that_turns_the_page_is_left_out_of_a_short_page(url):
+    bar = (
+        '<table><tr><th colspan="2">Chapter 4. The harbour and its quays</th></tr><tr><td>'
+        '<a accesskey="p" href="3.html">Prev</a></td><td><a rel="next" href="5.html">Next</a></table>'
+    )
+    page = f"<html><body>{bar}<p>The harbour has four quays.</p></body></html>"
+    assert read_document(page.encode(), url).text == "The harbour has four quays."
+
+
+@pytest.mark.parametrize(
+    ("markup", "date"),
+    [
+        ('<div id="footer">Last updated\n 2024-05-31 00:35:55 UTC</div>', "2024-05-31"),
+        ('<p>Last modified: <a href="/log">2025-02-01 08:59 GMT</a></p>', "2025-02-01"),
+        ("<footer>This page was last edited on 3 May 2024, at 10:00.</footer>", "2024-05-03"),
+        ("<footer>© 2024 Port. Last updated on Jan 02, 2024.</footer>", "2024-01-02"),
+        ("<p>最后更新：2024年5月6日</p>", "2024-05-06"),
+        ('<meta property="article:modified_time" content="2024-03-04T10:00Z">', "2024-03-04"),
+        ("<dl><dt>Created:</dt><dd>09-Jan-2023</dd></dl>", "2023-01-09"),
+        ("<p>Created: 2020-01-01</p><p>Updated: 2024-01-01</p>", "2024-01-01"),
+        ("<p>Updated 2024-01-01</p><p>Updated 2023-01-01</p>", ""),
+        ("<p>The law was last updated on 3 May 2019.</p>", ""),
+        ("<pre>Last modified: 2019-01-01</pre>", ""),
+    ],
+)
+def test_page_is_dated_by_its_own_date_line(markup, date):
+    assert read_document(f"<html><body>{BEFORE}{markup}".encode(), WEB).date == date
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md"])
+def test_text_is_dated_by_its_own_date_line(name):
+    text = b"Created:\n\n09-Jan-2023\n\nThe harbour has four quays."
+    assert read_document(text, f"https://example.org/{name}").date == "2023-01-09"
