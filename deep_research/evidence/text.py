@@ -2,6 +2,8 @@
 
 import re
 
+from w3lib.encoding import html_to_unicode
+
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 WIDE = re.compile("[\u3000-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef]")
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -28,8 +30,6 @@ def decode(data: bytes) -> str:
 
 def decode_page(data: bytes, content_type: str = "") -> str:
     """Return a page's markup, in the encoding that it states unless its bytes say otherwise."""
-    from w3lib.encoding import html_to_unicode
-
     # Servers state this encoding for any page, unless they are told another.
     encoding, text = html_to_unicode(re.sub(r"(?i)iso-8859-1\b", "", content_type), data)
     share = _utf8_share(data)

@@ -37,6 +37,8 @@ def column_groups(
     if len({upper[n] for n in named}) < len(named):
         return {}  # A word that repeats, such as "Restated", is about its own column.
     groups = _repeating(named, lower, first) or _ending_at(named, upper, lower, first)
+    if not groups and named and named[-1] == len(upper) - 1:  # A total or a change may follow.
+        groups = _repeating(named[:-1], lower, first)
     return dict(zip(named, groups, strict=False))
 
 
