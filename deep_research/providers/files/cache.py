@@ -247,8 +247,8 @@ def _load(location: str) -> CacheEntry:
 def _writing(path: Path) -> Iterator[None]:
     try:
         # The data folder is never made here, or a step would bring back one that was deleted.
-        for folder in (path.parent.parent, path.parent):
-            folder.mkdir(mode=0o700, exist_ok=True)
+        path.parent.parent.mkdir(mode=0o700, exist_ok=True)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
         yield
     except FileNotFoundError as error:
         raise TransientError(Message("cache_removed", folder=path_text(path.parent))) from error
