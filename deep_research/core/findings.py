@@ -39,6 +39,8 @@ class RefreshFindings(Findings):
     """The ids of those sources that differ from what the report had read."""
     gone: dict[str, str] = field(default_factory=dict)
     """The title of each cited source that no longer exists, by URL."""
+    gone_uncited: list[str] = field(default_factory=list)
+    """The URLs of the other sources that no longer exist."""
     unreachable: list[str] = field(default_factory=list)
     """The cited URLs that could not be read this time."""
     whole: dict[str, str] = field(default_factory=dict)
@@ -49,8 +51,19 @@ class RefreshFindings(Findings):
     """The ids of the sections whose citations had to move."""
     news: dict[int, list[int]] = field(default_factory=dict)
     """The new passages that were found for each section, by the section's id."""
+    confirmed: list[str] = field(default_factory=list)
+    """The keys of the claims that cite an older reading, and whose verdict holds for today's."""
     changed: bool | None = None
     """Whether the refresh added a version. It is None until the refresh ends."""
+
+    @property
+    def overruled(self) -> dict[str, str | None]:
+        """The id of the reading that counts in place of the last, which is empty for a gone source.
+
+        It is None for a teaser of a page whose whole text the first release did not keep.
+        """
+        whole = {url: source_id or None for url, source_id in self.whole.items()}
+        return whole | dict.fromkeys([*self.gone, *self.gone_uncited], "")
 
     @property
     def lost(self) -> set[int]:

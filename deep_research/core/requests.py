@@ -56,6 +56,8 @@ class RewriteRequest(Request):
     """No language was given, so the planner names any that the instructions ask for."""
     earlier_instructions: str = ""
     """The user gave these for the original. They are not followed, but their figures still hold."""
+    overruled: dict[str, str | None] = field(default_factory=dict)
+    """The original's refreshes found these sources gone or cut short, as `RefreshFindings` says."""
 
 
 @dataclass(frozen=True)

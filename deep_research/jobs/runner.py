@@ -118,7 +118,7 @@ class Runner:
                 # A key put in `.env` works from the next step on, without a restart.
                 settings = self.settings = self.settings.reloaded()
                 work = Work(step, context, self._store, settings)
-                checkpoint = kind_of(work.run).perform(work)
+                checkpoint = kind_of(work.run).carry_out(work)
                 warnings = tuple(map(self._redacted, context.warnings))
                 with self._fenced_transaction(step) as (transaction, _):
                     transitions.release(transaction, step, state="done", warnings=warnings)

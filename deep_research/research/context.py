@@ -63,6 +63,8 @@ class Context:
     failures: int = 0
     """This many attempts at the step in a row have ended in a passing fault."""
     warnings: list[Message] = field(default_factory=list)
+    files_kept: dict[str, str] = field(default_factory=dict)
+    """These are the ids of the files that the step has stored as sources, by address."""
 
     def warn(self, message: Message) -> None:
         if message not in self.warnings:

@@ -8,19 +8,20 @@ from typing import Any
 from deep_research.core.records import Report, Run, SavedPassage, Step
 from deep_research.core.requests import AskRequest
 from deep_research.evidence import PassageIndex
+from deep_research.evidence.language import detect_language, language_name
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.prose.escaping import escape_markdown
 from deep_research.research import budget, extractive
 from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import as_saved
-from deep_research.research.writing.answers import Talk, look_up, write_answer
+from deep_research.research.writing.answers import Talk, choose_phrases, look_up, write_answer
 from deep_research.research.writing.quoting import cited_in
 from deep_research.research.writing.sections import WrittenText
 from deep_research.runs.check_step import check_step
 from deep_research.runs.gather_step import gather_step
 from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind, next_step_of_one_section
-from deep_research.runs.sources_read import all_sources_read
+from deep_research.runs.sources_read import all_sources_read, look_in_files
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
@@ -29,6 +30,7 @@ class Ask(RunKind):
     """The answer is the run's one section, whose id is 0 and whose description is the question."""
 
     request_type = AskRequest
+    builds_on_readings = True
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
         for step in next_step_of_one_section(report, run, run.request_as(AskRequest).search):
@@ -37,7 +39,7 @@ class Ask(RunKind):
     def inputs(self, report: Report, run: Run, step: Step) -> dict[str, Any]:
         return {"allowance": budget.to_change(report, run, step)}
 
-    def perform(self, work: Work) -> Checkpoint:
+    def view(self, work: Work) -> Work:
         request = work.run.request_as(AskRequest)
         # A change may land meanwhile, so the report is taken as it was when asked. A person is
         # waiting, so the search is never deep.
@@ -49,6 +51,10 @@ class Ask(RunKind):
             words=None,
         )
         work = work.seeing(as_asked)
+        # The answer's own step first reads the user's files, which may have changed.
+        return work if work.step.kind == "write" else super().view(work)
+
+    def perform(self, work: Work) -> Checkpoint:
         if work.step.kind == "gather":
             before = [f'After the question "{asked}":' for asked, _ in _talk(work)[-1:]]
             return gather_step(work, work.section, "".join(before))
@@ -61,7 +67,15 @@ class Ask(RunKind):
 
 
 def _write(work: Work) -> Checkpoint:
-    section, question = work.section, work.section.description
+    question, talk = work.section.description, _talk(work)
+    aims = [question]
+    if not work.offline:
+        aims += choose_phrases(work.writer, question, talk, _languages(work))
+    # That stores the files that may answer, whether or not the report has drawn on them.
+    in_files = [passage for aim in aims for passage in look_in_files(work, aim)]
+    work.readings.update({p.url: p.source_id for p in in_files if p.source_id})
+    work = work.with_moved_sections()
+    section = work.section
     documents, source_ids = all_sources_read(work)
     with COMPUTING:
         index = PassageIndex(documents)
@@ -69,14 +83,12 @@ def _write(work: Work) -> Checkpoint:
         found = as_saved(extractive.gather_brief("", section, index), source_ids)
         written = _quoted(work, found)
     else:
-        talk = _talk(work)
         searched = [work.passages[number] for number in section.evidence]
-        at_hand = look_up(work.writer, question, talk, index, source_ids)
+        at_hand = look_up(aims, index, source_ids, work.report.effort.evidence)
         found = list(filter(None, chain(*zip_longest(searched, at_hand))))
         others = work.others
         citable = cited_in(others, work.passages)
-        current = source_ids.values()
-        written = write_answer(work.writer, section, found, others, citable, talk, current)
+        written = write_answer(work.writer, section, found, others, citable, talk)
     cited = [number for claim in written.claims for number in claim.passage_ids]
     answer = replace(
         section,
@@ -91,6 +103,14 @@ def _write(work: Work) -> Checkpoint:
         transaction.save_section(answer)
 
     return checkpoint
+
+
+def _languages(work: Work) -> list[str]:
+    """Return the languages of the report's evidence and of the user's files."""
+    evidence = [number for section in work.report.sections for number in section.evidence]
+    texts = [work.readings.saved[number].text for number in evidence[:: len(evidence) // 8 + 1]]
+    in_files = work.languages() if work.can_read_files() else []
+    return sorted({*in_files, *(language_name(detect_language(text)) for text in texts)})
 
 
 def _quoted(work: Work, found: list[SavedPassage]) -> WrittenText:

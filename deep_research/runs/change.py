@@ -29,6 +29,8 @@ class NewVersion(NamedTuple):
 class Change(RunKind):
     """A change's last step is `assemble`. Until that lands, readers see the version before."""
 
+    builds_on_readings = True
+
     @abstractmethod
     def outcome(self, work: Work) -> NewVersion: ...
 
@@ -43,12 +45,21 @@ class Change(RunKind):
     def stopped(self, report: Report, error: Message | None) -> Status:
         return Status.COMPLETED
 
+    def warn_of_older_readings(self, work: Work, sections: Sequence[Section]) -> None:
+        """Name the sections, such as restored ones, whose sources are known to have changed."""
+        pairs = zip(sections, work.current(sections), strict=True)
+        if titles := tuple(old.title for old, now in pairs if _verdicts(old) != _verdicts(now)):
+            work.context.warn(Message("sections_on_older_readings", titles=titles))
+
     def assemble(self, work: Work) -> Checkpoint:
         """Have the editor bring the rest of the report into line, and add the version."""
         new = self.outcome(work)
         date = new.date or work.report.date
         dated = work.seeing(replace(work.report, date=date))
         edits = edit_after_change(dated, new.sections) if new.needs_editor else Edits()
+        self.warn_of_older_readings(
+            work, [*{s.id: s for s in (*new.sections, *edits.sections)}.values()]
+        )
         parse_ahead([*new.sections, *edits.sections])
 
         def checkpoint(transaction: ReportTransaction) -> None:
@@ -61,3 +72,7 @@ class Change(RunKind):
                 report_file.publish(work.settings, transaction)
 
         return checkpoint
+
+
+def _verdicts(section: Section) -> list[str]:
+    return [claim.verdict for claim in section.claims]

@@ -1,19 +1,18 @@
 """Takes in the user's own text and outline, and checks the sentences that changed."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from deep_research.core.records import Report, Run, SavedPassage, Step
 from deep_research.core.requests import EditRequest
 from deep_research.errors import ConfigError
-from deep_research.evidence.passages import split_passages
 from deep_research.export.sources import number_sources
 from deep_research.messages import Message
 from deep_research.prose.marks import find_marks
 from deep_research.research.checking.checker import Checker
 from deep_research.research.checking.edited_text import typed_section
 from deep_research.research.checking.whole_source_check import WholeSourceCheck
-from deep_research.research.passage_ranking import as_saved
 from deep_research.runs.change import Change, NewVersion
 from deep_research.runs.check_step import checker_for
 from deep_research.runs.run_kind import URGENT, Checkpoint, done, new_step, why_stopped
@@ -82,15 +81,17 @@ def _checker(work: Work) -> Checker:
 
 def _sources(work: Work) -> dict[int, list[SavedPassage]]:
     """Return every passage of each source, by the number that the user may cite it by."""
-    report, store = work.report, work.store
-    numbered = store.reports.at_version(report, work.run.request_as(EditRequest).cites)
+    report, readings = work.report, work.readings
+    numbered = work.store.reports.at_version(report, work.run.request_as(EditRequest).cites)
     # Only what that version gathered: other checks of this run are adding passages just now.
-    gathered = [work.passages[n] for section in numbered.sections for n in section.evidence]
+    gathered = defaultdict(list)
+    for section in (*work.current(numbered.sections), work.section):
+        for number in (*(n for c in section.claims for n in c.passage_ids), *section.evidence):
+            gathered[work.passages[number].url].append(work.passages[number])
     sources = {}
-    for source in number_sources(numbered, work.passages):
-        found = [*source.passages, *(p for p in gathered if p.url == source.url)]
-        for source_id in dict.fromkeys(p.source_id for p in source.passages if p.source_id):
-            document = store.sources.get(report.id, source_id)
-            found += as_saved(split_passages(document), {document.url: source_id})
+    for source in number_sources(numbered, readings.saved):
+        today = readings.today(source.url)
+        found = [*gathered[source.url], *(today.passages if today else ())]
+        found = found or [work.passages[passage.id] for passage in source.passages]
         sources[source.number] = list({passage.id: passage for passage in found}.values())
     return sources

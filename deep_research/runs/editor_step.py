@@ -62,6 +62,7 @@ def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
     others = [section for section in sections if section.id not in changed and section.claims]
     if work.offline or not others or not (changed or removed):
         return Edits()
+    sections = work.current(sections)
     brief = Brief(sections, changed, removed, typed_sentences(work))
     edited = _edit(work.seeing(replace(work.report, sections=tuple(sections))), brief)
     if isinstance(edited, Message):

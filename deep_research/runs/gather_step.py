@@ -61,14 +61,20 @@ def quote_files(work: Work, section: Section) -> list[SavedPassage]:
 
 
 def research(
-    work: Work, section: Section, open_search: OpenSearch, aim: str = "", searches: bool = True
+    work: Work,
+    section: Section,
+    open_search: OpenSearch,
+    aim: str = "",
+    searches: bool = True,
+    with_files: bool = True,
 ) -> Gathered:
     """Research the section: in two conversations, if one could carry private words to the web."""
     report = work.report
     wanted = replace(section, description=f"{aim} {section.description}".strip())
     engines = work.engines if searches else Engines(())
+    engines = engines if with_files else engines.public
     uses_web = searches and bool(report.chosen.web_engines)
-    languages = work.languages() if searches else []
+    languages = work.languages() if searches and with_files else []
     if uses_web:
         work.expect_pages()
     is_private = privacy.is_private(report, work.passages.values())
@@ -117,7 +123,7 @@ def _without_web_search(outline: Sequence[Section]) -> list[Section]:
 
 def _at_hand(work: Work, section: Section) -> list[str]:
     """Return the ids of the public sources, among those drawn on so far, that may serve it best."""
-    pages = [p for p in work.passages.values() if not kind_of_source(p.url).is_private]
+    pages = [p for p in work.passages.values() if p.text and not kind_of_source(p.url).is_private]
     aims = [f"{section.title} {section.description}", *section.gaps]
     with COMPUTING:
         # They are sorted, so that equal matches fall the same way anywhere.

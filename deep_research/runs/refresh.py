@@ -1,6 +1,6 @@
 """Brings a report up to date, and rewrites only what the evidence changes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from deep_research.core.requests import RefreshRequest
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.research import budget
-from deep_research.research.gathering.source_changes import GROUNDLESS, with_moved_citations
+from deep_research.research.gathering.current_readings import GROUNDLESS
 from deep_research.research.writing.author import Author, Material
 from deep_research.research.writing.lengths import usual_words
 from deep_research.research.writing.quoting import cited_in
@@ -49,6 +49,10 @@ class Refresh(Change):
     def dead_end(self, report: Report, run: Run) -> None:
         """A refresh that finds nothing has not failed."""
 
+    def view(self, work: Work) -> Work:
+        """A refresh moves its working copies itself, once it has read the sources."""
+        return work
+
     def perform(self, work: Work) -> Checkpoint:
         report, run = work.report, work.run
         if work.step.kind == "assemble":
@@ -63,8 +67,8 @@ class Refresh(Change):
         if work.step.kind == "gather":
             return refresh_sources.search_step(work, _accounted_for(report))
         if work.step.kind == "write":
-            return _update(work, old)
-        if old.by_user:
+            return _update(work)
+        if old.by_user and old.id in findings_of(run).shaken:
             work.context.warn(Message("typed_text_outdated", title=old.title))
         return check_step(work)
 
@@ -73,15 +77,26 @@ class Refresh(Change):
         sections = [changed.get(section.id, section) for section in work.report.sections]
         return NewVersion(work.report.title, sections, work.run.request_as(RefreshRequest).date)
 
+    def warn_of_older_readings(self, work: Work, sections: Sequence[Section]) -> None:
+        """A refresh has just checked whatever rests on an older reading."""
+
     def _end(self, work: Work) -> Checkpoint:
-        add_version = self.assemble(work) if _changed(work.report, work.run) else None
+        changed = {copy.id for copy in _changed(work.report, work.run)}
+        add_version = self.assemble(work) if changed else None
+        # The other sections keep their citations, so what their checks found is noted here.
+        staying = [c for s in work.report.sections if s.id not in changed for c in s.claims]
+        confirmed = [
+            work.readings.key(claim)
+            for claim in staying
+            if not all(work.passages[number].text for number in claim.passage_ids)
+        ]
 
         def checkpoint(transaction: ReportTransaction) -> None:
             if add_version:
                 add_version(transaction)
             else:
                 finish(transaction, work.run, Status.COMPLETED)
-            findings = replace(findings_of(work.run), changed=add_version is not None)
+            findings = replace(findings_of(work.run), changed=bool(changed), confirmed=confirmed)
             transaction.set_run(work.run.id, findings=findings)
 
         return checkpoint
@@ -139,14 +154,12 @@ def _changed(report: Report, run: Run) -> list[Section]:
     return [copy for copy in run.sections if differs(copy, report.section(copy.id))]
 
 
-def _update(work: Work, old: Section) -> Checkpoint:
+def _update(work: Work) -> Checkpoint:
     """Have the author change as little of a section as brings it up to date."""
     copy, findings = work.section, findings_of(work.run)
     if work.offline:
         written = or_nothing_found(work, lambda: quote_evidence(work))
     else:
-        if copy.research:  # Even if its claims hold, the rest of an altered passage is out of date.
-            copy = with_moved_citations(copy, findings.moves)
         # Sections that are being updated beside this one are no ground for it.
         others = [] if copy.research else list(map(_doubting, work.others))
         own = [work.passages[number] for number in copy.evidence]
@@ -157,7 +170,7 @@ def _update(work: Work, old: Section) -> Checkpoint:
         author = Author(work.writer, work.passages)
         words, news = usual_words(work.report, copy), findings.news.get(copy.id, ())
         written = write_section(author, _doubting(copy), material, words, news=news, strict=True)
-    new = with_text(work, copy, written, old)
+    new = with_text(work, copy, written, copy)
     return lambda transaction: transaction.save_section(new)
 
 

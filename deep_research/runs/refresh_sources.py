@@ -1,7 +1,7 @@
 """The steps of a refresh that find out what has changed: in the sources, and by searching."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -11,17 +11,16 @@ from deep_research.core.records import Claim, Report, Run, SavedPassage, Section
 from deep_research.messages import Message
 from deep_research.providers.interfaces import SearchResult
 from deep_research.research.context import Context
+from deep_research.research.gathering.current_readings import GROUNDLESS, CurrentReadings
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.passage_search import PassageSearch
 from deep_research.research.gathering.source_changes import (
     GONE,
-    GROUNDLESS,
     FreshWebSources,
     KnownText,
     NewPassageSearch,
     SourceToday,
     read_again,
-    with_moved_citations,
 )
 from deep_research.research.parallel import each
 from deep_research.runs import schema_1
@@ -34,118 +33,138 @@ from deep_research.store import ReportTransaction
 
 
 def read_step(work: Work) -> Checkpoint:
-    """Read every source again, and move the citations of each section that has lost some ground."""
-    sections, changes = work.report.sections, _Changes(work)
-    by_url: dict[str, list[SavedPassage]] = {url: [] for url in work.report.sources}
-    for number in sorted(changes.cited.union(*(section.evidence for section in sections))):
-        if (passage := work.passages[number]).text:  # Else it is a draft's dead reference.
-            by_url.setdefault(passage.url, []).append(passage)
-    for url, now in _read_again(work, by_url).items():
+    """Read every source again, and move each section onto what was read."""
+    sections, readings, changes = work.report.sections, work.readings, _Changes(work)
+    known = _to_read(work, changes.used)
+    outcomes = each(partial(read_again, work.context, work.readers), known)
+    for url, now in zip((source.url for source in known), outcomes, strict=True):
         if isinstance(now, str):
-            changes.compare(url, by_url[url], now)
+            changes.compare(url, now)
         else:
-            changes.miss(url, by_url[url], now)
-    ids = {old: [passage.id for passage in new] for old, new in changes.moves.items()}
-    vanished = {passage.id for url in changes.found.gone for passage in by_url[url]}
-    shaken = [section for section in sections if not all(map(changes.spares, section.claims))]
-    copies = [
-        copy
-        for old in shaken
-        if (copy := with_moved_citations(old, ids, vanished)).claims != old.claims
-    ]
-    found = replace(changes.found, moves=ids, shaken=[copy.id for copy in copies])
+            changes.miss(url, now)
+    readings.update(changes.found.read | changes.found.overruled)
+    copies = [readings.moved(section) for section in sections]
+    pairs = list(zip(sections, copies, strict=True))
+    successors = {p.id: readings.successors(p.id) for own in changes.used.values() for p in own}
+    moves = {
+        old: [passage.id for passage in new.passages if passage.id in readings.saved]
+        for old, new in successors.items()
+        if not new.say_the_same
+    }
+    shaken = [old.id for old, copy in pairs if _has_lost_ground(readings, old, copy)]
+    found = replace(changes.found, moves=moves, shaken=shaken)
 
     def checkpoint(transaction: ReportTransaction) -> None:
-        transaction.add_passages(passage for new in changes.moves.values() for passage in new)
         transaction.set_run(work.run.id, findings=found)
-        for copy in copies:
-            transaction.save_section(copy)
+        for old, copy in pairs:
+            if copy != old:
+                transaction.save_section(copy)
 
     return checkpoint
 
 
 class _Changes:
-    """Notes what has become of the sources. Its methods take a URL and its saved passages."""
+    """Notes what has become of the sources."""
 
     def __init__(self, work: Work) -> None:
-        self._work, claims = work, [c for s in work.report.sections for c in s.claims]
-        self.cited = {number for claim in claims for number in claim.passage_ids}
-        self._missed = {n for c in claims if c.reason in GROUNDLESS for n in c.passage_ids}
-        self._reread: dict[int, SourceToday] = {}
-        self.moves: dict[int, list[SavedPassage]] = {}
+        self._work, sections = work, work.report.sections
+        self._cited = {n for s in sections for claim in s.claims for n in claim.passage_ids}
+        self.used: dict[str, list[SavedPassage]] = defaultdict(list)
+        """These are the passages that the sections cite or have as evidence, by URL."""
+        for number in sorted(self._cited.union(*(section.evidence for section in sections))):
+            passage = work.readings.saved[number]
+            self.used[passage.url].append(passage)
         self.found = RefreshFindings()
 
-    def compare(self, url: str, own: Sequence[SavedPassage], source_id: str) -> None:
+    def compare(self, url: str, source_id: str) -> None:
         self.found.read[url] = source_id
-        self.moves |= {passage.id: [passage] for passage in own if passage.id in self._missed}
+        own = [passage for passage in self.used.get(url, ()) if passage.text]
+        readings, source = self._work.readings, self._work.context.journal.source
+        if not own and readings.ids.get(url) != source_id and (before := readings.today(url)):
+            own = before.passages
         if not (older := [passage for passage in own if passage.source_id != source_id]):
             return
         self.found.altered.append(source_id)
-        source = self._work.context.journal.source
-        now = SourceToday(source(source_id), source_id)
-        texts = {n: source(n).text for n in dict.fromkeys(p.source_id for p in older) if n}
-        whole = max(texts, key=lambda n: len(texts[n]), default="")
         # A page that the report cites in its short form too has really been cut.
-        doubted = kind_of_source(url).may_show_a_teaser and len(older) == len(own)
-        if doubted and now.is_teaser_of(texts.get(whole, ""), older):
-            self.found.whole[url] = whole
-            self.miss(url, own, Message("page_cut_short"))
-        else:
-            self.moves |= now.successors(older)
-            self._reread |= {passage.id: now for passage in older}
+        if kind_of_source(url).may_show_a_teaser and len(older) == len(own):
+            last = readings.ids.get(url)
+            ids = [last] if last and last != source_id else [p.source_id for p in older]
+            texts = {n: source(n).text for n in dict.fromkeys(ids) if n}
+            whole = max(texts, key=lambda n: len(texts[n]), default="")
+            if SourceToday(source(source_id), source_id).is_teaser_of(texts.get(whole, ""), older):
+                self.found.whole[url] = whole
+                self.miss(url, Message("page_cut_short"))
 
-    def miss(self, url: str, own: Sequence[SavedPassage], why: Message) -> None:
-        if why in GONE:
-            self.moves |= {passage.id: [] for passage in own}
-        if self.cited.isdisjoint(passage.id for passage in own):
-            return
-        if why in GONE:
+    def miss(self, url: str, why: Message) -> None:
+        own = self.used.get(url, [])
+        if own and not any(passage.text for passage in own):
+            return  # A draft's link is still dead, as the report already says.
+        is_cited = not self._cited.isdisjoint(passage.id for passage in own)
+        if why in GONE and is_cited:
             self.found.gone[url] = own[0].title
             self._work.context.warn(Message("source_gone", url=url, why=why))
-        else:
+        elif why in GONE:
+            self.found.gone_uncited.append(url)
+        elif is_cited:
             self.found.unreachable.append(url)
             self._work.context.warn(Message("source_unreachable", url=url, why=why))
 
-    def spares(self, claim: Claim) -> bool:
-        return all(
-            claim.reason not in GROUNDLESS
-            and number in self._reread
-            and self._reread[number].bears_out(claim, self._work.passages[number])
-            for number in claim.passage_ids
-            if number in self.moves
-        )
+
+def _to_read(work: Work, used: Mapping[str, Sequence[SavedPassage]]) -> list[SearchResult]:
+    """Return every source that the report has read, since a question may draw on any of them.
+
+    The addresses that it was given but could not read are tried again too.
+    """
+    known = {url: SearchResult(url, "", "") for url in work.report.sources}
+    for url, source_id in sorted(work.readings.ids.items()):
+        known[url] = SearchResult(url, "", "")
+        if source_id and url not in used and not _is_private(url):
+            page = work.context.journal.source(source_id)
+            known[url] = SearchResult(url, page.title, "", site=page.site, paper=page.paper)
+    for url, (first, *_) in used.items():
+        if first.text or not (work.offline or _is_private(url)):
+            known[url] = SearchResult(url, "", "", site=first.site, paper=first.paper)
+    return list(known.values())
 
 
-def _read_again(work: Work, by_url: dict[str, list[SavedPassage]]) -> dict[str, str | Message]:
-    """Return the id of the source that is now at each URL, or the reason that it can't be read."""
-    known = [
-        SearchResult(url, "", "", site=own[0].site, paper=own[0].paper)
-        if own
-        else SearchResult(url, "", "")
-        for url, own in by_url.items()
-    ]
-    outcomes = each(partial(read_again, work.context, work.readers), known)
-    return dict(zip(by_url, outcomes, strict=True))
+def _has_lost_ground(readings: CurrentReadings, old: Section, copy: Section) -> bool:
+    """Tell whether what a sentence rests on has changed, and not only the words around that."""
+
+    def stands(claim: Claim, passage: SavedPassage) -> bool:
+        if readings.successors(passage.id).say_the_same:
+            return True
+        today = readings.today(passage.url)
+        return bool(today and passage.text and today.bears_out(claim, passage))
+
+    return any(
+        claim.reason in GROUNDLESS
+        or not all(stands(claim, readings.saved[number]) for number in claim.passage_ids)
+        for claim, now in zip(old.claims, copy.claims, strict=True)
+        if now.reason != claim.reason
+    )
 
 
 def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
     """Search for what is new to a section. What the `earlier` runs read is not."""
     before = work.store.reports.at_version(work.report, work.report.version)
     section, findings = work.section, findings_of(work.run)
+    with_files = work.can_read_files()
+    if not (with_files or work.report.chosen.web_engines or work.report.sources):
+        return lambda transaction: None
     unread = _unread_parts(work, before, earlier)
 
     def open_search(
         context: Context, queries: EngineQueries, _: Section, reads_pages: bool
     ) -> PassageSearch:
         # An engine may still have its copy of a page that has gone.
-        read = findings.read | dict.fromkeys(findings.gone, GONE[0])
+        read = findings.read | dict.fromkeys([*findings.gone, *findings.gone_uncited], GONE[0])
         web_sources = FreshWebSources(context, work.readers.pages, read) if reads_pages else None
         if web_sources:
             public = [key for url, key in findings.read.items() if not _is_private(url)]
             web_sources.add_known(key for key in findings.altered if key in public)
         cited = [n for claim in before.section(section.id).claims for n in claim.passage_ids]
         moved = dict.fromkeys(new for old in cited for new in findings.moves.get(old, ()))
-        altered = [work.passages[number] for number in moved]
+        altered = [work.readings.saved[number] for number in moved]
         if public_engines(queries.engine_names):
             altered = [passage for passage in altered if not _is_private(passage.url)]
         elif not reads_pages:
@@ -157,7 +176,7 @@ def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
         news = list(filter(unread, found))
         section = replace(section, evidence=())  # A brief quotes all of its evidence.
     else:
-        found = news = list(research(work, section, open_search).passages)
+        found = news = list(research(work, section, open_search, with_files=with_files).passages)
 
     def checkpoint(transaction: ReportTransaction) -> None:
         transaction.add_passages(found)
@@ -182,8 +201,9 @@ def _unread_parts(
         known[url].append(source_id)
     # A passage that was lost counts as new wherever it turns up.
     evidence, lost = {n for s in before.sections for n in s.evidence}, findings_of(work.run).lost
-    gathered = KnownText(work.passages[number].text for number in sorted(evidence - lost))
-    intact = {work.passages[n].url for n in evidence} - {work.passages[n].url for n in lost}
+    saved = work.readings.saved
+    gathered = KnownText(saved[number].text for number in sorted(evidence - lost))
+    intact = {saved[n].url for n in evidence} - {saved[n].url for n in lost}
     read_now, unsaved = findings_of(work.run).read, intact - known.keys()
     presumed = schema_1.presumed_unchanged(work.context.journal, read_now, unsaved, before.date)
     for url, source_id in presumed.items():

@@ -25,6 +25,7 @@ class Rewrite(Generate):
     """The run's sections are the original's, under ids below zero, which no outline has."""
 
     request_type = RewriteRequest
+    builds_on_readings = True
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
         if done(report, run, "plan"):

@@ -29,6 +29,8 @@ class RunKind(ABC):
     request_type: ClassVar[type[Request]]
     working: ClassVar[Status] = Status.QUEUED
     """The report gets this status when such a run begins or resumes."""
+    builds_on_readings: ClassVar[bool] = False
+    """The run starts from text that was written earlier, whose sources may have changed since."""
 
     @abstractmethod
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
@@ -41,6 +43,23 @@ class RunKind(ABC):
     @abstractmethod
     def perform(self, work: Work) -> Checkpoint:
         """Do a step's research, and return what saves it."""
+
+    def carry_out(self, work: Work) -> Checkpoint:
+        """Perform a step so that nothing new in it can rest on an older reading of a source."""
+        if not self.builds_on_readings:
+            return self.perform(work)
+        work = work.on_current_readings()
+        save = self.perform(self.view(work))
+
+        def checkpoint(transaction: ReportTransaction) -> None:
+            transaction.add_passages(work.readings.added)
+            save(transaction)
+
+        return checkpoint
+
+    def view(self, work: Work) -> Work:
+        """Return the work as the step is to see it. A version is made of sections as they are saved."""
+        return work if work.step.kind == "assemble" else work.with_moved_sections()
 
     def dead_end(self, report: Report, run: Run) -> DeadEnd | None:
         return None

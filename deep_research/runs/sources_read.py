@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 
-from deep_research.core.findings import RefreshFindings
 from deep_research.core.records import SavedPassage
 from deep_research.errors import ConfigError, InputError
 from deep_research.evidence import Document, PassageIndex
@@ -14,7 +13,6 @@ from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import as_saved, passages_of, starting_at
 from deep_research.research.prompts import numbered, size_of
 from deep_research.runs import schema_1
-from deep_research.runs.refresh_history import gone_sources, refreshes_of
 from deep_research.runs.work import Work
 
 PASSAGES_PER_PHRASE = 2
@@ -75,30 +73,24 @@ def read_through(work: Work, starts: Sequence[SavedPassage]) -> list[SavedPassag
 
 def look_in_files(work: Work, words: str) -> list[SavedPassage]:
     """Look in the user's files, which may state a fact that gathering did not think of."""
-    if not work.report.chosen.searches_files:
+    if not work.can_read_files():  # They may have gone since, which need not stop a check.
         return []
+    engine_queries = EngineQueries(work.context, Engines((work.library(),)))
     try:
-        engine_queries = EngineQueries(work.context, Engines((work.library(),)))
         engine_queries.look_up([words])
-    except (ConfigError, InputError) as error:  # They have gone since, which need not stop a check.
+    except (ConfigError, InputError) as error:
         work.context.warn(error.message)
         return []
     found = as_saved([*chain(*engine_queries.passages)], engine_queries.source_ids)
-    return [work.passages.get(passage.id, passage) for passage in found]
+    return [
+        p if (known := work.passages.get(p.id)) is None or not known.text else known for p in found
+    ]
 
 
 def all_sources_read(work: Work) -> tuple[list[Document], dict[str, str]]:
     """Return every source that the report has read, and their ids by URL."""
-    latest = work.first_seen("sources", lambda: sorted(_sources(work).items()))
-    source_ids = dict(latest)
-    documents = [work.context.journal.source(source_id) for _, source_id in latest]
+    source_ids = work.source_ids()
+    documents = list(map(work.context.journal.source, source_ids.values()))
     evidence = [work.passages[n] for section in work.report.sections for n in section.evidence]
     documents += schema_1.stand_in_documents(evidence, source_ids)
     return documents, source_ids
-
-
-def _sources(work: Work) -> dict[str, str]:
-    latest, gone = work.store.sources.latest(work.report.id), gone_sources(work.report)
-    for run in refreshes_of(work.report)[-1:]:
-        latest |= run.findings_as(RefreshFindings).whole
-    return {url: source_id for url, source_id in latest.items() if source_id and url not in gone}

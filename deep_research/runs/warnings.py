@@ -5,7 +5,7 @@ from deep_research.core.requests import PlanRequest
 from deep_research.export.charts import chart_warnings
 from deep_research.messages import Message
 from deep_research.runs import kind_of
-from deep_research.runs.refresh_history import refreshes_of
+from deep_research.runs.refresh_history import findings_of, refreshes_of
 
 
 def warnings_of(report: Report) -> list[Message]:
@@ -35,4 +35,9 @@ def warnings_of(report: Report) -> list[Message]:
     behind.update(step.id for step in latest if step.kind in ("storyline", "assemble"))
     found += (w for s in report.steps if s.id in behind or s.run_id in runs for w in s.warnings)
     found += (warning for section in report.sections for warning in chart_warnings(section))
-    return list(dict.fromkeys(filter(None, found)))
+    read_since = {url for run in refreshes_of(report) for url in findings_of(run).read}
+    return [
+        warning
+        for warning in dict.fromkeys(filter(None, found))
+        if warning.id != "draft_link_dead" or warning.values["url"] not in read_since
+    ]

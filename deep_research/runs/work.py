@@ -11,16 +11,18 @@ from typing import Any, TypeVar
 from deep_research.core.conversation import Conversation
 from deep_research.core.records import Report, Run, SavedPassage, Section, Step
 from deep_research.core.settings import Settings
-from deep_research.errors import ConfigError
+from deep_research.errors import ConfigError, InputError
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.providers.files.search import LocalSearch
 from deep_research.providers.interfaces import Engines
 from deep_research.providers.search import open_engines
 from deep_research.research.context import Context
+from deep_research.research.gathering.current_readings import CurrentReadings
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.model_calls import ModelCaller
+from deep_research.runs.refresh_history import current_source_ids, findings_of, refreshes_of
 from deep_research.sources import Readers
 from deep_research.store import Store
 
@@ -40,6 +42,7 @@ class Work:
     context: Context
     store: Store
     settings: Settings
+    _readings: CurrentReadings | None = None
 
     @property
     def report(self) -> Report:
@@ -63,8 +66,68 @@ class Work:
         """Return the same step's work on another state of the report. Warnings go to one list."""
         return replace(self, context=replace(self.context, report=report))
 
-    @cached_property
+    def on_current_readings(self) -> "Work":
+        """Return the same step's work, in which the passages of older readings have no text."""
+        report = self.report
+        ids = self.first_seen(
+            "readings", lambda: sorted(current_source_ids(self.store, report).items())
+        )
+        confirmed = self.first_seen(
+            "confirmed",
+            lambda: [k for run in refreshes_of(report)[-1:] for k in findings_of(run).confirmed],
+        )
+        readings = CurrentReadings(self.context.journal, self.passages, dict(ids), confirmed)
+        return replace(self, _readings=readings)
+
+    @property
+    def readings(self) -> CurrentReadings:
+        """Return the current readings, which only a run that builds on earlier text has."""
+        assert self._readings
+        return self._readings
+
+    def with_moved_sections(self) -> "Work":
+        """Return the same work, with the report's and the run's sections on the current readings."""
+
+        def moved(section: Section) -> Section:
+            is_checked = self.step.kind == "check" and section is self.section
+            return (self.readings.moved if is_checked else self.readings.as_known)(section)
+
+        work = self._with_copies(list(map(moved, self.run.sections)))
+        return work.seeing(replace(work.report, sections=tuple(map(moved, self.report.sections))))
+
+    def with_working_copy(self, section: Section) -> "Work":
+        """Return the same work, with this in place of the run's copy of the section."""
+        return self._with_copies([section if s.id == section.id else s for s in self.run.sections])
+
+    def _with_copies(self, copies: Sequence[Section]) -> "Work":
+        own = replace(self.run, sections=tuple(copies))
+        runs = tuple(own if run.id == own.id else run for run in self.report.runs)
+        return self.seeing(replace(self.report, runs=runs))
+
+    def current(self, sections: Sequence[Section]) -> list[Section]:
+        """Return the sections on the current readings, if the run builds on earlier text."""
+        return [self._readings.as_known(s) if self._readings else s for s in sections]
+
+    def source_ids(self) -> dict[str, str]:
+        """Return the id of the current reading at each URL, or of a snippet if there is no other."""
+
+        def look() -> list[tuple[str, str]]:
+            sources = self.store.sources.latest(self.report.id)
+            ids = (
+                self._readings.ids
+                if self._readings
+                else current_source_ids(self.store, self.report)
+            )
+            return sorted((url, key) for url, key in (sources | ids).items() if key)
+
+        return dict(self.first_seen("sources", look))
+
+    @property
     def passages(self) -> dict[int, SavedPassage]:
+        return self._readings.passages if self._readings else self._saved_passages
+
+    @cached_property
+    def _saved_passages(self) -> dict[int, SavedPassage]:
         return self.store.reports.passages(self.report.id)
 
     @cached_property
@@ -144,7 +207,7 @@ class Work:
         from deep_research.providers.pages.fetch import WebReader
 
         pages = WebReader(self.settings, self.context.journal.before_call)
-        return Readers(pages, self.library_if_any)
+        return Readers(pages, lambda: self._library if self.report.chosen.searches_files else None)
 
     @cached_property
     def engines(self) -> Engines:
@@ -162,6 +225,14 @@ class Work:
         if library is None:
             return []
         return self.first_seen("languages", lambda: list(library.languages))
+
+    def can_read_files(self) -> bool:
+        """Tell whether any of the user's files can be read, and warn if they have all gone."""
+        try:
+            return self.library_if_any() is not None
+        except (ConfigError, InputError) as error:
+            self.context.warn(error.message)
+            return False
 
     def library_if_any(self) -> LocalSearch | None:
         return self.library() if self.report.chosen.searches_files else None

@@ -1,13 +1,12 @@
 """The step that writes one section, for whichever run wants that."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from deep_research.core.records import Report, SavedPassage, Section
+from deep_research.core.records import SavedPassage, Section
 from deep_research.prose import StoredText
 from deep_research.research import extractive
 from deep_research.research.checking.unchanged_sentences import keep_verdicts
-from deep_research.research.gathering.source_changes import with_moved_citations
 from deep_research.research.writing.author import Author, Material
 from deep_research.research.writing.lengths import usual_words
 from deep_research.research.writing.quoting import cited_in
@@ -17,23 +16,17 @@ from deep_research.research.writing.sections import (
     nothing_found,
     write_section,
 )
-from deep_research.runs.refresh_history import findings_of, refreshes_of
 from deep_research.runs.run_kind import Checkpoint
-from deep_research.runs.sources_read import all_sources_read
 from deep_research.runs.typed_sentences import typed_sentences
 from deep_research.runs.work import Work
 
 
 def write_change(work: Work, instructions: str = "") -> Checkpoint:
     """Write a new section of a completed report, or revise one. It fails rather than say nothing."""
-    section = old = work.section
+    section = work.section
     if work.offline:
         written = quote_evidence(work)
     else:
-        report = work.report
-        section = _on_current_readings(report, section)
-        sections = tuple(_on_current_readings(report, other) for other in report.sections)
-        work = work.seeing(replace(report, sections=sections))
         answers = _answers(work)
         background = cited_in([*work.others, *answers], work.passages)
         material = Material(needed_by(work, section), background, work.others, answers=answers)
@@ -42,7 +35,7 @@ def write_change(work: Work, instructions: str = "") -> Checkpoint:
         written = write_section(
             author, section, material, words, instructions=instructions, strict=True
         )
-    new = with_text(work, section, written, old)
+    new = with_text(work, section, written, section)
     return lambda transaction: transaction.save_section(new)
 
 
@@ -89,35 +82,15 @@ def quote_evidence(work: Work) -> WrittenText:
     return WrittenText(*extractive.quoted(quotes))
 
 
-def _on_current_readings(report: Report, section: Section) -> Section:
-    """Move the section's citations and evidence to the passages that refreshes found in their place.
-
-    A refresh spares a sentence that still holds, though the rest of its passage may be out of date.
-    """
-    moved = section
-    for run in refreshes_of(report):
-        if moved.text and (
-            moves := {old: new for old, new in findings_of(run).moves.items() if new}
-        ):
-            moved = with_moved_citations(moved, moves)
-    # The verdicts stay, so that the author still knows which sentences failed.
-    pairs = zip(moved.claims, section.claims, strict=True)
-    return replace(moved, claims=tuple(replace(new, verdict=old.verdict) for new, old in pairs))
-
-
 def _answers(work: Work) -> Sequence[Section]:
     """Return the answers as this step first saw them, since a question may end at any time."""
 
     def look() -> list[int]:
         answered = [run for run in work.report.asked if run.state == "done"]
-        if not answered:
-            return []
-        _, source_ids = all_sources_read(work)
-        return [run.id for run in answered if is_current(run.sections[0], source_ids.values())]
+        return [run.id for run in answered if is_current(run.sections[0])]
 
-    def is_current(answer: Section, current: Collection[str]) -> bool:
+    def is_current(answer: Section) -> bool:
         # A refresh leaves answers as they are, so one may rest on what a source used to say.
-        cited = cited_in([answer], work.passages)
-        return all(not passage.source_id or passage.source_id in current for passage in cited)
+        return all(work.passages[n].text for claim in answer.claims for n in claim.passage_ids)
 
     return [work.report.run(run_id).sections[0] for run_id in work.first_seen("answers", look)]

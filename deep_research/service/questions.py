@@ -14,6 +14,7 @@ from deep_research.export.markdown import numbered_text
 from deep_research.export.sources import sources_beside
 from deep_research.jobs import transitions
 from deep_research.messages import Message
+from deep_research.runs.refresh_history import refreshes_since
 from deep_research.service import inputs
 from deep_research.service.backend import Backend
 from deep_research.service.changes import start_adding
@@ -113,6 +114,8 @@ def _run_of_same_question(report: Report, question: str, search: bool) -> Run | 
     for run in reversed(report.asked):
         request = run.request_as(AskRequest)
         latest = run is report.asked[-1] and request.version == report.version
+        # A refresh may find a source changed, and yet add no version.
+        latest = latest and not refreshes_since(report, run)
         # An answer that has searched serves either way, but a stopped search is resumed only if
         # the caller asks for a search again.
         serves = request.search == search or (request.search and run.state != "stopped")

@@ -203,6 +203,11 @@ def _next_step(report: Report, has_worker: bool) -> str:
             return (
                 "The refresh changed the report. Call get_changes, and tell the user what is new."
             )
+        if report.runs[-1].findings_as(RefreshFindings).unreachable:
+            return (
+                "The refresh could not read the cited sources that the warnings name, so the "
+                "report may be out of date. Tell the user so, and offer to refresh it again later."
+            )
         return "The refresh found nothing to change. Tell the user so, and pass on any warnings."
     if report.status == Status.COMPLETED:
         return (

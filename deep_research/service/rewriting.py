@@ -9,6 +9,7 @@ from deep_research.errors import InputError, UnknownReportError
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.research.planning import is_named_in
+from deep_research.runs.refresh_history import current_source_ids, overruled
 from deep_research.service import inputs
 from deep_research.service.backend import Backend
 from deep_research.service.creation import ReportSpec, with_writer_requirements
@@ -60,7 +61,9 @@ def rewrite_report(
     report = replace(with_writer_requirements(report, spec), sources=original.sources)
     count = len(original.sections)
     copies = [replace(s, id=place - count) for place, s in enumerate(original.sections)]
-    request = RewriteRequest(original.id, keeps_language, _instructions_given(original))
+    current = current_source_ids(backend.store, original)
+    held = {url: current[url] for url in overruled(original)}
+    request = RewriteRequest(original.id, keeps_language, _instructions_given(original), held)
     with backend.dispatcher.creating(report) as transaction:
         start_run(backend, transaction, request, copies)
         transaction.copy_evidence(original.id)

@@ -6,7 +6,7 @@ from posixpath import commonpath
 from urllib.parse import unquote
 
 from deep_research.core.hashing import key_of
-from deep_research.errors import UnreadableError
+from deep_research.errors import ConfigError, UnreadableError
 from deep_research.evidence import Document
 from deep_research.messages import Message
 from deep_research.providers.interfaces import SearchResult
@@ -24,7 +24,10 @@ class LocalFile(SourceKind):
 
     def read(self, known: SearchResult, readers: Readers) -> Document:
         library = readers.files()
-        found = library.read_again(known.url) if library else Message("file_left_out")
+        try:
+            found = library.read_again(known.url) if library else Message("file_left_out")
+        except ConfigError:  # None of the files can be read.
+            found = Message("file_left_out")
         if isinstance(found, Message):
             raise UnreadableError(found)
         return found

@@ -4,94 +4,16 @@ import json
 import re
 
 import pytest
+from harbour import FEE, FERRY, RAISED, Harbour
 from harness import is_check, is_research
 from hypothesis import given
 from hypothesis import strategies as st
-from world import CLAIM, PASSAGE, Reply, error
+from world import PASSAGE, Reply, error
 
 from deep_research.errors import InputError
 from deep_research.research.gathering.source_changes import KnownText
 
 pytestmark = pytest.mark.slow
-
-FERRY, FEE = "The ferry sails at dawn.", "The mooring fee is 300 crowns."
-RAISED = FEE.replace("300", "450")
-SECTIONS = [{"title": "Summary", "research": False}, {"title": "Ferry"}, {"title": "Fee"}]
-
-
-class Harbour:
-    """A page or file for each subject, and a model that quotes what it is shown on its subject."""
-
-    def __init__(self, install, folder, fee=FEE):
-        self.install, self.world, self.folder = install, install.world, folder
-        self.pages, self.keeps = {}, True
-        self.world.hook = self.answer
-        self.put("ferry", FERRY)
-        self.put("fee", fee)
-        local = {"search_api_config": {"paths": [str(folder)]}}
-        self.report = install.research("Harbour", SECTIONS, local if folder else None)
-        self.id = self.report.report_id
-
-    def put(self, name, text):
-        """A number is a page's status, and 404 a file's deletion."""
-        self.pages[name] = text
-        if self.folder and text == 404:
-            (self.folder / f"{name}.md").unlink()
-        elif self.folder:
-            (self.folder / f"{name}.md").write_text(text, "utf-8")
-
-    def answer(self, call):
-        if call.kind == "page":
-            text = self.pages[call.text]
-            if isinstance(text, int):
-                return Reply("", text)
-            return Reply(text.encode(), headers={"Content-Type": "text/plain"})
-        if call.kind == "tavily":
-            urls = [f"{self.world.sites[0]}/page/{name}" for name in self.pages]
-            found = [{"title": "Harbour", "url": url, "content": ""} for url in urls]
-            return Reply({"results": found})
-        named = re.findall(r'section (?:is )?"(\w+)"', call.text)
-        subject = named[-1].lower().replace("summary", "") if named else None
-        own = [(n, t) for n, t in PASSAGE.findall(call.text) if named and subject in t]
-        if is_research(call):
-            keep = [int(n) for n, _ in own if self.keeps]
-            return Reply(json.dumps({"queries": [subject], "keep": keep, "open": ["Why?"]}))
-        if call.kind == "prose":
-            return Reply(" ".join(f"{text.split('.')[0]} [{n}]." for n, text in own))
-        if is_check(call):
-            at = {text: int(n) for n, text in re.findall(r"§(\d+) ([^.]*)", call.text)}
-            claims = [
-                {"id": int(n), "verdict": "supported", "at": [at.get(text.split(" [")[0], 0)]}
-                for n, text in CLAIM.findall(call.text)
-            ]
-            return Reply(json.dumps({"claims": claims}))
-        return None
-
-    def refresh(self):
-        """The report afterwards, and how many sections were written."""
-        before = len(self.world.of("prose"))
-        self.install.service.refresh_report(self.id)
-        report = self.install.finish(self.id)
-        assert not report.error
-        return report, len(self.world.of("prose")) - before
-
-    def text(self, section_id, version=None):
-        text = self.install.service.section_text(self.id, section_id, version)
-        return re.sub(r" ?\[\d+\]", "", text)
-
-    def changes(self):
-        return self.install.service.get_changes(self.id)
-
-
-@pytest.fixture(params=["files", "pages"])
-def harbour(install, tmp_path, request):
-    (tmp_path / "docs").mkdir()
-    return Harbour(install, tmp_path / "docs" if request.param == "files" else None)
-
-
-@pytest.fixture
-def pages(install):
-    return Harbour(install, None)
 
 
 def test_only_what_changed_is_rewritten(each_database, harbour, monkeypatch):
@@ -130,8 +52,10 @@ def test_a_counter_beside_a_cited_sentence_changes_nothing(install, world, tmp_p
         harbour.put("fee", f"{FEE} Seen {count} times.")
         calls = len(world.calls)
         report, written = harbour.refresh()
-        assert (report.version, written) == (1, 0) and not any(map(is_check, world.calls[calls:]))
+        assert (report.version, written) == (1, 0) and any(map(is_check, world.calls[calls:]))
         assert any(f"read before: Seen {count}" in call.text for call in world.calls[calls:])
+    calls = len(world.calls)
+    assert harbour.refresh()[0].version == 1 and not any(map(is_check, world.calls[calls:]))
 
     install.service.ask_report(harbour.id, "How often was the fee seen?", wait_seconds=0)
     world.hook = lambda call: None
@@ -303,3 +227,11 @@ def test_a_text_has_all_its_own_lines(before, line):
 def test_layout_is_no_change_but_a_figure_is(other):
     assert not KnownText(["**It  fell**\nby 35"]).lacks("It fell by 35")
     assert KnownText([other]).lacks("It fell by 35")
+
+
+@pytest.mark.parametrize(
+    ("part", "whole"),
+    [("Dogs are allowed.", "No dogs are allowed."), ("It holds $300.", "It holds $300 million.")],
+)
+def test_part_of_a_sentence_is_not_that_sentence(part, whole):
+    assert KnownText([f"Hello. {whole}"]).lacks(part) == [part]

@@ -107,11 +107,12 @@ def changes(
         print(f"{version.version:>3}  {at}  {stdout_word_for(version.action)}")
     if last := found.last_refresh:
         at = f"{last.at.astimezone():%Y-%m-%d %H:%M}"
-        print(
-            worded(
-                Message("changes_refreshed" if last.changed else "changes_refreshed_same", at=at)
-            )
-        )
+        if last.changed:
+            print(worded(Message("changes_refreshed", at=at)))
+        elif not last.unreachable:
+            print(worded(Message("changes_refreshed_same", at=at)))
+        if last.unreachable:
+            print(worded(Message("refresh_incomplete", urls=tuple(last.unreachable))))
     print_changes(found)
 
 

@@ -23,7 +23,11 @@ def refresh(
         before = service.refresh_report(report_id).version
         report = waiting.await_change(service, report_id, quiet)
         if report.version == before:
-            if not quiet:
+            last = service.get_changes(report_id).last_refresh
+            # Under `quiet` too, where silence would mean that the report is up to date.
+            if last and last.unreachable:
+                print(worded(Message("refresh_incomplete", urls=tuple(last.unreachable))))
+            elif not quiet:
                 terminal.say(Message("said_nothing_new", number=before))
             return
         print(worded(Message("said_new_version", title=report.title, number=report.version)))

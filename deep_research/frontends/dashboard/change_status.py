@@ -86,7 +86,8 @@ def _stopped(context: ReadingContext, change: OpenChange) -> None:
 def _ended(context: ReadingContext, before: int) -> None:
     version = context.report.version
     with st.container(horizontal=True, vertical_alignment="center"):
-        show("reading.ended", version if version > before else None)
+        is_incomplete = any(m.id == "source_unreachable" for m in context.report.messages)
+        show("reading.ended", version if version > before else None, is_incomplete)
         if version > before and context.button(t("read.undo"), "undo", icon=":material/undo:"):
             with context.changing():
                 context.service.restore_version(context.id, version - 1)

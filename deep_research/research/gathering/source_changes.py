@@ -1,20 +1,23 @@
 """Reads sources again, and tells what is new in them from what the report has seen."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
+from itertools import accumulate
+from typing import NamedTuple
 
 from deep_research.core.hashing import key_of
-from deep_research.core.records import Claim, SavedPassage, Section
+from deep_research.core.records import Claim, SavedPassage
 from deep_research.errors import UnreadableError
-from deep_research.evidence import Document, PassageIndex
+from deep_research.evidence import Document, Passage, PassageIndex
 from deep_research.evidence.addresses import page_identity
 from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.claims.sentence_spans import spans_of
 from deep_research.evidence.passages import split_passages
+from deep_research.evidence.text import one_line
 from deep_research.messages import Message
-from deep_research.prose.marks import Mark, replace_marks
 from deep_research.providers.interfaces import PageReader, SearchResult
 from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
@@ -30,24 +33,27 @@ GONE = (
     Message("unreadable_status", status=410),
 )
 """These failures mean that a source no longer exists. Any other may pass."""
-SOURCE_GONE, PASSAGE_GONE = Message("claim_source_gone"), Message("claim_passage_gone")
-GROUNDLESS = (SOURCE_GONE, PASSAGE_GONE)
-SUCCESSORS = 2
+NEAREST, MOST_SUCCESSORS = 2, 4
 TEASER = 2000
 """No page with more characters than this is taken for what a paywall or a script leaves of one."""
 _SIGN = re.compile(r"[-−]?\d+(?:[.,]\d+)*|[^\W_]|[%$€£¥<>≤≥]")
-Moves = Mapping[int, Sequence[int]]
-"""Each passage that is gone or altered is mapped to those that now stand in its place.
 
-One that had gone and is back stands in its own.
-"""
+
+class Successors(NamedTuple):
+    """These passages of a source's current reading stand where an older passage did."""
+
+    passages: list[SavedPassage]
+    say_the_same: bool
+    """They have its very words under the same headings, so a verdict on it holds for them."""
 
 
 class KnownText:
     """Holds texts without their layout, in which an engine's copy of a page differs from ours."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._signs = "".join(map(_signs, texts))
+        sentences = [_signs(part) for text in texts for part in _parts(text)]
+        self._sentences, self._signs = set(sentences), "".join(sentences)
+        self._breaks = set(accumulate(map(len, sentences), initial=0))
 
     @staticmethod
     def by(*documents: Document) -> "KnownText":
@@ -57,7 +63,17 @@ class KnownText:
 
     def lacks(self, text: str) -> list[str]:
         """Return the text's sentences and rows that are not among the known texts."""
-        return [part for part in _parts(text) if _signs(part) not in self._signs]
+        return [part for part in _parts(text) if not self._has(_signs(part))]
+
+    def _has(self, signs: str) -> bool:
+        """Tell whether whole sentences say this. Part of one may say the opposite, as after "No"."""
+        if signs in self._sentences:
+            return True
+        start = -1
+        while (start := self._signs.find(signs, start + 1)) >= 0:
+            if {start, start + len(signs)} <= self._breaks:
+                return True
+        return False
 
 
 def _parts(text: str) -> list[str]:
@@ -65,7 +81,7 @@ def _parts(text: str) -> list[str]:
 
 
 def _signs(text: str) -> str:
-    return f" {' '.join(_SIGN.findall(text.casefold()))} "
+    return "".join(f"{sign} " for sign in _SIGN.findall(text.casefold()))
 
 
 class SourceToday:
@@ -73,16 +89,25 @@ class SourceToday:
 
     def __init__(self, document: Document, source_id: str) -> None:
         self._document, self._ids = document, {document.url: source_id}
-        with COMPUTING:
-            self._said, self._index = KnownText.by(document), PassageIndex([document])
 
-    def successors(self, passages: Iterable[SavedPassage]) -> dict[int, list[SavedPassage]]:
-        """Return the nearest passages, if any, for each that the source no longer has."""
-        return {
-            passage.id: as_saved(self._index.evidence(passage.text, SUCCESSORS), self._ids)
-            for passage in passages
-            if self._said.lacks(passage.text)
-        }
+    @cached_property
+    def passages(self) -> list[SavedPassage]:
+        return as_saved(self._split, self._ids)
+
+    def successors(self, passage: SavedPassage, then: "SourceToday | None") -> Successors:
+        """Find what stands in place of a passage of the reading `then`, if that was stored."""
+        for parent in then._parents.get(passage.heading, ()) if then else ():
+            if same := self._same_words(passage, parent):
+                return Successors(as_saved([same], self._ids), True)
+        with COMPUTING:
+            nearest = self._index.evidence(passage.text, NEAREST)
+        # Text that was put in above may have spread the passage's sentences over several.
+        for part in _parts(passage.text):
+            if len(nearest) < MOST_SUCCESSORS and not any(part in p.text for p in nearest):
+                nearest += [p for p in self._split if part in p.text][:1]
+        # The first release kept no reading, so only the passage's own words can be compared.
+        is_same = bool(nearest) and then is None and not self._said.lacks(passage.text)
+        return Successors(as_saved(nearest, self._ids), is_same and bool(passage.text))
 
     def bears_out(self, claim: Claim, passage: SavedPassage) -> bool:
         """Tell whether the source still has the part of the passage that the claim rests on."""
@@ -105,33 +130,49 @@ class SourceToday:
         lacking = self._said.lacks(text)
         return "\n".join(part for part in _parts(text) if part not in lacking)
 
+    def _same_words(self, passage: SavedPassage, parent: str) -> Passage | None:
+        """Find the passage's words under the same headings. A list may fill several passages."""
+        wanted = one_line(passage.text)
+        under = self._by_headings.get((parent, passage.heading), [])
+        for start, (first, _) in enumerate(under):
+            words = ""
+            for end in range(start, len(under)):
+                words = f"{words} {under[end][1]}".lstrip()
+                if words == wanted:
+                    text = "\n\n".join(piece.text for piece, _ in under[start : end + 1])
+                    return replace(first, text=text)
+                if not wanted.startswith(words):
+                    break
+        return None
 
-def with_moved_citations(section: Section, moves: Moves, vanished: Collection[int] = ()) -> Section:
-    """Move a section's citations, and make their claims pending. `vanished` passages lost their source.
+    @cached_property
+    def _split(self) -> list[Passage]:
+        with COMPUTING:
+            return list(split_passages(self._document))
 
-    A claim with nothing left to cite keeps its citation, so that the reader sees what it rested on.
-    """
+    @cached_property
+    def _by_headings(self) -> dict[tuple[str, str], list[tuple[Passage, str]]]:
+        """Return the passages, each with its words on one line, by their parent and heading."""
+        found = defaultdict(list)
+        for passage in self._split:
+            found[passage.parent, passage.heading].append((passage, one_line(passage.text)))
+        return found
 
-    def now(ids: Sequence[int]) -> tuple[int, ...]:
-        return tuple(dict.fromkeys(new for old in ids for new in moves.get(old, [old])))
+    @cached_property
+    def _parents(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for parent, heading in self._by_headings:
+            found[heading].append(parent)
+        return found
 
-    def judged(claim: Claim) -> Claim:
-        if moves.keys().isdisjoint(claim.passage_ids):
-            return claim
-        if ids := now(claim.passage_ids):
-            return Claim.pending(claim.sentence, ids)
-        if all(number in vanished for number in claim.passage_ids):
-            return Claim(claim.sentence, claim.passage_ids, "unchecked", SOURCE_GONE)
-        return Claim(claim.sentence, claim.passage_ids, "unsupported", PASSAGE_GONE)
+    @cached_property
+    def _said(self) -> KnownText:
+        with COMPUTING:
+            return KnownText.by(self._document)
 
-    def moved(mark: Mark) -> str:
-        if not mark.passage_ids or not now(section.claims[mark.claim].passage_ids):
-            return str(mark)
-        return str(Mark(mark.claim, ids)) if (ids := now(mark.passage_ids)) else ""
-
-    text, claims = replace_marks(section.text or "", moved), tuple(map(judged, section.claims))
-    cited = [number for claim in claims if claim.is_pending for number in claim.passage_ids]
-    return replace(section, text=text, claims=claims, evidence=now([*cited, *section.evidence]))
+    @cached_property
+    def _index(self) -> PassageIndex:
+        return PassageIndex([self._document])
 
 
 def read_again(context: Context, readers: Readers, known: SearchResult) -> str | Message:

@@ -136,5 +136,7 @@ class WebSources:
 def keep_files(context: Context, documents: Iterable[Document]) -> dict[str, str]:
     """Store the user's files as sources, and return their ids by URL."""
     files = {kind_of_source(document.url).address(document): document for document in documents}
-    kept = context.journal.keep_sources(files)
-    return {files[key].url: source_id for key, source_id in kept.items()}
+    new = {address: file for address, file in files.items() if address not in context.files_kept}
+    # A file that has changed back since the report was written is its current reading again.
+    context.files_kept |= context.journal.keep_sources(new, again=bool(context.report.version))
+    return {file.url: context.files_kept[address] for address, file in files.items()}

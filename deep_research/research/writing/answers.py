@@ -1,12 +1,11 @@
 """Answers a question about a finished report, from all that the report has read."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from deep_research.core.records import SavedPassage, Section
 from deep_research.errors import ResearchError
 from deep_research.evidence import PassageIndex
-from deep_research.evidence.language import detect_language, language_name
 from deep_research.evidence.text import count_tokens, shorten
 from deep_research.providers.interfaces import Reply
 from deep_research.research.model_calls import ModelCaller
@@ -27,20 +26,14 @@ Talk = Sequence[Sequence[str]]
 """The talk so far is the earlier questions, each with its answer."""
 
 
-def look_up(
-    caller: ModelCaller,
-    question: str,
-    talk: Talk,
-    index: PassageIndex,
-    source_ids: Mapping[str, str],
-) -> list[SavedPassage]:
-    """Find the passages that may answer a question, with phrases that the model chooses.
+def choose_phrases(
+    caller: ModelCaller, question: str, talk: Talk, languages: Sequence[str]
+) -> list[str]:
+    """Have the model choose phrases to look up in sources that are in the `languages`.
 
     A question's own words may be "and in Spain?", or in another language than its sources.
     """
     report = caller.context.report
-    sample = index.passages[:: len(index.passages) // 8 + 1]
-    languages = sorted({language_name(detect_language(passage.text)) for passage in sample})
     schema = object_of(phrases=list_of(TEXT, MOST_PHRASES))
 
     def build(room: int) -> Prompt:
@@ -51,14 +44,18 @@ def look_up(
         return lines_in(json_in(reply, "phrases")["phrases"], MOST_PHRASES, LONGEST_PHRASE)
 
     try:
-        phrases = caller.ask(build, read, room=TALK_ROOM, reply_tokens=100) if sample else []
+        return caller.ask(build, read, room=TALK_ROOM, reply_tokens=100) if languages else []
     except ResearchError:
-        phrases = [earlier for earlier, _ in talk[-1:]]
+        return [earlier for earlier, _ in talk[-1:]]
+
+
+def look_up(
+    aims: Sequence[str], index: PassageIndex, source_ids: Mapping[str, str], room: int
+) -> list[SavedPassage]:
+    """Find the passages that best match a question and its phrases, as many as fit in the room."""
     with COMPUTING:
-        found = [
-            as_saved(index.evidence(aim, CANDIDATES), source_ids) for aim in (question, *phrases)
-        ]
-        return best_passages(found, report.effort.evidence, copies_only=True)
+        found = [as_saved(index.evidence(aim, CANDIDATES), source_ids) for aim in aims]
+        return best_passages(found, room, copies_only=True)
 
 
 def write_answer(
@@ -68,21 +65,14 @@ def write_answer(
     sections: Sequence[Section],
     cited: Sequence[SavedPassage],
     talk: Talk,
-    current: Collection[str],
 ) -> WrittenText:
     """Answer the question from the passages `found`, and from the report's `sections`.
 
-    The answer may cite whatever those have `cited`. But it is shown only the passages of the
-    `current` sources, since the report may cite an older reading.
+    The answer may cite whatever those have `cited`.
     """
     report = caller.context.report
     words = affordable_words(caller, report.effort.words // 2)
-
-    def is_current(passage: SavedPassage) -> bool:
-        return passage in found or not passage.source_id or passage.source_id in current
-
-    # What is shown goes first, so that it has the same numbers among all that may be cited.
-    ordered = sorted(dict.fromkeys([*found, *cited]), key=is_current, reverse=True)
+    ordered = list(dict.fromkeys([*found, *cited]))
 
     def build(room: int) -> Prompt:
         citable = dict(enumerate(caller.permitted(ordered), 1))
@@ -93,7 +83,7 @@ def write_answer(
             "answer",
             report,
             room,
-            passages=numbered(filter(is_current, citable.values()), left),
+            passages=numbered(citable.values(), left),
             written=written,
             talk=earlier,
             section=question,
