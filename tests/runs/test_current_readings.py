@@ -122,7 +122,8 @@ def test_a_question_follows_a_source_that_the_report_does_not_cite(install, tmp_
 
     harbour.put("bridge", 404)
     harbour.refresh()
-    assert ask(harbour, "What is the bridge toll?").answer == "The sources do not say."
+    answer = ask(harbour, "What is the bridge toll?")
+    assert answer.answer.startswith("The sources do not say.") and not answer.sources
 
 
 def test_a_refresh_that_could_read_nothing_does_not_call_the_report_current(pages):
