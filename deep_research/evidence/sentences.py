@@ -5,18 +5,20 @@ import re
 from deep_research.core.flags import FLAG_WORD
 from deep_research.evidence.text import WIDE
 
-_CLOSER = r"""["'”’»)\]}）】」』》〉*_~]"""
+_CLOSER = r"""["'”’»)\]}）】」』》〉*_~†‡]"""
 _CITATION = rf"[\[【［](?:\^?\d[\d ,，、;–-]{{0,40}}|{FLAG_WORD})[\]】］](?!\()"
 # Code is matched only to be stepped over. Its length is bounded to keep the scan linear.
 _STOP = re.compile(
     r"``[^\n]{1,300}?``|`[^`\n]{1,300}`"
     rf"|(?P<stop>[.!?…。！？｡]++)(?P<closers>{_CLOSER}*+)"
-    rf"(?P<citations>(?>(?:[ \t]*+{_CITATION})+)[*_)）]*+)?(?P<space>\s*+)"
+    rf"(?P<citations>(?>(?:[ \t]*+{_CITATION})+)[*_)）†‡]*+)?(?P<space>\s*+)"
 )
 _LAST_WORD = re.compile(r"(?:[A-Za-zÀ-ɏ]+\.)*[A-Za-zÀ-ɏ\d]+\Z")
 _NEXT_WORD = re.compile(r"""["'“‘(\[*_]{0,4}([\w.]{0,30})""")
 _DOTTED = re.compile(r"(?:[A-Za-z]{1,2}\.)+[A-Za-z]")
 _LIST_NUMBER = re.compile(r"[\s*_#>(（-]*(?:\d{1,3}(?:\.\d{1,3})*|[A-Za-z]|[ivxIVX]{2,4})[)）]?")
+_DECIMALS = re.compile(r"\d{1,3} ?[%％万亿倍]")
+"""Typesetting can leave a gap after a decimal point, as in `7. 4%`."""
 _LOOK_BACK = 40
 
 
@@ -91,6 +93,8 @@ def _latin_stop_ends(match: re.Match[str], start: int) -> bool:
     if match["citations"] or match["closers"]:
         return not runs_on
     if stop - start < _LOOK_BACK and _LIST_NUMBER.fullmatch(text, start, stop):
+        return False
+    if word.isdecimal() and len(word) < 4 and _DECIMALS.match(text, match.end()):
         return False
     if word in _NEVER_LAST or word.lower() in _LINKS:
         return False

@@ -133,7 +133,8 @@ def _joined(lines: Iterable[str]) -> str:
 
 
 def _plain(heading: str) -> str:
-    return "".join(sentences_of(f"### {ordinary_brackets(heading)}".replace("\n", " ")))
+    unflagged = FLAGS.sub("", ordinary_brackets(heading))
+    return "".join(sentences_of(f"### {unflagged}".replace("\n", " ")))
 
 
 def _take_header(head: _Part, report: Report) -> list[Message]:

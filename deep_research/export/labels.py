@@ -1,6 +1,6 @@
 """Gathers the words that every export adds to a report, in the report's language."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from deep_research.core.records import Claim, ClaimVerdict, Report
@@ -32,9 +32,14 @@ class Labels:
     def verdict(self, claim: Claim) -> str:
         return self.calculated if claim.calculated else self.verdicts[claim.verdict]
 
-    def legend(self, report: Report) -> str:
+    def flagged(self, title: str, verdict: ClaimVerdict | None) -> str:
+        """Return a title, with the verdict's flag if it has one."""
+        return f"{title}{self.space}[{self.flags[verdict]}]" if verdict else title
+
+    def legend(self, report: Report, of_titles: Iterable[ClaimVerdict] = ()) -> str:
         """Explain the report's flags, and say so if only code checked a draft. This may be empty."""
         verdicts = {claim.verdict for section in report.sections for claim in section.claims}
+        verdicts.update(of_titles)
         notes = [note for verdict, note in self.legends.items() if verdict in verdicts]
         behind = {step_id for section in report.sections for step_id in section.steps}
         alone = Message("draft_by_code_alone")

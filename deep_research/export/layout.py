@@ -14,6 +14,7 @@ from deep_research.export.header import HeaderLine, header_of
 from deep_research.export.labels import Labels, labels_for
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.references import ReferenceEntry, references_of
+from deep_research.export.titles import title_verdicts
 from deep_research.export.sources import Source, number_sources, page_spans
 from deep_research.messages import Message, wording_for
 from deep_research.prose import StoredText
@@ -169,7 +170,8 @@ def lay_out(
     sources = number_sources(report, passages)
     written = [section for section in report.sections if section.text is not None]
     builder = _LayoutBuilder(sources, report.language, options)
-    sections = list(map(builder.section, only or written))
+    of_titles = title_verdicts(report, sources)
+    sections = [builder.section(section, of_titles.get(section.id)) for section in only or written]
     verdicts = [c.verdict for section in written for c in section.claims if c.verdict != "analysis"]
     counted = (
         Message("label_sources", count=len(sources))
@@ -187,10 +189,10 @@ def lay_out(
     notes = [
         labels.incomplete(report),
         "" if options.clean else labels.method(report),
-        labels.legend(report),
+        labels.legend(report, of_titles.values()),
     ]
     return Layout(
-        title=one_line(report.title) or one_line(report.topic),
+        title=labels.flagged(one_line(report.title) or one_line(report.topic), of_titles.get(None)),
         language=one_line(report.language),
         labels=labels,
         header=header,
@@ -218,11 +220,12 @@ class _LayoutBuilder:
         self.citations: dict[str, Citation] = {}
         self._numbers = {p.id: source.number for source in sources for p in source.passages}
 
-    def section(self, section: Section) -> SectionLayout:
+    def section(self, section: Section, title_verdict: ClaimVerdict | None) -> SectionLayout:
         self._section_id = section.id
         self._heading = one_line(section.title)
         blocks = self._blocks(StoredText(section.text or "", section.claims).blocks)
-        return SectionLayout(f"section-{section.id}", one_line(section.title), blocks)
+        title = self._labels.flagged(self._heading, title_verdict)
+        return SectionLayout(f"section-{section.id}", title, blocks)
 
     def _blocks(self, blocks: Sequence[tree.Block]) -> list[LayoutBlock]:
         laid: list[LayoutBlock] = []

@@ -9,6 +9,7 @@ from deep_research.export.header import HeaderLine, header_of
 from deep_research.export.labels import Labels, labels_for
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.references import ReferenceEntry, references_of
+from deep_research.export.titles import title_verdicts
 from deep_research.export.sources import Source, number_sources, page_spans
 from deep_research.prose.escaping import escape_heading, escape_label, escape_markdown
 from deep_research.prose.stored import shown
@@ -31,7 +32,7 @@ def render_markdown(
     labels = labels_for(report.language)
     incomplete = labels.incomplete(report) if standalone else ""
     sources = number_sources(report, passages)
-    notes = [incomplete, labels.legend(report)]
+    notes = [incomplete, labels.legend(report, title_verdicts(report, sources).values())]
     return compose_markdown(report, sources, numbered_text, notes, options)
 
 
@@ -44,13 +45,18 @@ def compose_markdown(
 ) -> str:
     """Return a whole Markdown file, in which `text` writes each section and `notes` come first."""
     labels = labels_for(report.language)
+    verdicts = title_verdicts(report, sources)
+    title = escape_heading(report.title) or escape_heading(report.topic)
     return templates.render(
         "report.md.j2",
-        title=escape_heading(report.title) or escape_heading(report.topic),
+        title=labels.flagged(title, verdicts.get(None)),
         header=list(map(header_markdown, header_of(report))),
         notes=list(filter(None, ["" if options.clean else labels.method(report), *notes])),
         sections=[
-            (escape_heading(section.title), text(section, sources, labels))
+            (
+                labels.flagged(escape_heading(section.title), verdicts.get(section.id)),
+                text(section, sources, labels),
+            )
             for section in report.sections
             if section.text is not None
         ],

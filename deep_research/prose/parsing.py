@@ -113,6 +113,11 @@ class Body:
             before = blocks[-1] if blocks else None
             if block := self._block(node):
                 blocks.append(block)
+            for prose, code in ((before, block), (block, before)):
+                if isinstance(prose, Paragraph | Items) and isinstance(code, Code):
+                    for paragraph in (p for p in walk([prose]) if isinstance(p, Paragraph)):
+                        for entry in paragraph.entries:
+                            entry.code += (code.text,)
             if isinstance(before, Paragraph) and before.entries and block:
                 self._introduce(before.entries[-1], block, self.parts[first:])
                 if isinstance(block, Table) and _is_bold(before):

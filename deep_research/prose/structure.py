@@ -38,6 +38,8 @@ class Entry:
     """This is true of the sentences of a bold line right above a table."""
     rests_on_lead: bool = False
     """This says whether the lead's citations stand for the entry, if it has none of its own."""
+    code: tuple[str, ...] = ()
+    """These are the code blocks right above and below the sentence's paragraph."""
 
     @property
     def text(self) -> str:
@@ -62,7 +64,7 @@ class Entry:
     def written(self, cite: Callable[[tuple[int, ...]], str]) -> str:
         """Return the entry as Markdown, with what `cite` writes for each citation."""
         cells = marked(self, cite)
-        return write_row(cells) if self.header else write_atoms(cells[0])
+        return write_row(cells) if self.header or len(cells) > 1 else write_atoms(cells[0])
 
 
 @dataclass

@@ -13,10 +13,10 @@ from deep_research.evidence.claims.numerals import (
     chinese_number,
     english_number,
 )
+from deep_research.evidence.claims.unit_names import CURRENCIES, CURRENCY, UNIT, unit_named
 from deep_research.evidence.text import HAN
 
 Hedge = Literal["", "about", "over", "under"]
-CURRENCIES = frozenset("$€£¥")
 
 
 @dataclass(frozen=True)
@@ -37,60 +37,21 @@ class Figure:
     hedge: Hedge = ""
     firm: bool = True
     """A figure is not firm if it may be an idiom or the writer's own count: `three reasons`."""
+    prefix: int = 0
+    """This much of `power` comes from the unit, as 3 does in `5 million km`."""
+    may_be_share: bool = True
+    """This is false of a table's bare number if nothing says that it could be a percentage."""
+
+    @property
+    def scale(self) -> int:
+        """Return the power of ten of the figure's scale word or exponent."""
+        return self.power - self.prefix
 
     @property
     def value(self) -> Decimal:
         return self.written.scaleb(self.power)
 
 
-def _units() -> dict[str, tuple[str, int]]:
-    """Return the kind and the power of ten for each spelling of a unit."""
-    units: dict[str, tuple[str, int]] = {}
-    for prefix, chinese, power in zip(
-        ["", *"kMGT"], ["", *"千兆吉太"], range(0, 15, 3), strict=True
-    ):
-        word = {0: "", 3: "kilo", 6: "mega", 9: "giga", 12: "tera"}[power]
-        for kind, names in {
-            "W": (f"{prefix}W", f"{word}watt", f"{chinese}瓦"),
-            "Wh": (f"{prefix}Wh", f"{word}watt-hour", f"{word}watt hour"),
-            "byte": (f"{prefix}B" if prefix else "byte", f"{word}byte", f"{chinese}字节"),
-            "Hz": (f"{prefix}Hz", f"{word}hertz", f"{chinese}赫", f"{chinese}赫兹"),
-        }.items():
-            units |= {name.casefold(): (kind, power) for name in names}
-        units |= dict.fromkeys((f"{chinese}瓦时", f"{chinese}瓦時"), ("Wh", power))
-    for unit, spellings in {
-        ("%", 0): "%,percent,per cent,pct",
-        ("%", -1): "‰",
-        ("points", 0): "percentage point,percent point,pp,个百分点,個百分點,百分点",
-        ("points", -2): "basis point,bp,个基点",
-        ("metre", 3): "km,kilometer,kilometre,公里,千米",
-        ("metre", 0): "meter,metre,米",
-        ("metre", -2): "cm,centimeter,centimetre,厘米",
-        ("metre", -3): "mm,millimeter,millimetre,毫米",
-        ("gram", -3): "mg,milligram,毫克",
-        ("gram", 0): "gram,克",
-        ("gram", 3): "kg,kilogram,公斤,千克",
-        ("gram", 6): "ton,tonne,metric ton,吨,噸",
-        ("gram", 12): "mt,megatonne",
-        ("gram", 15): "gt,gigatonne,gigaton",
-        ("mile", 0): "mile,英里",
-        ("foot", 0): "foot,feet,ft,英尺",
-        ("second", 0): "second,秒",
-        ("second", -3): "ms,millisecond,毫秒",
-        ("minute", 0): "minute,min,分钟",
-        ("hour", 0): "hour,小时,个小时",
-        ("day", 0): "day,天",
-        ("week", 0): "week,个星期",
-        ("$", 0): "$,usd,dollar,us dollar,美元,美金",
-        ("€", 0): "€,eur,euro,欧元",
-        ("£", 0): "£,gbp,英镑",
-        ("¥", 0): "¥,rmb,cny,yuan,元",
-    }.items():
-        units |= dict.fromkeys(spellings.split(","), unit)
-    return units
-
-
-_UNITS = _units()
 _MONTHS = "January February March April May June July August September October November December"
 _MONTH_NAMES = [f"{m[:3]}(?:{m[3:]})?" for m in f"{_MONTHS} Sept".split()]
 _MONTH = rf"(?:{'|'.join(f'{name}|{name.upper()}' for name in _MONTH_NAMES)})(?![A-Za-z])"
@@ -110,23 +71,29 @@ _DATES = [
         rf"(?:\.?(?:, ?| of | )(?P<y>{_YEAR}))?",
     )
 ]
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+", "^(){}")
+_EXPONENT = r"(?:\^[-+]?\d\d?|\^[({][-+]?\d\d?[)}]|[⁻⁺]?[⁰¹²³⁴-⁹]{1,2})(?![\d⁰¹²³⁴-⁹])"
+# Typesetting leaves gaps in numbers: `4 816.5`, `7. 4%`. A run of numbers is more likely a row.
+_WITH_GAPS = (
+    r"(?<![A-Za-z\d.,:/-])(?<!\d )(?:[1-9]\d{0,2}(?:[ \u2009]\d{3}){1,5}(?:\.\d{1,20})?"
+    r"(?![\d%]|[ ,.]\d)|\d{1,3}\. \d{1,3}(?= ?[%万亿倍]| ?个百分点| [mb]illion))"
+)
 _NUMBER = re.compile(
     r"(?P<version>\d{1,9}(?:\.\d{1,9}){2,9})"
     r"|(?P<century>\d\d|二十|十[八九]|上个?)世[纪紀](?P<decade>\d0|[一二三四五六七八九]十)年代"
-    r"|(?P<percent>百分之)?(?:(?P<digits>\d{1,3}(?:[,\u202f]\d{3}){1,9}(?!\d)(?:\.\d{1,20})?"
+    rf"|(?P<base>10|2)(?P<exponent>{_EXPONENT})"
+    rf"|(?P<percent>百分之)?(?:(?P<digits>{_WITH_GAPS}"
+    r"|\d{1,3}(?:[,\u202f]\d{3}){1,9}(?!\d)(?:\.\d{1,20})?"
     r"|\d{1,30}(?:\.\d{1,20})?|(?<![\w.)])\.\d{1,20})"
     rf"|(?P<chinese>{CHINESE})|(?P<english>(?ai:(?=\b[aefhnostz])(?:{ENGLISH}))))"
 )
-# Some units only start as one of ours does: a krona is no gram.
-_UNIT = "(?!千?克[朗拉]|天文|秒差距)(?:{})".format(
-    "|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True)))
-)
 _AFTER = re.compile(
+    rf"(?: ?(?:[×x*·]|\\times) ?10(?P<times>{_EXPONENT})|e(?P<e>[-+]?\d\d?)(?![\w-]))?"
     r"(?P<more>[多余餘+])?"
-    rf"(?P<scale>[ -]?(?:hundred|thousand|[mb]illion|trillion|lakh|crore|bn|[mb]ln|mn|tr?n)s?\b"
-    rf"| ?(?:[十百千]?[万萬]?[亿億]|[十百千]?[万萬]|(?!{_UNIT}|千卡)[百千])"
-    r"|(?P<letter>[kmbt])\b)?"
-    rf"(?P<more2>[多余餘])?(?:[ -]?(?P<unit>{_UNIT})s?(?!(?<=[a-z])[a-z]))?"
+    rf"(?P<scale>[ -]?(?:hundred|thousand|[mb]illion|trillion|lakh|crore|bn|[mb]ln|mn|mi[lo]|mrd|tr?n)s?\b"
+    rf"| ?(?:[十百千]?[万萬]?[亿億]|[十百千]?[万萬]|(?!{UNIT}|千卡)[百千])"
+    r"|(?P<letter>[kmbt]|(?-i: [kKMB]))\b(?![²³^]))?"
+    rf"(?P<more2>[多余餘])?(?:[ -]?(?P<unit>{UNIT})s?(?!(?<=[a-z])[a-z]))?"
     r"(?P<tenths>(?<![万萬亿億千百])成(?![本员員为為功立长長果绩績分熟交不])半?)?",
     re.IGNORECASE | re.ASCII,
 )
@@ -138,7 +105,7 @@ _BEFORE = re.compile(
     r"|(?P<about>\b(?:about|around|roughly|approximately|nearly|almost|some|close to|estimated)"
     r"|[~≈]|[约約][为為有]?|近|大概))? ?"
     r"(?P<sign>(?<![\w%)-])-|(?<=[^\x00-\x7f])(?<![年月日万亿元])-|\bminus |负|零下)?"
-    r"(?:(?:US)?(?P<currency>[$€£¥]|\b(?:USD|EUR|GBP|RMB|CNY)) ?)?\Z",
+    rf"(?:(?P<currency>{CURRENCY}) ?)?\Z",
     re.IGNORECASE | re.ASCII,
 )
 _HEDGE_AFTER = re.compile(
@@ -231,8 +198,14 @@ def _figure(match: re.Match[str], previous_end: int) -> Figure | None:
         return Figure(
             start, end, "decade", Decimal(century * 100 - 100 + _integer(match["decade"]))
         )
+    if match["base"]:
+        exponent = int(match["exponent"].translate(_RAISED))
+        if match["base"] == "2":
+            return _amount(match, Decimal(2) ** exponent, previous_end)
+        one = _amount(match, Decimal(1), previous_end)
+        return replace(one, power=one.power + exponent)
     if match["digits"]:
-        number: Decimal | None = Decimal(re.sub("[,\u202f]", "", match["digits"]))
+        number: Decimal | None = Decimal(re.sub(r"[,\s]", "", match["digits"]))
     elif match["english"]:
         number = english_number(match["english"])
     else:
@@ -262,9 +235,16 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     before = _BEFORE.search(text, max(previous_end, start - 24), start)
     after = _AFTER.match(text, match.end())
     assert before and after  # Both match an empty string.
-    kind, power = _UNITS.get((after["unit"] or before["currency"] or "").casefold(), ("", 0))
-    if before["currency"] and (after["unit"] or "").casefold() == "mm":  # $5MM is no length.
-        kind, power = _UNITS[before["currency"].casefold()][0], 6
+    unit, currency = after["unit"] or "", unit_named(before["currency"] or "")[0]
+    kind, prefix = unit_named(unit)
+    power = prefix
+    if currency and unit.lower() in ("m", "mm"):  # $5MM is no length.
+        kind, prefix, power = currency, 0, 6
+    elif currency and kind in ("", "$", "元"):
+        kind = currency
+    elif not kind and number < 100 and re.match("年(?!代)", text[after.end() : after.end() + 2]):
+        kind = "years"
+    power += int((after["times"] or after["e"] or "0").translate(_RAISED))
     scale = (after["scale"] or "").strip(" -").casefold().removesuffix("s")
     # Without a currency, 5m may be metres and 4K a screen.
     unclear = bool(after["letter"]) and not kind
@@ -273,7 +253,7 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     if match["percent"]:
         kind = "%"
     elif after["tenths"] and number <= 10:
-        kind, power = "%", 1
+        kind, power, prefix = "%", 1, 1
         number += Decimal("0.5") if after["tenths"].endswith("半") else 0
     hedge: Hedge = "over" if after["more"] or after["more2"] else ""
     later = _HEDGE_AFTER.match(text, after.end())
@@ -286,7 +266,9 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     negative = bool(before["sign"]) and not joins_range
     if unclear:
         kind, power = "letter", POWERS[scale]
-    return Figure(start, after.end(), kind, number, power, negative=negative, hedge=hedge)
+    return Figure(
+        start, after.end(), kind, number, power, negative=negative, hedge=hedge, prefix=prefix
+    )
 
 
 def _spelled(match: re.Match[str], figure: Figure) -> Figure | None:
@@ -298,7 +280,11 @@ def _spelled(match: re.Match[str], figure: Figure) -> Figure | None:
     if number == int(number):
         figure = replace(figure, written=Decimal(int(number)))
     if not numeral:
-        measured = figure.kind == "%" or (bool(figure.kind) and number != 1)  # Not "one day".
+        # Neither "one day" nor "three points" need measure anything.
+        loose = figure.kind in ("", "months", "years", "degree") or (
+            figure.kind == "points" and text[match.end() : figure.end].strip(" -s") == "point"
+        )
+        measured = figure.kind == "%" or (not loose and number != 1)
         ordinal = match[0].endswith(("th", "first", "second", "third"))
         return replace(figure, firm=not ordinal and (figure.value > 10 or measured))
     if len(numeral) == 4 and number > 999 and text.startswith("年", match.end()):
@@ -330,7 +316,7 @@ def _range(low: Figure, high: Figure) -> list[Figure]:
     ):
         # In "from 900 to 1.2 million" the scale is the second figure's alone.
         if not high.power or low.written < high.written * 10:
-            low = replace(low, kind=high.kind, power=high.power)
+            low = replace(low, kind=high.kind, power=high.power, prefix=high.prefix)
     elif low.kind in CURRENCIES and not high.kind and not low.power:
         return _range(low, replace(high, kind=low.kind))
     return [low, high]

@@ -10,7 +10,15 @@ from math import isclose
 
 from deep_research.errors import ResearchError
 from deep_research.evidence.claims.figures import Figure, narrowed
-from deep_research.evidence.claims.matching import figures_in, other_readings, rounds, step_of
+from deep_research.evidence.claims.matching import (
+    amounts_in,
+    figures_in,
+    other_readings,
+    rounds,
+    step_of,
+    units_differ,
+)
+from deep_research.evidence.claims.unit_names import CURRENCIES
 from deep_research.evidence.claims.units import heading_powers
 from deep_research.messages import Message
 
@@ -42,6 +50,8 @@ class Calculation:
     """These give the value in the operands' unit, before a last step such as `/ 1000`."""
     powers: frozenset[int]
     """These are the powers of ten of the units that the passages state for the operands."""
+    measures: tuple[Figure, ...] = ()
+    """The result has the unit of one of these operands. It is empty if the unit may be a new one."""
 
     def __str__(self) -> str:
         digits = max(2, 4 - self.value.adjusted())
@@ -54,6 +64,9 @@ class Calculation:
         Pass `in_percent` if a table's header says that the figure is a percentage.
         """
         if figure.parts:
+            return False
+        is_relabelled = self.measures and all(units_differ(m, figure) for m in self.measures)
+        if is_relabelled and figure.kind not in ("%", "points"):
             return False
         values = [amount.scaleb(power) for amount in self.amounts for power in self.powers]
         if not figure.power or not any(self.powers) or figure.kind in ("%", "points"):
@@ -94,9 +107,17 @@ def work_out(formula: str, passages: Sequence[str]) -> Calculation:
     # Two figures that happen to be equal differ by 0, and one is 100% of the other.
     if value not in (0, 1, 100) and not any(_matters(text, source, value) for text in measured):
         raise FormulaError(Message("claim_formula_idle", formula=formula))
-    return Calculation(
-        formula, value, amounts, frozenset().union(*(units[text] for text in measured))
-    )
+    powers = frozenset().union(*(units[text] for text in measured))
+    return Calculation(formula, value, amounts, powers, _measures(source, measured, passages))
+
+
+def _measures(source: str, operands: Sequence[str], passages: Sequence[str]) -> tuple[Figure, ...]:
+    """Return the operands' figures if the result must keep their unit: money, or a sum."""
+    numbers = set(map(Decimal, operands))
+    found = tuple(f for text in passages for f in amounts_in(text) if f.written in numbers)
+    is_a_sum = not re.search(r"[*/]", source)
+    is_money = all(figure.kind in CURRENCIES for figure in found) and "/" not in source
+    return found if is_a_sum or is_money else ()
 
 
 def _parsed(source: str) -> ast.expr:

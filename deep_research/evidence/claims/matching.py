@@ -6,11 +6,16 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 
-from deep_research.evidence.claims.figures import CURRENCIES, Figure, find_figures, narrowed
+from deep_research.evidence.claims.figures import Figure, find_figures
+from deep_research.evidence.claims.readings import passage_readings
+from deep_research.evidence.claims.unit_names import CURRENCIES, units_agree
 from deep_research.evidence.claims.units import heading_powers
 from deep_research.evidence.language import detect_language
 
 _EXACT_KINDS = ("date", "version", "year", "decade", "name")
+_NO_UNIT = ("", "letter", *_EXACT_KINDS)
+_LETTER_UNITS = {6: ("metre", "minute", "mile", "months"), 9: ("byte", "bit"), 12: ("gram",)}
+"""The letter of `5m`, `5b` or `5t` is a scale with this power of ten, or one of these units."""
 _ROUNDING = Decimal("0.1")
 """A figure rounded to tens or more may differ from its source by this share of the source."""
 _GROUPED = re.compile(r"\d{1,9}(?:[ ,.，'/:-]\d{1,9}){0,5}")
@@ -19,12 +24,15 @@ _CONTINENTAL = re.compile(
     rf"(?<![\d.,])(?:(?:{_THOUSANDS}|\d{{1,9}}),\d\d?|{_THOUSANDS})(?![.,]?\d)", re.ASCII
 )
 _DECIMAL_POINT = ("en", "zh", "ja", "ko")
-_SCIENTIFIC = re.compile(
-    r"(?<![\d.,])(?:(\d{1,9}(?:\.\d{1,20})?)(?: ?[×x*·] ?10\^|[eE])|10\^)([-+]?\d\d?)(?!\d)"
+_NUMERIC_DATE = re.compile(r"(?<![\d.])\d{1,4}(?:[/.-]\d{1,4}){1,2}(?!\d)")
+_LONE_DAY = re.compile(r"(?<![\d月])(?<!月 )(\d\d?)(?: ?日|(?:st|nd|rd|th)\b(?! of| [A-Z]))")
+_DAY_RANGE = re.compile(
+    r"(?<![\d-])(\d\d?)(?:st|nd|rd|th|日)? ?(?:[-–—~至到、和]|to|and) ?(\d\d?)(?!\d)"
 )
 _FACTORS = [
     {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800},
-    {"metre": 10_000, "foot": 3048, "mile": 16_093_440},
+    {"metre": 10_000, "foot": 3048, "mile": 16_093_440, "inch": 254},
+    {"months": 1, "years": 12},
 ]
 _FRACTIONS = {
     r"\bhalf|\bhalved|[一过近减]半": 50,
@@ -48,23 +56,11 @@ def figures_in(passage: str) -> tuple[Figure, ...]:
     return tuple(figure for line in lines for figure in find_figures(line))
 
 
-def readings(figure: Figure, row: str, header: str) -> list[Figure]:
-    """Return the figure as written, and in any unit that its table gives it.
-
-    A bare number in a claim's row may be in the unit of its label, its column or its table.
-    """
-    if not header or figure.power or figure.kind not in ("", "year", *CURRENCIES):
-        return [figure]
-    columns = header.split(" | ")
-    column = row.count(" | ", 0, figure.start)
-    row_and_column = " | ".join([row.partition(" | ")[0], *columns[column : column + 1]])
-    for label in (row_and_column, columns[0]):
-        units = [replace(figure, kind="", power=power) for power in heading_powers(label)]
-        if "%" in narrowed(label):
-            units.append(replace(figure, kind="%"))
-        if units:
-            return [figure, *units]
-    return [figure]
+@lru_cache(maxsize=1024)
+def amounts_in(passage: str) -> tuple[Figure, ...]:
+    """Return all that the passage's figures may stand for, with a decimal point or a decimal comma."""
+    plain = _CONTINENTAL.sub(lambda found: str(_continental(found[0])), passage)
+    return tuple(dict.fromkeys([*passage_readings(passage), *passage_readings(plain)]))
 
 
 def states(source: Figure, claimed: Figure) -> bool:
@@ -101,22 +97,39 @@ def _family(figure: Figure) -> str:
 
 def may_hold(sources: Sequence[Figure], text: str, claimed: Figure) -> bool:
     """Tell whether any reading of the text, whose figures are `sources`, gives the claimed one."""
-    if any(states(source, claimed) for source in sources):
-        return True
-    headings = heading_powers(text)
-    if any(_resembles(source, claimed, headings) for source in sources):
+    if any(states(source, claimed) or _resembles(source, claimed) for source in sources):
         return True
     if claimed.kind == "date":
         return _holds_date(sources, text, claimed)
     if claimed.kind == "version":
         return ".".join(map(str, claimed.parts)) in _GROUPED.findall(text)
-    bare = [source for source in sources if source.kind in ("", "year") and not source.power]
-    scaled = (Figure(0, 0, "", source.written, power) for source in bare for power in headings)
-    return (
-        any(source.value == claimed.value or rounds(source, claimed) for source in scaled)
-        or not other_readings(text).isdisjoint((claimed.written, claimed.value))
-        or any(n == claimed.value and re.search(words, text) for words, n in _FRACTIONS.items())
+    # A scale that the passage states anywhere may be that of a number which has none.
+    scaled = (
+        replace(source, kind=source.kind if source.kind in CURRENCIES else "", power=power)
+        for power in heading_powers(text)
+        for source in sources
+        if source.kind in ("", "year", *CURRENCIES) and not source.power
     )
+    return any(_resembles(source, claimed) for source in scaled) or (
+        claimed.kind in ("", "%", "years")
+        and any(n == claimed.value and re.search(words, text) for words, n in _FRACTIONS.items())
+    )
+
+
+def may_hide_a_scale(one: Figure, text: str, other: Figure) -> bool:
+    """Tell whether `one` could be `other` with a scale word that code can't read: `5 milliards`."""
+    return (
+        one.written == other.written
+        and bool(other.scale and not one.scale)
+        and not units_differ(one, other)
+        and not detect_language(text).startswith(("en", "zh"))
+    )
+
+
+def units_differ(source: Figure, claimed: Figure) -> bool:
+    """Tell whether both figures name a unit, and the two don't agree."""
+    both_named = source.kind not in _NO_UNIT and claimed.kind not in _NO_UNIT
+    return both_named and not units_agree(source.kind, claimed.kind)
 
 
 def _within(claimed: tuple[int, ...], source: tuple[int, ...]) -> bool:
@@ -146,8 +159,8 @@ def rounds(source: Figure, claimed: Figure) -> bool:
     return claimed.value >= 100 and gap <= step / 2 and gap <= source.value * _ROUNDING / 2
 
 
-def _resembles(source: Figure, claimed: Figure, headings: set[int]) -> bool:
-    """Tell whether the two are the same number with another sign, unit or form.
+def _resembles(source: Figure, claimed: Figure) -> bool:
+    """Tell whether the two are the same amount with another sign or form, or a unit left out.
 
     Only a reader can judge whether such a claim is right.
     """
@@ -166,19 +179,7 @@ def _resembles(source: Figure, claimed: Figure, headings: set[int]) -> bool:
     if source.kind == "date":
         # The word after a year may start as a unit does: 2024天津 is not 2,024 days.
         return claimed.value in source.parts[: 1 if claimed.kind else None]
-    if source.value == claimed.value:
-        return True
-    if source.written == claimed.written:
-        scale = claimed.power if claimed.kind in ("", *CURRENCIES) else 0
-        if scale and headings and not source.power and not source.kind:
-            return scale in headings
-        # 12 billion is not 12亿, nor 5 GW 5 MW; but a bare 12 may take its scale from elsewhere.
-        return any(f.kind == "letter" or not (f.power or f.kind) for f in (source, claimed))
-    if claimed.kind == "%" and not source.kind and source.value * 100 == claimed.value:
-        return True
-    if source.kind == "year" and not claimed.kind:  # It may be a count: 1980 people.
-        return bool(claimed.hedge) and rounds(replace(source, kind=""), claimed)
-    if source.kind and claimed.kind and source.kind != claimed.kind:
+    if units_differ(source, claimed):
         return any(
             rounds(
                 replace(source, written=source.written * f[source.kind] / f[claimed.kind]), claimed
@@ -186,32 +187,62 @@ def _resembles(source: Figure, claimed: Figure, headings: set[int]) -> bool:
             for f in _FACTORS
             if source.kind in f and claimed.kind in f
         )
+    if claimed.kind in ("%", "points") and source.kind in _NO_UNIT and not source.may_be_share:
+        return False
+    if source.value == claimed.value:
+        return True
+    if source.written == claimed.written:
+        return _omits_only_a_unit(source, claimed) or _omits_only_a_unit(claimed, source)
+    if claimed.kind == "%" and not source.kind and source.value * 100 == claimed.value:
+        return True
+    if source.kind == "year" and not claimed.kind:  # It may be a count: 1980 people.
+        return bool(claimed.hedge) and rounds(replace(source, kind=""), claimed)
     # One side may have a unit that the other leaves out or spells in an unknown way.
     return rounds(source, claimed) and (source.kind != "%" or claimed.kind == "%")
+
+
+def _omits_only_a_unit(short: Figure, full: Figure) -> bool:
+    """Tell whether `short` is `full` without its unit. 12 may be 12 MW, but never 12 million."""
+    if short.kind == "letter":
+        return not full.scale and full.kind in ("", "name", *_LETTER_UNITS.get(short.power, ()))
+    return short.kind in _NO_UNIT and short.scale == full.scale
 
 
 def _holds_date(sources: Sequence[Figure], text: str, claimed: Figure) -> bool:
     """Tell whether the text has the date's parts, apart (`In 2024 ... on 5 March`) or as digits."""
     year, month, day = claimed.parts
-    for group in _GROUPED.findall(text):
-        numbers = {int(number) for number in re.findall(r"\d+", group)}
-        if (
-            len(numbers) > 1
-            and {month, day or month} <= numbers
-            and (not year or numbers & {year, year % 100})
-        ):
+    for written in _NUMERIC_DATE.findall(text):
+        if any(_within(claimed.parts, parts) for parts in _date_orders(written, year)):
             return True
     dates = [source.parts for source in sources if source.kind == "date"]
-    numbers = {int(s.value) for s in sources if s.kind in ("", "year", "name")}
-    has_day = any(m == month and (day in (0, d) or day in numbers) for _, m, d in dates)
-    return has_day and (not year or year in numbers or any(y == year for y, _, _ in dates))
+    years = {int(s.value) for s in sources if s.kind in ("", "year", "name")}
+    years |= {parts[0] for parts in dates}
+    ranges = [{int(first), int(last)} for first, last in _DAY_RANGE.findall(text)]
+    lone_days = set(map(int, _LONE_DAY.findall(text)))
+    return any(
+        m == month
+        and (day in (0, d, *lone_days) or {day, d} in ranges)
+        and (year in (0, y) or (not y and year in years))
+        for y, m, d in dates
+    )
+
+
+def _date_orders(written: str, year: int) -> list[tuple[int, ...]]:
+    """Return the dates that digits such as `5/3/24` may mean. `year` supplies the century."""
+    numbers = [int(number) for number in re.findall(r"\d+", written)]
+    if numbers[0] > 999:  # A year that comes first is always followed by its month.
+        return [(*numbers, 0)[:3]]
+    first, second, *rest = numbers
+    if not rest:
+        return [(second, first, 0)] if second > 999 else [(0, first, second), (0, second, first)]
+    century = year // 100 * 100
+    last = rest[0] if rest[0] > 999 else century + rest[0]
+    return [(last, first, second), (last, second, first), (century + first, second, rest[0])]
 
 
 def other_readings(text: str) -> set[Decimal]:
-    """Return the text's numbers as other conventions read them: `1 200`, `1,2` or `1.2×10^3`."""
-    powers = _SCIENTIFIC.findall(text.replace("−", "-"))
-    scientific = {Decimal(digits or 1).scaleb(int(power)) for digits, power in powers}
-    return scientific | set(map(_continental, _CONTINENTAL.findall(text)))
+    """Return the text's numbers as other conventions read them: `1.200` or `1,2`."""
+    return set(map(_continental, _CONTINENTAL.findall(text)))
 
 
 def other_spellings(figure: Figure, claim: str) -> list[Figure]:

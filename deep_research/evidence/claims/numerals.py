@@ -26,10 +26,10 @@ POWERS = {
         3: "thousand k 千",
         4: "万 萬",
         5: "lakh",
-        6: "million mn mln m",
+        6: "million mn mln mil mio m",
         7: "crore",
         8: "亿 億",
-        9: "billion bn bln b",
+        9: "billion bn bln mrd b",
         12: "trillion tn trn t",
     }.items()
     for name in names.split()

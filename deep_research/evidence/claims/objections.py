@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from deep_research.evidence.claims.figures import Figure, find_figures
-from deep_research.evidence.claims.matching import figures_in, may_hold, other_spellings, readings
+from deep_research.evidence.claims.matching import (
+    amounts_in,
+    may_hide_a_scale,
+    may_hold,
+    other_spellings,
+)
+from deep_research.evidence.claims.readings import readings
 from deep_research.evidence.claims.quotations import is_misquotation, missing_quotations
 from deep_research.evidence.claims.sentence_spans import spans_of
 from deep_research.evidence.text import shorten
@@ -41,17 +47,26 @@ def objection(claim: str, passages: Sequence[str], header: str = "") -> Message 
 def missing_figures(claim: str, passages: Sequence[str], header: str = "") -> list[Figure]:
     """Return the claim's figures that no reading of the passages gives.
 
-    If the claim is a table's row, `header` is the header of that table.
+    `header` has the lines that may state the claim's unit, as `readings` takes them.
     """
     firm = [figure for figure in find_figures(claim) if figure.firm]
     if not firm:
         return []
-    held = [figure for passage in passages for figure in figures_in(passage)]
+    held = [figure for passage in passages for figure in amounts_in(passage)]
     text = "\n".join(passages)
 
     def is_held(figure: Figure) -> bool:
-        forms = [*readings(figure, claim, header), *other_spellings(figure, claim)]
-        return any(may_hold(held, text, form) for form in forms)
+        forms = [
+            form
+            for spelling in (figure, *other_spellings(figure, claim))
+            for form in readings(spelling, claim, header)
+        ]
+        return any(may_hold(held, text, form) for form in forms) or any(
+            may_hide_a_scale(source, text, form)
+            or may_hide_a_scale(form, f"{header} {claim}", source)
+            for source in held
+            for form in forms
+        )
 
     return [figure for figure in firm if not is_held(figure)]
 

@@ -10,7 +10,7 @@ from deep_research.evidence.claims.figures import find_figures
 from deep_research.evidence.claims.numerals import POWERS
 
 _HEADING_SCALE = re.compile(
-    r"(?<![\d ]) ?(?:\b(thousand|million|billion|trillion|bn|mn)s?\b"
+    r"(?<![\d ]) ?(?:\b(thousand|million|billion|trillion|bn|mn|mio|mrd)s?\b"
     r"|([百千]?)([万亿萬億]|千(?=[美港]?元)))",
     re.ASCII | re.IGNORECASE,
 )

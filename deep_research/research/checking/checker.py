@@ -47,11 +47,16 @@ class Checker:
     """These claims of other sections have passed their check."""
     optional: bool = False
     """An optional check goes on without the model when a setting or an account keeps it away."""
+    lent: Collection[Entry] = ()
+    """These sentences cited nothing, and have been given the passages that match them best."""
     to_find: dict[Entry, str] = field(default_factory=dict, init=False)
     """For a fact that a sentence's passages lack, the model gives words to look up."""
 
     def check(self, body: Body) -> None:
         """Give each sentence whose claim is pending its verdict."""
+        for entry in body.entries:
+            if entry.is_heading and not entry.claim and self._heading_claims(entry, body):
+                entry.claim = Claim.pending(entry.text, entry.cited)
         pending = [entry for entry in body.entries if entry.claim and entry.claim.is_pending]
         readable = {entry: entry for entry in pending if self._read(entry) or not cited_by(entry)}
         claims = self._judge(body.entries, readable)
@@ -74,6 +79,7 @@ class Checker:
             entry
             for entry in body.entries
             if entry.claim and entry.claim.verdict == "unsupported" and entry.text not in protected
+            if not entry.is_heading
         ]
         claims_to_judge = [q for entry in failed if (q := self._to_repair(entry, look_up)).passages]
         language = writer.context.report.language
@@ -114,6 +120,21 @@ class Checker:
                 accepted += [entry] if entry in offers else []
             offers = {old: new for old, new in offers.items() if old in unsettled - dropped}
         return accepted
+
+    def _heading_claims(self, heading: Entry, body: Body) -> bool:
+        """Tell whether a subheading or a table's header states a figure that needs a check.
+
+        A year or date that the section's passages have only labels what follows. With no model, so
+        does any figure that they have.
+        """
+        if not (stated := missing_quantities(heading, [])):
+            return False
+        if self.caller and any(figure.kind not in ("year", "date") for figure in stated):
+            return True
+        return bool(missing_quantities(heading, [*self._cited_in(body.entries), self.request]))
+
+    def _cited_in(self, entries: Sequence[Entry]) -> list[str]:
+        return list(dict.fromkeys(text for entry in entries for text in self._cited(entry)))
 
     def _judge(self, entries: Sequence[Entry], texts: Mapping[Entry, Entry]) -> dict[Entry, Claim]:
         """Return the claims of `texts`, each keyed by the one of the `entries` that it would replace."""
@@ -163,7 +184,10 @@ class Checker:
                 others = [self.request]
                 if judgement.verdict == "analysis":
                     others += [*texts_of(self.evidence), *shown, *supposed, self._today]
-                claims[entry] = decide_verdict(text, judgement, self._cited(text), others, supposed)
+                    others += self._cited_in(entries) if text.is_heading else []
+                claims[entry] = decide_verdict(
+                    text, judgement, self._cited(text), others, supposed, entry in self.lent
+                )
             failed = [entry for entry in waiting if claims[entry].verdict == "unsupported"]
             waiting = failed if len(failed) < len(waiting) else []
         return claims
@@ -236,18 +260,22 @@ def _judged(
     for entry, text in texts.items():
         if isinstance(judgement := judgements[text], Judgement):
             # The writer is told to leave a table's title uncited: its rows have the citations.
-            if text.is_title and not cited_by(text) and judgement.verdict == "supported":
+            if (
+                (text.is_title or text.is_heading)
+                and not cited_by(text)
+                and judgement.verdict == "supported"
+            ):
                 judgement = replace(judgement, verdict="analysis")
             judged[entry] = (text, judgement)
     return judged
 
 
 def _is_unexplained(claim: Claim | None, judgement: Judgement | Message) -> bool:
-    """Tell whether the model passed the sentence, but did not say where one of its figures is from."""
+    """Tell whether the model passed the sentence, but did not say where a figure or cited fact is from."""
     if claim is None or claim.reason is None or isinstance(judgement, Message):
         return False
-    lacks_figures = claim.reason.id in ("claim_figures_missing", "claim_operands_missing")
-    return lacks_figures and judgement.verdict != "unsupported"
+    gaps = ("claim_figures_missing", "claim_operands_missing", "claim_cited_as_analysis")
+    return claim.reason.id in gaps and judgement.verdict != "unsupported"
 
 
 def _may_replace(old: Entry, new: Entry) -> bool:

@@ -142,6 +142,7 @@ class ClaimBatches:
                 claims=[_shown(asked, place, shown) for place in range(len(asked))],
                 request=shorten(self._request, room // 4),
                 section=shorten(_around(asked, task.section), min(room // 4, SECTION_TOKENS)),
+                code=shorten(_code_beside(asked), room // 8),
                 elsewhere=shorten(_elsewhere(asked), room // 8),
             )
             return replace(built, passages=shown)
@@ -205,6 +206,10 @@ def _around(asked: Sequence[ClaimToJudge], section: Sequence[Entry]) -> str:
     whole = all(entry in entries or entry.is_heading for entry in section)
     cited = all(claim.passages for claim in asked)
     return "" if whole or cited else " ".join(entry.text for entry in section)
+
+
+def _code_beside(asked: Sequence[ClaimToJudge]) -> str:
+    return "\n\n".join(dict.fromkeys(code for claim in asked for code in claim.entry.code))
 
 
 def _elsewhere(asked: Sequence[ClaimToJudge]) -> str:

@@ -148,7 +148,7 @@ def check_section(
     for entry in lent:
         assert entry.claim
         entry.cells[-1].append(Atom("", 0, "citation", entry.claim.passage_ids))
-    look = WholeSourceCheck(context, checker)
+    look = WholeSourceCheck(context, replace(checker, lent=set(lent)))
     look.check(body)
     passages = {**checker.passages, **look.found}
     for entry in lent:

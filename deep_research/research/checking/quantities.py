@@ -21,9 +21,7 @@ _CITATION = re.compile(
 )
 _LATEX = re.compile(r"\\[A-Za-z]+|[_^]|[A-Za-z)] ?= ?.*[-+*/]")
 _CURRENCY_CODES = {
-    *("AED", "AUD", "BRL", "CAD", "CHF", "CZK", "DKK", "HKD", "IDR", "ILS", "INR", "JPY", "KRW"),
-    *("MXN", "MYR", "NOK", "NTD", "NZD", "PLN", "RUB", "Rs", "SAR", "SEK", "SGD", "THB", "TRY"),
-    *("TWD", "VND", "ZAR"),
+    *("AED", "IDR", "ILS", "MXN", "MYR", "PLN", "RUB", "Rs", "SAR", "THB", "TRY", "VND", "ZAR"),
 }
 """These look like the names of standards, but stand before an amount."""
 _COUNTING_WORDS = {"times", *"倍台个個家人次件辆輛"}
@@ -32,8 +30,9 @@ _YEAR_PREFIXES = ("FY", "CY")
 
 
 def header_of(entry: Entry) -> str:
-    """Return a row's header, after the sentence that leads to the table. Either may state a unit."""
-    return " ".join(e.text for e in (entry.lead, entry.header) if e) if entry.header else ""
+    """Return the entry's heading, lead and table header, a line each. Any of them may state a unit."""
+    above = (e.text if e else "" for e in (entry.lead, entry.header))
+    return "\n".join([entry.under, *above])
 
 
 def missing_quantities(entry: Entry, texts: Sequence[str]) -> list[Figure]:
@@ -50,9 +49,11 @@ def _only_names(figure: Figure, entry: Entry, texts: Sequence[str]) -> bool:
     if figure.kind == "letter":  # Neither abi3t nor 3.15t has trillions in it.
         is_in_word = bool(re.search(r"[a-z]\Z", text[: figure.start]))
         return is_in_word or (written.endswith("t") and _is_a_known_version(written, entry, texts))
+    if figure.kind in ("", "year") and _is_in_formula(figure, entry):
+        return True
     if figure.kind not in ("", "year") or figure.power or figure.hedge or figure.negative:
         return False
-    if _is_in_formula(figure, entry) or _numbers_its_row(figure, entry):
+    if _numbers_its_row(figure, entry):
         return True
     if "," in written or _counts_something(figure, text, texts):
         return False
@@ -122,7 +123,7 @@ def _follows_a_name(figure: Figure, text: str, texts: Sequence[str]) -> bool:
 
 def _is_a_known_version(written: str, entry: Entry, texts: Sequence[str]) -> bool:
     """Tell whether it is like a version that is named nearby, as 3.14 is beside "Python 3.15"."""
-    nearby = [entry.text, header_of(entry), entry.under, *texts]
+    nearby = [entry.text, header_of(entry), *texts]
     return any(_is_a_version_in(written, text) for text in nearby)
 
 

@@ -4,15 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from deep_research.core.records import Claim, ClaimVerdict, Quote, SavedPassage
-from deep_research.evidence.claims import Verdict, check_claim, objection
+from deep_research.evidence.claims import Verdict, check_claim, has_figure, objection
 from deep_research.evidence.claims.date_arithmetic import work_out_date
-from deep_research.evidence.claims.figures import Figure, find_figures
+from deep_research.evidence.claims.figures import Figure, find_figures, narrowed
 from deep_research.evidence.claims.formulas import CONSTANTS, FormulaError, formulas_in, work_out
-from deep_research.evidence.claims.matching import readings
+from deep_research.evidence.claims.readings import readings
 from deep_research.evidence.claims.objections import lacking, misquoted
 from deep_research.evidence.text import one_line
 from deep_research.messages import Message, verbatim
 from deep_research.prose import Entry
+from deep_research.research.checking.cited_parts import (
+    cited_text,
+    cites_for_itself,
+    has_own_part,
+    is_cited,
+)
 from deep_research.research.checking.quantities import header_of, missing_quantities
 
 LONGEST_WORDING = 60
@@ -52,11 +58,13 @@ def decide_verdict(
     cited: Sequence[str],
     others: Sequence[str],
     supposed: Sequence[str] = (),
+    is_lent: bool = False,
 ) -> Claim:
     """Return the sentence's claim, with the model's verdict unless code finds a fault.
 
     The sentence may take a figure from the `cited` texts or the `others`. A formula may also use the
-    figures that the report has `supposed`.
+    figures that the report has `supposed`. `is_lent` says that code chose its passages, and that its
+    author cited nothing.
     """
     text = entry.text
     claim = Claim(
@@ -80,8 +88,15 @@ def decide_verdict(
         # A worked example may take its inputs from its header, or spell out its own sum.
         named += [f for f in formulas_in(judgement.formula) if _squeezed(f) in _squeezed(text)]
         operands += [header_of(entry), *map(str, CONSTANTS)]
-    missing = [f for f in missing_quantities(entry, texts) if not _is_among(text, f, named)]
-    operands += [text[f.start : f.end] for f in find_figures(text) if _is_among(text, f, named)]
+    # What stands before a citation is the source's word, whatever the checker calls it.
+    vouches = judgement.verdict == "supported" or not is_lent
+    own = [
+        f
+        for f in find_figures(text)
+        if _is_among(text, f, named) and not (vouches and is_cited(f, entry))
+    ]
+    missing = [f for f in missing_quantities(entry, texts) if f not in own]
+    operands += [text[f.start : f.end] for f in own]
     try:
         missing, sums = _after_arithmetic(entry, judgement.formula, missing, operands)
     except FormulaError as error:
@@ -92,6 +107,9 @@ def decide_verdict(
         reason = reason or misquoted(text, cited, others)
     if reason:
         return replace(failed, reason=reason)
+    is_cited_analysis = judgement.verdict == "analysis" and not is_lent and cites_for_itself(entry)
+    if is_cited_analysis and not _cited_part_holds(entry, judgement, cited):
+        return replace(claim, verdict="unchecked", reason=Message("claim_cited_as_analysis"))
     working = [*sums, *(f"{text[f.start : f.end]} = “{words}”" for f, words in wordings.items())]
     calculated = bool(sums) and judgement.verdict == "supported"
     return replace(claim, verdict=judgement.verdict, working=tuple(working), calculated=calculated)
@@ -109,13 +127,27 @@ def by_code_alone(entry: Entry, cited: Sequence[str], request: str) -> Claim:
     return replace(claim, verdict="unsupported", reason=reason, only_code_objects=True)
 
 
+def _cited_part_holds(entry: Entry, judgement: Judgement, cited: Sequence[str]) -> bool:
+    """Tell whether anything confirms the cited part of a sentence that was called analysis."""
+    part = cited_text(entry)
+    if entry.is_title or entry.is_heading or check_claim(part, cited) == Verdict.supported:
+        return True
+    if not has_own_part(entry) or misquoted(part, cited):
+        return False
+    if any(is_cited(figure, entry) for figure in missing_quantities(entry, cited)):
+        return False
+    return bool(judgement.quotes) or has_figure(part)
+
+
 def _after_arithmetic(
     entry: Entry, formulas: str, missing: list[Figure], texts: Sequence[str]
 ) -> tuple[list[Figure], list[str]]:
     """Return the figures still missing, and the working of the rest. Code never corrects a figure."""
     figures = find_figures(entry.text)
     given = formulas_in(formulas) if any(figure.firm for figure in figures) else []
-    in_percent = bool(entry.header and "%" in entry.header.text)
+    columns = entry.header.text.split(" | ") if entry.header else []
+    shares = {n for n, name in enumerate(columns) if "%" in narrowed(name)}
+    in_percent = {f for f in figures if entry.text.count(" | ", 0, f.start) in shares}
     forms = {figure: readings(figure, entry.text, header_of(entry)) for figure in figures}
     used, faults = [], []
     for formula in given:
@@ -124,7 +156,7 @@ def _after_arithmetic(
         except FormulaError as error:
             faults.append(error.message)
             continue
-        if gives := [f for f in figures if any(result.gives(r, in_percent) for r in forms[f])]:
+        if gives := [f for f in figures if any(result.gives(r, f in in_percent) for r in forms[f])]:
             missing = [figure for figure in missing if figure not in gives]
             used.append(str(result))
         else:

@@ -289,7 +289,8 @@ def test_a_bare_scale_is_no_wording_of_a_figure(worded):
         ("", "指标 | 金额（万元）", "营业收入 | 116,320", True),
         ("", "金额：亿元 | 2019年", "营业收入 | 11.63", True),
         ("金额以亿元计：", "指标 | 2019年", "营业收入 | 11.6", True),
-        ("", "Item | $m", "Sales | 1,163", True),
+        ("", "Item | ¥m", "Sales | 1,163", True),
+        ("", "Item | $m", "Sales | 1,163", False),
         ("", "指标 | 2019年", "毛利率（%） | 23.2", True),
         ("", "指标 | 2019年", "营业收入（亿元） | 11.7", False),
         ("", "金额：亿元 | 2019年", "营业收入（万元） | 11.6", False),
@@ -359,3 +360,82 @@ def test_a_row_is_not_checked_on_a_lead_that_its_table_does_not_rest_on(lead, fi
 def test_a_claim_says_whether_only_code_objects(verdict, only_code):
     [claim] = checked("It opened in 1999 [1].", Model(verdict=verdict))
     assert (claim.verdict, claim.only_code_objects) == ("unsupported", only_code)
+
+
+PLAN = "| Plant | Target |\n|---|---|\n"
+
+
+@pytest.mark.parametrize("said", ["supported", "analysis"])
+@pytest.mark.parametrize(
+    ("text", "stands"),
+    [
+        ("It opened in 2021 [1], so allow 90 days.", True),
+        ("It opened in 2021 after 90 days [1].", False),
+        ("It opened after 90 days [1], in 2021.", False),
+        ("[1] says that it opened in 2021 after 90 days.", False),
+        (f"{PLAN}| Opened in 2021 [1] | 90 days |", True),
+        (f"{PLAN}| 90 days | Opened in 2021 [1] |", True),
+        (f"{PLAN}| Opened in 2021 after 90 days [1] | None |", False),
+        (f"{PLAN}| Opened in 2021 after 90 days | [1] |", False),
+    ],
+)
+def test_only_a_figure_that_no_citation_vouches_for_can_be_proposed(text, stands, said):
+    [claim] = checked(text, Model(verdict=said, proposed=["90 days"]))
+    assert claim.verdict == (said if stands else "unsupported")
+
+
+@pytest.mark.parametrize("text", ["It took 90 days† to open [1].", "Set `wait 90` there [1]."])
+def test_an_unconfirmed_figure_or_a_value_to_type_may_stand_before_a_citation(text):
+    [claim] = checked(text, Model(proposed=["90"]))
+    assert claim.verdict == "supported"
+
+
+@pytest.mark.parametrize(
+    ("text", "then", "verdict"),
+    [
+        ("It makes rockets [1].", {}, "unchecked"),
+        ("It makes rockets [1], so buy it.", {}, "unchecked"),
+        ("It makes rockets [1].", {"verdict": "unsupported"}, "unsupported"),
+        ("It builds pumps [1], so buy it.", {"verdict": "supported"}, "supported"),
+        ("It makes pumps [1], so buy it.", {}, "analysis"),
+    ],
+)
+def test_a_cited_fact_is_not_cleared_as_analysis(text, then, verdict):
+    [claim] = checked(text, ForgetfulModel(**then))
+    assert claim.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("above", "verdicts"),
+    [
+        ("### Sales of 125 million\n\n| Item | 2024 |", ["analysis"]),
+        ("### Sales of 125 billion\n\n| Item | 2024 |", ["unsupported"]),
+        ("| Item | 2019 |", ["unsupported"]),
+        ("| Item | Sales, up 97% |", ["unsupported"]),
+        ("### Step 2: Python 3.14\n\n| Item | 2024 |", []),
+    ],
+)
+def test_a_heading_or_header_that_states_a_figure_is_checked(above, verdicts):
+    *claims, row = checked(f"{above}\n|---|---|\n| Pumps | 125 million [2] |", Model())
+    assert ([claim.verdict for claim in claims], row.verdict) == (verdicts, "supported")
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [("269,304,511.2元", "supported"), ("$269,304,511.2", "unsupported")],
+)
+def test_a_formula_does_not_change_the_currency(text, verdict):
+    [claim] = checked(f"The profit was {text} [5].", Model(formula="1163204511.20 - 893900000"))
+    assert claim.verdict == verdict
+
+
+@pytest.mark.parametrize("text", ["It is old.† It makes pumps [1].", "它很旧。†它生产水泵[1]。"])
+def test_a_dagger_stays_with_the_sentence_that_it_ends(text):
+    first, second = checked(text, Model())
+    assert first.sentence.endswith("†") and (first.passage_ids, second.passage_ids) == ((), (1,))
+
+
+def test_the_checker_sees_the_code_that_a_sentence_describes():
+    model = Model(verdict="analysis")
+    checked("This starts it.\n\n```sh\npump --start\n```\n\nIt then runs.", model)
+    assert model.prompts[0].count("pump --start") == 1

@@ -1,0 +1,57 @@
+"""Flags a report's or a section's title that states a figure which the report does not bear out.
+
+Titles have no stored claim. They are compared each time they are shown, so that the flag follows
+every later change to the title, the text or the sources.
+"""
+
+from collections.abc import Sequence
+
+from deep_research.core.records import ClaimVerdict, Report, Section
+from deep_research.evidence.claims.figures import Figure, find_figures
+from deep_research.evidence.claims.objections import missing_figures
+from deep_research.export.sources import Source
+
+LARGEST_COUNT = 20
+"""A bare number up to this is more likely the author's own count or a version: "Top 10 risks"."""
+
+
+def _verdict(
+    report: Report, sources: Sequence[Source], section: Section | None = None
+) -> ClaimVerdict | None:
+    """Return the verdict to flag on a section's title, or with no section on the report's."""
+    title = section.title if section else report.title
+    stated = {figure for figure in find_figures(title) if _states_a_fact(figure, report)}
+    if not stated:
+        return None
+    claims = [claim for own in report.sections for claim in own.claims]
+    cited = {n for claim in (section.claims if section else claims) for n in claim.passage_ids}
+    # A draft's topic is its own title.
+    is_draft = report.runs and report.runs[0].kind == "check"
+    texts = [report.date, report.instructions, "" if is_draft else report.topic]
+    texts += [claim.sentence for claim in claims if claim.verdict in ("supported", "analysis")]
+    texts += [
+        f"{passage.text}\n{passage.title}\n{passage.heading}"
+        for source in sources
+        for passage in source.passages
+        if passage.id in cited
+    ]
+    if not (missing := stated.intersection(missing_figures(title, texts))):
+        return None
+    unchecked = [claim.sentence for claim in claims if claim.verdict == "unchecked"]
+    return "unsupported" if missing.intersection(missing_figures(title, unchecked)) else "unchecked"
+
+
+def title_verdicts(report: Report, sources: Sequence[Source]) -> dict[int | None, ClaimVerdict]:
+    """Return the verdicts to flag, by section id. The report's own title is under None."""
+    written = {section.id: section for section in report.sections if section.text is not None}
+    found = {key: _verdict(report, sources, s) for key, s in [(None, None), *written.items()]}
+    return {key: verdict for key, verdict in found.items() if verdict and written}
+
+
+def _states_a_fact(figure: Figure, report: Report) -> bool:
+    if not figure.firm or figure.kind in ("version", "letter"):
+        return False
+    if figure.kind in ("year", "date"):  # A time to come is a plan's horizon.
+        year = figure.parts[0] if figure.parts else int(figure.written)
+        return f"{year:04}" <= report.date[:4]
+    return bool(figure.kind) or figure.value > LARGEST_COUNT

@@ -1,0 +1,64 @@
+"""Tells which part of a sentence or row its citations vouch for, by where they stand.
+
+A sentence may cite a fact and then go on to the author's own conclusion. A row cites in the cell
+that its source supports, beside cells of the author's own.
+"""
+
+from deep_research.evidence.claims.figures import Figure
+from deep_research.prose import Entry
+from deep_research.prose.atoms import plain
+
+UNCONFIRMED = "†"
+
+
+def cited_spans(entry: Entry) -> list[tuple[int, int]]:
+    """Return the spans of the entry's text that lead up to a citation in their cell."""
+    spans, start = [], 0
+    for cell in entry.cells:
+        if places := [place for place, atom in enumerate(cell) if atom.ids]:
+            if not _has_words(plain(cell)):  # A column of sources cites for the whole row.
+                return [(0, len(entry.text))]
+            # A citation that opens a sentence, as in "[1] found that", is about what follows.
+            before = plain(cell[: places[-1]])
+            spans.append((start, start + len(before if _has_words(before) else plain(cell))))
+        start += len(plain(cell)) + len(" | ")
+    return spans
+
+
+def is_cited(figure: Figure, entry: Entry) -> bool:
+    """Tell whether a reader would take the figure to come from the entry's sources."""
+    if UNCONFIRMED in entry.text[figure.end :].partition(" | ")[0]:
+        return False
+    return not _is_in_a_command(figure, entry) and any(
+        start <= figure.start < end for start, end in cited_spans(entry)
+    )
+
+
+def cited_text(entry: Entry) -> str:
+    return " ".join(entry.text[start:end] for start, end in cited_spans(entry))
+
+
+def has_own_part(entry: Entry) -> bool:
+    """Tell whether the entry has words that no citation stands after."""
+    letters = sum(map(str.isalnum, entry.text))
+    return sum(map(str.isalnum, cited_text(entry))) < letters
+
+
+def cites_for_itself(entry: Entry) -> bool:
+    """Tell whether the entry has a citation that it did not just take from its lead."""
+    inherited = entry.lead.cited if entry.lead and entry.rests_on_lead else ()
+    return not set(entry.cited) <= set(inherited)
+
+
+def _is_in_a_command(figure: Figure, entry: Entry) -> bool:
+    """Tell whether it is a value to type, as in `checkout.workers 0`, which the author may choose."""
+    text = entry.text
+    for code in (a.text for cell in entry.cells for a in cell if a.kind == "code"):
+        start = text.rfind(code, 0, figure.end + len(code) - 1)
+        if 0 <= start < figure.start < start + len(code) and _has_words(text[start : figure.start]):
+            return True
+    return False
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))

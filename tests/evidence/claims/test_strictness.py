@@ -1,0 +1,100 @@
+"""A changed unit, scale or date is stopped, and another way of writing the same one is not."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deep_research.evidence.claims.figures import find_figures
+from deep_research.evidence.claims.objections import missing_figures
+
+MILLIONS = "Results (in millions)\n| Item | 2024 |\n|---|---|\n| Sales | 300 |"
+WIDE = "| Town | Berths | Staff | Share (%) |\n|---|---|---|---|\n| Oban | 35 | 120 | 18.2 |"
+
+
+def table(head, cell):
+    return f"| Item | {head} |\n|---|---|\n| Total | {cell} |"
+
+
+@pytest.mark.parametrize(
+    ("source", "true", "false"),
+    [
+        ("$5 million", "5 million dollars", "€5 million"),
+        ("US$5 million", "$5m", "HK$5 million"),
+        ("HK$5 million", "500万港元", "$5 million"),
+        ("5亿美元", "$500 million", "5亿元"),
+        ("人民币5亿元", "¥500 million", "5亿日元"),
+        ("CHF 40", "40 Swiss francs", "40 euros"),
+        ("£40", "40 pounds", "40 crowns"),
+        ("2 percentage points", "2个百分点", "2%"),
+        ("2%", "2 per cent", "2 points"),
+        ("50 µg", "0.05 mg", "50 mg"),
+        ("50微克", "50 mcg", "50克"),
+        ("5 mL", "5毫升", "5 L"),
+        ("40 MW", "40 mw", "40 mW"),
+        ("40 MW", "4万千瓦", "40 MWh"),
+        ("100 Mbps", "100 Mbit/s", "100 MB/s"),
+        ("5 km", "5,000 m", "5 m"),
+        ("5 km²", "500 hectares", "5 km"),
+        ("30 °C", "30 degrees", "30°F"),
+        ("18 months", "1.5 years", "18 years"),
+        ("3年", "36个月", "3个月"),
+        ("10⁶ cells", "1 million cells", "10⁹ cells"),
+        ("3.2 × 10^6", "3.2e6", "3.2 × 10⁹"),
+        ("3.2×10⁻⁶", "0.0000032", "3.2"),
+        ("2³² keys", "2^32 keys", "2⁶⁴ keys"),
+        ("$300 million", "$0.3bn", "$300"),
+        ("It holds $300.", "300 dollars", "$300 million"),
+        ("分别为300、400和500万元", "300万元", "300亿元"),
+        ("Der Umsatz ist auf 5 Milliarden gestiegen, und das ist nicht wenig.", "5 billion", "6bn"),
+        ("2024-03-05", "5 March 2024", "3 May 2024"),
+        ("On 5 March 2023, not in 2024", "2023年3月5日", "5 March 2024"),
+        ("12 boats on 5 March 2024", "March 2024", "12 March 2024"),
+        ("5–7 March 2024", "5 March 2024", "6 March 2024"),
+        ("增长 7. 4%，高于上年", "7.4%", "4%"),
+        ("It was 4 816.5 tonnes", "4,816.5 t", "816.5 tonnes"),
+        ("Sales 120 340", "340", "430"),
+        (MILLIONS, "$300 million", "$300"),
+        (MILLIONS, "0.3 billion", "300 billion"),
+        (table("Sales ($ million)", 300), "$300m", "€300 million"),
+        (table("Capacity (MW)", 300), "0.3 GW", "300 MWh"),
+        (table("金额（万元）", 300), "300万元", "300元"),
+        ("In millions, except per share\n" + table(2024, "$1.25"), "$1.25", "€1.25"),
+        (WIDE, "18%", "35%"),
+    ],
+)
+def test_a_figure_keeps_its_unit_scale_and_date(source, true, false):
+    assert missing_figures(f"It was {true}.", [source]) == []
+    assert missing_figures(f"It was {false}.", [source])
+
+
+@pytest.mark.parametrize(
+    ("above", "claim", "true", "false"),
+    [
+        ("Fees, in millions:\nItem | Fee", "Berth | 300", "300 million crowns", "300 crowns"),
+        ("Item | Fee (€ bn)", "Berth | 3", "€3 billion", "$3 billion"),
+        ("单位：亿元\n项目 | 金额", "收入 | 52", "52亿元", "52万元"),
+        ("Item | Dose (mg)", "Adult | 50", "50 mg", "50 µg"),
+        ("Item | Cells (10⁶)", "Blood | 4.5", "4.5 million", "4.5 × 10⁹"),
+        ("Sales ($ million):\n", "Pumps: 300", "$300 million", "$300"),
+        ("It has millions of users.\nItem | Fee", "Berth | 300", "300 crowns", "30 crowns"),
+        ("公司 | 项目数", "万科 | 300", "300个", "30个"),
+        ("Sales ($ million)\nYear | Growth (%)", "2024 | 12", "12% in 2024", "$12m in 2024"),
+    ],
+)
+def test_a_header_caption_or_lead_gives_a_number_its_unit(above, claim, true, false):
+    assert missing_figures(claim, [true], above) == []
+    assert missing_figures(claim, [false], above)
+
+
+@given(st.integers(1000, 10**12), st.sampled_from([",", " ", "\xa0", "\u2009", "\u202f"]))
+def test_thousands_may_be_parted_by_any_gap(number, gap):
+    [figure] = find_figures(f"It was {f'{number:,}'.replace(',', gap)}.5 in all.")
+    assert figure.value * 10 == number * 10 + 5
+
+
+PIECES = [*"| |\n()%$-^⁶e×.,/月年万m", " | ", "10", "2", "300", "2024", " May ", "in ", "million"]
+
+
+@given(*[st.lists(st.sampled_from(PIECES), max_size=25).map("".join)] * 3)
+def test_only_a_claims_own_figures_can_be_missing(claim, source, header):
+    assert set(missing_figures(claim, [source], header)) <= set(find_figures(claim))
