@@ -14,8 +14,8 @@ from deep_research.export.header import HeaderLine, header_of
 from deep_research.export.labels import Labels, labels_for
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.references import ReferenceEntry, references_of
-from deep_research.export.titles import title_verdicts
 from deep_research.export.sources import Source, number_sources, page_spans
+from deep_research.export.titles import title_verdicts
 from deep_research.messages import Message, wording_for
 from deep_research.prose import StoredText
 from deep_research.prose import structure as tree

@@ -9,8 +9,8 @@ from deep_research.export.header import HeaderLine, header_of
 from deep_research.export.labels import Labels, labels_for
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.references import ReferenceEntry, references_of
-from deep_research.export.titles import title_verdicts
 from deep_research.export.sources import Source, number_sources, page_spans
+from deep_research.export.titles import title_verdicts
 from deep_research.prose.escaping import escape_heading, escape_label, escape_markdown
 from deep_research.prose.stored import shown
 

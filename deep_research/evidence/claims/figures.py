@@ -90,7 +90,8 @@ _NUMBER = re.compile(
 _AFTER = re.compile(
     rf"(?: ?(?:[×x*·]|\\times) ?10(?P<times>{_EXPONENT})|e(?P<e>[-+]?\d\d?)(?![\w-]))?"
     r"(?P<more>[多余餘+])?"
-    rf"(?P<scale>[ -]?(?:hundred|thousand|[mb]illion|trillion|lakh|crore|bn|[mb]ln|mn|mi[lo]|mrd|tr?n)s?\b"
+    rf"(?P<scale>[ -]?(?:hundred|thousand|[mb]illion|trillion"
+    rf"|lakh|crore|bn|[mb]ln|mn|mi[lo]|mrd|tr?n)s?\b"
     rf"| ?(?:[十百千]?[万萬]?[亿億]|[十百千]?[万萬]|(?!{UNIT}|千卡)[百千])"
     r"|(?P<letter>[kmbt]|(?-i: [kKMB]))\b(?![²³^]))?"
     rf"(?P<more2>[多余餘])?(?:[ -]?(?P<unit>{UNIT})s?(?!(?<=[a-z])[a-z]))?"

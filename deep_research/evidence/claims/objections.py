@@ -10,8 +10,8 @@ from deep_research.evidence.claims.matching import (
     may_hold,
     other_spellings,
 )
-from deep_research.evidence.claims.readings import readings
 from deep_research.evidence.claims.quotations import is_misquotation, missing_quotations
+from deep_research.evidence.claims.readings import readings
 from deep_research.evidence.claims.sentence_spans import spans_of
 from deep_research.evidence.text import shorten
 from deep_research.messages import Message

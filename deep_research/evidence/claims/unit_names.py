@@ -138,10 +138,12 @@ def _tables() -> tuple[dict[str, Unit], dict[str, Unit]]:
 
 
 _SYMBOLS, _ANY_CASE = _tables()
-# Some words only start as a unit does: a carat is no gram.
-UNIT = "(?!千?克拉|千克朗|天文|秒差距|升[至到级高]|point[- ]of)(?:{}|(?-i:[{}](?![&/-][A-Z]|\\d)))".format(
-    "|".join(map(re.escape, sorted(_ANY_CASE, key=len, reverse=True))),
-    "".join(symbol for symbol in _SYMBOLS if len(symbol) == 1),
+_SPELLINGS = "|".join(map(re.escape, sorted(_ANY_CASE, key=len, reverse=True)))
+_LETTERS = "".join(symbol for symbol in _SYMBOLS if len(symbol) == 1)
+UNIT = (
+    # Some words only start as a unit does: a carat is no gram.
+    "(?!千?克拉|千克朗|天文|秒差距|升[至到级高]|point[- ]of)"
+    rf"(?:{_SPELLINGS}|(?-i:[{_LETTERS}](?![&/-][A-Z]|\d)))"
 )
 """This matches a unit after a number, in a pattern that ignores case."""
 CURRENCY = (

@@ -271,7 +271,7 @@ def _judged(
 
 
 def _is_unexplained(claim: Claim | None, judgement: Judgement | Message) -> bool:
-    """Tell whether the model passed the sentence, but did not say where a figure or cited fact is from."""
+    """Tell whether the model passed the sentence, but left a figure or a cited fact unexplained."""
     if claim is None or claim.reason is None or isinstance(judgement, Message):
         return False
     gaps = ("claim_figures_missing", "claim_operands_missing", "claim_cited_as_analysis")

@@ -8,8 +8,8 @@ from deep_research.evidence.claims import Verdict, check_claim, has_figure, obje
 from deep_research.evidence.claims.date_arithmetic import work_out_date
 from deep_research.evidence.claims.figures import Figure, find_figures, narrowed
 from deep_research.evidence.claims.formulas import CONSTANTS, FormulaError, formulas_in, work_out
-from deep_research.evidence.claims.readings import readings
 from deep_research.evidence.claims.objections import lacking, misquoted
+from deep_research.evidence.claims.readings import readings
 from deep_research.evidence.text import one_line
 from deep_research.messages import Message, verbatim
 from deep_research.prose import Entry

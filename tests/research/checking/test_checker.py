@@ -439,3 +439,16 @@ def test_the_checker_sees_the_code_that_a_sentence_describes():
     model = Model(verdict="analysis")
     checked("This starts it.\n\n```sh\npump --start\n```\n\nIt then runs.", model)
     assert model.prompts[0].count("pump --start") == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It makes pumps (Lee 2019: 14) [1].",
+        "Lee (2019) says that it makes pumps [1].",
+        "As Lee et al. (2019, p. 14) say, it makes pumps [1].",
+        "该厂生产水泵（张三，2019：14）[1]。",
+    ],
+)
+def test_a_citations_own_year_and_page_are_no_figures(text):
+    assert [claim.verdict for claim in checked(text, Model())] == ["supported"]

@@ -135,7 +135,11 @@ def test_a_row_is_checked_again_under_another_header():
     table = "| State | {} |\n| --- | --- |\n| Texas | 40 [1] |"
     before = edit(table.format("Plants"), NEW, Model())
     after = edit(table.format("Plants in 1990"), before, Model("unsupported"))
-    assert [c.verdict for c in before.claims + after.claims] == ["supported", "unsupported"]
+    assert [c.verdict for c in before.claims] == ["supported"]
+    assert [(c.sentence, c.verdict) for c in after.claims] == [
+        ("State | Plants in 1990", "unsupported"),
+        ("Texas | 40", "unsupported"),
+    ]
 
 
 def test_a_claim_of_two_sentences_falls_with_either():
