@@ -63,7 +63,9 @@ def report():
         Claim("Texas | 4 GW", (2,), "unsupported"),
     )
     sections = (Section(7, "Costs", text=BODY, claims=claims), Section(2, MARKUP, text="The end."))
-    return Report("r", "Topic", f"Grid {MARKUP}", "en", "2026-01-05", sections=sections)
+    report = Report("r", "Topic", f"Grid {MARKUP}", "en", "2026-01-05", sections=sections)
+    # The user gave the figures in its titles, which are therefore not flagged.
+    return replace(report, instructions="Compare $113.37 with $115.40.")
 
 
 @pytest.fixture
