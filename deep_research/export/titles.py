@@ -4,6 +4,7 @@ Titles have no stored claim. They are compared each time they are shown, so that
 every later change to the title, the text or the sources.
 """
 
+import re
 from collections.abc import Sequence
 
 from deep_research.core.records import ClaimVerdict, Report, Section
@@ -13,6 +14,8 @@ from deep_research.export.sources import Source
 
 LARGEST_COUNT = 20
 """A bare number up to this is more likely the author's own count or a version: "Top 10 risks"."""
+_IDENTIFIES = re.compile(r"(?:#|[A-Z]{2} )\Z")
+"""A bare number after this is an identifier, as in "RFC 9110"."""
 
 
 def _verdict(
@@ -20,7 +23,7 @@ def _verdict(
 ) -> ClaimVerdict | None:
     """Return the verdict to flag on a section's title, or with no section on the report's."""
     title = section.title if section else report.title
-    stated = {figure for figure in find_figures(title) if _states_a_fact(figure, report)}
+    stated = {figure for figure in find_figures(title) if _states_a_fact(figure, title, report)}
     if not stated:
         return None
     claims = [claim for own in report.sections for claim in own.claims]
@@ -48,8 +51,10 @@ def title_verdicts(report: Report, sources: Sequence[Source]) -> dict[int | None
     return {key: verdict for key, verdict in found.items() if verdict and written}
 
 
-def _states_a_fact(figure: Figure, report: Report) -> bool:
+def _states_a_fact(figure: Figure, title: str, report: Report) -> bool:
     if not figure.firm or figure.kind in ("version", "letter"):
+        return False
+    if not figure.kind and not figure.power and _IDENTIFIES.search(title, 0, figure.start):
         return False
     if figure.kind in ("year", "date"):  # A time to come is a plan's horizon.
         year = figure.parts[0] if figure.parts else int(figure.written)

@@ -112,7 +112,9 @@ def check_structure(reply, repair, title, cut):
     assert all(set(m.passage_ids) <= set(claims[m.claim].passage_ids) for m in find_marks(text))
     sections = (Section(1, title, text=text, claims=claims), Section(2, "Last", text="End ⟦0:1⟧."))
     passages = {n: replace(passage, title=title) for n, passage in PASSAGES.items()}
-    markdown = render_markdown(report(title=title, sections=sections), passages)
+    # A figure that the user gave is not flagged in a title.
+    asked_for = replace(report(title=title, sections=sections), instructions=title)
+    markdown = render_markdown(asked_for, passages)
     assert not re.search("[⟦⟧]", markdown)
 
     env, headings, links = {}, [], 0

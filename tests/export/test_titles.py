@@ -20,6 +20,7 @@ def titled(title):
     ("title", "flag"),
     [
         ("Sales rose 12% in 2024", ""),
+        ("RFC 9110 and bug #4127", ""),
         ("Top 10 risks to 2030", ""),
         ("Sales rose 97% in 2024", " [unverified]"),
         ("Sales rose 12% in 2019", " [unverified]"),
