@@ -4,10 +4,9 @@ import json
 import re
 import textwrap
 from collections.abc import Collection
-from itertools import takewhile
 
 from deep_research.evidence.text import clean
-from deep_research.prose.citations import BRACKETED
+from deep_research.prose.citations import BRACKETED, URL
 from deep_research.prose.commonmark import parser
 from deep_research.prose.escaping import ordinary_brackets
 
@@ -25,25 +24,28 @@ REFERENCES = re.compile(
     r"(?:[:：][*_ ]*(?P<rest>.*))?",
     re.IGNORECASE,
 )
-_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)、])\s+")
-_LEADING_CITATION = re.compile(rf"(?:{_ITEM.pattern})?(?:{BRACKETED})", re.IGNORECASE)
-_CITED_SENTENCE = re.compile(
-    rf"(?:{BRACKETED}) ?[.。!！?？]|[.。!！?？] ?(?:{BRACKETED})", re.IGNORECASE
+_CITATION = re.compile(BRACKETED, re.IGNORECASE)
+_ENTRY = re.compile(
+    rf"\s*(?:[-*+] +|(?P<counted>\d+[.)、]) *)?(?:\**(?P<mark>{BRACKETED})\**[:：]?)?(?P<words>.*)",
+    re.IGNORECASE,
 )
-_DEFINITION = re.compile(r" {0,3}\[(?:\^[^\]]+|\d+)\][:：]")
+_GOES_ON_AS_SENTENCE = re.compile(r" [a-z]+ .*\.\s*$")
+"""This matches what follows a citation that is its sentence's subject: `[2] found no change.`"""
+_NOTE = re.compile(r"\A {0,3}\[(?:\^[^\]]+|\d+)\][:：] *")
 _WRAPPER = re.compile(
-    r"(?:[^\n]{0,200}[:：]\s*\n(?=[`~]+ ?m))?(`{3,}|~{3,}) ?(markdown|md|text|) *\n", re.IGNORECASE
+    r"([^\n]{0,200}[:：]\s*\n(?=[`~]+ ?m)|)(`{3,}|~{3,}) ?(markdown|md|text|) *\n", re.IGNORECASE
 )
-# These match a chat model's words to its user, before and after the section.
+# These are a chat model's set phrases. They match no free words, so no content can go with them.
 _GREETING = re.compile(
     r"\A(?:(?:sure|certainly|of course|okay|好的|当然)[!,.！，。] ?)?"
-    r"(?:(?:here(?: is|['’]s)|below is) (?:the|a|your) (?:\w+ ){0,2}(?:section|version|draft)\b"
-    r"|(?:以下|下面)是[^\n]{0,40}(?:章节|小节|本节|正文|后的(?:内容|版本)))[^\n\[]{0,100}[:：.。]\s*\n",
+    r"(?:here it is|(?:here(?: is|['’]s)|below is) (?:the|your) (?:(?:revised|updated) )?section"
+    r"|(?:以下|下面)是(?:修改后的|更新后的|该|本)?(?:章节|小节|本节|正文)的?(?:内容|正文)?)[:：.。]\s*\n",
     re.IGNORECASE,
 )
 _FAREWELL = re.compile(
-    r"(?<=\n)(?:let me know if|i hope this|would you like me|希望[^\n]{0,12}对[您你]有"
-    r"|如果?[您你]?(?:还)?需要?[^\n]{0,40}(?:告诉我|告知我))[^\n\[]{0,150}\s*\Z",
+    r"(?<=\n)(?:(?:let me know if you(?: want| need|['’]d like| would like) "
+    r"(?:more|anything else|(?:any )?(?:further )?changes)|i hope this helps"
+    r"|希望(?:以上内容|这)?对[您你]有所?帮助)[.!。！]\s*)+\Z",
     re.IGNORECASE,
 )
 _BODY_FIELDS = ("content", "body", "text", "markdown", "section")
@@ -55,16 +57,21 @@ def section_body(reply: str, title: str, source_titles: Collection[str]) -> str:
     text = textwrap.dedent(ordinary_brackets(clean(_out_of_json(reply)))).lstrip()
     text = _FAREWELL.sub("", _GREETING.sub("", text))
     text = _unfenced(_ECHOED_TAG.sub(r"\2", text))
-    lines = text.split("\n")
-    code = {
+    lines = _without_title(text.split("\n"), title)
+    verbatim = {
         number
-        for token in parser().disable("inline").parse(text)
-        if token.type in ("fence", "code_block") and token.map
+        for token in parser().disable("inline").parse("\n".join(lines))
+        if token.type in ("fence", "code_block", "table_open") and token.map
         for number in range(*token.map)
     }
+    titles = {_words(title) for title in source_titles} - {""}
     index = 0
     while index < len(lines):
-        end = index if index in code else _end_of_extra(lines, index, title, source_titles)
+        end = index
+        if index not in verbatim and lines[index].strip():
+            end = _end_of_references(lines, index, titles, verbatim)
+            # A note that stays loses its label, or the parser would take it for a link's address.
+            lines[index] = _NOTE.sub("\n", lines[index])
         lines[index:end] = [""] * (end - index)
         index = max(end, index + 1)
     return "\n".join(lines)
@@ -85,78 +92,101 @@ def _unfenced(text: str) -> str:
     opening = _WRAPPER.match(text)
     if not opening:
         return text
-    body = text[opening.end() :]
-    fences = list(re.finditer(rf"(?m)(?:^ *|(?<=[.。\]])){opening[1]}+(.*)$", body))
-    if not opening[2].lower().startswith("m") and fences:
+    body = opening[1] + text[opening.end() :]
+    fences = list(re.finditer(rf"(?m)(?:^ *|(?<=[.。\]])){opening[2]}+(.*)$", body))
+    if not opening[3].lower().startswith("m") and fences:
         first = fences[0]
         if not first[1].strip() and body[first.end() :].strip():
             return text  # The section merely starts with a block of code.
     if len(fences) % 2:
-        return body[: fences[-1].start()] + body[fences[-1].end() :] + "\n"
+        # A bare fence before a named one opens no block, so it is the wrapper's own end.
+        ends_early = len(fences) > 1 and not fences[0][1].strip() and fences[1][1].strip()
+        closing = fences[0] if ends_early else fences[-1]
+        return body[: closing.start()] + body[closing.end() :] + "\n"
     return body
 
 
-def _end_of_extra(lines: list[str], index: int, title: str, source_titles: Collection[str]) -> int:
-    """Return the end of the lines to drop from `index` on, which is `index` if there are none."""
-    line = lines[index].strip()
-    end = index + 1
-    underlined = end < len(lines) and bool(re.fullmatch(r" *(?:=+|-+) *", lines[end]))
-    after_heading = end + 1 if underlined else end
-    if _DEFINITION.match(line):
-        while end < len(lines) and lines[end].startswith(("  ", "\t")):
-            end += 1
-        return end
-    is_heading = underlined or line.startswith("#") or not any(lines[:index])
-    if is_heading and _words(title) and _words(line) == _words(title):
-        return after_heading
-    if label := REFERENCES.fullmatch(line):
-        if rest := label["rest"]:
-            return end if _is_entry(rest) and _has_words(rest) else index
-        start = after_heading
-        if _is_prose(lines[start:]):
-            return index
-        end = _end_of_references(lines, start, source_titles if label["loose"] else None)
-        return end if end == len(lines) or any(map(str.strip, lines[start:end])) else index
-    if (citation := _LEADING_CITATION.match(line)) and _has_words(line):
-        rest = line[citation.end() :].strip(' *"“《.')
-        if "://" in rest or rest.rstrip("”》") in source_titles:
-            return end
-    return index
+def _without_title(lines: list[str], title: str) -> list[str]:
+    """Remove the first line with words if it only repeats the section's title."""
+    first = next((number for number, line in enumerate(lines) if line.strip()), 0)
+    if _words(title) and _words(lines[first]) == _words(title):
+        return lines[_after_heading(lines, first) :] or [""]
+    return lines
 
 
-def _end_of_references(lines: list[str], start: int, titles: Collection[str] | None) -> int:
-    """Return the index of the first line after a reference list.
+def _after_heading(lines: list[str], index: int) -> int:
+    is_underlined = index + 1 < len(lines) and re.fullmatch(r" *(?:=+|-+) *", lines[index + 1])
+    return index + 2 if is_underlined else index + 1
 
-    `titles` is given when the heading could be a real subsection's. Each line must then name one of
-    those sources.
+
+def _end_of_references(
+    lines: list[str], index: int, titles: Collection[str], verbatim: Collection[int]
+) -> int:
+    """Return the end of the reference list that starts at `index`, or `index` if none does.
+
+    A heading such as "References" is no proof, since a table or a real subsection may have it.
     """
+    label = REFERENCES.fullmatch(lines[index].strip())
+    if label and label["rest"]:
+        entries = re.split(r"(?<=.)(?=\[\d+\][^(])", label["rest"])
+        return index + 1 if all(_names_source(entry, titles) for entry in entries) else index
+    if not label and not _entry(lines[index])["mark"]:
+        return index
+    entries, end = _entries(lines, _after_heading(lines, index) if label else index, verbatim)
+    if not entries or not all(_is_entry(entry, titles) for entry in entries):
+        return index
+    named = [_names_source(entry, titles) for entry in entries]
+    if not label:
+        is_list = all(named) or (any(named) and end == len(lines))
+    elif all(_entry(entry)["mark"] for entry in entries):
+        is_list = any(named) or not label["loose"] or end == len(lines)
+    else:
+        is_list = all(named) or (not label["loose"] and end == len(lines))
+    return end if is_list else index
+
+
+def _entries(lines: list[str], start: int, verbatim: Collection[int]) -> tuple[list[str], int]:
+    """Return the items or numbered lines from `start` on, and the index of the line after them."""
+    entries: list[str] = []
     for index in range(start, len(lines)):
         line = lines[index]
-        if not line.strip() or _LEADING_CITATION.match(line):
+        if not line.strip():
             continue
-        if line.lstrip().startswith(("#", "```", "~~~")):
-            return index
-        cites = _CITED_SENTENCE.search(line) or (titles is not None and re.search(BRACKETED, line))
-        listed = _ITEM.match(line) or not line.rstrip().endswith((".", "。"))
-        named = titles is None or (listed and any(title and title in line for title in titles))
-        if cites or not (named or _is_entry(line)):
-            return index
-    return len(lines)
+        if index in verbatim:
+            return entries, index
+        if _entry(line)["words"] != line.lstrip():
+            entries.append(line)
+        elif entries and (line.startswith(("  ", "\t")) or URL.fullmatch(line.strip())):
+            entries[-1] += f" {line.strip()}"
+        else:
+            return entries, index
+    return entries, len(lines)
 
 
-def _is_prose(lines: list[str]) -> bool:
-    """Tell whether a subsection opens with no list and goes on to cite, as references never do."""
-    own = list(takewhile(lambda line: not line.lstrip().startswith("#"), filter(str.strip, lines)))
-    opens = own and not _ITEM.match(own[0]) and not _LEADING_CITATION.match(own[0])
-    return bool(opens and any(map(_CITED_SENTENCE.search, own)))
+def _entry(line: str) -> re.Match[str]:
+    found = _ENTRY.match(line)
+    assert found  # Each of its parts is optional.
+    return found
 
 
-def _is_entry(line: str) -> bool:
-    return "://" in line or bool(_LEADING_CITATION.match(line))
+def _is_entry(line: str, titles: Collection[str]) -> bool:
+    """Tell whether the line names a source or only begins with a number, and cites nothing."""
+    found = _entry(line)
+    if _words(found["words"]) in titles:
+        return True
+    cites = _CITATION.search(re.sub(r"\[(?:19|20)\d\d(?:-\d\d-\d\d)?\]", "", found["words"]))
+    if cites or not any(map(str.isalpha, re.sub(r"^\([^()]*\)", "", found["words"]))):
+        return False
+    if found["mark"]:
+        return not _GOES_ON_AS_SENTENCE.match(found["words"])
+    return bool(found["counted"]) or _words(URL.sub("", found["words"])) in {"", *titles}
 
 
-def _has_words(line: str) -> bool:
-    return any(map(str.isalpha, re.sub(rf"(?i)(?:{BRACKETED})(?:\([^()]*\))?", "", line)))
+def _names_source(line: str, titles: Collection[str]) -> bool:
+    """Tell whether the line is an entry that is a source's title, or that ends in an address."""
+    words = _entry(line)["words"].rstrip(" .)>")
+    is_located = any(found.end() == len(words) for found in URL.finditer(words))
+    return _is_entry(line, titles) and (is_located or _words(words) in titles)
 
 
 def _words(heading: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache
+from itertools import count
 from typing import TypeVar
 
 from deep_research.core.hashing import key_of
@@ -54,6 +55,16 @@ class ModelCaller:
     def permitted(self, passages: Iterable[SavedPassage]) -> list[SavedPassage]:
         return [passage for passage in passages if passage.url not in self.refused]
 
+    def forget_refusals(self) -> None:
+        """Have a rerun of the step send again what moderation refused, since that may have passed."""
+        self.context.journal.put(key_of("refusals forgotten", self._round), True)
+
+    @property
+    def _round(self) -> int:
+        """Count how often the step has forgotten its refusals."""
+        journal = self.context.journal
+        return next(n for n in count() if not journal.get(key_of("refusals forgotten", n)))
+
     def _spend(self, tokens: int) -> None:
         if self.context.allowance is not None:
             self.context.allowance -= tokens
@@ -104,6 +115,7 @@ class ModelCaller:
                     room = min(room, sent.size) // 4
         if vital:
             journal.put(key_of("given up", question, run), True)
+            self.forget_refusals()
         raise ResearchError(Message("no_usable_answer", model=self._model.name, why=problem))
 
     def _afford(
@@ -129,6 +141,9 @@ class ModelCaller:
         journal = self.context.journal
         key = key_of("model", self._model.name, *asked.earlier, asked.text, max_tokens, attempt)
         saved = journal.get(key)
+        while saved and saved.get("error") == "refused" and saved.get("round", 0) < self._round:
+            key = key_of(key, "again")
+            saved = journal.get(key)
         if saved is None:
             journal.before_call()
             try:
@@ -138,7 +153,8 @@ class ModelCaller:
                 saved, usage = asdict(reply), reply.usage
             except (PromptTooLongError, ContentRefusedError) as error:
                 kind = next(name for name, cls in REFUSALS.items() if isinstance(error, cls))
-                saved, usage = {"error": kind, "message": error.message.to_json()}, Usage()
+                saved = {"error": kind, "message": error.message.to_json(), "round": self._round}
+                usage = Usage()
             journal.put(key, saved, usage)
         if "error" in saved:
             raise REFUSALS[saved["error"]](Message.from_json(saved["message"]))
@@ -154,14 +170,9 @@ class ModelCaller:
     def _drop_refused(self, passages: Sequence[SavedPassage]) -> bool:
         """Find a source that sets moderation off, by showing it halves of the evidence."""
         urls = list(dict.fromkeys(passage.url for passage in self.permitted(passages)))
-        if not urls:
+        # A provider that refuses even a probe with no evidence says nothing about any source.
+        if not urls or self._accepts(passages) or not self._accepts([]):
             return False
-        probe = prompt("probe", self.context.report, 0, passages=dict(enumerate(passages, 1)))
-        try:
-            self._call(probe, 16, (0, 0))
-            return False
-        except (ContentRefusedError, PromptTooLongError):
-            pass
         if len(urls) == 1:
             self.refused.add(urls[0])
             self.context.warn(Message("source_refused", url=urls[0]))
@@ -169,3 +180,11 @@ class ModelCaller:
         halves = urls[: len(urls) // 2], urls[len(urls) // 2 :]
         # One culprit at a time: there is rarely a second, and the real call shows if there is.
         return any(self._drop_refused([p for p in passages if p.url in half]) for half in halves)
+
+    def _accepts(self, passages: Sequence[SavedPassage]) -> bool:
+        probe = prompt("probe", self.context.report, 0, passages=dict(enumerate(passages, 1)))
+        try:
+            self._call(probe, 16, (0, 0))
+        except (ContentRefusedError, PromptTooLongError):
+            return False
+        return True

@@ -39,7 +39,7 @@ class Change(RunKind):
 
     def dead_end(self, report: Report, run: Run) -> DeadEnd | None:
         if done(report, run, "gather") and not run.sections[0].evidence:
-            return DeadEnd(Message("no_evidence"), report.steps_of(run))
+            return DeadEnd.of(report.steps_of(run), Message("no_evidence"))
         return None
 
     def stopped(self, report: Report, error: Message | None) -> Status:

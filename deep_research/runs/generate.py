@@ -59,7 +59,7 @@ class Generate(RunKind):
         researched = [section for section in report.sections if section.research]
         gathered = done(report, run, "gather")
         if researched and all(s.id in gathered and not s.evidence for s in researched):
-            return DeadEnd(Message("nothing_found"), report.steps_of(run))
+            return DeadEnd.of(report.steps_of(run), Message("nothing_found"))
         return None
 
     def usual_words(self, work: Work, section: Section) -> int:

@@ -8,6 +8,7 @@ from deep_research.core.records import Report, Run, Status, Step
 from deep_research.core.requests import Request
 from deep_research.messages import Message
 from deep_research.research.context import StoppedError
+from deep_research.research.writing.refusals import lost_to_moderation
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
@@ -21,6 +22,11 @@ class DeadEnd(NamedTuple):
 
     error: Message
     steps: Sequence[Step]
+
+    @classmethod
+    def of(cls, steps: Sequence[Step], error: Message) -> "DeadEnd":
+        """Return the dead end with this error, unless moderation is why the steps found nothing."""
+        return cls(Message("evidence_refused") if lost_to_moderation(steps) else error, steps)
 
 
 class RunKind(ABC):

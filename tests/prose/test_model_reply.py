@@ -152,6 +152,8 @@ def test_cut_reply_loses_only_its_unfinished_end(reply, expected):
         ("\\begin{align}\na \\\\ b\n\\end{align}", r"`\begin{align} a \\ b \end{align}`"),
         ("PM<sub>2.5</sub> fell [1].", "PM2.5 fell [1]."),
         ("### Coal is clean [1]", "**Coal is clean** [1]"),
+        ("It rose [1]:\n\n```md\nBy half [2].\n```", "It rose [1]:\n\nBy half [2]."),
+        ("It rose[^1].\n\n[^1]: Excluding VAT.", "It rose[1].\n\nExcluding VAT."),
         ("One [1].<br>Two [2].", "One [1]. Two [2]."),
         ("The [agency](http://x.example) says so [1].", "The agency says so [1]."),
         ("据[能源局](http://x.example)统计，有所增长[1]。", "据能源局统计，有所增长[1]。"),
@@ -169,6 +171,12 @@ def test_what_a_writer_says_is_kept(reply, expected):
         "### Sources\n\nThe author of Page 1 blames coal.",
         "### References\n\nC++ has two kinds.\n\nOne is an alias [1].",
         "### 资料来源\n\n主要有两类。\n\n一是普查[1]。",
+        f"**Citations**\n\n{TABLE}",
+        "### References\n\n- An alias can't be null\n- It is bound once\n\nSo use one [1].",
+        "### References\n\nC++ has two kinds.",
+        "### References\n\n1. Ask two employers [1]\n2. Call them",
+        "### Citations\n\n1. Lee has 400\n2. Wu has 90\n\n### Next\n\nMore [1].",
+        "### References\n\n[1] says that two are needed.",
     ],
 )
 def test_a_real_subsection_may_have_the_name_of_a_reference_list(reply):
@@ -267,6 +275,9 @@ def test_what_surrounds_the_words_is_dropped(reply):
 @pytest.mark.parametrize(
     "reply",
     [
+        f"Below is the draft tariff schedule, in US$ millions:\n\n{TABLE}",
+        f"以下是调整后的版本，单位为万元：\n\n{TABLE}",
+        "Costs fell [1].\n\nLet me know if the board approves the budget by May.",
         "Here is the cost of each kind:\n\n- LFP [1]",
         "以下是三种主要技术：\n\n- 磷酸铁锂[1]",
         "Use `https://real.example/a_b` or `curl https://made.example` [1].",

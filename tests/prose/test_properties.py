@@ -95,3 +95,30 @@ def test_text_sent_back_unchanged_keeps_its_claims(reply, verdicts):
     typed = TypedText(markdown(section), section, {1: 1, 2: 2})
     assert words(typed.stored()[0]) == words(reply)
     assert (typed.changed, typed.stored()[1]) == ([], section.claims)
+
+
+LABELS = [
+    "### References",
+    "**Citations**",
+    "Sources:",
+    "### 参考文献",
+    "Footnotes\n---",
+    "## Fees",
+]
+CITED = [
+    *["So @ [1].", "@ [2]", "- @ [1]\n- @ [2]", "1. @ [1]\n2. @ [2]", "> @ [1]", "中文@[1]。"],
+    *["| @ | @ |\n|-|-|\n| @ | 4 [1] |\n| @ | 5 |", "@ | @\n-|-\n[1] @ | http://x.example"],
+    *["[1] shows @ at http://x.example/a.", "[2] @ rose [1].", "[^1]: @ [2].", "[1]: @[2]"],
+    *["Source: [1] puts @ first.", "Sources: http://x.example has @ [2]", "### @ [1]"],
+    *["Below is the draft @, in US$ millions:", "Let me know if @ [1].", "I hope this @ holds."],
+    *["以下是本节的@：", "As @ shows [1]:\n\n```markdown\nSo @ [2].\n```"],
+]
+APPENDED = ["", "## References\n\n[1] Dropped, 2020\n[2] Dropped", "[1] Dropped http://x.example"]
+
+
+@settings(SEEDED, max_examples=400)
+@given(st.lists(st.sampled_from(LABELS + CITED), min_size=1, max_size=5), st.sampled_from(APPENDED))
+def test_every_cited_sentence_and_row_survives_whatever_stands_around_it(blocks, appended):
+    reply = numbered([*blocks, "The end [1].", appended] if appended else blocks)
+    text, _ = SectionReply(reply, title="Fees", passages=PASSAGES).finish()
+    assert words(text) == words(reply) and "Dropped" not in text

@@ -114,6 +114,35 @@ def test_only_the_source_that_moderation_refuses_is_dropped(install, world, dept
     assert report.citations.supported > 10 and "risky.test" not in report.content
 
 
+@pytest.mark.slow
+def test_a_report_whose_sources_are_all_refused_says_so_and_can_be_resumed(install, world):
+    def moderated(call):
+        is_risky = "<passage " in call.text and call.kind != "plan"
+        return error(400, "Content Exists Risk") if is_risky else None
+
+    world.hook = moderated
+    report = install.research(sections=ONE, depth="standard", options=TWO_QUERIES)
+    assert report.status == "failed" and "moderation" in report.error
+    world.hook = lambda call: None
+    install.service.generate_report(report.report_id)
+    assert install.finish(report.report_id).citations.supported
+
+
+def test_a_refusal_is_published_neither_as_a_section_nor_as_an_answer(install, world):
+    def refusing(call):
+        if call.kind == "prose":
+            return Reply("I'm sorry, but I can't help with that.")
+        return Reply('{"reply": "refusal"}') if "reply" in call.fields else None
+
+    done = install.research(sections=ONE)
+    world.hook = refusing
+    assert "refusal" in install.research(sections=ONE).error
+    install.service.ask_report(done.report_id, "What does it cost?", wait_seconds=0)
+    install.drain()
+    [question] = install.rows(done.report_id).asked
+    assert question.state == "stopped" and "refusal" in str(question.error)
+
+
 def test_a_refused_topic_is_an_error_after_few_calls(install, world):
     world.hook = lambda c: error(400, "Content Exists Risk") if "<topic>" in c.text else None
     report = install.plan()

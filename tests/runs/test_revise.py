@@ -150,6 +150,28 @@ def test_a_refusal_does_not_replace_a_text_shorter_than_itself(install, world, r
     assert failed.content == mine.content and "refusal" in failed.warnings[0]
 
 
+def test_a_refusal_that_cites_does_not_replace_a_short_text(install, world, report):
+    install.service.edit_section(report.report_id, 2, "It pays.")
+    mine = install.finish(report.report_id)
+    refusal, verdict = Reply("Sorry, I can't discuss this [1]."), Reply('{"reply": "refusal"}')
+    world.hook = lambda call: refusal if call.kind == "prose" else verdict
+    install.service.revise_section(report.report_id, 2, "Longer.")
+    failed = install.finish(report.report_id)
+    assert failed.content == mine.content and "refusal" in failed.warnings[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("refused", ["<passage ", "Today is"], ids=["sources", "everything"])
+def test_moderation_is_named_and_asked_again_on_a_retry(install, world, report, refused):
+    world.hook = lambda call: error(400, "Content Exists Risk") if refused in call.text else None
+    install.service.revise_section(report.report_id, 2, "Shorter.")
+    assert "moderation" in install.finish(report.report_id).warnings[0]
+    world.hook = lambda call: None
+    install.service.retry_change(report.report_id)
+    retried = install.finish(report.report_id)
+    assert retried.version == 2 and not retried.warnings
+
+
 def test_a_revision_that_found_nothing_searches_again_when_retried(install, world):
     found = []
 

@@ -44,15 +44,25 @@ REFUSED = ("content_filter", "sensitive", "refusal")
 INTERRUPTED = ("insufficient_system_resource", "aborted", "abort", "error", "network_error")
 CUT = ("length", "max_tokens", "model_context_window_exceeded")
 
-TAG = "(?:seed:|mm:)?think|thinking|thought|reasoning"
+TAG = "(?i:(?:seed:|mm:)?think|thinking|thoughts?|reasoning|reflection|scratchpad|思考)"
 # Gemma and gpt-oss change channel instead.
 TO_THOUGHT = r"<\|channel>thought|<\|channel\|>analysis"
 TO_ANSWER = r"<channel\|>|<\|channel\|>final<\|message\|>"
-# A tag after a backtick is being written about, not used.
-OPENING = rf"(?<!`)(?:<(?:{TAG})>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|{TO_THOUGHT})"
-CLOSING = rf"(?<!`)(?:</(?:{TAG})>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|{TO_ANSWER})"
-AROUND_ANSWER = re.compile(r"(?<!`)<\|(?:begin|end)_of_solution\|>")
-THOUGHT = re.compile(rf"{OPENING}.*?{CLOSING}|^[ \t]*{OPENING}.*", re.DOTALL | re.MULTILINE)
+OPENING = rf"(?:<{TAG}(?: [^<>\n]*)?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|{TO_THOUGHT})"
+CLOSING = rf"(?<!`)(?:</{TAG}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|{TO_ANSWER})"
+AROUND_ANSWER = re.compile(
+    r"(?i)(?<!`)<\|(?:begin|end)_of_solution\|>|\A\s*<output>|</output>\s*\Z"
+)
+# A tag in code or in the middle of a sentence is being written about, not used.
+THOUGHT = re.compile(
+    rf"(?P<code>^```.*?^```)|(?:^[ \t]*|(?<=[.!?。！？>])|(?<=[.!?] )){OPENING}.*?{CLOSING}"
+    rf"|^[ \t]*{OPENING}.*",
+    re.DOTALL | re.MULTILINE,
+)
+UNOPENED_THOUGHT = re.compile(
+    rf"\A(?:(?!{OPENING}).)*?(?:(?<![ \u4e00-\u9fff]){CLOSING}|{CLOSING}(?= *$))",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 class _Message(BaseModel):
@@ -163,7 +173,8 @@ def read_reply(
 
 def strip_thinking(text: str) -> str:
     """Some chat templates write the opening tag themselves, and a cut reply has no closing one."""
-    return AROUND_ANSWER.sub("", re.split(CLOSING, THOUGHT.sub("", text))[-1]).strip()
+    text = THOUGHT.sub(lambda found: found["code"] or "", text)
+    return AROUND_ANSWER.sub("", UNOPENED_THOUGHT.sub("", text)).strip()
 
 
 def _thinking_tokens(counts: Any) -> int:

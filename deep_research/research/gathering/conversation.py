@@ -108,6 +108,8 @@ class Researcher:
             )
         kept = self._caller.permitted(dict.fromkeys(self._kept))
         passages = kept or self._search.best_found(self._caller.refused)
+        if self._caller.refused and not passages:
+            self._caller.forget_refusals()
         return Gathered(passages, tuple(self._open), self._suggestion)
 
     @property

@@ -19,6 +19,7 @@ from deep_research.research.writing.sections import (
     WrittenText,
     affordable_words,
     ask_for_text,
+    reject_refused_evidence,
 )
 
 MOST_PHRASES, LONGEST_PHRASE, TALK_ROOM = 4, 200, 1500
@@ -75,6 +76,7 @@ def write_answer(
     ordered = list(dict.fromkeys([*found, *cited]))
 
     def build(room: int) -> Prompt:
+        reject_refused_evidence(caller, ordered)
         citable = dict(enumerate(caller.permitted(ordered), 1))
         written, earlier = fitted(sections, citable, room // 3), _latest(talk, room // 8)
         used = sum(count_tokens(text) for _, text in (*written, *earlier))
@@ -93,7 +95,9 @@ def write_answer(
 
     # Like a summary, an answer may say again what the report says, and need cite nothing.
     unresearched = replace(question, research=False)
-    body, _, _ = ask_for_text(caller, unresearched, build, report.effort.evidence * 2, words)
+    body, _, _ = ask_for_text(
+        caller, unresearched, build, report.effort.evidence * 2, words, "answer"
+    )
     return WrittenText(*body.finish())
 
 

@@ -1,11 +1,11 @@
 """Has the author write, revise or update one section."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from deep_research.core.conversation import Conversation
 from deep_research.core.depth import LONGEST, TOKENS_PER_WORD
-from deep_research.core.records import Claim, Section
+from deep_research.core.records import Claim, SavedPassage, Section
 from deep_research.errors import ResearchError
 from deep_research.evidence.language import detect_language
 from deep_research.evidence.text import shorten
@@ -21,7 +21,12 @@ from deep_research.research.replies import UnusableReplyError
 from deep_research.research.writing.author import Author, Material
 from deep_research.research.writing.lengths import length_in_words
 from deep_research.research.writing.quoting import Numbering, for_prompt
-from deep_research.research.writing.refusals import reject_refusal
+from deep_research.research.writing.refusals import (
+    Purpose,
+    lost_to_moderation,
+    reject_refusal,
+    reject_stump,
+)
 
 
 class WrittenText(NamedTuple):
@@ -32,8 +37,10 @@ class WrittenText(NamedTuple):
 
 
 class NoEvidenceError(ResearchError):
-    def __init__(self) -> None:
-        super().__init__(Message("no_evidence"))
+    def __init__(self, is_refused: bool = False) -> None:
+        super().__init__(Message("evidence_refused") if is_refused else Message("no_evidence"))
+        self.is_refused = is_refused
+        """This says that sources were found, but the model's moderation refused them all."""
 
 
 def write_section(
@@ -49,7 +56,7 @@ def write_section(
     """Write the section in about `words`, with every claim awaiting its check.
 
     With `instructions`, its text is revised. With `news`, which are the ids of new passages, its
-    text is brought up to date. If `strict`, a refusal or a stump counts as an unusable reply.
+    text is brought up to date. If `strict`, a stump counts as an unusable reply too.
     """
     caller = author.caller
     words = affordable_words(caller, words, is_rewriting=bool(material.original))
@@ -71,17 +78,29 @@ def write_section(
         }
 
     def build(room: int) -> Prompt:
-        if section.research and not caller.permitted([*material.needed, *material.background]):
-            raise NoEvidenceError
+        if section.research:
+            evidence = [*material.needed, *material.background]
+            reject_refused_evidence(caller, evidence)
+            if not evidence:
+                steps = (step for step in caller.context.report.steps if step.id in section.steps)
+                raise NoEvidenceError(lost_to_moderation(steps))
         return author.turn("write", material, task, room)
 
-    body, asked, reply = ask_for_text(caller, section, build, WHOLE_CONTEXT, words, strict)
+    purpose: Purpose = "change" if strict else "report"
+    body, asked, reply = ask_for_text(caller, section, build, WHOLE_CONTEXT, words, purpose)
     conversation = author.after(asked, reply.text, [*material.written, section])
     return WrittenText(*body.finish(), conversation)
 
 
+def reject_refused_evidence(caller: ModelCaller, evidence: Sequence[SavedPassage]) -> None:
+    """Raise NoEvidenceError if there was evidence, and moderation has refused all of it."""
+    if evidence and not caller.permitted(evidence):
+        caller.forget_refusals()
+        raise NoEvidenceError(is_refused=True)
+
+
 def ask_for_text(
-    caller: ModelCaller, section: Section, build: Build, room: int, words: int, strict: bool = False
+    caller: ModelCaller, section: Section, build: Build, room: int, words: int, purpose: Purpose
 ) -> tuple[SectionReply, Prompt, Reply]:
     """Ask until the model gives a section's text, and warn of what is wrong with that."""
     language = caller.context.report.language
@@ -96,8 +115,9 @@ def ask_for_text(
         )
         if body.is_empty:
             raise UnusableReplyError(Message("reply_cut") if reply.cut else Message("reply_empty"))
-        if strict:
-            reject_refusal(caller, section, body, reply.cut, words)
+        if purpose == "change":
+            reject_stump(section, body, reply.cut, words)
+        reject_refusal(caller, section, body, purpose)
         return body, asked, reply
 
     reply_tokens = words * TOKENS_PER_WORD
@@ -126,10 +146,14 @@ def affordable_words(caller: ModelCaller, words: int, is_rewriting: bool = False
     return allowed
 
 
-def nothing_found(context: Context, section: Section) -> WrittenText:
-    context.warn(Message("section_empty", title=section.title))
-    text = escape_markdown(Message("section_empty_text").worded(context.report.language))
-    return WrittenText(text, ())
+def nothing_found(context: Context, section: Section, is_refused: bool) -> WrittenText:
+    if is_refused:
+        context.warn(Message("section_refused", title=section.title))
+        text = Message("section_refused_text")
+    else:
+        context.warn(Message("section_empty", title=section.title))
+        text = Message("section_empty_text")
+    return WrittenText(escape_markdown(text.worded(context.report.language)), ())
 
 
 def _warn(caller: ModelCaller, section: Section, body: SectionReply, cut: bool) -> None:

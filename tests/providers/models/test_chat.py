@@ -395,6 +395,19 @@ def test_adapting_ends(ask, server):
         ),
         ("[THINK]a[/THINK]I [think](https://a.test).", "I [think](https://a.test)."),
         ("<|begin_of_thought|>a<|end_of_thought|><|begin_of_solution|>b<|end_of_solution|>", "b"),
+        ("<Thought>\na\n</Thought>\n<Output>\nb\n</Output>", "b"),
+        ('<THINKING mode="deep">a</THINKING>b', "b"),
+        ("<思考>a</思考>b", "b"),
+        ("先想一想</think>\nb", "b"),
+        *[
+            (text, text)
+            for text in (
+                "Fees rose [1]. R1 reasons between <think> and </think> tags [2].",
+                "It stops at </think> and answers [1].",
+                "推理以</think>结束[1]。",
+                "Ask so [1]:\n\n```xml\n<thinking>\nSteps\n</thinking>\n```\n\nIt helps [2].",
+            )
+        ],
         ("<think>a</think>One. <think>b</think>Two.", "One. Two."),
         ("It writes `<think>` and `</think>`.", "It writes `<think>` and `</think>`."),
         ([{"type": "thinking", "text": "a"}, {"type": "text", "text": "b"}], "b"),
