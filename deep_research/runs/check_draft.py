@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from deep_research.core.records import Report, Run, Step
 from deep_research.core.requests import CheckDraftRequest
 from deep_research.errors import ConfigError
 from deep_research.messages import Message
+from deep_research.prose.drafts.other_marks import MarkReader
 from deep_research.prose.drafts.sections import DividedDraft
+from deep_research.research.checking.draft_marks import read_marks
 from deep_research.research.checking.draft_sources import DraftSources, check_section
 from deep_research.runs.check_step import checker_for
 from deep_research.runs.editor_step import Edits
@@ -39,13 +42,16 @@ class CheckDraft(RunKind):
 
 
 def _read(work: Work) -> Checkpoint:
-    draft = DividedDraft(work.run.request_as(CheckDraftRequest).text, work.report.language)
+    text = work.run.request_as(CheckDraftRequest).text
+    with work.naming_the_checker():
+        draft = DividedDraft(text, work.report.language, _mark_reader(work))
     library = work.library_if_any()
     sources = DraftSources(
         work.context, draft, None if work.offline else work.web_sources(), library
     )
     passages, sections = [], []
-    for section, part in zip(work.report.sections, draft.parts, strict=True):
+    # The last section, for references that nothing cites, goes if the model found all their marks.
+    for section, part in zip(work.report.sections, draft.parts, strict=False):
         cited = sources.cite(part)
         passages += cited
         text, claims = part.stored()
@@ -57,6 +63,13 @@ def _read(work: Work) -> Checkpoint:
         transaction.set_outline(sections)
 
     return checkpoint
+
+
+def _mark_reader(work: Work) -> MarkReader | None:
+    try:
+        return None if work.offline else partial(read_marks, work.checker)
+    except ConfigError:
+        return None  # The check warns that there is no model.
 
 
 def _check(work: Work) -> Checkpoint:

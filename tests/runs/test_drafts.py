@@ -89,6 +89,25 @@ def test_the_result_can_be_exported_as_a_pdf(install, world, page):
     assert install.service.export_report(report.report_id, "pdf").stat().st_size
 
 
+def test_the_model_says_which_reference_an_unusual_mark_names(install, world, page):
+    url, true = page
+    marks = Reply(json.dumps({"marks": [{"sentence": 1, "mark": "[Lee]", "reference": 1}]}))
+    world.hook = lambda call: marks if "marks" in call.fields else None
+    report = checked(install, f"{true} [Lee].\n\n## References\n\n- Lee, Costs, {url}\n")
+    assert verdicts(install, report) == ["supported"] and len(report.sections) == 1
+
+
+@pytest.mark.slow
+def test_a_link_within_a_site_is_a_reference_not_found(install, documents):
+    text = (
+        "Rents fell, as [the guide](/docs/setup) says.\n\nShips left ([log](../a.md)).\n\n"
+        "See [the map][m].\n\nThe mooring fee is 300 crowns.\n\n[m]: /maps/1"
+    )
+    report = checked(install, text, options=documents)
+    assert verdicts(install, report) == [*["unchecked"] * 3, "supported"]
+    assert all(name in report.content for name in ("/docs/setup", "/maps/1", "fees.md"))
+
+
 def test_a_stopped_check_goes_on_without_reading_again(install, world, page):
     report_id = install.service.check_draft(mixed(world, page)).report_id
     run_until(install, report_id, "gather")

@@ -9,7 +9,6 @@ from markdown_it.tree import SyntaxTreeNode
 
 from deep_research.core.flags import FLAG
 from deep_research.evidence.addresses import page_identity, tidy_url
-from deep_research.evidence.reading.plain_text import SENTENCE_END, read_plain
 from deep_research.evidence.text import HAN, clean
 from deep_research.prose.atoms import (
     CITATION,
@@ -22,6 +21,8 @@ from deep_research.prose.atoms import (
     trim,
 )
 from deep_research.prose.citations import BASE, BRACKETED, URL, ascii_start, is_notation
+from deep_research.prose.drafts.chat_markup import as_shown
+from deep_research.prose.drafts.plain_text import is_plain, with_headings, with_paragraphs
 from deep_research.prose.drafts.references import (
     ADDRESS,
     LIST,
@@ -36,7 +37,7 @@ from deep_research.prose.drafts.references import (
 )
 from deep_research.prose.escaping import ordinary_brackets
 from deep_research.prose.inline import with_powers
-from deep_research.prose.parsing import Body, block_tokens
+from deep_research.prose.parsing import Body
 from deep_research.prose.reply_trimming import REFERENCES
 from deep_research.prose.structure import Block, Heading, Paragraph, Table
 
@@ -61,12 +62,6 @@ _LAYOUT = re.compile(
     r'<span style="display: ?none">(?:\[\^\w+\])+</span>|</?(?:div|span|sup)(?: [^<>]*)?>(?=\x02)'
     r"|</?(?:div|span)(?: [^<>]*)?>|(?<=\x02)</sup>"
 )
-_FRONT_MATTER = re.compile(r"\A---(\n(?:[\w-]+:.*\n(?: .*\n)*)+)---$", re.MULTILINE)
-_PASTED = re.compile(
-    r"\ue200?(?:file)?cite((?:\ue202?turn\d+[a-z]+\d+)+)\ue201?"
-    r"|:contentReference\[(oaicite:\d+)\]\{index=\d+\}|\[web:(\d+)\]|\[cite_start\]|<img [^<>]*>"
-)
-"""This matches what is left of citations and pictures in text that was copied from a chat."""
 
 
 @dataclass
@@ -87,8 +82,9 @@ class DraftText(Body):
     """In a draft's tree, citations hold indexes into `references` and headings keep their levels."""
 
     def __init__(self, text: str) -> None:
-        text = _PASTED.sub(_as_note, ordinary_brackets(clean(text)).replace(LIST, ""))
-        text, listed = take_references(text)
+        text = as_shown(ordinary_brackets(clean(text)).replace(LIST, ""))
+        was_plain = is_plain(text)
+        text, listed = take_references(with_headings(text) if was_plain else text)
         self.references: list[Reference] = []
         self._numbers: dict[str, int] = {}
         self._labels: dict[str, list[tuple[int, tuple[int, ...]]]] = {}
@@ -110,10 +106,12 @@ class DraftText(Body):
         marked = marked_numbers(text) & self._labels.keys()
         bare = bare_marks(text, self._labels) if 3 * len(marked) < len(listed) else ""
         self._bare = bare or "(?!)"
+        self.has_bare_marks = bool(bare)
+        """This says that the draft cites by plain numbers, some of which code may have missed."""
         # Beside citations in brackets, `R²` is a power and `①` counts.
         in_brackets = numbers_in(" ".join(re.findall(BRACKETED, text)))
         self._raises = self._labels.keys().isdisjoint(in_brackets)
-        super().__init__(_as_markdown(text))
+        super().__init__(with_paragraphs(text, was_plain))
 
     def _enter(self, entry: Listed) -> tuple[int, ...]:
         """Add the references that an entry of the list gives, and return their indexes."""
@@ -279,13 +277,6 @@ class DraftText(Body):
         return Heading(int(node.tag[1]), heading.entry)
 
 
-def _as_note(found: re.Match[str]) -> str:
-    names = re.findall(
-        r"turn\d+[a-z]+\d+|.+", (found[1] or found[2] or found[3] or "").replace("\ue202", "")
-    )
-    return "".join(f"[^{name}]" for name in names)
-
-
 def _merged(found: re.Match[str], typed: Sequence[Atom]) -> list[Atom]:
     numbers = tuple(dict.fromkeys(number for atom in typed for number in atom.ids))
     return [Atom(found[1], typed[-1].stars, "citation", numbers)]
@@ -293,22 +284,3 @@ def _merged(found: re.Match[str], typed: Sequence[Atom]) -> list[Atom]:
 
 def _escaped(found: re.Match[str]) -> list[Atom]:
     return [Atom(character, escaped=character in "[]") for character in found[0]]
-
-
-def _as_markdown(text: str) -> str:
-    """Convert plain text, where a line may be a paragraph and an indent is not code, to Markdown."""
-    text = _FRONT_MATTER.sub(r"```\1```", text)
-    lines, tokens = text.split("\n"), block_tokens(text)
-    is_plain = not any(token.markup.startswith("#") for token in tokens)
-    for token in reversed(tokens):
-        if token.level or not token.map:
-            continue
-        start, end = token.map
-        own = "\n".join(lines[start:end])
-        if token.type == "code_block" and (is_plain or SENTENCE_END.search(own[-10:])):
-            own = "\n".join(map(str.strip, lines[start:end]))
-        elif not (token.type == "paragraph_open" and is_plain and end - start > 1):
-            continue
-        own = re.sub(r"(?<![.!?:])\n *(?=[a-z]+ )", " ", own)
-        lines[start:end] = [f"\n{block.written()}\n" for block in read_plain(own).blocks]
-    return "\n".join(lines)

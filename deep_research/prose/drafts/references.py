@@ -29,13 +29,14 @@ _BARE = {
     rf"(?<!\b[a-z]\.)\d{{1,3}}(?=\s|$)(?! [a-z{HAN}])"
     r"|(?<=\b(?:19|20)\d\d\.)\d{1,3}(?= [A-Z]|\s*$)": 1,
     r"(?<=[a-z)]{3})\d{1,3}(?=[.,;:](?:\s|$))": 4,
-    rf"(?<=[{HAN}%）”》]) ?\d{{1,3}}(?=[。；])": 4,
+    # After a word such as "is" or "figure", the sentence needs its number.
+    rf"(?<=[{HAN}%）”》])(?<![为是达至到约于第图表共]) ?\d{{1,3}}(?=[。；，])": 4,
     r" ?\(\d{1,3}\)(?=[.。])": 2,
 }
 """A form counts as the draft's way of citing once it occurs with this many different numbers."""
 _START = re.compile(
     r"\s*(?:> ?)?(?P<bullet>[-*+•]\s+)?(?:\*\*(?=[\[\d]\d*[\].]\*\*))?(?:"
-    r"\[(?P<defined>\^[^\]\s]+(?=\][:：])|[^\]]+(?=\]:\s*<?https?://))\][:：]"
+    r"\[(?P<defined>\^[^\]\s]+(?=\][:：])|[^\]]+(?=\]:\s*<?(?:https?:/|\.{0,2})/))\][:：]"
     r"|(?=\[\[?(?P<linked>\d{1,4})\]\]?\()"
     r"|\\?[\[【［]\^?(?P<bracketed>\d{1,4})\\?[\]】］][:：.]?(?![\[【,，。])"
     rf"|(?P<raised>[{RAISED}]+)|(?P<circled>[①-⑳])|\| *\[?(?P<row>\d{{1,3}})\]? *\|"
@@ -48,11 +49,16 @@ _DATED = re.compile(
     r"\((?:(?:19|20)\d\d[a-z]?|n\.d\.)(?:, [^()]{3,20})?\)\.|\[[A-Z]{1,2}(?:/OL)?\]"
 )
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-_IMPRINT = re.compile(
-    rf"[(（,，.] ?{_YEAR.pattern}(?:[a-z]?[)）.,，。:：;(]|年[\d月日版]*[,，。])"
-    r"|\bpp?\. ?\d|\w\.[a-z]{2}|[《“\"]|\]\(|\[[A-Z/]+\]|^[^,，]{1,12}[:：]|\b[A-Z][.,]|\bet al\b"
+_PUBLICATION = re.compile(
+    rf"[(（,，.] ?{_YEAR.pattern}(?:[a-z]?[)）.,，。:：;(]|$|年[\d月日版]*[,，。])"
+    r"|\bpp?\. ?\d|\w\.[a-z]{2}|\[[A-Z/]+\]|\b[A-Z][.,]|\bet al\b|^[A-Z]\w+, [A-Z]"
+    r"|(?:^|[,，.:：] ?)[《“\"]"
 )
-"""This matches a date, a page, a file, a title or a label, written as in a reference."""
+"""This matches a date, a page, a file, an author or a title, written as in a reference."""
+_IMPRINT = re.compile(rf"{_PUBLICATION.pattern}|[《“\"]|\]\(|^[^,，]{{1,12}}[:：]")
+"""This also matches a quotation, a link or a label, which a note may have for its source."""
+_LEAD_IN = re.compile(r"\*\*[^*]+(?:[:：]\*\*|\*\*[:：]) ?[^\s\[<h]")
+"""This matches a bold phrase that introduces a point, as in `**Fees**: raise them`."""
 SAME_AGAIN = re.compile(r"(?i)\W*(?:ibid\b|同上)")
 _NOTE = re.compile(r"\[[^\[\]\s]+\]")
 _NOTES = re.compile(rf"((?:{_NOTE.pattern})+)([.。](?!\d)|)")
@@ -144,7 +150,7 @@ def marked_numbers(text: str) -> set[str]:
     """Return the numbers that the text has in brackets or raised."""
     text = re.sub(r"\\(?=[\[\]])", "", text)
     marks = re.findall(rf"(?i)(?:{BRACKETED})(?!\(http)|(?<![\dm])(?:{SUPERSCRIPT})", text)
-    return set(numbers_in(" ".join(marks)))
+    return {number for number in numbers_in(" ".join(marks)) if not _YEAR.fullmatch(number)}
 
 
 def numbers_in(mark: str) -> list[str]:
@@ -217,20 +223,28 @@ def _is_list(
         counts_up = run[0].label == "1" and run[-1].label != "1"
         return opens and (final or _most(run, _is_located) or counts_up)
     evident = _most(run, _is_citation) and _first_with_words(lines, range(start)) is not None
-    if not run[0].label or any(marked_numbers(entry.text) for entry in run):
+    if not run[0].label or _cites(run):
         return evident and final
     labels = {str(n) for n in range(int(run[0].label), int(run[0].label) + len(run))}
     labels |= {entry.label for entry in run}
     cited = {label for label in labels if marked.get(label, start) < start}
+    if _most(run, _LEAD_IN.match) and not _most(run, _LAST_ADDRESS.search):
+        return False
     if cited and (evident or _most(run, _LAST_ADDRESS.search)):
         return True
     if taken is None or _most(run, _is_prose):
         return evident and final
     defined = {entry.label.lstrip("^") for other in taken for entry in other}
-    if cited := cited - defined:
-        return _most(run, _is_located) or (final and 2 * len(cited) >= len(run))
+    if cited - defined:
+        # That the numbers fit is no proof: closing advice is numbered from 1 too.
+        return all(_is_publication(entry.text) for entry in run) or _most(run, _opens_with_link)
     linked = _most(run, ADDRESS.search) and bare_marks("\n".join(lines[:start]), labels - defined)
     return (evident and final) or bool(linked)
+
+
+def _cites(run: Sequence[Listed]) -> bool:
+    """Tell whether the entries cite something. A title before an address may have any brackets."""
+    return any(marked_numbers(entry.text) for entry in run) and not _most(run, _LAST_ADDRESS.search)
 
 
 def _first_with_words(lines: Sequence[str], numbers: Iterable[int]) -> int | None:
@@ -270,6 +284,15 @@ def _is_located(text: str) -> bool:
     return bool(ADDRESS.search(text) or _YEAR.search(text))
 
 
+def _is_publication(text: str) -> bool:
+    """Tell whether text has the form of a reference, and is no sentence that merely has a link."""
+    return bool(_PUBLICATION.search(_LINK.sub("", text)) or _LAST_ADDRESS.search(text))
+
+
+def _opens_with_link(text: str) -> bool:
+    return bool(_LINK.match(text) or ADDRESS.match(text))
+
+
 def _is_citation(text: str) -> bool:
     """Tell whether text can't be a sentence, being a lone link or an entry in a style like APA's."""
     alone = ADDRESS.search(text) and not _has_words(ADDRESS.sub("", _LINK.sub("", text)))
@@ -289,7 +312,7 @@ def _is_named(run: Sequence[Listed], above: str) -> bool:
     """
     if not (title := _title(above)) or run[0].kind in ("defined", "bracketed"):
         return bool(title)
-    if any(marked_numbers(entry.text) for entry in run):
+    if _cites(run):
         return False
     if title["loose"]:
         return _most(run, ADDRESS.search)

@@ -5,19 +5,16 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from deep_research.core.options import MAX_SECTIONS, MAX_TITLE
-from deep_research.evidence.text import HAN
 from deep_research.messages import Message
 from deep_research.prose.atoms import CITATION, Atom, flatten
+from deep_research.prose.drafts.authors import Bibliography, mentions
 from deep_research.prose.drafts.citations import DraftText
+from deep_research.prose.drafts.other_marks import MarkReader, cite_mark, loose_numbers
 from deep_research.prose.parsing import Body
 from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Rule, Table, walk
 
 _CREDIT = re.compile(rf"(?:[^.。]{{0,20}}[:：]|[(（])? ?{CITATION}\W*")
 """This matches a line such as `Source: [3]`, which says where the block above it is from."""
-_AUTHOR = re.compile(r"\W*(\w{2,})(?:[\w ]*\(([A-Z]+)\))?.*?\b((?:19|20)\d\d)")
-"""This finds the first name in a reference, an organisation's initials if any, and the year."""
-_DATED = re.compile(r"([^()（）\d;；]{0,60})[(（]?((?:19|20)\d\d)[a-z]?(?=[)）;；,，])")
-_IN_BRACKETS = re.compile(rf"[(（]([A-Z{HAN}][^()（）\d]{{1,40}}[,，] ?(?:19|20)\d\d[a-z]?)[)）]")
 
 
 class DraftSection(Body):
@@ -31,20 +28,22 @@ class DraftSection(Body):
 
 
 class DividedDraft:
-    """This is a whole draft, with its title, its sections in `parts`, and its references."""
+    """This is a whole draft, with its title, its sections in `parts`, and its references.
 
-    def __init__(self, text: str, language: str) -> None:
+    `read_marks` is asked about citations in forms that code does not read.
+    """
+
+    def __init__(self, text: str, language: str, read_marks: MarkReader | None = None) -> None:
         self._text = DraftText(text)
         self.references = self._text.references
         blocks = self._text.blocks
         self.title = _take_title(blocks)
         """This is empty if the draft has no title."""
         self.parts = _parts(blocks, language)
-        self._authors: dict[str, list[tuple[str, tuple[int, ...]]]] = {}
-        for listed, own in self._text.listed:
-            if not listed.label and (named := _AUTHOR.match(listed.text)):
-                names = filter(None, named.group(1, 2))
-                self._authors.setdefault(named[3], []).extend((name, own) for name in names)
+        sentences = [entry for part in self.parts for entry in part.entries]
+        self._cite_authors(sentences)
+        if read_marks:
+            self._cite_other_marks(sentences, read_marks)
         for part in self.parts:
             self._cover(part)
         cited = {n for part in self.parts for numbers in part.rests_on.values() for n in numbers}
@@ -64,8 +63,6 @@ class DividedDraft:
         for group in _groups(part.blocks):
             following: tuple[int, ...] = ()
             for entry in reversed(group):
-                if not entry.cited and (numbers := self._by_author(entry.text)):
-                    entry.cells[-1].append(Atom("", 0, "citation", numbers))
                 following = entry.cited or following
                 above = (n for e in (entry.lead, entry.header) if e for n in e.cited)
                 if entry.cited or (not entry.is_heading and any(map(str.isalnum, entry.text))):
@@ -80,16 +77,45 @@ class DividedDraft:
                     if entry in part.rests_on:
                         part.rests_on[entry] = part.rests_on[entry] or lines[0].cited
 
-    def _by_author(self, sentence: str) -> tuple[int, ...]:
-        """Return the references that a sentence cites as `(Lee et al., 2021)` or `Lee (2021)`."""
-        found = [
-            number
-            for words, year in _DATED.findall(sentence)
-            for name, numbers in self._authors.get(year, ())
-            for number in (numbers if name in words else ())
+    def _cite_authors(self, sentences: Sequence[Entry]) -> None:
+        """Cite what each author and year names. One that the list lacks is a reference not found."""
+        listed = self._text.listed
+        works = Bibliography((entry.text, numbers) for entry, numbers in listed)
+        found = {
+            sentence: [(mention, works.find(mention)) for mention in mentions(sentence.text)]
+            for sentence in sentences
+            if not sentence.cited
+        }
+        # In a draft that cites otherwise, "the Paris Agreement (2015)" only gives a date.
+        cites_so = any(not entry.label for entry, _ in listed) or any(
+            numbers for pairs in found.values() for _, numbers in pairs
+        )
+        for sentence, pairs in found.items():
+            has_source = any(numbers for _, numbers in pairs)
+            cited: list[int] = []
+            for mention, numbers in pairs:
+                is_citation = mention.is_certain or (cites_so and not has_source)
+                if not numbers and is_citation and not sentence.is_heading:
+                    numbers = (self._text.number("", str(mention), listed=False),)
+                cited += numbers
+            if cited:
+                sentence.cells[-1].append(Atom("", 0, "citation", tuple(dict.fromkeys(cited))))
+
+    def _cite_other_marks(self, sentences: Sequence[Entry], read_marks: MarkReader) -> None:
+        """Ask about the sentences that may hide a mark, if there is a sign that code missed some."""
+        listed = self._text.listed
+        cited = {number for sentence in sentences for number in sentence.cited}
+        has_idle = any(cited.isdisjoint(numbers) for _, numbers in listed)
+        labels = {entry.label for entry, _ in listed} if self._text.has_bare_marks else set()
+        asked = [
+            sentence
+            for sentence in sentences
+            if (has_idle and not sentence.cited)
+            or labels.intersection(loose_numbers(sentence.text))
         ]
-        unlisted = (f"({words})" for words in _IN_BRACKETS.findall(sentence))
-        return tuple(dict.fromkeys(found or (self._text.number("", u, False) for u in unlisted)))
+        marks = read_marks([sentence.text for sentence in asked], [entry for entry, _ in listed])
+        for mark in marks:
+            cite_mark(asked[mark.sentence], mark.mark, *listed[mark.entry])
 
 
 def _headings(blocks: Sequence[Block]) -> list[Heading]:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from deep_research.core.records import Claim
 from deep_research.prose import StoredText, sentences_of
+from deep_research.prose.drafts.other_marks import NamedMark
 from deep_research.prose.drafts.sections import DividedDraft
 
 A, B, C = (f"https://{name}.example/page" for name in "abc")
@@ -68,6 +69,11 @@ def cited(text):
         (f'<img src="{B}"/>\n\n![]({C})\n\nFees rose[a.com]({A}).', [A]),
         ("Fees rose[^1].\n\n[^1]: Lee, J. Fees in the north.", ["Lee, J. Fees in the north."]),
         ("Fees rose[^1].\n\n[^1]: 统计局2023年公报。", ["统计局2023年公报。"]),
+        ("Fees rose \ue200filecite\ue202turn0file1\ue202L3-L9\ue201.", ["[^turn0file1]"]),
+        ('\ue200entity\ue202["tax","Fees","a charge"]\ue201 rose.', []),
+        ('entity["tax","Fees",0] \ue203rose\ue204.\ue200i\ue202turn0image1\ue201', []),
+        (f"\ue200url\ue202Fees\ue202{A}\ue201 rose.", [A]),
+        (f"Fees rose.2\n\nWorks cited\n\n1. Top \\[10\\], {A}\n2. Fees \\[2025\\], {B}", [B]),
         ("Fees rose【4†L1-L9】.", ["[4]; L1-L9"]),
     ],
 )
@@ -79,7 +85,7 @@ def test_chinese_plain_text_has_a_paragraph_in_each_line():
     text = (
         f"一、概况\n    费用上涨。船舶减少[1]。\n收入持平。\n参考文献\n[1] 李明. 港口[EB/OL]. {A}."
     )
-    expected = {"一、概况": [], "费用上涨。": [A], "船舶减少。": [A], "收入持平。": []}
+    expected = {"费用上涨。": [A], "船舶减少。": [A], "收入持平。": []}
     assert cited(text) == expected
 
 
@@ -180,6 +186,91 @@ def test_author_and_year_name_an_entry():
     )
     assert cited(text) == {"Fees rose (Lee et al., 2021).": [A]}
     assert "Wu, K. (2020)." in sentences_of(DividedDraft(text, "en").parts[-1].stored()[0])[0]
+
+
+WORKS = f"""
+
+References
+
+Lee, K. (2021a). Tides. {A}
+
+Lee, K. (2021b). Quays. {B}
+
+Wu, J., & Kim, H. (2020). Ships. {C}
+
+Wu, J., & Ode, B. (2020). Boats. {A}
+
+World Health Organization. (2019). Air. {B}
+
+李明，王芳. (2018). 港口. {C}
+"""
+
+
+@pytest.mark.parametrize(
+    ("sentence", "sources"),
+    [
+        ("Fees rose (Lee, 2021a).", [A]),
+        ("Fees rose (see Lee 2021b, p. 4).", [B]),
+        ("Fees rose [Lee, 2021a, b].", [A, B]),
+        ("Fees rose (Lee, 2021).", ["(Lee, 2021)"]),
+        ("Fees rose (Leeson, 2021a).", ["(Leeson, 2021a)"]),
+        ("Fees rose (Novak & Lee, 2021a).", ["(Novak & Lee, 2021a)"]),
+        ("Fees rose (Wu & Ode, 2020; Novak, 2017).", [A, "(Novak, 2017)"]),
+        ("As Wu and Kim (2020) show, fees rose.", [C]),
+        ("However, Lee's (2021b) fees rose.", [B]),
+        ("Fees rose (WHO, 2019).", [B]),
+        ("The World Health Organization (2019) says so.", [B]),
+        ("Novak et al. (2017) say so.", ["(Novak et al., 2017)"]),
+        ("据李明和王芳（2018）研究，费用上涨。", [C]),
+        ("费用上涨【李明等，2018】。", [C]),
+        ("费用上涨（李明华，2018）。", ["(李明华, 2018)"]),
+        ("张伟（2017）发现费用上涨。", ["(张伟, 2017)"]),
+        ("Fees rose (March 2021).", [B]),
+    ],
+)
+def test_an_author_and_year_name_one_work_and_borrow_no_other(sentence, sources):
+    assert cited(f"{sentence} Ships left (Lee, 2021b).{WORKS}")[sentence] == sources
+
+
+def test_a_date_in_brackets_is_no_citation_in_a_draft_that_cites_by_number():
+    assert cited(f"The Act (2015) passed. Fees rose [1].{LIST}")["The Act (2015) passed."] == [A]
+
+
+@pytest.mark.parametrize(
+    "advice",
+    [
+        ("**调整收费**：2026年提高月费", "**疏浚航道**：落实《港口法》"),
+        ("Raise the fee by 2026", "Dredge the quay"),
+        ("Review: fees in 2026", f"Dredge as [the plan]({A}) says"),
+    ],
+)
+def test_closing_advice_is_text(advice):
+    found = cited("Up [1]. Down [2].\n\n## Next\n\n1. {}\n2. {}".format(*advice))
+    assert (len(found), found["Up."], found["Down."]) == (4, ["[1]"], ["[2]"])
+
+
+def test_plain_numbers_in_chinese_cite_before_a_comma_but_a_figure_stays():
+    text = (
+        f"甲 1。乙 2。丙 3。北港涨价 4，南港得分为 2，东港不变 1。\n\n引用的著作{LIST}4. Last, {C}4"
+    )
+    assert cited(text)["北港涨价，南港得分为 2，东港不变。"] == [f"{C}4", A]
+
+
+@pytest.mark.parametrize(
+    ("mark", "entry", "sentence", "numbers"),
+    [
+        ("{Lee21}", 0, "Fees {Lee21} rose 2, to 13 in 3 of 3 ports.", (0,)),
+        ("2", 1, "Fees {Lee21} rose, to 13 in 3 of 3 ports.", (1,)),
+        *[
+            (mark, entry, "Fees {Lee21} rose 2, to 13 in 3 of 3 ports.", ())
+            for mark, entry in [("{Wu20}", 0), ("2", 0), ("3", 2), ("1", 0), ("", 0)]
+        ],
+    ],
+)
+def test_code_confirms_a_mark_that_a_model_names(mark, entry, sentence, numbers):
+    text = f"Fees {{Lee21}} rose 2, to 13 in 3 of 3 ports.\n\nReferences{LIST}"
+    draft = DividedDraft(text, "en", lambda *_: [NamedMark(0, mark, entry)])
+    assert [(e.text, e.cited) for e in draft.parts[0].entries] == [(sentence, numbers)]
 
 
 WORD = re.compile("w[a-z]{3}|[甲乙丙丁]")
