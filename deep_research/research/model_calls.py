@@ -55,6 +55,11 @@ class ModelCaller:
     def permitted(self, passages: Iterable[SavedPassage]) -> list[SavedPassage]:
         return [passage for passage in passages if passage.url not in self.refused]
 
+    def inherit_refusals(self, urls: Iterable[str]) -> None:
+        """Leave out the sources that were refused in an earlier step, unless this is a fresh try."""
+        if not self._round:
+            self.refused.update(urls)
+
     def forget_refusals(self) -> None:
         """Have a rerun of the step send again what moderation refused, since that may have passed."""
         self.context.journal.put(key_of("refusals forgotten", self._round), True)

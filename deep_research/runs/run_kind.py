@@ -8,7 +8,6 @@ from deep_research.core.records import Report, Run, Status, Step
 from deep_research.core.requests import Request
 from deep_research.messages import Message
 from deep_research.research.context import StoppedError
-from deep_research.research.writing.refusals import lost_to_moderation
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
@@ -26,7 +25,8 @@ class DeadEnd(NamedTuple):
     @classmethod
     def of(cls, steps: Sequence[Step], error: Message) -> "DeadEnd":
         """Return the dead end with this error, unless moderation is why the steps found nothing."""
-        return cls(Message("evidence_refused") if lost_to_moderation(steps) else error, steps)
+        is_refused = any(w.id == "source_refused" for step in steps for w in step.warnings)
+        return cls(Message("evidence_refused") if is_refused else error, steps)
 
 
 class RunKind(ABC):

@@ -43,8 +43,8 @@ def or_nothing_found(work: Work, write: Callable[[], WrittenText]) -> WrittenTex
     """Write the step's section, or have it say that there is nothing to write from."""
     try:
         return write()
-    except NoEvidenceError as error:
-        return nothing_found(work.context, work.section, error.is_refused)
+    except NoEvidenceError:
+        return nothing_found(work.context, work.section)
 
 
 def needed_by(work: Work, section: Section) -> list[SavedPassage]:

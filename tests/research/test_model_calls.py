@@ -121,7 +121,7 @@ def test_a_report_whose_sources_are_all_refused_says_so_and_can_be_resumed(insta
         return error(400, "Content Exists Risk") if is_risky else None
 
     world.hook = moderated
-    report = install.research(sections=ONE, depth="standard", options=TWO_QUERIES)
+    report = install.research(sections=ONE, options={"search_api_config": {"max_results": 1}})
     assert report.status == "failed" and "moderation" in report.error
     world.hook = lambda call: None
     install.service.generate_report(report.report_id)

@@ -52,7 +52,7 @@ class Author:
         self.passages = passages
         self._conversation = conversation or Conversation()
         self._whole: Prompt | None = None
-        caller.refused.update(self._conversation.refused)
+        caller.inherit_refusals(self._conversation.refused)
 
     @property
     def conversation(self) -> Conversation:

@@ -1,10 +1,9 @@
 """Tells a section from a refusal or a stump, before it can take the place of good text."""
 
-from collections.abc import Iterable
 from functools import partial
 from typing import Literal
 
-from deep_research.core.records import Section, Step
+from deep_research.core.records import Section
 from deep_research.errors import ResearchError
 from deep_research.evidence.text import count_tokens
 from deep_research.messages import Message
@@ -47,11 +46,6 @@ def reject_refusal(
     verdict = _judge(caller, section, text, purpose)
     if verdict == "refusal" or (verdict != "section" and not cites and purpose == "change"):
         raise UnusableReplyError(Message("reply_refusal"))
-
-
-def lost_to_moderation(steps: Iterable[Step]) -> bool:
-    """Tell whether any of the steps had to leave out a source that moderation refused."""
-    return any(warning.id == "source_refused" for step in steps for warning in step.warnings)
 
 
 def _text_of(body: SectionReply) -> str:

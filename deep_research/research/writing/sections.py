@@ -23,7 +23,6 @@ from deep_research.research.writing.lengths import length_in_words
 from deep_research.research.writing.quoting import Numbering, for_prompt
 from deep_research.research.writing.refusals import (
     Purpose,
-    lost_to_moderation,
     reject_refusal,
     reject_stump,
 )
@@ -37,10 +36,8 @@ class WrittenText(NamedTuple):
 
 
 class NoEvidenceError(ResearchError):
-    def __init__(self, is_refused: bool = False) -> None:
-        super().__init__(Message("evidence_refused") if is_refused else Message("no_evidence"))
-        self.is_refused = is_refused
-        """This says that sources were found, but the model's moderation refused them all."""
+    def __init__(self) -> None:
+        super().__init__(Message("no_evidence"))
 
 
 def write_section(
@@ -80,10 +77,9 @@ def write_section(
     def build(room: int) -> Prompt:
         if section.research:
             evidence = [*material.needed, *material.background]
-            reject_refused_evidence(caller, evidence)
             if not evidence:
-                steps = (step for step in caller.context.report.steps if step.id in section.steps)
-                raise NoEvidenceError(lost_to_moderation(steps))
+                raise NoEvidenceError
+            reject_refused_evidence(caller, evidence)
         return author.turn("write", material, task, room)
 
     purpose: Purpose = "change" if strict else "report"
@@ -93,10 +89,10 @@ def write_section(
 
 
 def reject_refused_evidence(caller: ModelCaller, evidence: Sequence[SavedPassage]) -> None:
-    """Raise NoEvidenceError if there was evidence, and moderation has refused all of it."""
+    """Raise ResearchError if there was evidence, and moderation has refused all of it."""
     if evidence and not caller.permitted(evidence):
         caller.forget_refusals()
-        raise NoEvidenceError(is_refused=True)
+        raise ResearchError(Message("evidence_refused"))
 
 
 def ask_for_text(
@@ -146,14 +142,10 @@ def affordable_words(caller: ModelCaller, words: int, is_rewriting: bool = False
     return allowed
 
 
-def nothing_found(context: Context, section: Section, is_refused: bool) -> WrittenText:
-    if is_refused:
-        context.warn(Message("section_refused", title=section.title))
-        text = Message("section_refused_text")
-    else:
-        context.warn(Message("section_empty", title=section.title))
-        text = Message("section_empty_text")
-    return WrittenText(escape_markdown(text.worded(context.report.language)), ())
+def nothing_found(context: Context, section: Section) -> WrittenText:
+    context.warn(Message("section_empty", title=section.title))
+    text = escape_markdown(Message("section_empty_text").worded(context.report.language))
+    return WrittenText(text, ())
 
 
 def _warn(caller: ModelCaller, section: Section, body: SectionReply, cut: bool) -> None:
