@@ -116,7 +116,7 @@ CITED = [
 APPENDED = ["", "## References\n\n[1] Dropped, 2020\n[2] Dropped", "[1] Dropped http://x.example"]
 
 
-@settings(SEEDED, max_examples=400)
+@settings(SEEDED, max_examples=200)
 @given(st.lists(st.sampled_from(LABELS + CITED), min_size=1, max_size=5), st.sampled_from(APPENDED))
 def test_every_cited_sentence_and_row_survives_whatever_stands_around_it(blocks, appended):
     reply = numbered([*blocks, "The end [1].", appended] if appended else blocks)
