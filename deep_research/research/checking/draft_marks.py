@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from deep_research.errors import ResearchError
 from deep_research.evidence.text import count_tokens, one_line, shorten
@@ -29,7 +30,7 @@ def read_marks(
     marks: list[NamedMark] = []
     for start in range(0, len(numbered), SENTENCES_IN_A_CALL):
         batch = dict(numbered[start : start + SENTENCES_IN_A_CALL])
-        values = {"references": references, "sentences": batch}
+        values: dict[str, Any] = {"references": references, "sentences": batch}
         build = partial(prompt, "marks", caller.context.report, schema=SCHEMA, **values)
         read = partial(_marks_in, batch, len(entries))
         room = count_tokens(build(0).text)
