@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from deep_research.errors import ResearchError
 from deep_research.evidence.text import count_tokens, one_line, shorten
@@ -30,8 +29,14 @@ def read_marks(
     marks: list[NamedMark] = []
     for start in range(0, len(numbered), SENTENCES_IN_A_CALL):
         batch = dict(numbered[start : start + SENTENCES_IN_A_CALL])
-        values: dict[str, Any] = {"references": references, "sentences": batch}
-        build = partial(prompt, "marks", caller.context.report, schema=SCHEMA, **values)
+        build = partial(
+            prompt,
+            "marks",
+            caller.context.report,
+            schema=SCHEMA,
+            references=references,
+            sentences=batch,
+        )
         read = partial(_marks_in, batch, len(entries))
         room = count_tokens(build(0).text)
         try:
