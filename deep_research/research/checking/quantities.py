@@ -56,7 +56,7 @@ def _only_names(figure: Figure, entry: Entry, texts: Sequence[str]) -> bool:
         return True
     if figure.kind not in ("", "year") or figure.power or figure.hedge or figure.negative:
         return False
-    if _numbers_its_row(figure, entry):
+    if _numbers_its_row(figure, entry) or _numbers_its_heading(figure, entry):
         return True
     if "," in written or _counts_something(figure, text, texts):
         return False
@@ -88,6 +88,11 @@ def _numbers_its_row(figure: Figure, entry: Entry) -> bool:
         and (figure.start, figure.end) == (0, len(first_cell))
         and (first_cell.isdecimal() and len(first_cell) == 1)
     )
+
+
+def _numbers_its_heading(figure: Figure, entry: Entry) -> bool:
+    """Tell whether it is the number that opens a heading such as "3.1 Results"."""
+    return entry.is_heading and figure.start == 0 and figure.value < 100
 
 
 def _counts_something(figure: Figure, text: str, texts: Sequence[str]) -> bool:

@@ -412,6 +412,7 @@ def test_a_cited_fact_is_not_cleared_as_analysis(text, then, verdict):
         ("### Sales of 125 billion\n\n| Item | 2024 |", ["unsupported"]),
         ("| Item | 2019 |", ["unsupported"]),
         ("| Item | Sales, up 97% |", ["unsupported"]),
+        ("### 3.1 Results\n\n| Item | 2024 |", []),
         ("### Step 2: Python 3.14\n\n| Item | 2024 |", []),
     ],
 )
