@@ -15,6 +15,7 @@ from deep_research.prose.atoms import CITATION, Atom, characters, flatten, plain
 from deep_research.prose.commonmark import parser
 from deep_research.prose.inline import InlineReader, with_address
 from deep_research.prose.marks import Mark
+from deep_research.prose.scope import set_scopes
 from deep_research.prose.structure import (
     Block,
     Code,
@@ -54,6 +55,7 @@ class Body:
         self._reader = InlineReader(self._link, {} if env is None else env, stored)
         self.parts: list[Entry | Code] = []
         self.blocks = self._blocks(SyntaxTreeNode(block_tokens(text, env)))
+        set_scopes(self.blocks)
 
     @property
     def entries(self) -> list[Entry]:
@@ -120,7 +122,7 @@ class Body:
                             entry.code += (code.text,)
             if isinstance(before, Paragraph) and before.entries and block:
                 self._introduce(before.entries[-1], block, self.parts[first:])
-                if isinstance(block, Table) and _is_bold(before):
+                if isinstance(block, Table) and before.is_bold:
                     for entry in before.entries:
                         entry.is_title = True
         return blocks
@@ -205,13 +207,6 @@ class Body:
         cells[width - 1 :] = [" ".join(cells[width - 1 :])]
         cells += [""] * (width - len(cells))
         return [self._atoms(cell.replace("\\|", "|").strip()) for cell in cells]
-
-
-def _is_bold(paragraph: Paragraph) -> bool:
-    """Tell whether all its words are bold. Markdown can't always make the punctuation bold too."""
-    atoms = [atom for entry in paragraph.entries for atom in entry.cells[0]]
-    words = [atom for atom in atoms if atom.kind == "code" or atom.text.isalnum()]
-    return bool(words) and all(atom.stars >= 2 for atom in words)
 
 
 def block_tokens(text: str, env: dict[str, Any] | None = None) -> list[Token]:

@@ -40,6 +40,8 @@ class Entry:
     """This says whether the lead's citations stand for the entry, if it has none of its own."""
     code: tuple[str, ...] = ()
     """These are the code blocks right above and below the sentence's paragraph."""
+    scope: tuple["Entry", ...] = field(default=(), repr=False)
+    """These headings, captions and leads govern the entry. The outermost comes first."""
 
     @property
     def text(self) -> str:
@@ -75,6 +77,13 @@ class Paragraph:
     def is_title(self) -> bool:
         """Tell whether this is the title of the table below it."""
         return any(entry.is_title for entry in self.entries)
+
+    @property
+    def is_bold(self) -> bool:
+        """Tell whether all its words are bold. Markdown can't always make punctuation bold too."""
+        atoms = [atom for entry in self.entries for atom in entry.cells[0]]
+        words = [atom for atom in atoms if atom.kind == "code" or atom.text.isalnum()]
+        return bool(words) and all(atom.stars >= 2 for atom in words)
 
 
 @dataclass

@@ -150,8 +150,8 @@ class TypedText(Body):
 
         header = [[Atom(entry.header.text)]] if entry.header else []
         words = "|".join("".join(map(said, cell)) for cell in [*header, *entry.cells])
-        # A space between digits and an escape before a number change the meaning, so they count.
-        key = re.sub(r"(?<=\d) (?=\d)|¬(?=\[\d)", "·", words).translate(_UNSEEN)
+        # A space between digits, and an escape or a dollar sign before a number, change the meaning.
+        key = re.sub(r"(?<=\d) (?=\d)|¬(?=\[\d)|\$(?=\d)", "·", words).translate(_UNSEEN)
         return f"#{key}" if entry.is_heading else key
 
     def _with_citations(self, cell: list[Atom], unknown: list[int]) -> list[Atom]:

@@ -21,13 +21,15 @@ def check_step(work: Work, instructions: str = "") -> Checkpoint:
     checker = checker_for(work, section, work.others, instructions, asks=not work.offline)
     with work.naming_the_checker():
         checker.check(body)
+    text, claims = body.stored()
     found: dict[int, SavedPassage] = {}
     if not work.offline:
         typed = [s for s in work.report.sections if s.id == section.id and s.by_user]
         protected = {claim.sentence for s in typed for claim in s.claims}
         look_up: LookUp = partial(look_in_files, work) if section.research else lambda words: []
         found = checker.repair(body, work.writer, protected, look_up)
-    text, claims = body.stored()
+        checker = replace(checker, passages=found | work.passages)
+        text, claims = checker.settled(body, replace(section, text=text, claims=claims))
     checked = replace(section, text=text, claims=claims, steps=(*section.steps, work.step.id))
     cited = [found[n] for claim in claims for n in claim.passage_ids if n in found]
 

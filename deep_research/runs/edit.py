@@ -10,8 +10,10 @@ from deep_research.errors import ConfigError
 from deep_research.export.sources import number_sources
 from deep_research.messages import Message
 from deep_research.prose.marks import find_marks
+from deep_research.prose.parsing import Body
+from deep_research.prose.stored import StoredText
 from deep_research.research.checking.checker import Checker
-from deep_research.research.checking.edited_text import typed_section
+from deep_research.research.checking.edited_text import put_under_title, typed_section
 from deep_research.research.checking.whole_source_check import WholeSourceCheck
 from deep_research.runs.change import Change, NewVersion
 from deep_research.runs.check_step import checker_for
@@ -26,7 +28,7 @@ class EditByHand(Change):
     request_type = EditRequest
 
     def ready(self, report: Report, run: Run, parallel: int) -> Iterator[Step]:
-        unchecked = run.request_as(EditRequest).texts.keys() - done(report, run, "check")
+        unchecked = {section.id for section in run.sections} - done(report, run, "check")
         for section_id in sorted(unchecked):
             yield new_step(report, run, "check", section_id)
         if not unchecked:
@@ -36,8 +38,13 @@ class EditByHand(Change):
         if work.step.kind != "check":
             return self.assemble(work)
         section, sources = work.section, _sources(work)
-        typed = work.run.request_as(EditRequest).texts[section.id]
-        body = typed_section(work.context, section, typed, sources)
+        typed = work.run.request_as(EditRequest).texts.get(section.id)
+        if typed is None:
+            body: Body = StoredText(section.text or "", section.claims)
+        else:
+            body = typed_section(work.context, section, typed, sources)
+        titles = {old.id: old.title for old in work.report.sections}
+        put_under_title(body, section.title, is_new=section.title != titles.get(section.id))
         passages = {passage.id: passage for source in sources.values() for passage in source}
         checker = replace(_checker(work), passages=work.passages | passages, optional=True)
         look = WholeSourceCheck(work.context, checker)
@@ -46,11 +53,12 @@ class EditByHand(Change):
         text, claims = body.stored()
         ids = dict.fromkeys(number for mark in find_marks(text) for number in mark.passage_ids)
         cited = [passages[number] for number in ids if number in passages]
+        rechecked = replace(section, steps=(*section.steps, work.step.id))
         edited = replace(
-            work.with_new_text(section),
+            rechecked if typed is None else work.with_new_text(section),
             text=text,
             claims=claims,
-            by_user=True,
+            by_user=section.by_user or typed is not None,
             # A later revision may cite only the section's evidence.
             evidence=tuple(dict.fromkeys([*section.evidence, *(p.id for p in cited)])),
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import pairwise
 
-from deep_research.core.records import Claim, SavedPassage
+from deep_research.core.records import Claim, SavedPassage, Section
 from deep_research.evidence.claims.figures import find_figures, has_figure
 from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.messages import Message
@@ -13,9 +13,11 @@ from deep_research.prose import Entry
 from deep_research.prose.atoms import Atom
 from deep_research.prose.model_reply import repaired
 from deep_research.prose.parsing import Body
+from deep_research.prose.stored import StoredText
 from deep_research.prose.user_text import likeness
 from deep_research.research.checking.claim_batches import ClaimBatches, ClaimToJudge
 from deep_research.research.checking.quantities import missing_quantities
+from deep_research.research.checking.unchanged_sentences import reopen_outdated
 from deep_research.research.checking.verdicts import (
     Judgement,
     by_code_alone,
@@ -67,6 +69,19 @@ class Checker:
             if claim is None or (unread and claim.verdict == "unsupported"):
                 why = Message("claim_source_unread", names=tuple(u.rstrip(".。") for u in unread))
                 entry.claim = Claim(entry.text, cited_by(entry), "unchecked", why)
+
+    def settled(self, body: Body, old: Section) -> tuple[str, tuple[Claim, ...]]:
+        """Return an edited section as it is stored, after checking what now stands under other words.
+
+        `old` has the claims that `body` had before its sentences were replaced, added or removed.
+        """
+        stored = body.stored()
+        if stored[0] == old.text:
+            return stored
+        new = StoredText(*stored)
+        reopen_outdated(new, StoredText(old.text or "", old.claims))
+        self.check(new)
+        return new.stored()
 
     def repair(
         self, body: Body, writer: ModelCaller, protected: Collection[str], look_up: LookUp

@@ -13,6 +13,7 @@ from deep_research.evidence.text import count_tokens, one_line, shorten
 from deep_research.messages import Message
 from deep_research.prose import Entry
 from deep_research.prose.marks import brackets
+from deep_research.prose.scope import labels_of
 from deep_research.providers.interfaces import Reply
 from deep_research.research.checking.verdicts import Judgement, cited_by
 from deep_research.research.model_calls import ModelCaller, OverBudgetError
@@ -232,7 +233,7 @@ def _shown(asked: Sequence[ClaimToJudge], place: int, shown: Shown) -> dict[str,
     before = claim.before if claim.before not in (previous, entry.lead, entry.header) else None
     return {
         "text": f"{entry.written(cite)} {'' if entry.cited else cite(cited_by(entry))}".strip(),
-        "under": "" if previous and previous.under == entry.under else entry.under,
+        "under": "" if previous and _under(previous) == _under(entry) else _under(entry),
         "lead": entry.lead.text
         if entry.lead and not same_list and entry.lead is not previous
         else "",
@@ -241,6 +242,10 @@ def _shown(asked: Sequence[ClaimToJudge], place: int, shown: Shown) -> dict[str,
         "missing": "; ".join(claim.missing),
         "problem": claim.problem,
     }
+
+
+def _under(entry: Entry) -> str:
+    return " > ".join(label.text for label in labels_of(entry) if label is not entry.lead)
 
 
 def _numbered(shown: Shown) -> dict[int, SavedPassage]:

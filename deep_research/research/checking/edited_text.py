@@ -10,8 +10,12 @@ from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.evidence.text import WIDE, count_tokens
 from deep_research.messages import Message
+from deep_research.prose import Entry
+from deep_research.prose.atoms import characters
 from deep_research.prose.parsing import Body
+from deep_research.prose.stored import StoredText
 from deep_research.prose.user_text import TypedText
+from deep_research.research.checking.unchanged_sentences import reopen, reopen_outdated
 from deep_research.research.checking.verdicts import cited_by, texts_of
 from deep_research.research.context import Context
 
@@ -26,7 +30,7 @@ Evidence = dict[int, list[SavedPassage]]
 def typed_section(
     context: Context, before: Section, text: str, sources: Mapping[int, Sequence[SavedPassage]]
 ) -> Body:
-    """Parse a user's text, and give each changed or unchecked sentence a pending claim.
+    """Parse a user's text, and give a pending claim to each sentence that needs a check.
 
     `sources` has all the passages of each reference number.
     """
@@ -39,6 +43,7 @@ def typed_section(
         sentence = f"{entry.header.text if entry.header else ''} {entry.text}".strip()
         found = matcher.evidence(sentence, entry.cited, typed.cited_before(entry))
         typed.cite(entry, {number: [p.id for p in found[number]] for number in found})
+    reopen_outdated(typed, StoredText(before.text or "", before.claims))
     changed = set(typed.changed)
     for entry in typed.entries:
         if unknown := tuple(f"[{number}]" for number in sorted({*typed.unknown.get(entry, ())})):
@@ -47,6 +52,15 @@ def typed_section(
         elif entry in changed or (entry.claim and entry.claim.verdict == "unchecked"):
             entry.claim = Claim.pending(entry.text, cited_by(entry))
     return typed
+
+
+def put_under_title(body: Body, title: str, is_new: bool) -> None:
+    """Have the sentences read under their section's title, and all checked again if it is new."""
+    heading = Entry([characters(title)], is_heading=True)
+    for entry in body.entries:
+        entry.scope = (heading, *entry.scope)
+        if is_new:
+            reopen(entry)
 
 
 class CitationMatcher:

@@ -1,9 +1,15 @@
-"""Spares a rewritten section's unchanged sentences a second check."""
+"""Decides which unchanged sentences keep their verdicts, when the text around them has changed."""
 
+from deep_research.core.records import Claim
 from deep_research.evidence.claims import has_figure
 from deep_research.prose import Entry
 from deep_research.prose.parsing import Body
+from deep_research.prose.scope import labels_of
 from deep_research.research.checking.verdicts import cited_by
+from deep_research.research.gathering.source_changes import GROUNDLESS
+
+NO_SUCH_SOURCE = ("edit_cites_no_source", *(reason.id for reason in GROUNDLESS))
+"""A new check would not see these faults, since their citations name no passage to check."""
 
 
 def keep_verdicts(new: Body, old: Body) -> None:
@@ -23,6 +29,43 @@ def keep_verdicts(new: Body, old: Body) -> None:
             entry.claim = claim
 
 
+def reopen_outdated(new: Body, old: Body) -> None:
+    """Reopen each claim that stands under other words than it was checked under in `old`."""
+    # Claims are told apart by identity: one that is merely equal comes from a new check.
+    checked = {(id(entry.claim), _context(entry)) for entry in old.entries}
+    carried = {claim for claim, _ in checked}
+    # A new wording was checked with its lead's new wording, but under its other labels' old ones.
+    labels = {_outer_labels(entry) for entry in old.entries}
+    for entry in new.entries:
+        if id(entry.claim) in carried:
+            stands = (id(entry.claim), _context(entry)) in checked
+        else:
+            stands = _outer_labels(entry) in labels
+        if not stands:
+            reopen(entry)
+
+
+def reopen(entry: Entry) -> None:
+    """Make the entry await a new check, unless it failed for a citation that names no source."""
+    claim = entry.claim
+    if claim and not (claim.reason and claim.reason.id in NO_SUCH_SOURCE):
+        entry.claim = Claim.pending(entry.text, cited_by(entry))
+
+
 def _as_checked(entry: Entry) -> tuple[object, ...]:
-    context = (other.text for other in (entry.header, entry.lead) if other)
-    return entry.text, frozenset(cited_by(entry)), entry.under, *context
+    return entry.text, frozenset(cited_by(entry)), _context(entry)
+
+
+def _context(entry: Entry) -> tuple[object, ...]:
+    """Return the words that govern the entry, and the citations that its lead may lend it."""
+    borrowed = entry.lead.cited if entry.lead and not entry.cited else ()
+    return frozenset(borrowed), _outer_labels(entry), _unwrapped(entry.lead)
+
+
+def _outer_labels(entry: Entry) -> tuple[str, ...]:
+    labels = [label for label in labels_of(entry) if label is not entry.lead]
+    return tuple(map(_unwrapped, [*labels, entry.header]))
+
+
+def _unwrapped(entry: Entry | None) -> str:
+    return "".join(entry.text.split()) if entry else ""

@@ -246,7 +246,7 @@ class Editor:
             if old.id in edited:
                 body = self._bodies[old.id]
                 body.blocks = without_empty(body.blocks)
-                text, claims = body.stored()
+                text, claims = self._checker_for(old).settled(body, old)
                 new = replace(new, text=text, claims=claims)
             if new != old:
                 changed.append(new)

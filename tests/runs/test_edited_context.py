@@ -1,0 +1,94 @@
+"""A sentence is checked again when the words that it stands under change, whoever changes them."""
+
+from pathlib import Path
+
+import pytest
+from small_report import BERTHS, FEE, FERRY
+
+pytestmark = pytest.mark.slow
+
+TABLE = "| Item | Count |\n|---|---|\n| Berths | 85 [1] |"
+FORMS = {
+    "bold caption": f"**Winter**\n\n{TABLE}",
+    "caption of two sentences": f"Winter counts. They are unaudited.\n\n{TABLE}",
+    "caption of two lines": f"**Winter**\n\nUnit: berths\n\n{TABLE}",
+    "caption below": f"{TABLE}\n\n*Winter counts*",
+    "header": TABLE.replace("Count", "Winter"),
+    "lead": f"Winter:\n\n- {BERTHS}",
+    "lead with no colon": f"Winter\n\n- {BERTHS}",
+    "outer lead": f"Winter:\n\n- North:\n  - {BERTHS}",
+    "outer item": f"- Winter\n  - {BERTHS}",
+    "bold line": f"**Winter**\n\n{BERTHS}",
+    "heading": f"### Winter\n\n{BERTHS}",
+    "outer heading": f"### Winter\n\n#### North\n\n{BERTHS}",
+}
+
+
+def start(small, form):
+    """Make a report whose third section ends with the form, and whose checker then doubts all."""
+    small.texts["Fee"] = f"{FEE}\n\n{FERRY}\n\n{form}"
+    report = small.make()
+    assert report.citations.unsupported == 0
+    small.world.judge = lambda claim: {"verdict": "unsupported" if "[" in claim else "analysis"}
+    small.world.calls.clear()
+    return report
+
+
+def failed(small):
+    small.finish()
+    return [c.sentence for c in small.service.get_claims(small.id, "unsupported")]
+
+
+def shown_to_checker(small):
+    return "".join(call.last for call in small.world.calls if "<claim " in call.text)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_edit_reopens_only_what_stands_under_the_changed_words(small, form):
+    start(small, FORMS[form])
+    small.service.edit_section(small.id, 3, small.text(3).replace("Winter", "Summer"))
+    [sentence] = failed(small)
+    assert "85" in sentence and "Summer" in shown_to_checker(small)
+
+
+@pytest.mark.parametrize("how", ["import", "revise"])
+def test_an_import_and_a_revision_do_too(small, how):
+    file = Path(start(small, FORMS["outer heading"]).output_path)
+    if how == "import":
+        file.write_text(file.read_text("utf-8").replace("Winter", "Summer"), "utf-8")
+        small.service.import_edits(small.id)
+    else:
+        small.texts["Fee"] = small.texts["Fee"].replace("Winter", "Summer")
+        small.service.revise_section(small.id, 3, "Make it summer.")
+    assert failed(small) == ["The harbour has 85 berths."]
+
+
+def test_the_editors_edit_does_too(small):
+    start(small, FORMS["caption of two sentences"])
+    small.editor_replaces({"Winter counts.": "Summer counts."})
+    small.service.edit_section(small.id, 2, "Sail early.")
+    assert failed(small) == ["Berths | 85"] and "Summer counts." in small.text(3)
+
+
+def test_a_new_title_reopens_its_section_and_mending_it_clears_the_flags(small):
+    start(small, BERTHS)
+    small.service.edit_section(small.id, 2, title="Cancelled sailings")
+    assert failed(small) == ["The ferry sails at dawn."]
+    assert 'under="Cancelled sailings"' in shown_to_checker(small)
+    small.world.judge = lambda claim: {"verdict": "supported"}
+    small.service.edit_section(small.id, 2, title="Sailings")
+    assert failed(small) == [] and not small.install.rows(small.id).section(2).by_user
+
+
+def test_a_number_that_names_no_source_stays_flagged_under_a_new_title(small):
+    small.make()
+    small.service.edit_section(small.id, 2, "The ferry sails at dawn [1][9].")
+    small.finish()
+    small.service.edit_section(small.id, 2, title="Sailings")
+    assert len(failed(small)) == 1 and small.text(2).endswith("[unverified]")
+
+
+def test_a_dollar_sign_is_a_change(small):
+    start(small, BERTHS)
+    small.service.edit_section(small.id, 3, small.text(3).replace("300", "$300"))
+    assert failed(small) == ["The mooring fee is $300 crowns."]
