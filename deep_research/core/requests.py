@@ -95,11 +95,13 @@ class EditRequest(Request):
     """The new title of each section that has one, by the section's id."""
     file: str | None = None
     """The digest of the file that the edits were imported from."""
+    numbers: dict[int, int] = field(default_factory=dict)
+    """If the user renumbered the references, this gives the number in `cites` for each of theirs."""
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        texts, titles = by_id(saved.get("texts", {})), by_id(saved.get("titles", {}))
-        return super().from_json({**saved, "texts": texts, "titles": titles})
+        keyed = {name: by_id(saved.get(name, {})) for name in ("texts", "titles", "numbers")}
+        return super().from_json({**saved, **keyed})
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from deep_research.evidence.text import clean, decode
 from deep_research.export.header import header_of
 from deep_research.export.labels import labels_for
 from deep_research.export.markdown import header_markdown, numbered_text, render_markdown
+from deep_research.export.numbering import ENTRY_MARKER, numbers_in_file, renumbered
 from deep_research.export.sources import number_sources
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
@@ -20,7 +21,7 @@ from deep_research.prose.escaping import escape_heading, ordinary_brackets
 from deep_research.prose.parsing import block_tokens
 from deep_research.prose.user_text import ALIKE, FLAGS, likeness
 
-_MARKER = r"(?:\d+[.)]|[-*+]) +"
+_MARKER = rf"(?:{ENTRY_MARKER}|[-*+] +)"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class HandEdits:
     sections: tuple[EditedSection, ...]
     """These are in the file's order. A section that is missing was removed by the user."""
     notes: tuple[Message, ...]
+    numbers: dict[int, int] | None = None
+    """If the user renumbered the references, this gives the version's number for each of theirs."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,13 @@ def read_back(
     earlier_list = _split(earlier.file)[1][-1]
     if (_lines(earlier_list) - _lines(old_parts[-1])) & set(text.splitlines()):
         old_parts[-1] = earlier_list  # The file has the reference list in its earlier form.
-    notes = _take_references(parts, old_parts[-1], [p.title for p in written]) if sources else []
+    titles = [part.title for part in written]
+    listed = _listed(parts, old_parts[-1], titles) if sources else ""
+    notes = _take_references(parts, old_parts[-1], titles) if sources else []
+    typed, ours = ("\n\n".join(part.text for part in own) for own in (parts, written))
+    numbers = numbers_in_file(listed, typed, ours, sources)
+    for old in written if numbers else ():
+        old.text = renumbered(old.text, numbers or {})
     if not parts:
         raise InputError(Message("file_has_no_sections"))
     # The sections are recognised by their own text, before any is moved into them.
@@ -94,14 +103,14 @@ def read_back(
         title = written[old].title if part.title == old.title else part.title
         same = (
             _same(old.text, part.text)
-            or _same(earlier.sections[written[old].id], part.text)
+            or (not numbers and _same(earlier.sections[written[old].id], part.text))
             # Deleting a flag changes no verdict.
             or _same(FLAGS.sub("", old.text), FLAGS.sub("", part.text))
         )
         return EditedSection(written[old].id, title, None if same else part.text)
 
     title = head.title if head.title not in ("", old_head.title) else None
-    return HandEdits(title, tuple(map(edited, parts)), tuple(notes))
+    return HandEdits(title, tuple(map(edited, parts)), tuple(notes), numbers)
 
 
 def _split(text: str) -> tuple[_Part, list[_Part]]:
@@ -154,6 +163,15 @@ def _take_header(head: _Part, report: Report) -> list[Message]:
         else:
             notes.append(Message("file_header_removed", line=_plain(ours)))
     return notes
+
+
+def _listed(parts: Sequence[_Part], old: _Part, titles: Sequence[str]) -> str:
+    """Return the file's reference list. With its heading gone, it is our lines in the last section."""
+    if references := _references(parts, old, titles):
+        return references.text
+    lines = parts[-1].text.split("\n") if parts else []
+    numbered = (line for line in lines if re.match(f" *{ENTRY_MARKER}", line))
+    return "\n".join(line for line in numbered if not _without(line, old.text))
 
 
 def _take_references(parts: list[_Part], old: _Part, titles: Sequence[str]) -> list[Message]:

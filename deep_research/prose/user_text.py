@@ -146,7 +146,7 @@ class TypedText(Body):
         def said(atom: Atom) -> str:
             if atom.kind != "citation":
                 return "¬[" if atom.escaped and atom.text == "[" else atom.text
-            return brackets(sorted(self._numbers[p] for p in atom.ids if p in self._numbers))
+            return brackets(sorted(self._numbers.get(p, 0) for p in atom.ids))
 
         header = [[Atom(entry.header.text)]] if entry.header else []
         words = "|".join("".join(map(said, cell)) for cell in [*header, *entry.cells])

@@ -53,7 +53,7 @@ def plan(caller: ModelCaller, inputs: PlanningInputs) -> Outline:
     schema = object_of(
         **{"language": TEXT} if guessed else {},
         **{} if inputs.original else {"expectations": list_of(TEXT, MOST_EXPECTATIONS)},
-        **{} if inputs.original else {"reader": TEXT},
+        reader=TEXT,
         title=TEXT,
         sections=list_of(SECTION, most, least=1),
         questions=list_of(TEXT, 3),

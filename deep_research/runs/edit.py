@@ -38,7 +38,10 @@ class EditByHand(Change):
         if work.step.kind != "check":
             return self.assemble(work)
         section, sources = work.section, _sources(work)
-        typed = work.run.request_as(EditRequest).texts.get(section.id)
+        request = work.run.request_as(EditRequest)
+        if request.numbers:
+            sources = {theirs: sources[ours] for theirs, ours in request.numbers.items()}
+        typed = request.texts.get(section.id)
         if typed is None:
             body: Body = StoredText(section.text or "", section.claims)
         else:

@@ -99,5 +99,7 @@ def _plan(work: Work) -> Checkpoint:
     def checkpoint(transaction: ReportTransaction) -> None:
         transaction.set_outline(sections)
         transaction.set(title=outline.title, language=outline.language or report.language)
+        if report.instructions:  # Nothing else can turn the report to another reader.
+            transaction.set(reader=outline.reader)
 
     return checkpoint

@@ -14,6 +14,8 @@ from deep_research.core.requests import (
 from deep_research.errors import InputError
 from deep_research.evidence.text import one_line
 from deep_research.export.markdown import section_markdown
+from deep_research.export.numbering import agreement
+from deep_research.export.sources import number_sources
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
@@ -22,6 +24,9 @@ from deep_research.service import inputs
 from deep_research.service.backend import Backend
 from deep_research.service.run_control import is_under_way, start_run
 from deep_research.store import ReportTransaction
+
+RECENT_VERSIONS = 10
+"""A text that does not say whose numbers it cites is compared with this many versions."""
 
 
 def revise_section(
@@ -47,6 +52,7 @@ def edit_section(
     title: str | None,
     remove: bool,
     version: int | None,
+    cites: int | None,
 ) -> Report:
     rewrites = text is not None or title is not None
     if remove == rewrites:  # The caller must ask for exactly one of the two.
@@ -61,15 +67,22 @@ def edit_section(
             stale = Message("version_stale", version=version or 0, latest=report.version)
             raise inputs.refusal(stale, "Call get_report with include_content=true.")
         section = _section(report, section_id)
+        notes = []
+        if text is not None and version is None and cites is None:
+            cites = _version_cited(transaction, section_id, text)
+            if cites != report.version:
+                notes.append(Message("edit_has_earlier_numbers", version=cites))
+        cites = report.version if cites is None else inputs.version(report, cites)
         # Text that comes back unchanged is an edit only if it has claims left to check.
         unchecked = any(claim.verdict == "unchecked" for claim in section.claims)
-        if not unchecked and text == section_markdown(report, transaction.passages(), section):
+        is_same = text == section_markdown(report, transaction.passages(), section)
+        if is_same and not unchecked and cites == report.version:
             text = None
         order = [s.id for s in report.sections if not (remove and s is section)]
         edited = replace(section, title=title or section.title)
         texts = {} if text is None else {section.id: text}
         titles = {} if edited == section else {section.id: edited.title}
-        request = EditRequest(report.title, order, report.version, texts, titles)
+        request = EditRequest(report.title, order, cites, texts, titles, notes=tuple(notes))
         if not is_under_way(report, request):
             require_completed(report)
             if not order:
@@ -77,6 +90,23 @@ def edit_section(
             if remove or texts or titles:
                 start_run(backend, transaction, request, [] if remove else [edited])
     return transaction.report
+
+
+def _version_cited(transaction: ReportTransaction, section_id: int, text: str) -> int:
+    """Return the latest of the versions whose citation numbers the text agrees with best."""
+    latest, passages = transaction.report.version, transaction.passages()
+
+    def agreeing(version: int) -> int:
+        report = transaction.at_version(version)
+        own = (section for section in report.sections if section.id == section_id)
+        return sum(agreement(text, section_markdown(report, passages, s)) for s in own)
+
+    def urls(version: int) -> list[str]:
+        return [s.url for s in number_sources(transaction.at_version(version), passages)]
+
+    best = max(range(latest, 0, -1)[:RECENT_VERSIONS], key=agreeing, default=latest)
+    # If sources have only been added since, the latest numbers include the earlier ones.
+    return latest if best == latest or urls(latest)[: len(urls(best))] == urls(best) else best
 
 
 def add_section(
@@ -132,8 +162,8 @@ def refresh_report(backend: Backend, report_id: str) -> Report:
     with backend.transaction(report_id) as transaction:
         if not is_under_way(transaction.report, request):
             require_completed(transaction.report)
-            # A new run drops a stopped edit, which holds the only copy of the user's text. A refresh
-            # may run while nobody is watching, so it must not do that.
+            # A new run sets a stopped edit aside, with a warning. A refresh may run while nobody
+            # is watching, so it must not do that.
             stopped = transaction.report.open_run
             if stopped and isinstance(stopped.request, EditRequest) and stopped.request.texts:
                 raise inputs.refusal(Message("refresh_after_edit"), "Call retry_change.")

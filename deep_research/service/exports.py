@@ -16,6 +16,7 @@ from deep_research.runs import report_file
 from deep_research.service import inputs
 from deep_research.service.backend import Backend
 from deep_research.service.report_status import publish_file, view_of
+from deep_research.service.unsaved_text import refuse_to_leave_out_edits
 
 
 def export_report(
@@ -32,8 +33,10 @@ def export_report(
     format = format.strip().lower().lstrip(".").replace("markdown", "md")
     style = (style or "").strip().lower() or None
     options = ExportOptions(style, clean, _template_bytes(backend, template))
-    if format == "md" and report.version and not options.name:
-        return publish_file(backend, report.id)  # It is the report's own file, which may be edited.
+    is_own_file = format == "md" and report.version and not options.name
+    refuse_to_leave_out_edits(backend, report, but_for=report.version if is_own_file else None)
+    if is_own_file:
+        return publish_file(backend, report.id)
     warnings = view_of(report, has_worker=True).warnings
     passages = backend.passages(report)
     if options.style or format == "bib":

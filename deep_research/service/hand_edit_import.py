@@ -77,7 +77,8 @@ def _merge(
     if not order:
         raise InputError(Message("last_section"))
     title = (changes.title or transaction.report.title)[:MAX_TITLE]
-    return EditRequest(title, order, shown.version, texts, notes=tuple(notes)), copies
+    request = EditRequest(title, order, shown.version, texts, numbers=changes.numbers or {})
+    return replace(request, notes=tuple(notes)), copies
 
 
 def _insert_later_sections(order: list[int], latest: Report, shown_ids: Container[int]) -> None:

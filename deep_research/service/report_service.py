@@ -218,13 +218,17 @@ class ReportService:
         title: str | None = None,
         remove: bool = False,
         version: int | None = None,
+        cites: int | None = None,
     ) -> ReportView:
         """Save the user's own Markdown or title for a section, or remove it.
 
-        `text` cites as the report does. If `version` is given, it must be the latest.
+        `text` cites as the report does, or as it did in the version `cites`. If `version` is given,
+        it must be the latest.
         """
         return self._view(
-            changes.edit_section(self._backend, report_id, section_id, text, title, remove, version)
+            changes.edit_section(
+                self._backend, report_id, section_id, text, title, remove, version, cites
+            )
         )
 
     def add_section(

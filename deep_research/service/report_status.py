@@ -19,6 +19,7 @@ from deep_research.runs.warnings import warnings_of
 from deep_research.service.backend import Backend
 from deep_research.service.estimate import estimate
 from deep_research.service.stages import stage_of
+from deep_research.service.unsaved_text import set_aside_dropped_edits
 from deep_research.service.views import (
     Citations,
     Gap,
@@ -53,6 +54,10 @@ def current_view(backend: Backend, report: Report) -> ReportView:
                 notices.append(Message("file_edited", path=path_text(file.path), report=report.id))
         except StorageError as error:
             notices.append(error.message)
+    try:
+        notices += set_aside_dropped_edits(backend, report)
+    except StorageError as error:
+        notices.append(error.message)
     view = view_of(report, has_worker or settings.autostart_worker, notices)
     view.output_path = str(path) if path else None
     if report.status in (Status.DRAFT, Status.CONFIRMED):

@@ -8,12 +8,12 @@ from deep_research.core.requests import ReviseRequest, RewriteRequest
 from deep_research.errors import InputError, UnknownReportError
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
-from deep_research.research.planning import is_named_in
 from deep_research.runs.refresh_history import current_source_ids, overruled
 from deep_research.service import inputs
 from deep_research.service.backend import Backend
 from deep_research.service.creation import ReportSpec, with_writer_requirements
 from deep_research.service.run_control import start_run
+from deep_research.service.unsaved_text import refuse_to_leave_out_edits
 
 
 def rewrite_report(
@@ -35,10 +35,7 @@ def rewrite_report(
     keeps_language = inputs.is_auto_language(language)
     if keeps_language and not (instructions or "").strip() and words is None:
         raise InputError(Message("rewrite_what"))
-    # Instructions may turn the report to someone else, and no reader is better than the wrong one.
-    keeps_reader = not (instructions or "").strip() or is_named_in(
-        original.reader, instructions or ""
-    )
+    refuse_to_leave_out_edits(backend, original)
     outline = [
         Section(n, s.title, public_brief=s.public_brief) for n, s in enumerate(original.sections, 1)
     ]
@@ -50,7 +47,7 @@ def rewrite_report(
         language=original.language if keeps_language else inputs.language(language, original.topic),
         # Nothing is read again, so the new report knows no more than the original did.
         date=original.date,
-        reader=original.reader if keeps_reader else "",
+        reader=original.reader,
         depth=original.depth,
         options=original.options,
         defaults=original.defaults,

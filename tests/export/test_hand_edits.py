@@ -157,3 +157,24 @@ def test_a_traditional_reports_file_with_the_first_releases_simplified_labels():
     report = replace(REPORT, language="zh-TW", options={})
     text = schema_1.rendering(report, PASSAGES).file
     assert "## 参考文献" in text and read(text, report) == HandEdits(None, SAME, ())
+
+
+def swapped(text, pattern):
+    return re.sub(pattern, lambda found: found[0].translate(str.maketrans("12", "21")), text)
+
+
+@pytest.mark.parametrize("marker", ["{}. ", "[{}] ", "{}、"])
+@pytest.mark.parametrize("heading", ["## References", ""])
+def test_renumbering_the_references_changes_no_section(marker, heading):
+    text = swapped(FILE, r"(?m)\[\d\]|^\d\. ").replace("## References", heading)
+    text = re.sub(r"(?m)^(\d)\. ", lambda found: marker.format(found[1]), text)
+    assert read(text) == HandEdits(None, SAME, (), {1: 2, 2: 1})
+
+
+def test_a_list_that_was_renumbered_without_the_text_is_not_believed():
+    assert read(swapped(FILE, r"(?m)^\d\. ")) == HandEdits(None, SAME, ())
+
+
+def test_the_number_of_a_reference_that_the_user_put_in_names_no_source():
+    text = FILE.replace("[2]", "[3]").replace("\n2. ", "\n2. My own book\n3. ")
+    assert read(text).numbers == {1: 1, 3: 2}

@@ -53,9 +53,11 @@ def test_the_reader_is_planned_reviewed_printed_and_carried_into_a_rewriting(sma
     service.update_report_outline(report_id, reader="CFO", confirm=True)
     service.generate_report(report_id)
     assert install.finish(report_id).content.startswith("# Memo\n\n**To:** CFO\n\n**Date:** ")
-    for wish, reader in [
-        ({"words": 300}, "CFO"),
-        ({"instructions": "One page for the CFO"}, "CFO"),
-        ({"instructions": "A talk for students"}, ""),
+    for wish, planned, reader in [
+        ({"words": 300}, "", "CFO"),
+        ({"instructions": "Translate this"}, "CFO", "CFO"),
+        ({"instructions": "One page for the board"}, "Board", "Board"),
+        ({"instructions": "A public talk"}, "", ""),
     ]:
+        planner_names(small, planned)
         assert install.finish(service.rewrite_report(report_id, **wish).report_id).reader == reader

@@ -47,18 +47,19 @@ def edit(
     title: str | None = None,
     remove: Annotated[bool, typer.Option("--remove")] = False,
     version: int | None = None,
+    cites: int | None = None,
 ) -> None:
     with ReportService() as service:
         report = service.get_report(report_id)
         chosen = section_id(report, section)
         if file is not None or title is not None or remove:
             text = None if file is None else _read(file)
-            service.edit_section(report_id, chosen, text, title, remove, version)
+            service.edit_section(report_id, chosen, text, title, remove, version, cites)
             waiting.finish_change(service, report_id)
             return
-        with editor.edited(service.section_text(report_id, chosen, report.version)) as text:
+        before = service.section_text(report_id, chosen, report.version)
+        with editor.edited(before, report.version) as text:
             service.edit_section(report_id, chosen, text, version=report.version)
-            # The file stays until a version has its text: the next change drops a stopped edit.
             waiting.finish_change(service, report_id)
 
 

@@ -22,8 +22,8 @@ from deep_research.messages import Message
 
 
 @contextmanager
-def edited(text: str) -> Iterator[str]:
-    """Open text in the user's editor, and yield what they saved.
+def edited(text: str, version: int) -> Iterator[str]:
+    """Open a version's text in the user's editor, and yield what they saved.
 
     The file is deleted only if the block ends without an error, so that no typing is lost.
     """
@@ -37,10 +37,13 @@ def edited(text: str) -> Iterator[str]:
             raise InputError(Message("editor_changed_nothing"))
         yield typed
     except DeepResearchError as error:
-        kept = Message("editor_text_kept", cause=error.message, path=path_text(file))
+        kept = Message(
+            "editor_text_kept", cause=error.message, path=path_text(file), version=version
+        )
         raise InputError(kept) from None
     except (KeyboardInterrupt, typer.Exit):
-        terminal.say(worded(Message("editor_text_kept", cause="", path=path_text(file))).strip())
+        kept = Message("editor_text_kept", cause="", path=path_text(file), version=version)
+        terminal.say(worded(kept).strip())
         raise
     shutil.rmtree(folder, ignore_errors=True)
 

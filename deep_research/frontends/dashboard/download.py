@@ -33,8 +33,8 @@ def render(service: ReportService, report_id: str) -> None:
         template = next((data for _, data in attached.uploads()), None)
     export = partial(service.export_report, report_id, kind, style, clean, template)
     # The export is tried first, because one that fails during the download can't say why.
-    version = service.get_report(report_id).version
-    wanted = (report_id, kind, style, clean, hash(template), version)
+    report = service.get_report(report_id)
+    wanted = (report_id, kind, style, clean, hash(template), report.version, report.warnings)
     if st.session_state.get("tried") != wanted:
         with st.spinner(t("making")):
             st.session_state.update(file_name=path_text(export().name), tried=wanted)

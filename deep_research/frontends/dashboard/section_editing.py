@@ -115,7 +115,7 @@ def _edit(context: ReadingContext, section_id: int) -> None:
         now = begun if version == latest else _as_of(context, section_id, latest)
         with st.container(key="stale"):
             if version != latest:
-                show("reading.stale", begun, now)
+                show("reading.stale", begun, now, service.page(context.id, version).cited)
         with st.container(horizontal=True):
             is_same = now | {"version": version} == begun
             label = t("read.save") if is_same else t("read.save_over", version=latest)
@@ -125,7 +125,8 @@ def _edit(context: ReadingContext, section_id: int) -> None:
                     new = {
                         f: typed[f] if typed[f] != begun[f] else now[f] for f in ("title", "text")
                     }
-                    service.edit_section(context.id, section_id, **new, version=latest)
+                    cites = version if text != begun["text"] else latest
+                    service.edit_section(context.id, section_id, **new, version=latest, cites=cites)
             _close(context)
             if st.button(t("read.discard"), "discard", type="tertiary"):
                 autosave.forget(context.id, name)

@@ -100,6 +100,20 @@ def test_a_stale_tab_neither_overwrites_nor_loses_text(install, visit, report_id
     assert install.service.section_text(report_id, 2).startswith("Ours.")
 
 
+def test_an_unsaved_edit_keeps_its_sources_when_they_are_renumbered(install, visit, report_id):
+    service = install.service
+    before = service.section_text(report_id, 3)
+    app = edit(visit(report=report_id), 3, f"{before}\n\nMine.")
+    for section_id in (1, 2):
+        service.edit_section(report_id, section_id, remove=True)
+        install.drain()
+    renumbered = service.section_text(report_id, 3)
+    assert renumbered != before and "numbers of version 1" in html(run(app))
+    press(app, "Save over version 3")
+    install.drain()
+    assert service.section_text(report_id, 3).startswith(f"{renumbered}\n\nMine.")
+
+
 @pytest.mark.parametrize("finished", [True, False])
 def test_a_click_in_a_stale_tab_is_refused_aloud(install, visit, report_id, finished):
     app = choose(visit(report=report_id), 3, "remove")
