@@ -61,6 +61,7 @@ class Answers(BaseModel):
 
 class Export(BaseModel):
     path: str = Field(description="On the machine that runs this server.")
+    warnings: list[str] = Field(default_factory=list)
 
 
 class Tools:
@@ -417,5 +418,10 @@ class Tools:
         ] = None,
     ) -> Export:
         """Save a report as a file, and return its path to give to the user."""
+        if format == "md" and not (style or clean or template):
+            # The report's own file exists already, beside any earlier one that was changed by hand.
+            report = self._service().get_report(report_id)
+            if report.output_path:
+                return Export(path=path_text(report.output_path), warnings=report.warnings)
         path = self._service().export_report(report_id, format, style, clean, template)
         return Export(path=path_text(path))
