@@ -43,7 +43,6 @@ def typed_section(
         sentence = f"{entry.header.text if entry.header else ''} {entry.text}".strip()
         found = matcher.evidence(sentence, entry.cited, typed.cited_before(entry))
         typed.cite(entry, {number: [p.id for p in found[number]] for number in found})
-    reopen_outdated(typed, StoredText(before.text or "", before.claims))
     changed = set(typed.changed)
     for entry in typed.entries:
         if unknown := tuple(f"[{number}]" for number in sorted({*typed.unknown.get(entry, ())})):
@@ -51,7 +50,10 @@ def typed_section(
             entry.claim = Claim(entry.text, entry.cited, "unsupported", reason)
         elif entry in changed or (entry.claim and entry.claim.verdict == "unchecked"):
             entry.claim = Claim.pending(entry.text, cited_by(entry))
-    return typed
+    # What leads what depends on the citations, which were still plain text when `typed` was parsed.
+    body = StoredText(*typed.stored())
+    reopen_outdated(body, StoredText(before.text or "", before.claims))
+    return body
 
 
 def put_under_title(body: Body, title: str, is_new: bool) -> None:

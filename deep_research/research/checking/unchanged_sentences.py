@@ -6,9 +6,8 @@ from deep_research.prose import Entry
 from deep_research.prose.parsing import Body
 from deep_research.prose.scope import labels_of
 from deep_research.research.checking.verdicts import cited_by
-from deep_research.research.gathering.source_changes import GROUNDLESS
 
-NO_SUCH_SOURCE = ("edit_cites_no_source", *(reason.id for reason in GROUNDLESS))
+NO_SUCH_SOURCE = ("edit_cites_no_source", "claim_source_gone", "claim_passage_gone")
 """A new check would not see these faults, since their citations name no passage to check."""
 
 
