@@ -191,7 +191,10 @@ def repaired(
         for part in repair.sentences:
             for cell in part.cells:
                 cells[0] += [*cell, SPACE] if part.spaced or plain(cell)[-1:].isascii() else cell
-    return replace(entry, cells=[trim(cell) for cell in cells], claim=None)
+    cells = [trim(cell) for cell in cells]
+    # In Chinese, only emphasis needs a space after it, and the new wording may end without any.
+    runs_on = any(atom.text == "。" and not atom.stars for atom in cells[-1][-1:])
+    return replace(entry, cells=cells, claim=None, spaced=entry.spaced and not runs_on)
 
 
 def _without_cut_end(text: str) -> str:

@@ -131,7 +131,8 @@ class Checker:
             dropped |= {e.lead for e in failed if e not in offers and e.lead}
             unsettled = _resting_on(dropped, entries, offers)
             for entry in (entry for entry in texts if entry not in unsettled):
-                entry.cells, entry.claim = texts[entry].cells, claims[entry]
+                entry.cells, entry.spaced = texts[entry].cells, texts[entry].spaced
+                entry.claim = claims[entry]
                 accepted += [entry] if entry in offers else []
             offers = {old: new for old, new in offers.items() if old in unsettled - dropped}
         return accepted

@@ -42,6 +42,13 @@ def test_an_edit_is_checked_and_is_part_of_the_first_version(small, world):
     assert (report.citations.supported, report.warnings) == (4, [])
 
 
+def test_an_edit_of_a_bold_chinese_lead_leaves_no_space_behind(small):
+    small.texts["Fee"] = f"**请尽早预订。** {FEE}"
+    small.editor_replaces({"**请尽早预订。**": "请提前预订。"})
+    small.make()
+    assert small.text(3) == f"请提前预订。{FEE}"
+
+
 def test_an_edit_mends_a_failed_sentence(small):
     small.texts["Fee"] = f"{FEE} {FALSE}"
     small.editor_replaces({FALSE: BERTHS})
