@@ -224,7 +224,7 @@ class _LayoutBuilder:
         self._section_id = section.id
         self._heading = one_line(section.title)
         blocks = self._blocks(StoredText(section.text or "", section.claims).blocks)
-        title = self._labels.flagged(self._heading, title_verdict)
+        title = self._labels.flagged(one_line(section.title), title_verdict)
         return SectionLayout(f"section-{section.id}", title, blocks)
 
     def _blocks(self, blocks: Sequence[tree.Block]) -> list[LayoutBlock]:

@@ -28,4 +28,5 @@ def test_a_restored_version_has_no_editor_in_its_timeline(install, service):
     service.restore_version(report_id, 1)
     install.drain()
     kinds = [span.kind for span in service.activity(report_id).spans]
-    assert kinds == ["gather", "storyline", "write", "check", "editor", "assemble", "assemble"]
+    first, renaming = ["gather", "storyline", "write", "check", "editor"], ["check", "assemble"]
+    assert kinds == [*first, *renaming, "assemble"]

@@ -15,6 +15,7 @@ SECRET = "Bluefinch"
 NOTES = {f"{SECRET}.md": f"Project {SECRET} lowers the storage cost by 41 percent."}
 BACK_TO_SCHEMA_2 = """
 drop table conversation;
+alter table report drop column reader;
 alter table section drop column public_brief;
 alter table passage drop column "rows";
 delete from worker;

@@ -210,5 +210,6 @@ def test_a_source_that_is_refused_midway_is_left_out_from_then_on(install, world
     report = install.research()
     assert report.status == "completed" and not report.citations.unsupported
     assert [warning.id for warning in report.messages] == ["source_refused"]
-    safety, summary = [call for call in authors_turns(world) if call.status == 200][2:4]
+    answered = [call for call in authors_turns(world) if call.status == 200]
+    safety, summary = [call for call in answered if "the single word OK" not in call.last][2:4]
     assert "Batteries WIN." in safety.last and goes_on_from(summary, safety)
