@@ -19,6 +19,10 @@ _DOTTED = re.compile(r"(?:[A-Za-z]{1,2}\.)+[A-Za-z]")
 _LIST_NUMBER = re.compile(r"[\s*_#>(（-]*(?:\d{1,3}(?:\.\d{1,3})*|[A-Za-z]|[ivxIVX]{2,4})[)）]?")
 _DECIMALS = re.compile(r"\d{1,3} ?[%％万亿倍]")
 """Typesetting can leave a gap after a decimal point, as in `7. 4%`."""
+_NAMED_BY_LETTER = re.compile(
+    r"(?i:\b(?:vitamin|plan|appendix|option|type|class)) [A-Z]\Z|\bin [CR]\Z"
+)
+"""This matches a letter that is the whole of a name, and so no person's initial."""
 _LOOK_BACK = 40
 
 
@@ -101,6 +105,8 @@ def _latin_stop_ends(match: re.Match[str], start: int) -> bool:
     if word.lower() in _BEFORE_NUMBER and following[:1].isdigit():
         return False
     initial = len(word) == 1 and word.isupper()
+    if initial and _NAMED_BY_LETTER.search(text, max(start, stop - _LOOK_BACK), stop):
+        return not runs_on and not following.endswith(".")
     if initial or word.lower() in _SOMETIMES_LAST or _DOTTED.fullmatch(word):
         return following in _OPENERS
     return not runs_on or len(word) > 4

@@ -31,6 +31,8 @@ _ENTRY = re.compile(
 )
 _GOES_ON_AS_SENTENCE = re.compile(r" [a-z]+ .*\.\s*$")
 """This matches what follows a citation that is its sentence's subject: `[2] found no change.`"""
+_PLAIN_SENTENCE = re.compile(r"(?!.*\d{4})(?:\w+(?: [a-z\d][^ .]*){2,}\.|[^《.A-Za-z]+。)\s*")
+"""This matches a sentence with none of the names, dates and stops that a reference has."""
 _NOTE = re.compile(r"\A {0,3}\[(?:\^[^\]]+|\d+)\][:：] *")
 _WRAPPER = re.compile(
     r"([^\n]{0,200}[:：]\s*\n(?=[`~]+ ?m)|)(`{3,}|~{3,}) ?(markdown|md|text|) *\n", re.IGNORECASE
@@ -141,7 +143,8 @@ def _end_of_references(
     elif all(_entry(entry)["mark"] for entry in entries):
         is_list = any(named) or not label["loose"] or end == len(lines)
     else:
-        is_list = all(named) or (not label["loose"] and end == len(lines))
+        are_steps = all(_PLAIN_SENTENCE.fullmatch(_entry(entry)["words"]) for entry in entries)
+        is_list = all(named) or (not label["loose"] and end == len(lines) and not are_steps)
     return end if is_list else index
 
 

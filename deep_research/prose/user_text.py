@@ -171,7 +171,7 @@ class TypedText(Body):
             if missing := [n for span in spans for n in span if n not in self._known]:
                 unknown.extend(missing)
                 return [atom._replace(escaped=atom.text in "[]") for atom in typed]
-            named = [n for s in spans for n in sorted(self._known) if min(s) <= n <= max(s)]
+            named = [n for s in spans for n in range(min(s), max(s) + 1) if n in self._known]
             return [Atom("", typed[0].stars, "citation", tuple(named))]
 
         def merge(found: re.Match[str]) -> list[Atom]:

@@ -9,6 +9,8 @@ from deep_research.evidence.sentences import split_sentences
     "marked",
     [
         "It rose. |Why? |Nobody knows!  |Odd.",
+        "It is written in C. |Python calls it.",
+        "Take vitamin D. |Doctors agree, as in C. S. Lewis, in C. elegans and in S. Korea.",
         "Dr. Lee met J. K. Rowling in the U.S. Senate. |They talked.",
         "It is made in the U.S. |The rest is imported.",
         "Use a cache, e.g. Redis, as in Fig. 3. |It helps.",

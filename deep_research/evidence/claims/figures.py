@@ -13,7 +13,7 @@ from deep_research.evidence.claims.numerals import (
     chinese_number,
     english_number,
 )
-from deep_research.evidence.claims.unit_names import CURRENCIES, CURRENCY, UNIT, unit_named
+from deep_research.evidence.claims.unit_names import CURRENCIES, CURRENCY, UNIT, Unit, unit_named
 from deep_research.evidence.text import HAN
 
 Hedge = Literal["", "about", "over", "under"]
@@ -41,6 +41,8 @@ class Figure:
     """This much of `power` comes from the unit, as 3 does in `5 million km`."""
     may_be_share: bool = True
     """This is false of a table's bare number if nothing says that it could be a percentage."""
+    per: Unit | None = None
+    """A rate has this unit below the line, as `5 mg/L` and `$20 per month` do."""
 
     @property
     def scale(self) -> int:
@@ -109,6 +111,8 @@ _BEFORE = re.compile(
     rf"(?:(?P<currency>{CURRENCY}) ?)?\Z",
     re.IGNORECASE | re.ASCII,
 )
+# Below the line, `m` may be a month and `MT` a metric ton.
+_PER = re.compile(rf"(?: ?/ ?| per |每)(?!mt?\b)({UNIT})(?![a-z])", re.IGNORECASE | re.ASCII)
 _HEDGE_AFTER = re.compile(
     f"[{HAN}]?(?:(?P<about>左右|上下)|(?P<over>以上)|(?P<under>以[下内]))| or (?:more|so)"
 )
@@ -267,9 +271,11 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     negative = bool(before["sign"]) and not joins_range
     if unclear:
         kind, power = "letter", POWERS[scale]
-    return Figure(
+    figure = Figure(
         start, after.end(), kind, number, power, negative=negative, hedge=hedge, prefix=prefix
     )
+    rate = _PER.match(text, after.end())
+    return replace(figure, per=unit_named(rate[1])) if rate else figure
 
 
 def _spelled(match: re.Match[str], figure: Figure) -> Figure | None:

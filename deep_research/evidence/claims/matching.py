@@ -32,6 +32,7 @@ _DAY_RANGE = re.compile(
 _FACTORS = [
     {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800},
     {"metre": 10_000, "foot": 3048, "mile": 16_093_440, "inch": 254},
+    {"gram": 1, "jin": 500},
     {"months": 1, "years": 12},
 ]
 _FRACTIONS = {
@@ -97,6 +98,8 @@ def _family(figure: Figure) -> str:
 
 def may_hold(sources: Sequence[Figure], text: str, claimed: Figure) -> bool:
     """Tell whether any reading of the text, whose figures are `sources`, gives the claimed one."""
+    if claimed.per:
+        sources = [source for source in sources if source.per in (None, claimed.per)]
     if any(states(source, claimed) or _resembles(source, claimed) for source in sources):
         return True
     if claimed.kind == "date":

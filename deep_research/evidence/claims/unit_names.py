@@ -25,11 +25,17 @@ _CURRENCY_NAMES = {
     "RUB": "₽,rouble,ruble,卢布",
     "BRL": "r$,brl,reais,雷亚尔",
     "CHF": "chf,swiss franc,瑞士法郎,瑞郎",
+    "THB": "thb,baht,泰铢,泰銖",
+    "VND": "vnd,越南盾",
+    "IDR": "idr,rupiah,印尼盾",
+    "MYR": "myr,ringgit,林吉特",
+    "AED": "aed,dirham,迪拉姆",
+    "peso": "peso,mxn,比索",
     "crown": "crown,krona,kronor,krone,kroner,sek,nok,dkk,czk,克朗",
 }
 CURRENCIES = frozenset(_CURRENCY_NAMES)
 _MAY_MEAN = {
-    "$": {"USD", "HKD", "AUD", "CAD", "SGD", "NZD", "TWD"},
+    "$": {"USD", "HKD", "AUD", "CAD", "SGD", "NZD", "TWD", "peso"},
     "¥": {"CNY", "JPY", "元"},
     "元": {"CNY", "TWD", "¥"},
     "pound": {"£", "lb"},
@@ -54,8 +60,10 @@ _NAMES: dict[Unit, str] = {
     ("mu", 0): "亩",
     ("litre", 3): "m³,m3,m^3,cubic meter,cubic metre,立方米",
     ("litre", 0): "liter,litre,公升,升",
+    ("litre", -1): "dl,deciliter,decilitre,分升",
     ("litre", -3): "ml,milliliter,millilitre,毫升",
     ("litre", -6): "µl,μl,microliter,microlitre,微升",
+    ("barrel", 0): "barrel,bbl",
     ("gallon", 0): "gallon,加仑",
     ("gram", -9): "ng,nanogram,纳克",
     ("gram", -6): "µg,μg,ug,mcg,microgram,微克",
@@ -66,6 +74,10 @@ _NAMES: dict[Unit, str] = {
     ("gram", 9): "kt,kilotonne",
     ("gram", 12): "mt,megatonne",
     ("gram", 15): "gt,gigatonne,gigaton",
+    ("jin", 0): "斤",
+    ("calorie", 0): "kcal,kilocalorie,calorie,千卡,大卡,卡路里",
+    ("ppm", 0): "ppm,parts per million",
+    ("ppm", -3): "ppb,parts per billion",
     ("lb", 0): "lb,磅",
     ("pound", 0): "pound",
     ("ounce", 0): "oz,ounce,盎司",
@@ -79,7 +91,7 @@ _NAMES: dict[Unit, str] = {
     ("minute", 0): "minute,min,分钟",
     ("hour", 0): "hour,hr,小时,个小时",
     ("day", 0): "day,天",
-    ("week", 0): "week,个星期,星期",
+    ("week", 0): "week,个星期,星期,周",
     ("months", 0): "month,个月,個月",
     ("years", 0): "year",
     ("°C", 0): "°c,℃,degrees celsius,degrees c,摄氏度",
@@ -100,13 +112,14 @@ _PREFIXES = [
 _PREFIXED = {
     "bit": ("b,bit,bps", "bit", "比特"),
     "byte": ("B,iB,Bps", "byte", "字节"),
-    "W": ("W", "watt", "瓦"),
+    "W": ("W,Wp", "watt", "瓦"),
     "Wh": ("Wh,W·h,W h", "watt-hour,watt hour", "瓦时,瓦時"),
     "Hz": ("Hz", "hertz", "赫,赫兹"),
     "V": ("V", "volt", "伏"),
     "Ah": ("Ah", "amp-hour", "安时"),
     "J": ("J", "joule", "焦耳"),
     "Pa": ("Pa", "pascal", "帕"),
+    "Sv": ("Sv", "sievert", "希沃特"),
     "mol": ("mol", "mole", "摩尔"),
 }
 """Each kind has its symbols, its English names and its Chinese names."""
@@ -142,13 +155,14 @@ _SPELLINGS = "|".join(map(re.escape, sorted(_ANY_CASE, key=len, reverse=True)))
 _LETTERS = "".join(symbol for symbol in _SYMBOLS if len(symbol) == 1)
 UNIT = (
     # Some words only start as a unit does: a carat is no gram.
-    "(?!千?克拉|千克朗|天文|秒差距|升[至到级高]|point[- ]of)"
+    "(?!千?克拉|千克朗|天文|秒差距|周[年岁歲期边邊]|升[至到级高]|point[- ]of)"
     rf"(?:{_SPELLINGS}|(?-i:[{_LETTERS}](?![&/-][A-Z]|\d)))"
 )
 """This matches a unit after a number, in a pattern that ignores case."""
 CURRENCY = (
     r"(?:(?<![a-z])(?:US|HK|AU?|CA?|S|NZ|NT|R))?\$|[€£¥₩₹₽]|人民[币幣]|新台[币幣]|港[币幣]"
-    r"|\b(?:USD|EUR|GBP|RMB|CNY|JPY|HKD|AUD|CAD|SGD|NZD|TWD|NTD|KRW|INR|BRL|CHF|SEK|NOK|DKK|CZK)"
+    r"|\b(?:USD|EUR|GBP|RMB|CNY|JPY|HKD|AUD|CAD|SGD|NZD|TWD|NTD|KRW|INR|BRL|CHF|SEK|NOK|DKK|CZK"
+    r"|THB|VND|IDR|MYR|AED|MXN)"
 )
 """This matches a currency before a number."""
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 
+from deep_research.evidence.claims.figures import find_figures
+from deep_research.evidence.sentences import split_sentences
 from deep_research.evidence.text import HAN, count_tokens, one_line
 from deep_research.prose.citations import BRACKETED, URL
 from deep_research.prose.parsing import block_tokens
@@ -12,6 +14,8 @@ from deep_research.prose.reply_trimming import REFERENCES
 
 LIST = "\ue000"
 """This character stands where a list was, since each chapter may number its own list from 1."""
+LONGEST_LABEL = 8
+"""Beside an address, words with no amount and at most this many tokens only name the source."""
 RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 ADDRESS = re.compile(
     rf"(?P<url>{URL.pattern})|arxiv:? ?(?P<arxiv>\d{{4}}\.\d{{4,5}}(?:v\d+)?|[a-z-]+/\d{{7}})"
@@ -118,22 +122,49 @@ def take_references(text: str) -> tuple[str, list[Listed]]:
 
 
 def _with_remarks(text: str, taken: list[Listed]) -> tuple[str, list[Listed]]:
-    """Move each note that only comments into the text, in brackets, so that it is checked too."""
-    remarks = {e.label: one_line(e.text) for e in taken if e.label[:1] == "^" and _is_prose(e.text)}
+    """Put each note's comment into the text, in brackets, so that it is checked too.
+
+    A note that only comments is no reference, and loses its mark.
+    """
+    notes = {entry.label: one_line(entry.text) for entry in taken if entry.label[:1] == "^"}
+    remarks = {label: note if _is_prose(note) else _comment(note) for label, note in notes.items()}
     placed: set[str] = set()
 
     def place(found: re.Match[str]) -> str:
         marks, after = "", found[2]
         for mark in _NOTE.findall(found[1]):
-            if remark := remarks.get(mark[1:-1].casefold(), ""):
-                placed.add(remark)
+            label = mark[1:-1].casefold()
+            if remark := remarks.get(label, ""):
                 after += f"（{remark}）" if remark[-1] == "。" else f" ({remark})"
+            if remark and _is_prose(notes[label]):
+                placed.add(remark)
             else:
                 marks += mark
         return marks + after.replace("|", "\\|")
 
     text = _NOTES.sub(place, text)
     return text, [e for e in taken if e.label not in remarks or one_line(e.text) not in placed]
+
+
+def _comment(note: str) -> str:
+    """Return the sentences of a note with an address that are no part of its reference.
+
+    They open the note or follow the address, since a title between an author and an address may
+    read as a sentence too.
+    """
+    if not ADDRESS.search(note):
+        return ""
+    comments, may_comment = [], True
+    for sentence in split_sentences(note):
+        words = ADDRESS.sub("", _LINK.sub("", sentence)).strip(" .。,，:：;；()（）<>")
+        stop = "。" if re.search(f"[{HAN}]", words) else "."
+        has_amount = any(f.firm and f.kind not in ("year", "date") for f in find_figures(words))
+        says_something = has_amount or count_tokens(words) > LONGEST_LABEL
+        if may_comment and says_something and _is_prose(words + stop):
+            comments.append(sentence)
+        else:
+            may_comment = bool(ADDRESS.search(sentence))
+    return "".join(comments).strip()
 
 
 def bare_marks(text: str, labels: Collection[str]) -> str:

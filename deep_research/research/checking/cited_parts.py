@@ -4,11 +4,14 @@ A sentence may cite a fact and then go on to the author's own conclusion. A row 
 that its source supports, beside cells of the author's own.
 """
 
-from deep_research.evidence.claims.figures import Figure
+from deep_research.evidence.claims.figures import Figure, has_figure
+from deep_research.evidence.text import count_tokens
 from deep_research.prose import Entry
 from deep_research.prose.atoms import plain
 
 UNCONFIRMED = "†"
+LONGEST_ATTRIBUTION = 6
+"""Words such as "According to the port" have at most this many tokens."""
 
 
 def cited_spans(entry: Entry) -> list[tuple[int, int]]:
@@ -27,11 +30,15 @@ def cited_spans(entry: Entry) -> list[tuple[int, int]]:
 
 def is_cited(figure: Figure, entry: Entry) -> bool:
     """Tell whether a reader would take the figure to come from the entry's sources."""
-    if UNCONFIRMED in entry.text[figure.end :].partition(" | ")[0]:
-        return False
-    return not _is_in_a_command(figure, entry) and any(
-        start <= figure.start < end for start, end in cited_spans(entry)
-    )
+    spans = cited_spans(entry)
+    if spans and not entry.header and _only_attributes(cited_text(entry)):
+        spans = [(0, len(entry.text))]
+    for start, end in spans:
+        if start <= figure.start < end:
+            # A dagger further on belongs to another statement.
+            rest = entry.text[figure.end : end + len(f".{UNCONFIRMED}")].partition(" | ")[0]
+            return UNCONFIRMED not in rest and not _is_in_a_command(figure, entry)
+    return False
 
 
 def cited_text(entry: Entry) -> str:
@@ -48,6 +55,11 @@ def cites_for_itself(entry: Entry) -> bool:
     """Tell whether the entry has a citation that it did not just take from its lead."""
     inherited = entry.lead.cited if entry.lead and entry.rests_on_lead else ()
     return not set(entry.cited) <= set(inherited)
+
+
+def _only_attributes(part: str) -> bool:
+    """Tell whether the words before a citation are too few to be all that it vouches for."""
+    return count_tokens(part) <= LONGEST_ATTRIBUTION and not has_figure(part)
 
 
 def _is_in_a_command(figure: Figure, entry: Entry) -> bool:

@@ -23,9 +23,8 @@ _CITATION = re.compile(
     r"|\bpp?\. ?\d+(?:[-–]\d+)?|第 ?\d+(?:[-–]\d+)? ?页"
 )
 _LATEX = re.compile(r"\\[A-Za-z]+|[_^]|[A-Za-z)] ?= ?.*[-+*/]")
-_CURRENCY_CODES = {
-    *("AED", "IDR", "ILS", "MXN", "MYR", "PLN", "RUB", "Rs", "SAR", "THB", "TRY", "VND", "ZAR"),
-}
+_COMMAND = re.compile(r"\\(?:text|mathrm)\{[^{}]*\}|\\[A-Za-z]+")
+_CURRENCY_CODES = {"ILS", "PLN", "RUB", "Rs", "SAR", "TRY", "ZAR"}
 """These look like the names of standards, but stand before an amount."""
 _COUNTING_WORDS = {"times", *"倍台个個家人次件辆輛"}
 """A number before one of these is an amount, whatever name it follows."""
@@ -60,6 +59,8 @@ def _only_names(figure: Figure, entry: Entry, texts: Sequence[str]) -> bool:
         return True
     if "," in written or _counts_something(figure, text, texts):
         return False
+    if _follows_a_measure(figure, text, texts):
+        return False
     return _follows_a_name(figure, text, texts) or _is_a_known_version(written, entry, texts)
 
 
@@ -75,6 +76,8 @@ def _is_in_formula(figure: Figure, entry: Entry) -> bool:
     for atom in (atom for cell in entry.cells for atom in cell if atom.kind == "code"):
         start = entry.text.rfind(atom.text, 0, figure.end + len(atom.text) - 1)
         is_inside = 0 <= start <= figure.start < start + len(atom.text)
+        if is_inside and figure.power and not re.search("[A-Za-z=]", _COMMAND.sub("", atom.text)):
+            return False  # LaTeX only sets the exponent of an amount such as `3 \times 10^{9}`.
         # A name such as `max_size = 64` is a setting, whose value is a quantity.
         if is_inside and _LATEX.search(re.sub(r"[A-Za-z]{2,}(?:_[A-Za-z]+)+", "x", atom.text)):
             return True
@@ -109,6 +112,15 @@ def _counts_something(figure: Figure, text: str, texts: Sequence[str]) -> bool:
         for source in texts
         for found in amounts.finditer(source)
     )
+
+
+def _follows_a_measure(figure: Figure, text: str, texts: Sequence[str]) -> bool:
+    """Tell whether it follows an abbreviation, such as PMI, to which a text gives a value."""
+    found = _NAME_BEFORE.search(text, max(figure.start - 40, 0), figure.start)
+    if found is None or not found[1].isupper() or figure.kind == "year":
+        return False
+    has_a_value = re.compile(rf"{re.escape(found[1])} ?(?:was|is|[为為达達]) ?\d")
+    return any(map(has_a_value.search, texts))
 
 
 def _follows_a_name(figure: Figure, text: str, texts: Sequence[str]) -> bool:

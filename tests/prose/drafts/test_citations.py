@@ -131,6 +131,25 @@ def test_a_note_that_comments_is_checked_after_its_sentence():
     assert cited("费用上涨[^1]。\n\n[^1]: 不含渔船。") == {"费用上涨。": [], "（不含渔船。）": []}
 
 
+@pytest.mark.parametrize(
+    ("note", "comment"),
+    [
+        (f"This leaves out 40 boats. See {A}", "This leaves out 40 boats"),
+        (f"This leaves out 40 boats, see {A}", "This leaves out 40 boats"),
+        (f"This leaves out 40 boats, says [the port]({A}).", "This leaves out 40 boats"),
+        (f"Lee, Fees, {A}. The count leaves out all of the fishing boats.", "The count leaves"),
+        (f"不含40艘渔船。见 {A}", "不含40艘渔船"),
+        (f"Lee, A. (2021). Why the fees of 40 harbours rose. {A}", None),
+        (f"Annual report, {A}", None),
+        (f"国家统计局。{A}", None),
+    ],
+)
+def test_a_note_with_an_address_has_its_comment_checked(note, comment):
+    found = cited(f"Fees rose[^1].\n\n[^1]: {note}")
+    assert found.pop("Fees rose.") == [A]
+    assert [(comment in text, on) for text, on in found.items()] == [(True, [A])] * bool(comment)
+
+
 def test_an_author_and_year_that_no_entry_has_is_an_unfound_reference():
     text = f"Up (IEA, 2024). Down (Wu, 2018).\n\nEnergy Agency (IEA). (2024). Outlook. {A}"
     assert cited(text) == {"Up (IEA, 2024).": [A], "Down (Wu, 2018).": ["(Wu, 2018)"]}
