@@ -1,5 +1,6 @@
 """A sentence is checked again when the words that it stands under change, whoever changes them."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -63,11 +64,13 @@ def test_an_import_and_a_revision_do_too(small, how):
     assert failed(small) == ["The harbour has 85 berths."]
 
 
-def test_the_editors_edit_does_too(small):
+def test_the_editors_edit_does_too_and_is_dropped_if_a_row_then_fails(small):
     start(small, FORMS["caption of two sentences"])
     small.editor_replaces({"Winter counts.": "Summer counts."})
     small.service.edit_section(small.id, 2, "Sail early.")
-    assert failed(small) == ["Berths | 85"] and "Summer counts." in small.text(3)
+    assert failed(small) == [] and "Winter counts." in small.text(3)
+    assert "Summer counts." in shown_to_checker(small)
+    assert [warning.id for warning in small.finish().messages] == ["sections_may_be_outdated"]
 
 
 def test_a_new_title_reopens_its_section_and_mending_it_clears_the_flags(small):
@@ -92,3 +95,18 @@ def test_a_dollar_sign_is_a_change(small):
     start(small, BERTHS)
     small.service.edit_section(small.id, 3, small.text(3).replace("300", "$300"))
     assert failed(small) == ["The mooring fee is $300 crowns."]
+
+
+def test_a_flagged_title_is_counted_listed_and_exported(small):
+    small.make()
+    small.service.edit_section(small.id, 2, title="Ferry fares rose 97%")
+    assert small.finish().citations.unsupported == 1
+    [claim] = small.service.get_claims(small.id, "unsupported")
+    assert (claim.section_id, claim.sentence) == (2, "Ferry fares rose 97%")
+    assert "97%" in claim.reason
+    exported = json.loads(small.service.export_report(small.id, "json").read_text("utf-8"))
+    titles = [part["title_claim"] for part in (exported, *exported["sections"])]
+    assert [title and title["verdict"] for title in titles] == [None, None, "unsupported", None]
+    small.service.edit_section(small.id, 2, title="Ferry")
+    assert small.finish().citations.unsupported == 0
+    assert small.service.get_report(small.id, version=2).citations.unsupported == 1

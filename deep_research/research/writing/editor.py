@@ -13,7 +13,6 @@ from deep_research.evidence.text import count_tokens, shorten
 from deep_research.messages import Message
 from deep_research.prose import Entry, StoredText
 from deep_research.prose.marks import brackets
-from deep_research.prose.model_reply import without_empty
 from deep_research.prose.structure import Code
 from deep_research.providers.interfaces import Reply
 from deep_research.research.checking.checker import Checker
@@ -30,9 +29,17 @@ from deep_research.research.prompts import (
 )
 from deep_research.research.replies import by_id, json_in, numbers_in
 from deep_research.research.writing.author import Author, Material
-from deep_research.research.writing.edits import NewText, Sentence, apply_texts, remove
+from deep_research.research.writing.edits import (
+    Applied,
+    NewText,
+    Sentence,
+    apply_texts,
+    remove,
+    settle,
+)
 from deep_research.research.writing.lengths import length_in_words, words_in
 from deep_research.research.writing.quoting import Numbering
+from deep_research.research.writing.removals import still_needed
 
 EDITS = {"type": "array", "items": object_of(id=INTEGER, text=TEXT)}
 AFTER_A_CHANGE = object_of(edits=EDITS, answered=INTEGERS, outdated=INTEGERS)
@@ -112,8 +119,9 @@ class Editor:
         texts = [NewText(sentence, text) for sentence, text in allowed.items() if text]
         texts += self._additions(said) if self._brief.is_new else []
         applied = self._apply(texts, asked.passages)
-        removed = [s for s, text in allowed.items() if not text and remove(s, self._bodies)]
-        made = [*(new.sentence for new in applied), *removed]
+        removed = self._remove([sentence for sentence, text in allowed.items() if not text])
+        sections, applied = self._settle(applied, removed)
+        made = [*(edit.new.sentence for edit in applied), *removed]
 
         numbers = numbers_in(said.get("outdated"))
         unmended = [self._sentences[number] for number in numbers if number in self._sentences]
@@ -126,7 +134,7 @@ class Editor:
         answered = numbers_in(said.get("answered")) if len(applied) == len(texts) else []
         closed = {gap for number, gap in enumerate(self._gaps, 1) if number in answered}
         return Edited(
-            self._changed_sections({sentence.section.id for sentence in made}, closed),
+            self._changed_sections(sections, closed),
             [s for s in self._brief.sections if s.id in doubtful or s not in self._seen],
         )
 
@@ -223,10 +231,10 @@ class Editor:
                 additions += [NewText(after, item["text"].strip(), True)] if after else []
         return additions
 
-    def _apply(self, texts: Sequence[NewText], numbering: Numbering) -> list[NewText]:
+    def _apply(self, texts: Sequence[NewText], numbering: Numbering) -> list[Applied]:
         language = self._author.caller.context.report.language
 
-        def apply_in(section: Section) -> list[NewText]:
+        def apply_in(section: Section) -> list[Applied]:
             own = [new for new in texts if new.sentence.section is section]
             checker = self._checker_for(section)
             return apply_texts(self._bodies[section.id], own, checker, numbering, language)
@@ -237,17 +245,32 @@ class Editor:
         applied = map(apply_in, sections) if in_turn else each(apply_in, sections)
         return [new for own in applied for new in own]
 
-    def _changed_sections(
-        self, edited: Collection[int], closed: Collection[tuple[int, str]]
-    ) -> list[Section]:
-        changed = []
+    def _remove(self, unwanted: Sequence[Sentence]) -> list[Sentence]:
+        """Remove the sentences that the report can do without, and return them."""
+        going = {sentence.entry for sentence in unwanted}
+        staying = [e.text for body in self._bodies.values() for e in body.entries if e not in going]
+        needed = still_needed(self._author.caller, unwanted, staying)
+        return [s for s in unwanted if s not in needed and remove(s, self._bodies)]
+
+    def _settle(
+        self, applied: Sequence[Applied], removed: Sequence[Sentence]
+    ) -> tuple[list[Section], list[Applied]]:
+        """Return every section as it is to be stored, and the edits that stay."""
+        sections, staying = [], []
         for old in self._brief.sections:
-            new = replace(old, gaps=tuple(g for g in old.gaps if (old.id, g) not in closed))
-            if old.id in edited:
-                body = self._bodies[old.id]
-                body.blocks = without_empty(body.blocks)
-                text, claims = self._checker_for(old).settled(body, old)
-                new = replace(new, text=text, claims=claims)
-            if new != old:
-                changed.append(new)
-        return changed
+            own = [edit for edit in applied if edit.new.sentence.section is old]
+            new = old
+            if own or any(sentence.section is old for sentence in removed):
+                new, undone = settle(self._bodies[old.id], old, own, self._checker_for(old))
+                staying += [edit for edit in own if edit not in undone]
+            sections.append(new)
+        return sections, staying
+
+    def _changed_sections(
+        self, sections: Sequence[Section], closed: Collection[tuple[int, str]]
+    ) -> list[Section]:
+        now = [
+            replace(section, gaps=tuple(g for g in section.gaps if (section.id, g) not in closed))
+            for section in sections
+        ]
+        return [new for new, old in zip(now, self._brief.sections, strict=True) if new != old]

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from deep_research.core.records import Claim, Section
 from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.terms import GAP, tokens
 from deep_research.prose import Entry
-from deep_research.prose.model_reply import repaired
+from deep_research.prose.model_reply import repaired, without_empty
 from deep_research.prose.parsing import Body
+from deep_research.prose.scope import labels_of
+from deep_research.prose.stored import FLAGGED, StoredText
 from deep_research.prose.structure import Paragraph, walk
 from deep_research.research.checking.checker import Checker
 from deep_research.research.writing.quoting import Numbering
@@ -38,9 +40,18 @@ class NewText:
     is_addition: bool = False
 
 
+@dataclass(frozen=True, eq=False)
+class Applied:
+    """A new text stands in `entry`, of which `before` is a copy from before the edit."""
+
+    new: NewText
+    entry: Entry
+    before: Entry
+
+
 def apply_texts(
     body: Body, texts: Sequence[NewText], checker: Checker, numbering: Numbering, language: str
-) -> list[NewText]:
+) -> list[Applied]:
     """Check the new texts of one section, put in those that pass, and return them."""
     places: dict[Entry, NewText] = {}
     offers: dict[Entry, Entry] = {}
@@ -57,19 +68,58 @@ def apply_texts(
     for place, new in reversed(places.items()):
         if new.is_addition:
             entries.insert(entries.index(anchors[place]) + 1, place)
+    before = {place: replace(place) for place in places}
     accepted = set(checker.replace_sound(entries, offers))
     # They go in last first, so that several after one sentence keep their order.
     for place, new in reversed(places.items()):
         if new.is_addition and place in accepted:
             body.insert_after(anchors[place], place, bool(_LIST_MARKER.match(new.text)))
-    return [new for place, new in places.items() if place in accepted]
+    return [Applied(new, e, before[e]) for e, new in places.items() if e in accepted]
+
+
+def settle(
+    body: Body, old: Section, applied: Sequence[Applied], checker: Checker
+) -> tuple[Section, list[Applied]]:
+    """Return the edited section, and the edits that were undone because what they head then failed.
+
+    A caption can be judged only in the finished text, where it is known which rows stand under it.
+    """
+    undone: list[Applied] = []
+    while True:
+        body.blocks = without_empty(body.blocks)
+        text, claims = checker.settled(body, old)
+        labels = _labels_of_new_failures(body, StoredText(text, claims))
+        # A lead's new wording has already passed together with all that it leads.
+        leads = {entry.lead for entry in body.entries}
+        faulty = [
+            edit
+            for edit in applied
+            if edit not in undone and edit.entry not in leads and edit.entry.text in labels
+        ]
+        if not faulty:
+            return replace(old, text=text, claims=claims), undone
+        for edit in faulty:
+            edit.entry.cells = [] if edit.new.is_addition else edit.before.cells
+            edit.entry.claim, edit.entry.spaced = edit.before.claim, edit.before.spaced
+        undone += faulty
+
+
+def _labels_of_new_failures(body: Body, checked: Body) -> set[str]:
+    """Return the words that stand, or stood, over the entries that fail only in `checked`."""
+
+    def failed(text: Body) -> set[str]:
+        return {e.text for e in text.entries if e.claim and e.claim.verdict in FLAGGED}
+
+    new = failed(checked) - failed(body)
+    entries = [entry for entry in (*body.entries, *checked.entries) if entry.text in new]
+    return {label.text for entry in entries for label in (*entry.scope, entry.lead) if label}
 
 
 def remove(sentence: Sentence, bodies: Mapping[int, Body]) -> bool:
     """Remove the sentence unless the report would lose a fact, and tell whether it was removed."""
     entry = sentence.entry
     beside = [e for e in bodies[sentence.section.id].entries if e.claim and e is not entry]
-    leads_others = any(other.lead is entry for other in beside)
+    leads_others = any(entry in (other.lead, *labels_of(other)) for other in beside)
     if not beside or (leads_others and sentence.claim.verdict != "unsupported"):
         return False
     others = (other for body in bodies.values() for other in body.entries if other is not entry)

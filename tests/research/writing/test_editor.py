@@ -468,3 +468,47 @@ def test_a_warning_names_the_other_sections_if_not_all_that_was_removed_fits(sma
         "sections_may_be_outdated",
     ]
     assert "Summary" in after.warnings[1] and "Ferry" in after.warnings[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("answer", "left"),
+    [('{"needed": [2]}', "Take the ferry."), ("No idea.", "That is notable. Take the ferry.")],
+)
+def test_the_only_recommendation_is_not_removed(small, world, answer, left):
+    small.texts["Ferry"] = f"{FERRY} That is notable. Take the ferry."
+    small.editor_replaces({"That is notable.": "", "Take the ferry.": ""})
+    small.fault = lambda call: Reply(answer) if "needed" in call.fields else None
+    small.make()
+    assert small.text(2) == f"{FERRY} {left}"
+    asked = next(call.last for call in world.calls if "needed" in call.fields)
+    assert asked.count("Take the ferry.") == 1 and "85 berths" in asked
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Winter fees. They are unaudited.\n\n{table}",
+        "**Winter fees**\n\nThey are unaudited.\n\n{table}",
+        "{table}\n\nWinter fees.",
+    ],
+)
+@pytest.mark.parametrize("season", ["Summer", "Wintry"])
+def test_a_new_caption_is_dropped_if_a_row_fails_under_it(small, world, form, season):
+    written = form.format(table="| What | Fee |\n| --- | --- |\n| Mooring | 300 [1] |")
+    small.texts["Fee"] = written
+    world.edit = lambda text: text.replace("Winter", season) if "Winter" in text else None
+
+    def reject_rows_in_summer(call):
+        if not is_check(call) or "Summer" not in call.last:
+            return None
+        claims = [
+            {"id": n, "verdict": "unsupported" if "Mooring" in text else "analysis"}
+            for n, text in CLAIM.findall(call.last)
+        ]
+        return Reply(json.dumps({"claims": claims}))
+
+    small.fault = reject_rows_in_summer
+    assert small.make().citations.unsupported == 0
+    assert small.text(3) == (written if season == "Summer" else written.replace("Winter", season))
