@@ -10,6 +10,7 @@ from deep_research.export.labels import labels_for
 from deep_research.export.markdown import numbered_text
 from deep_research.export.quotations import quotation_of
 from deep_research.export.sources import Source, number_sources, sources_beside
+from deep_research.export.titles import title_claims
 
 VERSION = 1
 """This goes up when a field is removed or changes its meaning."""
@@ -20,11 +21,13 @@ def render_json(
 ) -> str:
     labels = labels_for(report.language)
     sources = number_sources(report, passages)
+    titles = {key: _claim(c, passages, {}) for key, c in title_claims(report, sources).items()}
     shape = {
         "version": VERSION,
         "report_id": report.id,
         "topic": report.topic,
         "title": report.title or report.topic,
+        "title_claim": titles.get(None),
         "reader": report.reader,
         "language": report.language,
         "date": report.date,
@@ -35,6 +38,7 @@ def render_json(
             {
                 "id": section.id,
                 "title": section.title,
+                "title_claim": titles.get(section.id),
                 "description": section.description,
                 "research": section.research,
                 "markdown": section.text and numbered_text(section, sources, labels),

@@ -15,7 +15,7 @@ from deep_research.export.labels import Labels, labels_for
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.references import ReferenceEntry, references_of
 from deep_research.export.sources import Source, number_sources, page_spans
-from deep_research.export.titles import title_verdicts
+from deep_research.export.titles import title_claims, title_verdicts
 from deep_research.messages import Message, wording_for
 from deep_research.prose import StoredText
 from deep_research.prose import structure as tree
@@ -178,7 +178,8 @@ def lay_out(
         if len(sources) > 1
         else Message("label_one_source")
     )
-    tally = Message("label_tally", supported=verdicts.count("supported"), total=len(verdicts))
+    total = len(verdicts) + len(title_claims(report, sources))
+    tally = Message("label_tally", supported=verdicts.count("supported"), total=total)
     header = header_of(report)
     date = "" if header else report.date
     byline = [

@@ -7,10 +7,11 @@ every later change to the title, the text or the sources.
 import re
 from collections.abc import Sequence
 
-from deep_research.core.records import ClaimVerdict, Report, Section
+from deep_research.core.records import Claim, ClaimVerdict, Report, Section
 from deep_research.evidence.claims.figures import Figure, find_figures
 from deep_research.evidence.claims.objections import missing_figures
 from deep_research.export.sources import Source
+from deep_research.messages import Message
 
 LARGEST_COUNT = 20
 """A bare number up to this is more likely the author's own count or a version: "Top 10 risks"."""
@@ -18,10 +19,8 @@ _IDENTIFIES = re.compile(r"(?:#|[A-Z]{2} )\Z")
 """A bare number after this is an identifier, as in "RFC 9110"."""
 
 
-def _verdict(
-    report: Report, sources: Sequence[Source], section: Section | None = None
-) -> ClaimVerdict | None:
-    """Return the verdict to flag on a section's title, or with no section on the report's."""
+def _claim(report: Report, sources: Sequence[Source], section: Section | None) -> Claim | None:
+    """Return the claim to flag on a section's title, or with no section on the report's."""
     title = section.title if section else report.title
     stated = {figure for figure in find_figures(title) if _states_a_fact(figure, title, report)}
     if not stated:
@@ -41,14 +40,34 @@ def _verdict(
     if not (missing := stated.intersection(missing_figures(title, texts))):
         return None
     unchecked = [claim.sentence for claim in claims if claim.verdict == "unchecked"]
-    return "unsupported" if missing.intersection(missing_figures(title, unchecked)) else "unchecked"
+    is_false = missing.intersection(missing_figures(title, unchecked))
+    figures = tuple(title[f.start : f.end] for f in sorted(missing, key=lambda f: f.start))
+    reason = Message("claim_title_figures_missing", figures=figures)
+    return Claim(title, (), "unsupported" if is_false else "unchecked", reason)
+
+
+def _flagged(report: Report, sources: Sequence[Source]) -> dict[int | None, Claim]:
+    written = {section.id: section for section in report.sections if section.text is not None}
+    found = {key: _claim(report, sources, s) for key, s in [(None, None), *written.items()]}
+    return {key: claim for key, claim in found.items() if claim and written}
 
 
 def title_verdicts(report: Report, sources: Sequence[Source]) -> dict[int | None, ClaimVerdict]:
     """Return the verdicts to flag, by section id. The report's own title is under None."""
-    written = {section.id: section for section in report.sections if section.text is not None}
-    found = {key: _verdict(report, sources, s) for key, s in [(None, None), *written.items()]}
-    return {key: verdict for key, verdict in found.items() if verdict and written}
+    return {key: claim.verdict for key, claim in _flagged(report, sources).items()}
+
+
+def title_claims(report: Report, sources: Sequence[Source]) -> dict[int | None, Claim]:
+    """Return the flagged titles as claims to count and list, under the keys of `title_verdicts`.
+
+    A draft with no title is named by its first words, which are a claim already.
+    """
+    first = next((claim.sentence for s in report.sections for claim in s.claims), "")
+    return {
+        key: claim
+        for key, claim in _flagged(report, sources).items()
+        if key or not first.startswith(claim.sentence.rstrip(".… "))
+    }
 
 
 def _states_a_fact(figure: Figure, title: str, report: Report) -> bool:

@@ -9,6 +9,7 @@ from deep_research.errors import InputError
 from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.evidence.text import clean
 from deep_research.export.sources import number_sources
+from deep_research.export.titles import title_claims
 from deep_research.messages import Message
 from deep_research.service.views import ClaimView, PassageView
 
@@ -54,7 +55,11 @@ def find_evidence(
 
 
 def find_claims(
-    report: Report, passages: Mapping[int, SavedPassage], verdict: str | None, language: str
+    report: Report,
+    passages: Mapping[int, SavedPassage],
+    verdict: str | None,
+    language: str,
+    with_titles: bool = False,
 ) -> list[ClaimView]:
     """Return the claims that have the verdict, or all of them, with reasons in the language."""
     if verdict is not None:
@@ -62,12 +67,14 @@ def find_claims(
         choices = (*get_args(ClaimVerdict), "calculated")
         if verdict not in choices:
             raise InputError(Message("unknown_verdict", choices=choices))
-    numbers = {
-        p.id: source.number for source in number_sources(report, passages) for p in source.passages
-    }
+    sources = number_sources(report, passages)
+    numbers = {p.id: source.number for source in sources for p in source.passages}
+    titles = title_claims(report, sources) if with_titles else {}
+    claims = [(key or 0, claim) for key, claim in titles.items()]
+    claims += [(section.id, claim) for section in report.sections for claim in section.claims]
     return [
         ClaimView(
-            section_id=section.id,
+            section_id=section_id,
             sentence=claim.sentence,
             verdict=claim.verdict,
             reason=claim.reason.worded(language) if claim.reason else None,
@@ -76,8 +83,7 @@ def find_claims(
             working=list(claim.working),
             conflict=claim.conflict or None,
         )
-        for section in report.sections
-        for claim in section.claims
+        for section_id, claim in claims
         if verdict in (None, claim.verdict) or (verdict == "calculated" and claim.calculated)
     ]
 

@@ -400,7 +400,9 @@ class ReportService:
         """
         report = self._backend.load(report_id)
         passages = self._backend.passages(report)
-        return passages_and_claims.find_claims(report, passages, verdict, language)
+        return passages_and_claims.find_claims(
+            report, passages, verdict, language, with_titles=True
+        )
 
     def export_report(
         self,

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from deep_research.core.findings import RefreshFindings
 from deep_research.core.locales import path_text
-from deep_research.core.records import ACTIVE, Report, Run, Section, Status, Step
+from deep_research.core.records import ACTIVE, Claim, Report, Run, Section, Status, Step
 from deep_research.core.requests import RewriteRequest
 from deep_research.errors import StorageError
+from deep_research.export.sources import number_sources
+from deep_research.export.titles import title_claims
 from deep_research.jobs import launcher
 from deep_research.messages import Message
 from deep_research.runs import report_file
@@ -59,6 +61,7 @@ def current_view(backend: Backend, report: Report) -> ReportView:
     except StorageError as error:
         notices.append(error.message)
     view = view_of(report, has_worker or settings.autostart_worker, notices)
+    view.citations = tally_with_titles(backend, report)
     view.output_path = str(path) if path else None
     if report.status in (Status.DRAFT, Status.CONFIRMED):
         view.at_most = estimate(report, settings)
@@ -117,9 +120,17 @@ def original_of(report: Report) -> str | None:
     return first.original_id if isinstance(first, RewriteRequest) else None
 
 
-def tally(sections: Sequence[Section]) -> Citations:
-    """Count the claims of the sections by verdict."""
-    claims = [claim for section in sections for claim in section.claims]
+def tally_with_titles(backend: Backend, report: Report) -> Citations:
+    """Count the report's claims by verdict, with those of its flagged titles."""
+    # The status is asked for often, so passages are loaded only if a title needs them.
+    if titles := title_claims(report, ()):
+        titles = title_claims(report, number_sources(report, backend.passages(report)))
+    return tally(report.sections, list(titles.values()))
+
+
+def tally(sections: Sequence[Section], titles: Sequence[Claim] = ()) -> Citations:
+    """Count the claims of the sections and titles by verdict."""
+    claims = [*titles, *(claim for section in sections for claim in section.claims)]
     verdicts = Counter[str](claim.verdict for claim in claims)
     verdicts["calculated"] = sum(claim.calculated for claim in claims)
     return Citations.model_validate(verdicts)

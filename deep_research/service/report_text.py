@@ -7,7 +7,7 @@ from deep_research.export.markdown import render_markdown, section_markdown
 from deep_research.messages import Message
 from deep_research.service import inputs
 from deep_research.service.backend import Backend
-from deep_research.service.report_status import view_of
+from deep_research.service.report_status import tally_with_titles, view_of
 from deep_research.service.views import ReportView
 from deep_research.service.waiting import Watcher, deadline_in, wait_while_busy
 
@@ -30,6 +30,7 @@ def get_report(
     if version is not None and inputs.version(report, version) != report.version:
         report = backend.at_version(report, version)
         view = view_of(report, has_worker=True)
+        view.citations = tally_with_titles(backend, report)
     if include_content:
         view.content, view.next_offset = _page(markdown(backend, report), offset, max_bytes)
     return view

@@ -146,7 +146,7 @@ class PassageView(BaseModel):
 
 
 class ClaimView(BaseModel):
-    section_id: int
+    section_id: int = Field(description="0 for the report's title.")
     sentence: str
     verdict: ClaimVerdict
     reason: str | None = Field(description="Why it is unsupported or unchecked.")

@@ -57,7 +57,8 @@ def mixed(world, page):
 
 def test_failed_sentences_are_marked_and_unread_ones_are_not_false(install, world, page):
     report = checked(install, mixed(world, page))
-    assert verdicts(install, report) == ["supported", "unsupported", *["unchecked"] * 3]
+    title, *sentences = verdicts(install, report)
+    assert title == "unsupported" and sentences == ["supported", "unsupported", *["unchecked"] * 3]
     assert [section.title for section in report.sections] == ["Costs"]
     for words in ("Costs today", "Old news", "/gone", "Lee, J. (2021). Made Up.", "not readable"):
         assert words in report.content
@@ -236,7 +237,7 @@ def test_a_link_may_be_dead_without_saying_so(install, world, reply, verdict):
 def test_with_no_model_code_checks_figures_and_says_so(install, world, page):
     install.env["DEEPSEEK_API_KEY"] = ""
     report = checked(install, mixed(world, page))
-    assert verdicts(install, report)[1:] == ["unsupported", *["unchecked"] * 3]
+    assert verdicts(install, report)[2:] == ["unsupported", *["unchecked"] * 3]
     assert "that was all" in report.content and "that was all" in " ".join(report.warnings)
 
 

@@ -147,7 +147,8 @@ def claims(
 
 def print_claims(service: ReportService, report_id: str, verdict: str | None = None) -> int:
     """Print the claims with a verdict, or else the doubtful ones, and return their number."""
-    titles = {section.id: section.title for section in service.get_report(report_id).sections}
+    report = service.get_report(report_id)
+    titles = {section.id: section.title for section in report.sections}
     found = service.get_claims(report_id, verdict, language=language())
     if not verdict:
         found = [claim for claim in found if claim.verdict in ("unsupported", "unchecked")]
@@ -155,7 +156,7 @@ def print_claims(service: ReportService, report_id: str, verdict: str | None = N
         place = Message(
             "claims_place",
             verdict=stdout_word_for(claim.verdict),
-            title=titles.get(claim.section_id, ""),
+            title=titles.get(claim.section_id, report.title),
         )
         print(worded(place) + claim.sentence)
         for line in filter(None, [claim.reason, *claim.working, claim.conflict]):

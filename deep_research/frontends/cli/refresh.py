@@ -22,12 +22,12 @@ def refresh(
     with ReportService() as service:
         before = service.refresh_report(report_id).version
         report = waiting.await_change(service, report_id, quiet)
+        last = service.get_changes(report_id).last_refresh
+        # Under `quiet` too, where silence would mean that the report is up to date.
+        if unreachable := tuple(last.unreachable if last else ()):
+            print(worded(Message("refresh_incomplete", urls=unreachable)))
         if report.version == before:
-            last = service.get_changes(report_id).last_refresh
-            # Under `quiet` too, where silence would mean that the report is up to date.
-            if last and last.unreachable:
-                print(worded(Message("refresh_incomplete", urls=tuple(last.unreachable))))
-            elif not quiet:
+            if not quiet and not unreachable:
                 terminal.say(Message("said_nothing_new", number=before))
             return
         print(worded(Message("said_new_version", title=report.title, number=report.version)))

@@ -96,7 +96,7 @@ def _claims(context: ReadingContext, claims: list[ClaimView]) -> None:
         ("analysis", "draft", [c for c in claims if c.verdict == "analysis"]),
     ]
     if groups := [group for group in groups if group[2]]:
-        show("claims", groups, context.titles)
+        show("claims", groups, {0: context.report.title, **context.titles})
     else:
         show("note", t("checks.none"))
 

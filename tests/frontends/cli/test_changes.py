@@ -118,3 +118,20 @@ def test_claims_are_listed_with_their_reasons(run, judged):
     assert wrong.code == 1 and "calculated" in wrong.err
     state = run("show", judged.report_id).err
     assert "2 supported (1 calculated), 2 unverified, 1 unchecked, 1 of analysis." in state
+
+
+def test_cites_names_the_version_whose_numbers_a_text_has(run, install, report, tmp_path):
+    def source_of_the_fact():
+        rows = install.rows(report.report_id)
+        [claim] = rows.section(3).claims
+        return install.queue.store.reports.passages(rows.id)[claim.passage_ids[0]].url
+
+    service = install.service
+    number = max(map(int, re.findall(r"\[(\d+)\]", service.section_text(report.report_id, 3))))
+    url = service.get_evidence(report.report_id, citation=number)[0].url
+    for section in ("Summary", "Cost"):
+        run("edit", report.report_id, section, "--remove")
+    (file := tmp_path / "new.md").write_text(f"Wholly new words [{number}].", "utf-8")
+    assert run("edit", report.report_id, "Safety", "--file", file, "--cites", 1).code == 0
+    assert source_of_the_fact() == url
+    assert f"[{number}]" not in service.section_text(report.report_id, 3)

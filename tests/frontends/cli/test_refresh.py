@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from harbour import FERRY, Harbour
 from world import Reply, error
 
 pytestmark = pytest.mark.slow
@@ -25,3 +26,13 @@ def test_a_quiet_refresh_speaks_only_of_changes_and_failures(run, install, world
     changed = run("refresh", report_id, "--quiet")
     assert (changed.code, changed.err) == (0, "") and "\n+ " in changed.out
     assert Path(changed.out.splitlines()[-1]).is_file()
+
+
+@pytest.mark.parametrize("ferry", [FERRY, FERRY.replace("dawn", "noon")])
+def test_a_refresh_that_could_not_read_a_source_says_so_even_if_quiet(run, install, ferry):
+    harbour = Harbour(install, None)
+    harbour.put("fee", 403)
+    harbour.put("ferry", ferry)
+    for done in (run("refresh", harbour.id, "--quiet"), run("changes", harbour.id)):
+        assert done.code == 0 and "may be out of date" in done.out and "/page/fee" in done.out
+        assert "nothing to change" not in done.out

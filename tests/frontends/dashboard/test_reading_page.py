@@ -285,3 +285,14 @@ def test_checks_are_shown_with_reasons_working_and_conflicts(visit, judged, lang
     listed = page[page.index("ui-claims") :]
     assert escape("says <b>no</b> such") in listed and "<b>no</b>" not in page
     assert "gives 410" in listed and "320" in listed and "Buyers should wait" in listed
+
+
+def test_there_is_no_download_while_changes_to_the_file_wait(install, visit, report_id):
+    app = run(visit(report=report_id).pills(f"format-{report_id}").set_value("html"))
+    assert app.get("download_button")
+    file = Path(install.finish(report_id).output_path)
+    file.write_bytes(file.read_bytes().replace(b"## Cost", b"## My prices"))
+    assert not run(app).get("download_button") and "would leave out" in html(app)
+    install.service.import_edits(report_id)
+    install.drain()
+    assert run(app).get("download_button")
