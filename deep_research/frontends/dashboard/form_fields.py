@@ -65,8 +65,11 @@ class Form:
         # The report has its id before the click, so that a second click finds it and adds none.
         self.report_id = st.session_state.setdefault("next_report", new_report_id())
         self.defaults = Options()
+        self.settings = service.settings
+        """A worker rereads the settings at each step, so the form must show them as they are now."""
         with attempt():  # With faulty settings the form is still shown, but not sent.
             self.defaults = service.default_options()
+            self.settings = service.settings.reloaded()
         self.initial: dict[str, Any] = {}
         self.unshown: dict[str, Any] = {}
         """These search settings are passed on unchanged, since only other frontends offer them."""
@@ -187,7 +190,7 @@ class Form:
         with attempt():
             if missing := self.service.missing_keys(providers):
                 lines = [f"{name}={t('no_key.value')}" for name in missing]
-                show("no_key", lines, self.service.settings.reloaded().where(*missing), without)
+                show("no_key", lines, self.settings.where(*missing), without)
 
     def send(self, label: str, start: Callable[[], object]) -> None:
         """Draw the button that calls `start`, and then opens the new report.
@@ -214,9 +217,9 @@ class Form:
 
     def _settings_digest(self) -> str:
         """Return a digest of the settings that decide the form's fields and where its text goes."""
-        settings = self.service.settings
-        engines = engines_of(self.defaults, settings)
-        return key_of(self.defaults.model_dump(mode="json"), engines, bool(settings.docs_dirs))
+        engines = engines_of(self.defaults, self.settings)
+        takes_paths = bool(self.service.settings.docs_dirs)
+        return key_of(self.defaults.model_dump(mode="json"), engines, takes_paths)
 
 
 def leave() -> None:

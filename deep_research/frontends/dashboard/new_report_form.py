@@ -76,7 +76,7 @@ def render(service: ReportService, earlier: Report | None) -> None:
         form.no_key(options, t("no_key.offline"))
     with attempt():
         chosen = combine(form.defaults.model_dump(), options)
-        show("draws_on", public_engines(engines_of(chosen, service.settings)), (), ())
+        show("draws_on", public_engines(engines_of(chosen, form.settings)), (), ())
     if not (offline or has_documents or values["search_api"]):
         del options["search_api"]  # It goes on following the settings.
     form.send(t("plan"), lambda: _start(form, values, options, files.uploads()))

@@ -159,14 +159,15 @@ def _redo(service: ReportService, report: ReportView) -> None:
 
 
 def _sources(service: ReportService, report: ReportView, asked: Report) -> None:
-    engines = engines_of(asked.chosen, service.settings)
     paths = asked.chosen.search_api_config.paths if asked.chosen.searches_files else []
     words = t("at_most.free")
     if most := report.at_most:
         cost = t("at_most.no_price") if most.cost_usd is None else f"${most.cost_usd:.2f}"
         words = t("at_most", searches=most.searches, minutes=most.minutes, cost=cost)
     files = [PureWindowsPath(path).name for path in paths]
-    show("draws_on", public_engines(engines), files, asked.sources, words)
+    with attempt():
+        engines = engines_of(asked.chosen, service.settings.reloaded())  # As the worker will.
+        show("draws_on", public_engines(engines), files, asked.sources, words)
 
 
 def _confirm(service: ReportService, editor: OutlineEditor) -> None:

@@ -151,3 +151,15 @@ def test_clicks_that_race_make_one_report(install):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: service.create_once(report_id, TOPIC, {}), range(4)))
     assert [report.report_id for report in service.list_reports()] == [report_id]
+
+
+@pytest.mark.slow
+def test_a_form_starts_nothing_once_the_engines_that_it_named_have_changed(install, visit):
+    del install.env["BOCHA_API_KEY"]
+    app = visit()
+    run(app.text_area("unsent-new-topic").set_value(TOPIC))
+    assert "Bocha" not in html(app)
+    install.settings.env_file.write_text("BOCHA_API_KEY=sk-0123456789", "utf-8")
+    assert "The settings changed after this form was shown" in html(click(app, "plan"))
+    assert "Bocha" in html(app) and not install.service.list_reports()
+    assert install.rows(address(click(app, "plan"), "report")).topic == TOPIC
