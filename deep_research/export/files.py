@@ -69,10 +69,14 @@ def write_in_place(path: Path, data: bytes) -> None:
     """Write to a path that the user named, as a shell's `>` does.
 
     A file keeps its owner and permissions, a link is followed, and a pipe gets the data.
+    A full disk leaves the path as it was.
     """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)
+        else:
+            _overwrite(path, data)
     except OSError as error:
         raise _unwritable(path, error) from error
 
@@ -95,6 +99,27 @@ def try_to_remove(folders: Iterable[Path]) -> list[Path]:
         if os.path.lexists(folder):
             left.append(folder)
     return left
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    """Grow a file to its new size first, so that no old byte is changed unless there is room."""
+    is_new = not path.exists()
+    size = 0 if is_new else path.stat().st_size
+    try:
+        with path.open("ab") as file:
+            file.write(data[size:])
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        with suppress(OSError):
+            if is_new:
+                path.resolve().unlink()
+            else:
+                os.truncate(path, size)
+        raise
+    with path.open("r+b") as file:
+        file.write(data[:size])
+        file.truncate(len(data))
 
 
 def _unwritable(path: Path, error: OSError) -> StorageError:

@@ -4,6 +4,7 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
+from deep_research.core.locales import pasted_path
 from deep_research.errors import InputError
 from deep_research.messages import Message
 from deep_research.service.backend import Backend
@@ -16,13 +17,13 @@ def back_up(backend: Backend, path: str | os.PathLike[str]) -> Path:
     """Copy the SQLite database to a new file, or into a folder, and return the copy's path."""
     if backend.settings.database_url:
         raise InputError(Message("backup_postgres"))
-    given = os.fspath(path)
+    given = pasted_path(os.fspath(path))
     try:
         target = Path(given).expanduser().resolve()
         is_folder = given.endswith(("/", os.sep)) or target.is_dir()
     except (OSError, RuntimeError, ValueError):
         raise InputError(Message("backup_path_invalid")) from None
-    if not given.strip():
+    if not given:
         raise InputError(Message("backup_path_invalid"))
     # SQLite would take a file named like its journal, such as reports.sqlite3-wal, for its own.
     is_live = target.name.lower().partition("-")[0] in LIVE_FILES

@@ -25,9 +25,13 @@ def delete_report(backend: Backend, report_id: str) -> None:
     left += cached_files.forget_unused(settings, backend.store)
     left += backups.erase_from_upgrade_copies(settings.data_dir, report_id)
     left += launcher.erase_from_logs(settings, report_id)
+    # This needs room on the disk, which the steps above may have made.
+    cause = backend.store.database.erase_deleted()
     if left:
         names = tuple(map(path_text, left))
         raise StorageError(Message("folders_left", outcome=Message("files_remain"), folders=names))
+    if cause:
+        raise StorageError(Message("traces_remain", cause=cause))
 
 
 def _unneeded(backend: Backend, uploaders: set[str]) -> set[str]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from weakref import WeakSet
 
@@ -96,18 +96,21 @@ class Database:
         """Tell whether SQLite's file has been deleted."""
         return isinstance(self._db, SqliteFile) and not self._db.file.exists()
 
-    def erase_deleted(self) -> None:
+    def erase_deleted(self) -> str | None:
         """Rewrite SQLite's file and empty its WAL, so that neither holds a deleted row's bytes.
 
-        `secure_delete` alone misses the copies that a row leaves when it moves between pages.
+        Return the cause if that can't be done. `secure_delete` alone misses the copies that a row
+        leaves when it moves between pages.
         """
-        if isinstance(self._db, SqliteFile):
-            with self._writer, self.connection() as db:
-                # A report must be deletable on a full disk, where there is no room for this.
-                with suppress(pw.OperationalError):
-                    db.execute_sql("vacuum")
-                with suppress(pw.OperationalError):
-                    db.execute_sql("pragma wal_checkpoint(truncate)")
+        if not isinstance(self._db, SqliteFile):
+            return None
+        with self._writer, self.connection() as db:
+            try:
+                db.execute_sql("vacuum")
+                is_busy, *_ = db.execute_sql("pragma wal_checkpoint(truncate)").fetchone()
+            except pw.OperationalError as error:
+                return str(error)
+        return "database is locked" if is_busy else None
 
     def close(self) -> None:
         self._db.close_idle()

@@ -104,4 +104,3 @@ class Reports:
         with self._database.transaction() as db:
             if not ReportRow.delete().where(ReportRow.id == report_id).execute(db):
                 raise UnknownReportError
-        self._database.erase_deleted()

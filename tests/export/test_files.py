@@ -6,7 +6,7 @@ import pytest
 
 from deep_research.errors import StorageError
 from deep_research.export import files
-from deep_research.export.files import file_name, write_atomically
+from deep_research.export.files import file_name, write_atomically, write_in_place
 
 
 @pytest.mark.parametrize(
@@ -70,3 +70,27 @@ def test_folder_that_cannot_be_made(tmp_path):
     (tmp_path / "taken").touch()
     with pytest.raises(StorageError, match="writable"):
         write_atomically(tmp_path / "taken" / "a.md", b"")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no limit on a file's size")
+@pytest.mark.parametrize("old", [None, b"", b"Last week's report"])
+def test_a_copy_that_finds_no_room_changes_nothing(tmp_path, old):
+    import resource
+
+    path, limits = tmp_path / "a.md", resource.getrlimit(resource.RLIMIT_FSIZE)
+    if old is not None:
+        path.write_bytes(old)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, limits[1]))
+    try:
+        with pytest.raises(StorageError, match="Cannot write"):
+            write_in_place(path, b"x" * 2_000_000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [file.read_bytes() for file in tmp_path.glob("a.md")] == ([] if old is None else [old])
+
+
+@pytest.mark.parametrize("new", [b"", b"Short", b"Longer than the old text"])
+def test_a_copy_leaves_nothing_of_the_old_text(tmp_path, new):
+    (tmp_path / "a.md").write_bytes(b"The old text")
+    write_in_place(tmp_path / "a.md", new)
+    assert (tmp_path / "a.md").read_bytes() == new

@@ -69,3 +69,17 @@ def test_the_log_loses_only_the_records_of_the_deleted_report(install, service):
     )
     service.delete_report(report_id)
     assert log.read_text().split() == ["[2030-01-01]", "one", "[2030-01-03]", "two"]
+
+
+def test_a_deletion_says_when_it_could_not_erase_the_traces(install, monkeypatch):
+    monkeypatch.setattr("deep_research.store.sqlite.BUSY_SECONDS", 0)
+    secret, other = outlined(install, "The secret merger"), outlined(install, "Tides")
+    with closing(sqlite3.connect(install.data / "reports.sqlite3")) as reader:
+        reader.execute("begin")
+        reader.execute("select * from report").fetchall()
+        with pytest.raises(StorageError, match="is deleted, but traces"):
+            install.service.delete_report(secret)
+        reader.rollback()
+        install.service.delete_report(other)
+        held = b"".join(file.read_bytes() for file in install.data.glob("*.sqlite3*"))
+    assert b"secret merger" not in held

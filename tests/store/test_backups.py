@@ -122,3 +122,10 @@ def test_a_restored_report_has_its_uploads_and_can_be_extended(install, place):
         assert not [
             m.id for m in restored.service.get_report(report_id).messages if "source" in m.id
         ]
+
+
+@pytest.mark.parametrize("form", ['"{}"', "\u202a{}\u202c", "“{}”", "'{}' "])
+def test_a_copied_path_names_the_same_place(install, form):
+    file, folder = install.folder / "monday.sqlite3", install.folder / "weekly"
+    assert install.service.backup(form.format(file)) == file
+    assert install.service.backup(form.format(f"{folder}/")).parent == folder

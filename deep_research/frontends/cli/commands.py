@@ -130,7 +130,8 @@ def export(
 ) -> None:
     if format and flag and format.lower() != flag.lower():
         raise InputError(Message("two_formats"))
-    place = locate(pasted_path(output or ""))
+    output = output and pasted_path(output)
+    place = locate(output or "")
     # `Path` would drop the slash that marks a folder yet to be made.
     to_folder = output is not None and (output.endswith(("/", os.sep)) or os.path.isdir(place))  # noqa: PTH112
     suffix = place.suffix if output and not to_folder else ""

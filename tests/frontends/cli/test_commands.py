@@ -149,7 +149,7 @@ def test_export_takes_its_format_and_its_place_in_any_form(run, install, tmp_pat
     for arguments in (["json"], ["--format", "json"], ["-o", tmp_path / "a.json"]):
         path = Path(run("export", report_id, *arguments).out.strip())
         assert path.suffix == ".json" and report_id in path.read_text("utf-8")
-    path = Path(run("export", report_id, "-o", f"{tmp_path / 'v1.0'}/").out.strip())
+    path = Path(run("export", report_id, "-o", f'"{tmp_path / "v1.0"}/"').out.strip())
     assert (path.parent.name, path.suffix) == ("v1.0", ".html") and path.is_file()
     done = run("export", report_id, "md", "-o", tmp_path / ("a" * 300))
     assert done.code == 1 and "Cannot write" in done.err
