@@ -9,7 +9,8 @@ from markdown_it.token import Token
 
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import InputError
-from deep_research.evidence.text import clean, decode
+from deep_research.evidence.decoding import decode
+from deep_research.evidence.text import clean
 from deep_research.export.header import header_of
 from deep_research.export.labels import labels_for
 from deep_research.export.markdown import header_markdown, numbered_text, render_markdown

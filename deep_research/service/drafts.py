@@ -12,9 +12,10 @@ from deep_research.core.options import MAX_TEXT, MAX_TITLE
 from deep_research.core.records import Section
 from deep_research.core.requests import CheckDraftRequest
 from deep_research.errors import InputError, UnreadableError
+from deep_research.evidence.decoding import decode
 from deep_research.evidence.language import detect_language
 from deep_research.evidence.reading import MAX_CARRIED_BYTES, check_file_size
-from deep_research.evidence.text import decode, one_line, shorten
+from deep_research.evidence.text import one_line, shorten
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.prose.citations import URL

@@ -7,6 +7,7 @@ from typing import BinaryIO
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from deep_research.errors import UnreadableError
+from deep_research.evidence.decoding import decode
 from deep_research.evidence.document import Block, Document, text_of
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.format_detection import (
@@ -16,7 +17,7 @@ from deep_research.evidence.reading.format_detection import (
     check_file_size,
     read_content,
 )
-from deep_research.evidence.text import decode, one_line
+from deep_research.evidence.text import one_line
 from deep_research.messages import Message
 
 __all__ = ["MAX_BYTES", "MAX_CARRIED_BYTES", "SUFFIXES", "check_file_size", "read_document"]

@@ -4,13 +4,14 @@ import posixpath
 from urllib.parse import unquote
 
 from deep_research.errors import UnreadableError
+from deep_research.evidence.decoding import decode_page
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.dates import parse_date
 from deep_research.evidence.reading.html_blocks import with_notes, write_tree
 from deep_research.evidence.reading.html_tree import Element, parse
-from deep_research.evidence.text import decode_page, one_line
+from deep_research.evidence.text import one_line
 from deep_research.messages import Message
 
 CONTAINER, ENCRYPTION = "META-INF/container.xml", "META-INF/encryption.xml"
@@ -30,7 +31,7 @@ def read_epub(archive: Archive) -> Content:
         if name not in names:
             unread.append(Message("unread_chapter", name=one_line(name)))
             continue
-        written = write_tree(parse(decode_page(archive.read(name))))
+        written = write_tree(parse(decode_page(archive.read(name)).text))
         blocks += with_notes([x for x in written.placed if not _in_contents(x.element)])
         unread += written.unread
     return Content(

@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import BinaryIO
 
 from deep_research.errors import UnreadableError
+from deep_research.evidence.decoding import Decoded, decode_file, decode_page
 from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.csv import read_delimited
@@ -20,7 +22,7 @@ from deep_research.evidence.reading.pptx import read_pptx
 from deep_research.evidence.reading.source_code import CODE_SUFFIXES, read_code
 from deep_research.evidence.reading.xls import read_xls
 from deep_research.evidence.reading.xlsx import read_xlsx
-from deep_research.evidence.text import TERMINAL_CODE, decode, decode_page
+from deep_research.evidence.text import TERMINAL_CODE
 from deep_research.messages import Message
 
 # An archive's format is known by a folder that only that format has.
@@ -104,7 +106,10 @@ def read_content(file: BinaryIO, url: str, suffix: str, content_type: str) -> Co
     # Servers call code and tables plain text too, and their suffix says which.
     if media_type != "text/plain" or suffix not in (*TEXT_READERS, *SHEET_SUFFIXES):
         suffix = MEDIA_SUFFIXES.get(media_type, suffix)
-    return _read_text(_decoded(data, suffix, content_type), url, suffix)
+    text, is_doubtful = _decoded(data, suffix, content_type)
+    content = _read_text(text, url, suffix)
+    doubts = (Message("encoding_in_doubt"),) if is_doubtful else ()
+    return replace(content, unread=(*content.unread, *doubts))
 
 
 def _read_archive(archive: Archive) -> Content:
@@ -114,16 +119,17 @@ def _read_archive(archive: Archive) -> Content:
     raise UnreadableError(Message("unreadable_archive"))
 
 
-def _decoded(data: bytes, suffix: str, content_type: str) -> str:
+def _decoded(data: bytes, suffix: str, content_type: str) -> Decoded:
     # A log's colour codes are no part of its text, and would have it taken for binary data.
     plain = re.sub(TERMINAL_CODE.pattern.encode(), b"", data)
-    text = decode_page(plain, content_type) if suffix in PAGE_SUFFIXES else decode(plain)
-    sample = text[:200_000].rstrip("\x00")
+    may_state_encoding = suffix in PAGE_SUFFIXES or "charset" in content_type.lower()
+    decoded = decode_page(plain, content_type) if may_state_encoding else decode_file(plain)
+    sample = decoded.text[:200_000].rstrip("\x00")
     # Any even number of bytes is valid UTF-16, even if all are control codes.
     monotonous = len(data) > 50 and max(data[:200_000]) < 9
     if monotonous or len(CONTROL.findall(sample)) > max(2, len(sample) * 0.05):
         raise UnreadableError(Message("unreadable_kind"))
-    return text
+    return decoded
 
 
 def _read_text(text: str, url: str, suffix: str) -> Content:

@@ -6,6 +6,8 @@ from itertools import pairwise
 from deep_research.evidence.reading.html_tree import BLOCKS, Element
 
 NO_GAP = BLOCKS | {"sup", "sub", "br"}
+HOLDERS = ("div", "li", "dd", "a")
+"""Sites lay fields out inside these. Word processors don't write them around bare spans."""
 # A sign, a point or a unit's symbol belongs to its figure even in a box of its own.
 ENDS_VALUE, STARTS_VALUE = re.compile(r"[^\W_]|[%)]"), re.compile(r"[-−+(]?[$€£¥]?[^\W_]")
 
@@ -13,7 +15,8 @@ ENDS_VALUE, STARTS_VALUE = re.compile(r"[^\W_]|[%)]"), re.compile(r"[-−+(]?[$�
 def keep_apart(root: Element, rows: set[Element], boxes: set[Element]) -> None:
     """Separate the children of `rows`, and the `boxes` from their neighbours."""
     parents = {box.getparent() for box in boxes} - {None}
-    for parent in {*rows, *parents, *root.xpath("//*[self::div or self::li][span[2]]")}:
+    with_spans = (x for x in root.iter(*HOLDERS) if len(x.findall("span")) > 1)
+    for parent in {*rows, *parents, *with_spans}:
         if next(parent.iterancestors("pre", "code"), None) is not None or parent.tag == "pre":
             continue
         children = [x for x in parent if x.tag in BLOCKS or x.tail or x.text_content()]
@@ -36,4 +39,4 @@ def _holds_fields(parent: Element) -> bool:
     Word processors cut a figure into spans too, but inside a paragraph or with a font on each.
     """
     bare = not (parent.text or "").strip() and not any((x.tail or "").strip() for x in parent)
-    return parent.tag in ("div", "li") and bare and not parent.xpath("*[@style or @lang]")
+    return parent.tag in HOLDERS and bare and not parent.xpath("*[@style or @lang]")

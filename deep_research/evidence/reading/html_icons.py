@@ -12,8 +12,10 @@ ICONS = (
 )
 # These are the names that icon sets use, as in `fa-check` and `bi-x-circle`.
 SIGNS = {
-    "✗": re.compile(r"[-#/_](?:x(?!-(?:\d|auto|\[))|xmark|times|cross)(?:$|[-_.\s])"),
-    "✓": re.compile(r"[-#/_](?:check|checkmark|tick)(?:$|[-_.\s])"),
+    "✗": re.compile(
+        r"[-#/_](?:x(?!-(?:\d|auto|\[))|xmark|times|cross|close|remove|no(?=\.))(?:$|[-_.\s])"
+    ),
+    "✓": re.compile(r"[-#/_](?:check|checkmark|tick|ok|yes)(?:$|[-_.\s])"),
 }
 
 

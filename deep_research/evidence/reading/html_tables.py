@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise, takewhile
 
 from deep_research.evidence.document import Block
+from deep_research.evidence.reading.column_names import with_column_names
 from deep_research.evidence.reading.content import line
 from deep_research.evidence.reading.html_tree import Element, flat_text, size, whole_number
 from deep_research.evidence.table_splitting import is_amount
@@ -61,7 +62,7 @@ def read_table(table: Element) -> Block | None:
     if all(cell.heads for cell in rest[0][1:]) or not any(map(_is_title, rest)):
         caption, rows = " ".join([caption, *(row[0].text for row in titles)]).strip(), rest
     texts = tuple(tuple(cell.text for cell in row) for row in rows)
-    return Block("table", caption, rows=texts, header_rows=_header_rows(rows))
+    return with_column_names(Block("table", caption, rows=texts, header_rows=_header_rows(rows)))
 
 
 def _groups(table: Element) -> list[_Rows]:
@@ -119,10 +120,9 @@ def _add_corner(rows: _Rows) -> None:
     if (
         plain
         and body
-        and all(
-            len(row) == len(header) + 1 and row[0].heads and all(is_amount(x.text) for x in row[1:])
-            for row in body
-        )
+        and all(len(row) == len(header) + 1 and row[0].heads for row in body)
+        # A last column with no name and no figure is likely to hold buttons or remarks.
+        and all(any(is_amount(row[n].text) for row in body) for n in range(1, len(header) + 1))
     ):
         header.insert(0, _EMPTY)
 

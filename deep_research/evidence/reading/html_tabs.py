@@ -6,7 +6,12 @@ from itertools import islice
 from deep_research.evidence.reading.content import line
 from deep_research.evidence.reading.html_tree import Element, flat_text, set_text
 
-TABS = "//*[@role='tab' or @data-toggle='tab' or @data-bs-toggle='tab' or self::button[@aria-expanded]]"
+# Material for MkDocs and Layui mark their lists of tabs only by class.
+CLASSED_LISTS = "//*[contains(@class, 'tabbed-labels') or contains(@class, 'layui-tab-title')]"
+TABS = (
+    "//*[@role='tab' or (@data-toggle | @data-bs-toggle)[. = 'tab' or . = 'pill']"
+    f" or self::button[@aria-expanded]] | {CLASSED_LISTS}/*"
+)
 POINTERS = ("aria-controls", "data-bs-target", "data-target", "href")
 
 
@@ -51,6 +56,10 @@ def _by_id(root: Element, tabs: list[Element]) -> Iterator[tuple[Element, Elemen
 
 def _by_order(root: Element) -> Iterator[tuple[Element, Element]]:
     """Yield each panel with its tab, where a list of tabs is beside just as many panels."""
+    for tab_list in root.xpath(CLASSED_LISTS):
+        tabs, panels = tab_list.xpath("*"), tab_list.xpath("following-sibling::*[1]/*")
+        if len(panels) == len(tabs):
+            yield from zip(panels, tabs, strict=True)
     for tab_list in root.xpath("//*[@role='tablist']"):
         tabs = tab_list.xpath(".//*[@role='tab']")
         for around in islice([tab_list, *tab_list.iterancestors()], 3):

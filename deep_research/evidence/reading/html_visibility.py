@@ -23,7 +23,10 @@ LOOKS = {
     "del": re.compile(r"text-decoration[\w-]*\s*:[^;]{0,80}line-through"),
     "sup": re.compile(r"vertical-align\s*:\s*super"),
     "row": re.compile(r"display\s*:\s*(?:inline-)?(?:flex|grid|table-row)"),
-    "box": re.compile(r"display\s*:\s*(?:block|table-cell)|float\s*:\s*(?:left|right)"),
+    "box": re.compile(
+        r"display\s*:\s*(?:block|table-cell)|float\s*:\s*(?:left|right)"
+        r"|(?<![\w-])(?:width|(?:margin|padding)-(?:left|right))\s*:\s*(?:[4-9]|[1-9]\d|[1-3]r?em)"
+    ),
     "sub": re.compile(r"vertical-align\s*:\s*sub\b"),
 }
 # Tailwind and Bootstrap define these in style sheets that are not part of the page.

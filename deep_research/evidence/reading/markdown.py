@@ -10,6 +10,7 @@ from deep_research.evidence.reading.content import Content, line
 from deep_research.evidence.reading.dates import labelled_date, parse_date
 from deep_research.evidence.reading.html_blocks import with_notes, write_tree
 from deep_research.evidence.reading.html_tree import parse
+from deep_research.evidence.reading.plain_text import ROW, is_row
 from deep_research.evidence.text import HAN, clean
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def _parser() -> "MarkdownIt":
     parser.inline.ruler.before("link", "note_mark", _note_mark)
     parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     parser.inline.ruler.before("strikethrough", "literal", _literal)
-    for name in ("note_mark", "note", "html_inline", "table", "text"):
+    for name in ("note_mark", "note", "html_inline", "table", "text", "softbreak"):
         parser.add_render_rule(name, _render)
     return parser
 
@@ -82,6 +83,10 @@ def _render(_: object, tokens: "list[Token]", index: int, options: object, env: 
                 if unclosed or PLACEHOLDER.match(token.content)
                 else token.content
             )
+        case "softbreak":
+            # A search engine's Markdown of a PDF has a table's rows as plain lines.
+            lines = [x.content for x in tokens[max(index - 1, 0) : index + 2]]
+            return "<br>" if any(is_row(x) or ROW.fullmatch(x) for x in lines) else "\n"
         case "table":
             return "".join(_table_parts(token.meta["rows"], token.meta["parser"], env))
     return escape(STRAY_BOLD.sub(r"\1", token.content))

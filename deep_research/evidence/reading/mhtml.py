@@ -3,9 +3,9 @@
 import re
 
 from deep_research.errors import UnreadableError
+from deep_research.evidence.decoding import decode_page
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.html import read_html
-from deep_research.evidence.text import decode_page
 from deep_research.messages import Message
 
 MHTML = re.compile(rb"(?:[\w-]+:.*\n|[ \t].*\n)*?content-type:\s*multipart/related", re.IGNORECASE)
@@ -19,6 +19,6 @@ def read_mhtml(data: bytes) -> Content:
         if part.get_content_type() == "text/html":
             page = part.get_payload(decode=True)
             if isinstance(page, bytes):
-                markup = decode_page(page, str(part["Content-Type"]))
+                markup = decode_page(page, str(part["Content-Type"])).text
                 return read_html(markup, str(part.get("Content-Location", "")), local=True)
     raise UnreadableError(Message("unreadable_no_text"))

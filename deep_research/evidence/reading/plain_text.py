@@ -105,7 +105,7 @@ def _unwrap(lines: Sequence[str], full: float) -> Iterator[str]:
         yield line(re.sub(r"(?<=[A-Za-z]-)\n *(?=[a-z])", "", text))
 
 
-def _is_row(text: str) -> bool:
+def is_row(text: str) -> bool:
     """Tell whether the line is a table's row.
 
     Joined to its neighbours, a row would lend its figures to the wrong name.
@@ -122,7 +122,7 @@ def _goes_on(text: str, following: str, full: float) -> bool:
         return False
     if following.startswith("\u3000"):
         return False
-    if _is_row(text) or _is_row(following):
+    if is_row(text) or is_row(following):
         return False
     ended = SENTENCE_END.search(text.rstrip()[-10:])
     if NUMBERED.match(following) and (ended or NUMBERED.match(text)):

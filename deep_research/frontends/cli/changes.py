@@ -8,7 +8,7 @@ import typer
 from deep_research.core.locales import locate, pasted_path
 from deep_research.core.options import MAX_TEXT
 from deep_research.errors import InputError
-from deep_research.evidence.text import decode
+from deep_research.evidence.decoding import decode
 from deep_research.frontends.cli import editor, terminal, waiting
 from deep_research.frontends.cli.arguments import (
     After,

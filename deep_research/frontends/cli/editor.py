@@ -14,7 +14,8 @@ import typer
 
 from deep_research.core.locales import path_text
 from deep_research.errors import DeepResearchError, InputError
-from deep_research.evidence.text import clean, decode
+from deep_research.evidence.decoding import decode
+from deep_research.evidence.text import clean
 from deep_research.export.files import read_file, write_atomically
 from deep_research.frontends.cli import terminal
 from deep_research.frontends.cli.translation import worded

@@ -9,7 +9,7 @@ import typer
 from deep_research.core.locales import keyboard_encoding, path_text
 from deep_research.core.settings import Settings, read_env_file
 from deep_research.errors import ConfigError, CredentialError, DeepResearchError, InputError
-from deep_research.evidence.text import decode
+from deep_research.evidence.decoding import decode
 from deep_research.frontends.cli import terminal
 from deep_research.frontends.cli.translation import padded, stdout_word_for, word_for, worded
 from deep_research.messages import Message

@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -29,7 +30,7 @@ class Tavily(WebEngine):
             reply = client.search(
                 cut_query(query, QUERY_LIMIT),
                 max_results=config.max_results,
-                include_raw_content="text",
+                include_raw_content="markdown",  # As "text", a table loses its columns.
                 include_published_date=True,
                 search_depth=config.search_depth,
                 topic=config.topic,
@@ -38,7 +39,8 @@ class Tavily(WebEngine):
                 exclude_domains=domains(config.exclude_domains)[:150] or None,
             )
         rows = reply["results"]
-        return self.results(rows, snippet="content", text="raw_content", date="published_date")
+        results = self.results(rows, snippet="content", text="raw_content", date="published_date")
+        return [replace(result, media_type="text/markdown") for result in results]
 
 
 class _Bridge(BaseAdapter):

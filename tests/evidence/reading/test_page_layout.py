@@ -1,5 +1,7 @@
 """A page's layout, tabs, icons, late parts and date lines are read as a reader takes them."""
 
+import re
+
 import pytest
 
 from deep_research.evidence import read_document
@@ -27,6 +29,9 @@ def read(request):
         ('<div class="grid"><span>Ships</span><span>-150</span></div>', "Ships -150"),
         ('<p><b>2024</b><b style="float:right">150</b></p>', "2024; 150"),
         ('<div><span class="year">2024</span><span class="sum">150</span></div>', "2024; 150"),
+        ('<p><span style="margin-right:12px">2024</span><span>150</span></p>', "2024; 150"),
+        ('<p><i style="display:inline-block;width:80px">2024</i><i>150</i></p>', "2024; 150"),
+        ('<p><span style="margin-right:0.1pt">20</span><span>24</span></p>', "2024"),
         ("<p><span>20</span><span>24</span></p>", "2024"),
         ('<div><span style="color:red">20</span><span>24</span></div>', "2024"),
         ('<div class="flex"><span>1</span><span>5</span><span>0</span></div>', "150"),
@@ -132,3 +137,60 @@ def test_page_is_dated_by_its_own_date_line(markup, date):
 def test_text_is_dated_by_its_own_date_line(name):
     text = b"Created:\n\n09-Jan-2023\n\nThe harbour has four quays."
     assert read_document(text, f"https://example.org/{name}").date == "2023-01-09"
+
+
+@pytest.mark.parametrize(
+    "tabs",
+    [
+        '<div class="tabbed-labels"><label>Monthly</label><label>Yearly</label></div>',
+        '<ul class="layui-tab-title"><li>Monthly</li><li>Yearly</li></ul>',
+        '<a data-toggle="pill" href="#m">Monthly</a><a data-toggle="pill" href="#y">Yearly</a>',
+    ],
+)
+def test_tabs_without_roles_name_their_panels(read, tabs):
+    panels = '<div id="m"><p>The fee is 10.</p></div><div id="y" hidden><p>The fee is 99.</p></div>'
+    text = read(f"{tabs}<div>{panels}</div>")
+    assert re.findall(r"Monthly|Yearly|\d+", text) == ["Monthly", "10", "Yearly", "99"]
+
+
+@pytest.mark.parametrize(
+    ("icon", "yes", "no"),
+    [
+        ('<i class="el-icon-{}"></i>', "check", "close"),
+        ('<span class="glyphicon glyphicon-{}"></span>', "ok", "remove"),
+        ('<img src="/icons/{}.png">', "yes", "no"),
+    ],
+)
+def test_other_names_of_ticks_and_crosses(read, icon, yes, no):
+    row = f"<tr><td>Power</td><td>{icon.format(no)}</td><td>{icon.format(yes)}</td></tr>"
+    text = read(f"<table><tr><th>Service</th><th>Basic</th><th>Full</th></tr>{row}</table>")
+    assert "| Power | ✗ | ✓ |" in text
+
+
+def test_a_short_header_is_completed_above_a_missing_figure(read):
+    rows = "<tr><th>Fee</th><td>10</td><td>25</td></tr><tr><th>Tax</th><td>n/a</td><td>4</td></tr>"
+    assert "|  | Basic | Full |" in read(
+        f"<table><tr><th>Basic</th><th>Full</th></tr>{rows}</table>"
+    )
+
+
+def test_rows_in_an_engines_markdown_stay_apart():
+    markdown = b"The fees\nare these.\n\nNorth 10 12\nSouth 13 14\n"
+    text = read_document(markdown, WEB, "text/markdown").text
+    assert [x for x in text.split("\n") if x] == [
+        "The fees are these.",
+        "North 10 12",
+        "South 13 14",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "named"),
+    [
+        (",,2023年,,2024年;项目,金额,占比,金额,占比", "|  | 2023年 | 2023年 | 2024年 | 2024年 |"),
+        ("2021,2022,2023,2024", "|  | 2021 | 2022 | 2023 | 2024 |"),
+    ],
+)
+def test_a_pages_periods_stand_over_their_columns(read, header, named):
+    rows = [row.replace(",", "<td>") for row in f"{header};收入,10,5,25,6;利润,3,1,4,2".split(";")]
+    assert named in read("<table>" + "".join(f"<tr><td>{row}" for row in rows) + "</table>")

@@ -108,14 +108,16 @@ def test_tavily(search, server):
     row["published_date"] = "Tue, 09 Apr 2999 10:00:00 GMT"
     config = {"search_depth": "advanced", "topic": "news", "time_range": "week"}
     found = search("tavily", hits(row), query="word " * 200, exclude_domains=["b.test"], **config)
-    assert found.results == (SearchResult("https://a.test/", "a.test", "S", "A\nB", "2999-04-09"),)
+    assert found.results == (
+        SearchResult("https://a.test/", "a.test", "S", "A\nB", "2999-04-09", "", "text/markdown"),
+    )
     assert (found.usage.searches, found.usage.cost_usd) == (1, 0.016)
     (request,) = server.requests
     assert (request.path, request.headers["Authorization"]) == ("/search", f"Bearer {KEY}")
     assert request.body == config | {
         "query": " ".join(["word"] * 80),
         "max_results": 5,
-        "include_raw_content": "text",
+        "include_raw_content": "markdown",
         "include_published_date": True,
         "exclude_domains": ["b.test"],
     }
