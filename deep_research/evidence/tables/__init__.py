@@ -1,0 +1,43 @@
+"""Turns a document's flat tables into typed data that can be queried."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from deep_research.core.tables import DataTable
+from deep_research.evidence.document import Block, Document
+from deep_research.evidence.table_splitting import LABEL_TOKENS
+from deep_research.evidence.tables.building import Body, data_table
+from deep_research.evidence.tables.headers import header_of
+from deep_research.evidence.text import count_tokens
+
+__all__ = ["tables_of"]
+
+
+def tables_of(document: Document) -> tuple[DataTable, ...]:
+    """Return the document's data tables in reading order."""
+    return tuple(_from_blocks(document.blocks))
+
+
+def _from_blocks(blocks: Sequence[Block]) -> Iterator[DataTable]:
+    heading = ""
+    for place, block in enumerate(blocks):
+        if block.kind == "heading":
+            heading = block.text
+        # Anything smaller is read at a glance, or is there for layout.
+        if len(block.rows) < 3 or len(block.rows[0]) < 2:
+            continue
+        header = header_of(block)
+        rows = block.rows[header.end :]
+        body = Body(range(1, len(rows) + 1), list(zip(*rows, strict=True)))
+        if table := data_table(header, body, [heading, *_labels_above(blocks, place), block.text]):
+            yield replace(table, page=block.page)
+
+
+def _labels_above(blocks: Sequence[Block], place: int) -> list[str]:
+    """Return the short lines right above a table, which give its name and its unit."""
+    labels: list[str] = []
+    for block in reversed(blocks[max(place - 3, 0) : place]):
+        if block.kind != "paragraph" or count_tokens(block.text) > LABEL_TOKENS:
+            break
+        labels.insert(0, block.text)
+    return labels

@@ -1,0 +1,149 @@
+"""Makes a data table of a table's header and its rows of cells."""
+
+import csv
+import io
+import zlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import compress, islice
+
+from deep_research.core.tables import DataTable
+from deep_research.evidence.document import Row
+from deep_research.evidence.tables.cells import Cell, as_text
+from deep_research.evidence.tables.columns import Values, decimal_marks, described, typed
+from deep_research.evidence.tables.headers import Header, column_names
+from deep_research.evidence.tables.totals import total_rows
+from deep_research.evidence.text import shorten
+
+GROUP = "Group"
+"""This names the column that is made of the labels which stand over groups of rows."""
+TITLE_TOKENS, MOST_TOTALS_NAMED = 120, 50
+_ROWS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class Body:
+    """These are the rows under a header, held by column, with each row's number on its sheet."""
+
+    numbers: Sequence[int]
+    columns: Sequence[Sequence[Cell]]
+
+    def row(self, place: int) -> list[Cell]:
+        return [column[place] for column in self.columns]
+
+    def without(self, places: Collection[int]) -> "Body":
+        if not places:
+            return self
+        kept = [place not in places for place in range(len(self.numbers))]
+        columns = [list(compress(column, kept)) for column in self.columns]
+        return Body(list(compress(self.numbers, kept)), columns)
+
+
+def data_table(
+    header: Header, body: Body, titles: Sequence[str], summed: Collection[int] = ()
+) -> DataTable | None:
+    """Return the table, or None if it has no data. A formula adds up the rows numbered `summed`."""
+    body = body.without(_repeated_headers(header.rows, body))
+    body, groups = _without_group_labels(body)
+    if not body.numbers:
+        return None
+    marks = decimal_marks(body.columns)
+    columns = _typed(body, marks)
+    starts = {n for n in range(1, len(groups)) if groups[n] != groups[n - 1]}
+    by_formula = [n for n, number in enumerate(body.numbers) if number in summed] if summed else []
+    totals = total_rows(_with_labels(body, columns), starts, by_formula)
+    labels = dict.fromkeys(_label(body, place) for place in sorted(totals))
+    if totals:
+        body = body.without(totals)
+        # A total's label may have made a column of years look like text.
+        columns = _typed(body, marks)
+    columns[0] = _filled_down(columns)
+    names = list(header.rows) or [("",) * len(columns)]
+    if groups:
+        columns.append(Values("text", [g for n, g in enumerate(groups) if n not in totals]))
+        names = [(*row, GROUP) for row in names]
+    title = " ".join(dict.fromkeys(filter(None, [*titles, *header.titles])))
+    return DataTable(
+        tuple(map(described, column_names(names, len(columns)), columns)),
+        len(body.numbers),
+        _compressed(zip(body.numbers, *(column.texts for column in columns), strict=True)),
+        shorten(title, TITLE_TOKENS),
+        totals_left_out=tuple(islice(labels, MOST_TOTALS_NAMED)),
+    )
+
+
+def _typed(body: Body, marks: set[str]) -> list[Values]:
+    has_others = len(body.columns) > 1
+    return [typed(cells, marks, has_others and not n) for n, cells in enumerate(body.columns)]
+
+
+def _with_labels(body: Body, columns: Sequence[Values]) -> list[Values]:
+    """Add the words that stand in columns of dates or numbers, as a total's label may."""
+    labels = [""] * len(body.numbers)
+    for cells, column in zip(body.columns[:2], columns, strict=False):
+        for place in column.unreadable:
+            labels[place] = as_text(cells[place])
+    return [*columns, Values("text", labels)] if any(labels) else list(columns)
+
+
+def _label(body: Body, place: int) -> str:
+    texts = (cell for cell in body.row(place) if isinstance(cell, str))
+    words = dict.fromkeys(text for text in texts if any(map(str.isalpha, text)))
+    return " ".join(islice(words, 2)) or f"row {body.numbers[place]}"
+
+
+def _repeated_headers(header: Sequence[Row], body: Body) -> set[int]:
+    """Return the places where the header is printed again, as on each new page."""
+    last = {row[-1] for row in header}
+    places = (place for place, cell in enumerate(body.columns[-1]) if cell in last)
+    return {place for place in places if tuple(map(as_text, body.row(place))) in header}
+
+
+def _without_group_labels(body: Body) -> tuple[Body, list[str]]:
+    """Take out the rows that only name a group or hold a note, and return each other row's group."""
+    if len(body.columns) < 2:
+        return body, []
+    lone, merged = {}, set()
+    for place, (first, second) in enumerate(zip(*body.columns[:2], strict=True)):
+        if (second == "" or second == first) and isinstance(first, str):
+            cells = set(body.row(place))
+            if cells <= {first, ""} and any(map(str.isalpha, first)):
+                lone[place] = first
+                if (second and len(body.columns) > 2) or first.endswith((":", "：")):
+                    merged.add(place)
+    # A name alone is a row whose values are missing, unless the table opens with one over data.
+    in_groups = 0 in lone and 1 not in lone and len(lone) > 1 and 2 * len(lone) <= len(body.numbers)
+    labels = lone if in_groups else {place: lone[place] for place in merged}
+    groups, group = [], ""
+    for place in range(len(body.numbers) if labels else 0):
+        if place in labels:
+            group = labels[place].rstrip(":：")
+        else:
+            groups.append(group)
+    return body.without(labels), groups if any(groups) else []
+
+
+def _filled_down(columns: Sequence[Values]) -> Values:
+    """Return the first column, with a group's name in all its rows if only the first one has it.
+
+    That is how merged cells are saved as CSV, and how a pivot table is laid out.
+    """
+    first = columns[0]
+    names = list(filter(None, first.texts))
+    sparse = first.texts[0] and 2 * len(names) <= len(first.texts) + 1 and not first.unreadable
+    if not (
+        sparse and len(columns) > 2 and len(set(names)) == len(names) and all(columns[1].texts)
+    ):
+        return first
+    texts: list[str] = []
+    for text in first.texts:
+        texts.append(text or texts[-1])
+    return first._replace(texts=texts)
+
+
+def _compressed(rows: Iterable[Sequence[object]]) -> bytes:
+    packer, parts, rows = zlib.compressobj(1), [], iter(rows)
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(batch)
+        parts.append(packer.compress(text.getvalue().encode(errors="replace")))
+    return b"".join([*parts, packer.flush()])

@@ -1,0 +1,157 @@
+"""Decides, for a whole column at once, whether it holds numbers, dates or text."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, cast
+
+from deep_research.core.tables import Column, ColumnKind
+from deep_research.evidence.tables.cells import (
+    Cell,
+    Reading,
+    as_text,
+    plain,
+    read_date,
+    read_number,
+)
+from deep_research.evidence.text import shorten
+
+EXAMPLES, EXAMPLE_TOKENS = 8, 20
+SAMPLE = 200
+_PLAIN_LINES = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14}+)(?:\.[0-9]++)?+)?+\n)*+")
+_CODE = re.compile(r"0\d+|\d{16,}")
+_ID_DIGITS = 11
+
+
+class Values(NamedTuple):
+    """These are a column's cells, each written as `DataTable.data` holds it."""
+
+    kind: ColumnKind
+    texts: Sequence[str]
+    unit: str = ""
+    unreadable: frozenset[int] = frozenset()
+    """The cells at these places held something else, and their texts are empty."""
+
+
+def decimal_marks(columns: Iterable[Sequence[Cell]]) -> set[str]:
+    """Return the decimal marks that some of a table's cells leave no doubt about."""
+    readings = (read_number(cell) for cells in columns for cell in _sample(cells))
+    return {"." if r.usual else "," for r in readings if r and not (r.usual and r.other)}
+
+
+def typed(cells: Sequence[Cell], marks: set[str], names_rows: bool = False) -> Values:
+    """Return a column's values. The table's decimal `marks` settle what the column leaves open.
+
+    A column that `names_rows` stays text sooner, since a row would lose its name with the cell.
+    """
+    kinds = set(map(type, cells))
+    texts = cast(Sequence[str], cells) if kinds == {str} else None
+    if not any(cell != "" for cell in cells) or _are_codes(cells):
+        return _text(cells, texts)
+    # Most large columns are plain numbers, which need no look at each cell.
+    if texts and "," not in marks and _PLAIN_LINES.fullmatch("\n".join(texts) + "\n"):
+        return Values("number", texts)
+    if kinds == {float}:
+        return Values("number", list(map(plain, cast(Sequence[float], cells))))
+    # With no sign of the contrary, 1,234 is a thousand and more. Nothing tells what 01/02 is.
+    usual = None if len(marks) == 2 else "," not in marks
+    return (
+        _read(cells, "date", read_date, None, names_rows)
+        or _read(cells, "number", read_number, usual, names_rows)
+        or _text(cells, texts)
+    )
+
+
+def _text(cells: Sequence[Cell], texts: Sequence[str] | None) -> Values:
+    return Values("text", texts or list(map(as_text, cells)))
+
+
+def _sample(cells: Sequence[Cell]) -> list[Cell]:
+    return [cell for cell in cells[:: len(cells) // SAMPLE + 1] if cell != ""]
+
+
+def _are_codes(cells: Sequence[Cell]) -> bool:
+    """Tell whether the cells are all long runs of digits of one length, as telephone numbers are."""
+    texts = list(map(as_text, _sample(cells)))
+    alike = len(texts) > 1 and len(set(map(len, texts))) == 1 and all(map(str.isdecimal, texts))
+    return alike and len(texts[0]) >= _ID_DIGITS and not all(t.endswith("00") for t in texts)
+
+
+def _read(
+    cells: Sequence[Cell],
+    kind: ColumnKind,
+    read: Callable[[Cell], Reading | None],
+    usual: bool | None,
+    names_rows: bool,
+) -> Values | None:
+    """Return the column as values of this kind, unless too many of its cells are something else."""
+    sample = _sample(cells)
+    if sample and not any(map(read, sample)):
+        return None
+    counts = Counter(cells)
+    if kind == "number" and any(isinstance(c, str) and _CODE.fullmatch(c) for c in counts):
+        return None
+    readings = {cell: reading for cell in counts if (reading := read(cell))}
+    unit = _unit(readings, counts)
+    # A currency is often written in the first row alone. A percentage is no amount, though.
+    units = {unit} if unit in ("%", "‰") else {unit, ""}
+    values = _settled({c: r for c, r in readings.items() if r.unit in units}, usual)
+    # A dash or a row of dots says that there is no value.
+    others = {
+        cell: count
+        for cell, count in counts.items()
+        if cell not in values and any(map(str.isalnum, as_text(cell)))
+    }
+    readable = sum(map(counts.__getitem__, values))
+    # One word, such as "n/a", may stand for a missing value any number of times.
+    missing = max((n for c, n in others.items() if not re.search(r"\d", as_text(c))), default=0)
+    stray = sum(others.values()) - (0 if names_rows else missing)
+    if not readable or missing > 4 * readable or stray * (20 if names_rows else 3) > readable:
+        return None
+    texts = [values.get(cell, "") for cell in cells]
+    places = frozenset(n for n, cell in enumerate(cells) if cell in others) if others else ()
+    return Values(kind, texts, unit, frozenset(places))
+
+
+def _unit(readings: Mapping[Cell, Reading], counts: Mapping[Cell, int]) -> str:
+    units: Counter[str] = Counter()
+    for cell, reading in readings.items():
+        units[reading.unit] += counts[cell]
+    bare = units.pop("", 0)
+    unit, count = units.most_common(1)[0] if units else ("", 0)
+    is_currency = unit[-1:] in tuple("$€£¥₹₩₽元") and len(units.keys() - {"%"}) == 1
+    return unit if count >= bare or is_currency else ""
+
+
+def _settled(readings: Mapping[Cell, Reading], usual: bool | None) -> dict[Cell, str]:
+    """Return each cell's value. One with two meanings follows the cells that have only one.
+
+    It has no value if those disagree, or if there are none and `usual` doesn't say.
+    """
+    ways = {bool(r.usual) for r in readings.values() if not (r.usual and r.other)}
+    if ways:
+        usual = ways.pop() if len(ways) == 1 else None
+    values = {}
+    for cell, (one, other, _) in readings.items():
+        if one == other or not (one and other):
+            values[cell] = one or other
+        elif usual is not None:
+            values[cell] = one if usual else other
+    return values
+
+
+def described(name: str, values: Values) -> Column:
+    unreadable = len(values.unreadable)
+    empty = values.texts.count("") - unreadable
+    if values.kind == "text":
+        counts = Counter(filter(None, values.texts))
+        examples = tuple(shorten(text, EXAMPLE_TOKENS) for text, _ in counts.most_common(EXAMPLES))
+        return Column(name, "text", examples=examples, distinct=len(counts), empty=empty)
+    ends: tuple[str, str]
+    if values.kind == "number":
+        numbers = set(map(float, filter(None, values.texts)))
+        distinct, ends = len(numbers), (plain(min(numbers)), plain(max(numbers)))
+    else:
+        dates = set(filter(None, values.texts))
+        distinct, ends = len(dates), (min(dates), max(dates))
+    return Column(name, values.kind, values.unit, *ends, (), distinct, empty, unreadable)

@@ -1,0 +1,267 @@
+"""Finds the rows that add up other rows, which would count twice in any sum.
+
+Arithmetic decides. Small round numbers add up by chance, so the less a row looks like a total, the
+more digits have to agree.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate
+from math import log10, sqrt
+
+from deep_research.evidence.tables.columns import SAMPLE, Values
+
+_ONLY_A_TOTAL = re.compile(r"(?:sub-?|grand)totals?|[合总總小共][计計]|总和")
+_MAYBE_A_TOTAL = re.compile(r"totals?|sum|all|world|overall|汇总|总[数额量]")
+_WHOLE_AREA = re.compile(r"全[国國省市县]")
+_AVERAGE = re.compile(r"average|mean|平均[值数]?")
+_MENTION = re.compile(r"total|合 ?计|总 ?计|小 ?计|[合總小]計|汇总")
+_NO_LETTER = re.compile(r"[(（].*[)）]|[\W\d_]")
+EVERY_ROW = 5_000
+"""In a longer table, only the ends and the rows that look different are tried."""
+DIGITS_AT_AN_END, DIGITS_INSIDE, DIGITS_WITH_A_GAP = 3.0, 4.0, 1.0
+NEARLY = 0.15
+"""A nation's figure is compiled apart from its provinces', and may be this far from their sum."""
+
+
+class _Figures:
+    """This is a column of numbers, which gives the sum of any run of its rows at once."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts = texts
+        self.values = [float(text) if text else 0.0 for text in texts]
+        self.sums = list(accumulate(self.values, initial=0.0))
+        decimals = max(len(text.partition(".")[2]) for text in texts[:SAMPLE])
+        self.step = 10.0**-decimals
+
+    def agreement(self, total: float, parts: float, count: int) -> float:
+        """Return how many digits of a total the sum of its parts confirms, allowing for rounding."""
+        gap = abs(total - parts)
+        if total and gap <= abs(total) * 1e-11:
+            return log10(
+                1 + float(f"{abs(total):.12g}".replace(".", "").partition("e")[0].strip("0"))
+            )
+        rounding = self.step * max(1, sqrt(count))
+        if gap <= rounding * 1.001 and abs(total) > 30 * rounding:
+            return log10(abs(total) / (2 * rounding))
+        return 0
+
+
+def total_rows(
+    columns: Sequence[Values], group_starts: Collection[int], summed: Collection[int]
+) -> set[int]:
+    """Return the places of the total rows. A formula says that those in `summed` are such."""
+    return _Search(columns, group_starts).totals(summed)
+
+
+class _Search:
+    def __init__(self, columns: Sequence[Values], group_starts: Collection[int]) -> None:
+        self._count = len(columns[0].texts)
+        self._labels = [column.texts for column in columns if column.kind == "text"]
+        self._figures = [_Figures(column.texts) for column in columns if column.kind == "number"]
+        self._only_rates = all(c.unit == "%" for c in columns if c.kind == "number")
+        self._group_starts = group_starts
+        self._words = self._worded_rows()
+        self._gaps = self._rows_with_gaps()
+        self._found: set[int] = set()
+
+    def totals(self, summed: Collection[int]) -> set[int]:
+        named = {row for row, word in self._words.items() if _ONLY_A_TOTAL.fullmatch(word)}
+        self._found = {*summed, *named}
+        if self._figures and self._count > 2:
+            for labels in self._labels:
+                self._found |= self._repeated_total(labels)
+            self._find_below_their_parts()
+            self._find_above_their_parts()
+            self._found |= set(filter(self._stands_for_all, self._words))
+        return self._found if len(self._found) < self._count else set()
+
+    def _worded_rows(self) -> dict[int, str]:
+        """Return the rows whose label may name a total, each with the letters of that label."""
+        rows = {}
+        kinds = (_ONLY_A_TOTAL, _MAYBE_A_TOTAL, _WHOLE_AREA, _AVERAGE)
+        for labels in self._labels:
+            words = {}
+            for label in set(labels):
+                # Most labels of a large table are ids, which end in a digit and name no total.
+                if len(label) < 60 and (not label[-1:].isdigit() or "otal" in label):
+                    word = _NO_LETTER.sub("", label.lower())
+                    if _MENTION.search(word) or any(kind.fullmatch(word) for kind in kinds):
+                        words[label] = word
+            if words:
+                rows |= {row: words[label] for row, label in enumerate(labels) if label in words}
+        return rows
+
+    def _rows_with_gaps(self) -> set[int]:
+        """Return the rows that lack a label which most rows have."""
+        gapped = (labels for labels in self._labels if 0 < 3 * labels.count("") <= self._count)
+        return {row for labels in gapped for row, label in enumerate(labels) if not label}
+
+    def _candidates(self) -> list[int]:
+        if self._count <= EVERY_ROW and self._labels:
+            return list(range(self._count))
+        ends = [0, self._count - 1] if self._labels else []
+        return sorted({*ends, *self._words, *self._gaps, *self._found})
+
+    def _find_below_their_parts(self) -> None:
+        """Find each total of the rows since an earlier total, the start of a group or the top."""
+        starts = [0]
+        earlier: list[int] = []
+        # For each start, this holds what the totals before it add to each column's running sum.
+        doubled = {0: [0.0] * len(self._figures)}
+        for row in self._candidates():
+            so_far = doubled[starts[-1]]
+            for start in {0, *starts[-4:], self._group_start(row, starts[-1])}:
+                before = doubled.get(start, so_far)
+                parts = [
+                    column.sums[row] - column.sums[start] - (now - then)
+                    for column, now, then in zip(self._figures, so_far, before, strict=True)
+                ]
+                at_an_end = start == 0 and row == self._count - 1
+                if row not in self._found and self._adds_up(row, parts, row - start, at_an_end):
+                    # A row that only repeats one part, beside zeros or totals, adds nothing up.
+                    if row in self._words or self._has_parts(range(start, row)):
+                        self._found.add(row)
+            if row in self._found:
+                earlier.append(row)
+                starts.append(row + 1)
+                doubled[row + 1] = [
+                    now + column.values[row]
+                    for column, now in zip(self._figures, so_far, strict=True)
+                ]
+
+    def _group_start(self, row: int, earliest: int) -> int:
+        """Return where the group above a row that looks like a total starts."""
+        start = row - 1
+        if row in self._words or row in self._gaps:
+            earliest = (
+                max(earliest, row - EVERY_ROW) if row in self._words else max(earliest, row - 50)
+            )
+            labels = self._labels[0]
+            while start > earliest and start not in self._group_starts:
+                if not self._group_starts and labels[start - 1] != labels[row - 1]:
+                    break
+                start -= 1
+            return start if earliest <= start < row - 1 else earliest if row in self._words else 0
+        return 0
+
+    def _find_above_their_parts(self) -> None:
+        """Find a total in the first row, and subtotals that each stand above their group."""
+        if self._count <= EVERY_ROW and self._labels:
+            for first in (0, 1):
+                self._found |= self._heads_of_groups(first)
+        rest = self._found - {0}
+        parts = [
+            column.sums[-1] - column.values[0] - sum(column.values[row] for row in rest)
+            for column in self._figures
+        ]
+        if self._labels and self._adds_up(0, parts, self._count - 1 - len(rest), at_an_end=True):
+            if 0 in self._words or self._has_parts(range(1, self._count)):
+                self._found.add(0)
+
+    def _heads_of_groups(self, row: int) -> set[int]:
+        """Return the subtotals from this row on, if group follows group to the end of the table."""
+        heads = set()
+        while row < self._count and (end := self._end_of_group(row)):
+            heads.add(row)
+            row = end
+        reaches_the_end = all(rest in self._found for rest in range(row, self._count))
+        return heads if len(heads) > 1 and (reaches_the_end or len(heads) > 2) else set()
+
+    def _end_of_group(self, head: int) -> int | None:
+        for end in range(self._count, head + 2, -1):
+            parts = [column.sums[end] - column.sums[head + 1] for column in self._figures]
+            if self._adds_up(head, parts, end - head - 1, at_an_end=True):
+                return end if self._has_parts(range(head + 1, end)) else None
+        return None
+
+    def _has_parts(self, rows: Iterable[int]) -> bool:
+        parts = (
+            row
+            for row in rows
+            if row not in self._found and any(c.values[row] for c in self._figures)
+        )
+        return next(parts, None) is not None and next(parts, None) is not None
+
+    def _adds_up(self, row: int, parts: Sequence[float], count: int, at_an_end: bool) -> bool:
+        digits = self._digits([column.values[row] for column in self._figures], parts, count)
+        if not digits or count < 1:
+            return False
+        if row in self._words:
+            # Among many shops called "Total …", one will match its neighbour by chance.
+            return count > 1 or digits > log10(len(self._words)) + 2
+        needed = DIGITS_AT_AN_END if at_an_end and count > 2 else DIGITS_INSIDE
+        if row in self._gaps:
+            needed = DIGITS_WITH_A_GAP + (0 if at_an_end else 1 + log10(len(self._gaps)))
+        return digits >= needed + log10(len(self._figures))
+
+    def _digits(self, totals: Sequence[float], parts: Sequence[float], count: int) -> float:
+        """Return how many digits agree in all. Columns that repeat each other count once."""
+        agreed = {
+            total: column.agreement(total, part, max(count, 1))
+            for column, total, part in zip(self._figures, totals, parts, strict=True)
+        }
+        return sum(agreed.values())
+
+    def _repeated_total(self, labels: Sequence[str]) -> set[int]:
+        """Return the rows of a label that adds up all the others, as a nation does year by year."""
+        counts = Counter(labels)
+        if not 3 <= len(counts) <= self._count // 2:
+            return set()
+        # A total is the largest label in any column that adds up.
+        probe = max(self._figures, key=lambda column: column.sums[-1])
+        sizes: defaultdict[str, float] = defaultdict(float)
+        for label, value in zip(labels, probe.values, strict=True):
+            sizes[label] += value
+        worded = {labels[row] for row in self._words if self._is_bare_word(row)}
+        for label in sorted({max(sizes, key=sizes.__getitem__), *worded}):
+            rows = {row for row, own in enumerate(labels) if own == label}
+            if len(rows) < 2 or 2 * len(rows) > self._count:
+                continue
+            totals = [sum(map(column.values.__getitem__, rows)) for column in self._figures]
+            parts = [
+                column.sums[-1] - sum(map(column.values.__getitem__, rows | self._found))
+                for column in self._figures
+            ]
+            if self._digits(totals, parts, self._count) >= DIGITS_INSIDE + log10(len(totals)):
+                return rows
+            others = self._count - len(rows)
+            nearly = any(t and abs(t - p) <= NEARLY * t for t, p in zip(totals, parts, strict=True))
+            # One row for each year, say, and never a share of the rows as a category has.
+            if rows <= self._words.keys() and nearly and others >= 2 * len(rows):
+                return rows
+        return set()
+
+    def _is_bare_word(self, row: int) -> bool:
+        word = self._words[row]
+        return bool(_MAYBE_A_TOTAL.fullmatch(word) or _WHOLE_AREA.fullmatch(word))
+
+    def _stands_for_all(self, row: int) -> bool:
+        """Tell whether a row at the top or the bottom is for the whole, though it is no exact sum.
+
+        The table may list only some of the parts, or hold rates.
+        """
+        word = self._words[row]
+        if row in self._found or min(row, self._count - 1 - row) > 2:
+            return False
+        beyond = range(row) if row < self._count - 1 - row else range(row + 1, self._count)
+        if not all(other in self._found or other in self._words for other in beyond):
+            return False
+        if sum(own == word for own in self._words.values()) > 1:
+            return False
+        rest = [n for n in range(self._count) if n != row and n not in self._found]
+        for column in self._figures:
+            others = [column.values[n] for n in rest if column.texts[n]]
+            own = column.values[row]
+            if not (others and column.texts[row]):
+                continue
+            if _AVERAGE.fullmatch(word):
+                whole = abs(own - sum(others) / len(others)) <= max(column.step, abs(own) / 200)
+            elif self._is_bare_word(row):
+                whole = self._only_rates or bool(_WHOLE_AREA.fullmatch(word)) or own > max(others)
+            else:
+                whole = word.endswith(("计", "計")) and own > max(others)
+            if whole:
+                return True
+        return False
