@@ -14,6 +14,7 @@ from deep_research.core.depth import (
 from deep_research.core.findings import Findings
 from deep_research.core.options import Depth, Options, combine
 from deep_research.core.requests import AskRequest, Request
+from deep_research.core.tables import QueryResult
 from deep_research.messages import Message
 
 
@@ -119,6 +120,8 @@ class SavedPassage:
     """A file's `title` is its name, and this is what it calls itself. The source's row holds it."""
     paper: Paper | None = field(default=None, compare=False)
     """The source's row holds this too."""
+    result: QueryResult | None = field(default=None, compare=False)
+    """A passage that a query gave has this. Its text is then not to be found in its source."""
 
 
 @dataclass(frozen=True)

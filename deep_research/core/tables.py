@@ -1,7 +1,10 @@
 """The typed values that describe a table which can be queried, and what a query gave."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from deep_research.messages import Message
 
 ColumnKind = Literal["number", "date", "text"]
 
@@ -58,23 +61,79 @@ class TableUsed:
     row_count: int
     rows_covered: int
     """This many of its rows met the query's conditions."""
+    source_id: str = ""
+    """The query ran on this reading of the source."""
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    """These cells of the rows covered had no value, so a figure from their column lacks them."""
+    """Some of the rows covered had no value in this column, so a figure from it lacks them."""
 
     column: str
-    empty: int
-    unreadable: int
+    cells: int
+    unreadable: bool = False
+    """Some of these cells may not be empty, but hold what is not a number or a date."""
 
 
 @dataclass(frozen=True)
 class QueryResult:
+    """A result holds only values that come from its tables' cells. Any other was withheld."""
+
     query: str
+    """This is the model's own text, so no figure in it is evidence."""
     tables: tuple[TableUsed, ...]
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
+    """Numbers are plain, as in `-1234.5`, dates are ISO, and a missing value is empty."""
     rows_cut: int = 0
     """The result had this many more rows than are kept."""
     left_out: tuple[LeftOut, ...] = ()
+    conditions: tuple[str, ...] = ()
+    """These are the query's conditions, as SQL: `"year" = 2024`, `LIMIT 10`.
+
+    A sentence may repeat a figure of theirs as that condition, but never as a finding.
+    """
+    withheld: tuple[str, ...] = ()
+    """These tell the model which columns were taken out of the result, and why."""
+
+    def notes(self) -> list[Message]:
+        """Say which rows the result covers, and what it lacks."""
+        notes = [
+            Message("result_covers", covered=table.rows_covered, rows=table.row_count)
+            if len(self.tables) == 1
+            else Message(
+                "result_covers_table",
+                covered=table.rows_covered,
+                rows=table.row_count,
+                table=f"{table.source_title} {table.sheet}".strip(),
+            )
+            for table in self.tables
+        ]
+        notes += [
+            Message("result_unreadable_cells", column=gap.column, cells=gap.cells)
+            if gap.unreadable
+            else Message("result_empty_cells", column=gap.column, cells=gap.cells)
+            for gap in self.left_out
+        ]
+        if self.rows_cut:
+            shown = len(self.rows)
+            notes.append(Message("result_cut", shown=shown, rows=shown + self.rows_cut))
+        if not self.rows:
+            notes.append(Message("result_empty"))
+        return notes
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @staticmethod
+    def from_json(saved: Mapping[str, Any]) -> "QueryResult":
+        return QueryResult(
+            saved["query"],
+            tuple(TableUsed(**table) for table in saved["tables"]),
+            tuple(saved["columns"]),
+            tuple(map(tuple, saved["rows"])),
+            saved["rows_cut"],
+            tuple(LeftOut(**gap) for gap in saved["left_out"]),
+            tuple(saved["conditions"]),
+            tuple(saved["withheld"]),
+        )

@@ -95,6 +95,8 @@ def numbered(
 def size_of(passage: SavedPassage) -> int:
     """Estimate the tokens that the passage takes in a prompt, with its tag."""
     label = f"{passage.title[:90]}{passage.heading[:90]}{passage.site}{passage.date}"
+    if passage.result:
+        label += " ".join([passage.result.query, *passage.result.withheld])
     return TAG_TOKENS + count_tokens(label) + count_tokens(passage.text)
 
 

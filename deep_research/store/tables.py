@@ -6,6 +6,7 @@ from typing import Any
 
 import peewee as pw
 
+from deep_research.core.tables import QueryResult
 from deep_research.messages import Message
 
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -49,6 +50,17 @@ class MessageText(JsonText):
         if isinstance(saved, tuple):
             return tuple(map(Message.from_json, saved))
         return None if saved is None else Message.from_json(saved)
+
+
+class ResultText(JsonText):
+    """Stores a query's result, or None, as JSON."""
+
+    def db_value(self, value: Any) -> str | None:
+        return super().db_value(value and value.to_json())
+
+    def python_value(self, value: str | None) -> Any:
+        saved = super().python_value(value)
+        return saved and QueryResult.from_json(saved)
 
 
 class ReportRow(pw.Model):
@@ -178,6 +190,7 @@ class PassageRow(pw.Model):
     sheet = StorableText()
     cited_as = StorableText()
     rows = StorableText()
+    result = ResultText()
 
     class Meta:
         table_name = "passage"

@@ -1,4 +1,4 @@
-"""Adds the author's conversation, a report's reader, a section's web brief, and a passage's rows.
+"""Adds the author's conversation, a reader, a section's web brief, and a passage's rows and result.
 
 It also rewrites the JSON that the second migration carried over from schema 1 as it was.
 Schema 1 stored a message as a string of English, a claim with only three fields, and a journalled
@@ -52,6 +52,7 @@ def _add_tables_and_columns(db: pw.Database) -> None:
     db.execute_sql("alter table report add column reader text not null default ''")
     db.execute_sql("alter table section add column public_brief text")
     db.execute_sql("""alter table passage add column "rows" text not null default ''""")
+    db.execute_sql("alter table passage add column result text not null default 'null'")
 
 
 def _mark_private_sections(db: pw.Database) -> None:
