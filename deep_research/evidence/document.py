@@ -1,10 +1,11 @@
 """Defines a document: a page or a file, reduced to typed blocks."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from deep_research.core.records import Paper
+from deep_research.core.tables import DataTable
 from deep_research.messages import Message
 
 BlockKind = Literal["heading", "paragraph", "item", "table", "code", "note"]
@@ -37,6 +38,8 @@ class Block:
     """This many of the first rows are known to be the header: 0 if the format doesn't say."""
     row_pages: tuple[int, ...] = ()
     """If the table runs over several pages, this holds each row's page."""
+    rows_cut: int = 0
+    """A large table has this many more rows, which only its data table holds."""
 
     def written(self) -> str:
         """Return the block as it appears in `Document.text`."""
@@ -76,10 +79,15 @@ class Document:
     own_title: str = ""
     """This is the title that a local file gives itself, if that is plain to see."""
     paper: Paper | None = field(default=None, compare=False)
+    tables: Sequence[DataTable] | None = field(default=None, compare=False, repr=False)
+    """A spreadsheet's reader gives these, which its blocks are not enough to make.
+
+    They are saved apart from the JSON. Use `tables_of` to get the tables of any document.
+    """
 
     def to_json(self) -> dict[str, Any]:
         """Return the document as JSON data. The text is left out if the blocks hold it."""
-        return vars(self) | {
+        return {name: value for name, value in vars(self).items() if name != "tables"} | {
             "text": "" if self.blocks else self.text,
             "blocks": [_given(block) for block in self.blocks],
             "unread": [message.to_json() for message in self.unread],

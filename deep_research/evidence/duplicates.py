@@ -14,6 +14,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from deep_research.evidence.document import Document
+from deep_research.evidence.tables.saving import data_digest
 from deep_research.evidence.text import HAN, count_tokens
 
 _ITEM_NUMBER = re.compile(r"^\d{1,3}[.)] ", re.MULTILINE)
@@ -63,7 +64,7 @@ def fingerprint(document: Document, format: str, sketched: bool = True) -> Finge
     untitled = _untitled(text)
     figures = {part: _digest(_FIGURE.findall(part)) for part in {text, untitled}}
     return Fingerprint(
-        _digest(document.text.split()),
+        _digest([*document.text.split(), _unshown(document)]),
         [figures[text], figures[untitled]],
         heapq.nsmallest(_SKETCH, phrases),
         format,
@@ -110,12 +111,20 @@ def same_text(one: Document, other: Document) -> bool:
     Layout and punctuation may differ, and one may have a few more labels, such as a title or a
     menu.
     """
+    if _unshown(one) != _unshown(other):
+        return False
     first, second = _plain(one), _plain(other)
     return any(
         _FIGURE.findall(text) == _FIGURE.findall(shorter) and _adds_only_labels(text, shorter)
         for longer, shorter in ((first, second), (second, first))
         for text in {longer, _untitled(longer)}
     )
+
+
+def _unshown(document: Document) -> str:
+    """Return a digest of the tables' data, if the text has only their first rows."""
+    is_cut = any(block.rows_cut for block in document.blocks)
+    return data_digest(document.tables) if is_cut else ""
 
 
 def _untitled(text: str) -> str:

@@ -50,9 +50,9 @@ def table_pieces(
     short = sum(count_tokens(note.text) for note in notes) <= NOTE_TOKENS
     bottom = [note.text for note in notes if short]
     bodies = list(_bodies(table, count))
-    total = bodies[-1].last_row if bodies else 0
+    total = bodies[-1].last_row + table.rows_cut if bodies else 0
     for lines, page, first, last in bodies:
-        rows = f"{first}-{last} of {total}" if len(bodies) > 1 else ""
+        rows = f"{first}-{last} of {total}" if len(bodies) > 1 or table.rows_cut else ""
         yield Piece("\n".join([*top, *lines, *bottom]), page, rows)
 
 

@@ -8,6 +8,8 @@ import zlib
 from collections import deque
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import peewee as pw
@@ -15,6 +17,7 @@ import peewee as pw
 from deep_research.core.records import Step
 from deep_research.errors import UnknownReportError
 from deep_research.evidence import Document
+from deep_research.evidence.tables.saving import SavedTables, data_digest, tables_as_bytes
 from deep_research.store.database import Database
 from deep_research.store.journal import note_progress
 from deep_research.store.rows import lock_report
@@ -99,11 +102,21 @@ class Sources:
 
     def get(self, report_id: str, source_id: str) -> Document:
         this = (SourceRow.report_id == report_id) & (SourceRow.id == source_id)
+        query = SourceRow.select(SourceRow.content, SourceRow.tables.is_null(False)).where(this)
         with self._database.connection() as db:
-            content = SourceRow.select(SourceRow.content).where(this).scalar(db)
-        if content is None:
+            found = query.scalar(db, as_tuple=True)
+        if found is None:
             raise UnknownReportError
-        return Document.from_json(json.loads(zlib.decompress(content)))
+        content, has_tables = found
+        tables = SavedTables(partial(self._tables, this)) if has_tables else None
+        return replace(Document.from_json(json.loads(zlib.decompress(content))), tables=tables)
+
+    def _tables(self, source: pw.Expression) -> bytes:
+        with self._database.connection() as db:
+            saved = SourceRow.select(SourceRow.tables).where(source).scalar(db)
+        if saved is None:
+            raise UnknownReportError
+        return bytes(saved)
 
     def read_at(self, report_id: str) -> dict[str, float]:
         """Return when each source was last read, by id."""
@@ -136,13 +149,14 @@ def _find(db: pw.Database, report_id: str, addresses: Collection[str]) -> dict[s
 def _row(address: str, document: Document) -> dict[str, object]:
     content = json.dumps(document.to_json(), ensure_ascii=False).encode("utf-8", "surrogatepass")
     return {
-        "id": _digest(f"{address}\n{document.text}"),
+        "id": _digest(f"{address}\n{document.text}{data_digest(document.tables)}"),
         "address": _digest(address),
         "url": document.url,
         "title": document.own_title or document.title,
         "paper": document.paper,
         "read_at": time.time(),
         "content": zlib.compress(content),
+        "tables": None if document.tables is None else tables_as_bytes(document.tables),
     }
 
 

@@ -169,6 +169,8 @@ class SourceRow(pw.Model):
     read_at = pw.DoubleField()
     content = pw.BlobField()
     """This is the whole document as JSON, compressed with zlib."""
+    tables = pw.BlobField(null=True)
+    """These are a spreadsheet's data tables, as `tables_as_bytes` writes them."""
 
     class Meta:
         table_name = "source"

@@ -64,6 +64,7 @@ def read_document(data: bytes | BinaryIO, url: str, content_type: str | None = N
         content.sheets,
         content.unread,
         _own_title(content, found, name)[:MAX_TITLE] if local else "",
+        tables=content.tables,
     )
 
 

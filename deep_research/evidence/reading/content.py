@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from deep_research.core.tables import DataTable
 from deep_research.evidence.document import Block, PageKind, Row
 from deep_research.evidence.text import HAN, clean
 from deep_research.messages import Message
@@ -30,11 +31,13 @@ class Content:
     unread: tuple[Message, ...] = ()
     titled_by_heading: bool = True
     """This is false where the first heading is unlikely to name the whole document."""
+    tables: tuple[DataTable, ...] | None = None
 
 
 def line(text: str) -> str:
     """Return the text on one line, with single spaces, and none where Chinese was wrapped."""
-    text = clean(text)
+    if not text.isprintable():
+        text = clean(text)
     if "\n" in text and not text.isascii():
         text = BREAK_IN_CJK.sub("", text)
     return " ".join(text.split())

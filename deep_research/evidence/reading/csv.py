@@ -4,13 +4,13 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress, islice, zip_longest
 
 from deep_research.errors import UnreadableError
-from deep_research.evidence.reading.content import Content
-from deep_research.evidence.reading.sheet_layout import blocks_of
-from deep_research.evidence.reading.workbook import Sheet, SizeBudget, rows_of
+from deep_research.evidence.reading.content import Content, line
+from deep_research.evidence.reading.sheet import Sheet, SizeBudget
+from deep_research.evidence.reading.sheet_tables import read_sheet
 from deep_research.evidence.table_splitting import is_amount
 from deep_research.evidence.text import clean
 from deep_research.messages import Message
@@ -24,35 +24,56 @@ RULE = re.compile(r":?[-=_]{3,}:?")
 AS_TEXT = re.compile(r'\A="(.*)"\Z')
 SAMPLE = 50_000
 TOP_ROWS = 200
+BLOCK, ROWS_AT_ONCE = 2**20, 500
+UNTIDY = ("  ", " |", "| ", '="')
 ASCII_SEPARATORS = str.maketrans("\x01\x1f\x1e", "\t\t\n")
 
 
 def read_delimited(text: str) -> Content:
-    text = clean(text.translate(ASCII_SEPARATORS))
-    declared = DECLARED.match(text)
+    sample = "".join(islice(_blocks(text), 1))[:SAMPLE]
+    declared = DECLARED.match(sample)
     if declared:
-        text = "\n" + text[declared.end() :]
-    separator = declared[1] if declared else _separator(text[:SAMPLE])
+        sample = sample[declared.end() :]
+    separator = declared[1] if declared else _separator(sample)
+    cells = (sample.count(separator) + sample.count("\n")) * max(len(text) / SAMPLE, 1)
+
+    def lines() -> Iterator[str]:
+        every = chain.from_iterable(map(io.StringIO, _blocks(text)))
+        return chain(["\n"], islice(every, 1, None)) if declared else every
+
     try:
-        sheet = _sheet(_reader(io.StringIO(text), separator, strict=True))
+        sheet = _sheet(_reader(lines(), separator, strict=True), int(cells))
     except csv.Error:
         # A quotation mark that is never closed would swallow every row after it.
         try:
-            sheet = _sheet(next(_reader([row], separator)) for row in text.split("\n"))
+            records = (next(_reader([row.rstrip("\n")], separator)) for row in lines())
+            sheet = _sheet(records, int(cells))
         except csv.Error as error:
             raise UnreadableError(
                 Message("unreadable_value", count=csv.field_size_limit())
             ) from error
-    blocks = blocks_of(rows_of(sheet))
-    return Content(blocks, unread=tuple(sheet.unread), titled_by_heading=False)
+    blocks, tables = read_sheet(sheet)
+    return Content(blocks, unread=(*sheet.unread,), titled_by_heading=False, tables=(*tables,))
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Yield the text cleaned, in runs of whole lines, so that a large one is never copied whole."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + BLOCK) + 1 or len(text)
+        block = text[start:end].replace("\r\n", "\n")
+        is_clean = block.replace("\n", "").replace("\t", "").isprintable()
+        yield block if is_clean else clean(block.translate(ASCII_SEPARATORS))
+        start = end
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _sheet(records: Iterable[list[str]]) -> Sheet:
+def _sheet(records: Iterable[list[str]], cells: int) -> Sheet:
     sheet = Sheet("", SizeBudget())
+    sheet.expect(cells)
     records = iter(records)
     top = list(islice(records, TOP_ROWS))
     if (short := _short_header(top)) is not None:
@@ -60,21 +81,42 @@ def _sheet(records: Iterable[list[str]]) -> Sheet:
         sheet.unread.append(Message("header_short", row=short + 1))
     overlong = []
     number = width = alike = 0  # The last `alike` rows all had `width` values.
+    waiting: list[list[str]] = []
     for count, record in enumerate(chain(top, records), 1):
-        if len(record) > 1 and all(RULE.fullmatch(value.strip()) for value in record):
+        if len(record) > 1 and all(map(RULE.fullmatch, map(str.strip, record))):
             continue
-        for column, value in enumerate(record):
-            if value:
-                sheet.put(number, column, AS_TEXT.sub(r"\1", value))
+        if not sheet.shows_enough:
+            sheet.put_row(number, {n: (_value(text), None) for n, text in enumerate(record)})
+        elif len(waiting) < ROWS_AT_ONCE:
+            waiting.append(record)
+        else:
+            _add_data(sheet, number, waiting)
+            waiting = [record]
         number += 1
-        if alike > 1 and width > 2 and any(map(str.strip, record[width:])):
+        if len(record) > width > 2 and alike > 1 and any(map(str.strip, record[width:])):
             overlong.append(count)
         else:
             alike = alike + 1 if len(record) == width else 1
             width = len(record)
+    _add_data(sheet, number, waiting)
     if overlong:
         sheet.unread.append(Message("rows_overlong", count=len(overlong), row=overlong[0]))
     return sheet
+
+
+def _value(text: str) -> str:
+    return line(AS_TEXT.sub(r"\1", text))
+
+
+def _add_data(sheet: Sheet, end: int, records: list[list[str]]) -> None:
+    """Add the records, which end before the row `end`, to the data of a large sheet."""
+    filled = [bool("".join(record).strip()) for record in records]
+    columns: dict[int, Sequence[str]] = {}
+    for column, cells in enumerate(zip_longest(*compress(records, filled), fillvalue="")):
+        joined = f"|{'|'.join(cells)}|"
+        is_tidy = joined.isprintable() and not any(mark in joined for mark in UNTIDY)
+        columns[column] = cells if is_tidy else list(map(_value, cells))
+    sheet.data.add(list(compress(range(end - len(records), end), filled)), columns)
 
 
 def _short_header(records: list[list[str]]) -> int | None:

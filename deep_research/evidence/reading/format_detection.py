@@ -62,6 +62,8 @@ MAX_BYTES = 25 * 2**20
 """This limits text and pages, all of whose bytes are read."""
 MAX_CARRIED_BYTES = 200 * 2**20
 """This limits a file that may be mostly pictures, where it has to be held in memory whole."""
+MAX_TABLE_BYTES = 120 * 2**20
+"""This limits a local CSV file, most of whose rows never become passages."""
 HEAD_BYTES = 4000
 
 PDF = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t\x00]*%PDF-\d\.\d")
@@ -97,7 +99,10 @@ def read_content(file: BinaryIO, url: str, suffix: str, content_type: str) -> Co
         return read_pdf(file)
     if head.startswith(ZIP):
         return _read_archive(Archive(file))
-    check_file_size(head, size)
+    if suffix not in SHEET_SUFFIXES or head.startswith(OLD_OFFICE) or b"<" in head[:10]:
+        check_file_size(head, size)
+    elif size > MAX_TABLE_BYTES:
+        raise UnreadableError(Message("unreadable_too_large", size=MAX_TABLE_BYTES >> 20))
     data = file.read(size)
     if data.startswith(OLD_OFFICE):
         return read_xls(data)
@@ -107,6 +112,7 @@ def read_content(file: BinaryIO, url: str, suffix: str, content_type: str) -> Co
     if media_type != "text/plain" or suffix not in (*TEXT_READERS, *SHEET_SUFFIXES):
         suffix = MEDIA_SUFFIXES.get(media_type, suffix)
     text, is_doubtful = _decoded(data, suffix, content_type)
+    del data  # A large table needs the memory.
     content = _read_text(text, url, suffix)
     doubts = (Message("encoding_in_doubt"),) if is_doubtful else ()
     return replace(content, unread=(*content.unread, *doubts))

@@ -85,6 +85,11 @@ def shown(value: float, code: str, from_1904: bool = False) -> str:
     return text
 
 
+def is_dated(code: str) -> bool:
+    """Tell whether a cell with this format code shows a date or a time."""
+    return 0 < len(code) <= LONGEST_CODE and _sections(code)[0].dated
+
+
 @lru_cache(maxsize=512)
 def _sections(code: str) -> tuple[FormatSection, ...]:
     parts: list[list[str]] = [[]]

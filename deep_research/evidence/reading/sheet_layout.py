@@ -23,6 +23,9 @@ class SheetRow:
     """This is a row of a sheet that has some text."""
 
     number: int
+    """This counts the rows in view, so that a gap between two numbers is one on the sheet."""
+    row: int
+    """This is its place on the sheet, counted from 0."""
     cells: dict[int, str]
     """This holds the cells' texts by column, from left to right."""
     parts: list[str]
@@ -64,20 +67,34 @@ class SheetTable:
             self.has_amounts = self.has_amounts or line.has_amounts
 
 
+@dataclass(frozen=True)
+class PlacedTable:
+    """This is a table's block, with the lines and the columns of the sheet that it was made of."""
+
+    block: Block
+    lines: Sequence[SheetRow]
+    columns: Sequence[int]
+    titles: Sequence[str]
+    last_row: int
+
+
 def check_size(cells: int) -> None:
     if cells > MAX_CELLS:
         raise UnreadableError(Message("unreadable_cells", count=MAX_CELLS))
 
 
-def blocks_of(lines: Sequence[SheetRow]) -> list[Block]:
-    if all(line.lone for line in lines):
+def laid_out(lines: Sequence[SheetRow], is_large: bool) -> Sequence[Block | PlacedTable]:
+    """Return the sheet's prose and tables in reading order. A large sheet is never prose."""
+    all_lone = all(line.lone for line in lines)
+    if not lines or (all_lone and not is_large):
         return _prose("paragraph", lines)
-    if len({column for line in lines for column in line.cells}) == 1:
+    columns = sorted({column for line in lines for column in line.cells})
+    if all_lone or len(columns) == 1:
         column = Block("table", rows=tuple((line.parts[0],) for line in lines))
-        return [_with_folds(column, lines)]
+        return [PlacedTable(column, lines, columns[:1], (), lines[-1].row)]
     tables = _tables(lines)
     check_size(sum(len(t.lines) * len(t.columns) for t in tables) // PLACES_PER_CELL)
-    blocks = []
+    blocks: list[Block | PlacedTable] = []
     for table in tables:
         if table is not tables[0] and all(map(_is_footnote, table.lines)):
             blocks += _prose("note", [*table.titles, *table.lines])
@@ -86,10 +103,9 @@ def blocks_of(lines: Sequence[SheetRow]) -> list[Block]:
             titles = _prose("paragraph", table.titles)
             # Tables side by side stand under the same title and unit.
             for order, side in enumerate(_side_by_side(table)):
-                blocks += [
-                    *titles[-MOST_TITLE_ROWS if order else 0 :],
-                    _with_folds(_block(side), side),
-                ]
+                names = [title.text for title in titles[-MOST_TITLE_ROWS:]]
+                placed = PlacedTable(_block(side), side, _columns(side), names, table.lines[-1].row)
+                blocks += [*titles[-MOST_TITLE_ROWS if order else 0 :], placed]
         blocks += _prose("note", table.notes)
     return blocks
 
@@ -216,7 +232,7 @@ def _within(lines: Sequence[SheetRow], columns: Sequence[int]) -> list[SheetRow]
     return [replace(x, cells=cells, parts=list(cells.values())) for x, cells in parts if cells]
 
 
-def _with_folds(table: Block, lines: Sequence[SheetRow]) -> Block:
+def with_folds(table: Block, lines: Sequence[SheetRow]) -> Block:
     """Add a column that marks the rows that are out of view, if there are any."""
     if not any(line.folded for line in lines[1:]):
         return table
@@ -225,10 +241,14 @@ def _with_folds(table: Block, lines: Sequence[SheetRow]) -> Block:
     return replace(table, text=FOLDED, rows=rows)
 
 
-def _block(lines: Sequence[SheetRow]) -> Block:
+def _columns(lines: Sequence[SheetRow]) -> list[int]:
     # The name of a group of rows often stands out to the left, and needs no column of its own.
     full = [line for line in lines if not line.lone] or lines
-    columns = sorted({column for line in full for column in line.cells})
+    return sorted({column for line in full for column in line.cells})
+
+
+def _block(lines: Sequence[SheetRow]) -> Block:
+    columns = _columns(lines)
     rows = [[line.cells.get(column, "") for column in columns] for line in lines]
     for row, line in zip(rows, lines, strict=True):
         if not any(row):

@@ -1,7 +1,7 @@
 """Reads workbooks in the format of Excel 97 to 2003."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -10,7 +10,10 @@ from deep_research.errors import UnreadableError
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.number_formats import BUILT_IN, shown
 from deep_research.evidence.reading.office.text_runs import Look
-from deep_research.evidence.reading.workbook import Sheet, SizeBudget, content_of, written
+from deep_research.evidence.reading.sheet import Sheet, SizeBudget
+from deep_research.evidence.reading.stored_values import stored_as
+from deep_research.evidence.reading.workbook import content_of, written
+from deep_research.evidence.tables.cells import Cell
 from deep_research.messages import Message
 
 POSITIONS: dict[int, Look] = {1: "raised", 2: "lowered"}
@@ -51,15 +54,11 @@ def _sheets(book: Any) -> Iterator[Sheet]:
     for index in range(book.nsheets):
         source = book.sheet_by_index(index)
         sheet = Sheet(source.name, room, hidden=bool(source.visibility))
-        for row in range(0 if sheet.hidden else source.nrows):
-            for column, value in enumerate(source.row_values(row)):
-                if value != "":
-                    code, font = styles[source.cell_xf_index(row, column)]
-                    text = _value(source.cell_type(row, column), value, code, book.datemode)
-                    marks = source.rich_text_runlist_map.get((row, column), ())
-                    starts = [(0, None), *((at, fonts[n]) for at, n in marks), (len(text), None)]
-                    runs = [(text[at:end], own) for (at, own), (end, _) in pairwise(starts)]
-                    sheet.put(row, column, written(runs, font))
+        sheet.expect(sum(map(source.row_len, range(source.nrows))))
+        with sheet.refused_alone():
+            for row in range(0 if sheet.hidden else source.nrows):
+                sheet.put_row(row, dict(_cells(source, row, styles, fonts)))
+            sheet.data.flush()
         sheet.merged = [
             (top, left, bottom - 1, right - 1) for top, bottom, left, right in source.merged_cells
         ]
@@ -74,6 +73,23 @@ def _sheets(book: Any) -> Iterator[Sheet]:
             sheet.comment(row, column, note.text)
         book.unload_sheet(index)
         yield sheet
+
+
+def _cells(
+    source: Any, row: int, styles: Sequence[tuple[str, Look]], fonts: Sequence[Look]
+) -> Iterator[tuple[int, tuple[str, Cell | None]]]:
+    """Yield each cell's column, with its text and its stored number or date."""
+    from_1904 = source.book.datemode
+    for column, value in enumerate(source.row_values(row)):
+        if value != "":
+            code, font = styles[source.cell_xf_index(row, column)]
+            text = _value(source.cell_type(row, column), value, code, from_1904)
+            marks = source.rich_text_runlist_map.get((row, column), ())
+            starts = [(0, None), *((at, fonts[n]) for at, n in marks), (len(text), None)]
+            runs = [(text[at:end], own) for (at, own), (end, _) in pairwise(starts)]
+            is_stored = isinstance(value, float) and code != ";;;" and font != "gone"
+            stored = stored_as(code, from_1904)(value) if is_stored else None
+            yield column, (written(runs, font), stored)
 
 
 def _code(book: Any, key: int) -> str:

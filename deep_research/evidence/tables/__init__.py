@@ -15,6 +15,11 @@ __all__ = ["tables_of"]
 
 def tables_of(document: Document) -> tuple[DataTable, ...]:
     """Return the document's data tables in reading order."""
+    if document.tables is not None:
+        return tuple(document.tables)
+    # A workbook that an earlier release stored has only the rounded text of its cells.
+    if document.page_kind == "sheet":
+        return ()
     return tuple(_from_blocks(document.blocks))
 
 

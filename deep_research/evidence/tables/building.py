@@ -12,6 +12,7 @@ from deep_research.evidence.document import Row
 from deep_research.evidence.tables.cells import Cell, as_text
 from deep_research.evidence.tables.columns import Values, decimal_marks, described, typed
 from deep_research.evidence.tables.headers import Header, column_names
+from deep_research.evidence.tables.packed import packed
 from deep_research.evidence.tables.totals import total_rows
 from deep_research.evidence.text import shorten
 
@@ -35,7 +36,7 @@ class Body:
         if not places:
             return self
         kept = [place not in places for place in range(len(self.numbers))]
-        columns = [list(compress(column, kept)) for column in self.columns]
+        columns = [packed(compress(column, kept), len(kept)) for column in self.columns]
         return Body(list(compress(self.numbers, kept)), columns)
 
 
@@ -73,15 +74,20 @@ def data_table(
 
 
 def _typed(body: Body, marks: set[str]) -> list[Values]:
-    has_others = len(body.columns) > 1
-    return [typed(cells, marks, has_others and not n) for n, cells in enumerate(body.columns)]
+    return [_typed_column(body, place, marks) for place in range(len(body.columns))]
+
+
+def _typed_column(body: Body, place: int, marks: set[str]) -> Values:
+    names_rows = place == 0 and len(body.columns) > 1
+    values = typed(list(body.columns[place]), marks, names_rows)
+    return values._replace(texts=packed(values.texts, len(values.texts)))
 
 
 def _with_labels(body: Body, columns: Sequence[Values]) -> list[Values]:
     """Add the words that stand in columns of dates or numbers, as a total's label may."""
     labels = [""] * len(body.numbers)
     for cells, column in zip(body.columns[:2], columns, strict=False):
-        for place in column.unreadable:
+        for place in sorted(column.unreadable):
             labels[place] = as_text(cells[place])
     return [*columns, Values("text", labels)] if any(labels) else list(columns)
 
@@ -95,6 +101,8 @@ def _label(body: Body, place: int) -> str:
 def _repeated_headers(header: Sequence[Row], body: Body) -> set[int]:
     """Return the places where the header is printed again, as on each new page."""
     last = {row[-1] for row in header}
+    if last.isdisjoint(body.columns[-1]):
+        return set()
     places = (place for place, cell in enumerate(body.columns[-1]) if cell in last)
     return {place for place in places if tuple(map(as_text, body.row(place))) in header}
 
@@ -129,6 +137,8 @@ def _filled_down(columns: Sequence[Values]) -> Values:
     That is how merged cells are saved as CSV, and how a pivot table is laid out.
     """
     first = columns[0]
+    if all(first.texts):
+        return first
     names = list(filter(None, first.texts))
     sparse = first.texts[0] and 2 * len(names) <= len(first.texts) + 1 and not first.unreadable
     if not (

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple, cast
 
 from deep_research.core.tables import Column, ColumnKind
 from deep_research.evidence.tables.cells import (
     Cell,
+    Measure,
     Reading,
     as_text,
     plain,
@@ -35,7 +37,8 @@ class Values(NamedTuple):
 
 def decimal_marks(columns: Iterable[Sequence[Cell]]) -> set[str]:
     """Return the decimal marks that some of a table's cells leave no doubt about."""
-    readings = (read_number(cell) for cells in columns for cell in _sample(cells))
+    samples = (cell for cells in columns for cell in islice(cells, SAMPLE))
+    readings = (read_number(cell) for cell in samples if isinstance(cell, str))
     return {"." if r.usual else "," for r in readings if r and not (r.usual and r.other)}
 
 
@@ -51,8 +54,8 @@ def typed(cells: Sequence[Cell], marks: set[str], names_rows: bool = False) -> V
     # Most large columns are plain numbers, which need no look at each cell.
     if texts and "," not in marks and _PLAIN_LINES.fullmatch("\n".join(texts) + "\n"):
         return Values("number", texts)
-    if kinds == {float}:
-        return Values("number", list(map(plain, cast(Sequence[float], cells))))
+    if not texts and (stored := _stored_numbers(cells, kinds)):
+        return stored
     # With no sign of the contrary, 1,234 is a thousand and more. Nothing tells what 01/02 is.
     usual = None if len(marks) == 2 else "," not in marks
     return (
@@ -60,6 +63,19 @@ def typed(cells: Sequence[Cell], marks: set[str], names_rows: bool = False) -> V
         or _read(cells, "number", read_number, usual, names_rows)
         or _text(cells, texts)
     )
+
+
+def _stored_numbers(cells: Sequence[Cell], kinds: set[type]) -> Values | None:
+    """Return the column if a spreadsheet stored all its cells as numbers of one unit."""
+    if str in kinds and any(cell for cell in cells if isinstance(cell, str)):
+        return None
+    if Measure not in kinds:
+        return Values("number", ["" if cell == "" else f"{cell:.15g}" for cell in cells])
+    units = {cell.unit for cell in cells if isinstance(cell, Measure)}
+    if float in kinds or len(units) > 1:
+        return None
+    texts = [plain(cell.value) if isinstance(cell, Measure) else "" for cell in cells]
+    return Values("number", texts, units.pop())
 
 
 def _text(cells: Sequence[Cell], texts: Sequence[str] | None) -> Values:
@@ -142,16 +158,11 @@ def _settled(readings: Mapping[Cell, Reading], usual: bool | None) -> dict[Cell,
 
 def described(name: str, values: Values) -> Column:
     unreadable = len(values.unreadable)
-    empty = values.texts.count("") - unreadable
+    counts = Counter(values.texts)
+    empty = counts.pop("", 0) - unreadable
     if values.kind == "text":
-        counts = Counter(filter(None, values.texts))
         examples = tuple(shorten(text, EXAMPLE_TOKENS) for text, _ in counts.most_common(EXAMPLES))
         return Column(name, "text", examples=examples, distinct=len(counts), empty=empty)
-    ends: tuple[str, str]
-    if values.kind == "number":
-        numbers = set(map(float, filter(None, values.texts)))
-        distinct, ends = len(numbers), (plain(min(numbers)), plain(max(numbers)))
-    else:
-        dates = set(filter(None, values.texts))
-        distinct, ends = len(dates), (min(dates), max(dates))
-    return Column(name, values.kind, values.unit, *ends, (), distinct, empty, unreadable)
+    key = float if values.kind == "number" else None
+    ends = min(counts, key=key), max(counts, key=key)
+    return Column(name, values.kind, values.unit, *ends, (), len(counts), empty, unreadable)

@@ -5,10 +5,12 @@ more digits have to agree.
 """
 
 import re
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Collection, Sequence
+from itertools import accumulate, islice
 from math import log10, sqrt
+from operator import countOf
 
 from deep_research.evidence.tables.columns import SAMPLE, Values
 
@@ -20,6 +22,8 @@ _MENTION = re.compile(r"total|合 ?计|总 ?计|小 ?计|[合總小]計|汇总")
 _NO_LETTER = re.compile(r"[(（].*[)）]|[\W\d_]")
 EVERY_ROW = 5_000
 """In a longer table, only the ends and the rows that look different are tried."""
+MOST_FIGURES = 5_000_000
+"""The last columns of a very large table are enough to tell, and all would not fit in memory."""
 DIGITS_AT_AN_END, DIGITS_INSIDE, DIGITS_WITH_A_GAP = 3.0, 4.0, 1.0
 NEARLY = 0.15
 """A nation's figure is compiled apart from its provinces', and may be this far from their sum."""
@@ -30,8 +34,8 @@ class _Figures:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
-        self.values = [float(text) if text else 0.0 for text in texts]
-        self.sums = list(accumulate(self.values, initial=0.0))
+        self.values = array("d", [float(text) if text else 0.0 for text in texts])
+        self.sums = array("d", accumulate(self.values, initial=0.0))
         decimals = max(len(text.partition(".")[2]) for text in texts[:SAMPLE])
         self.step = 10.0**-decimals
 
@@ -48,6 +52,15 @@ class _Figures:
         return 0
 
 
+def _holds_amounts(column: Values) -> bool:
+    """Tell whether the column has numbers that are neither years nor the rows' serial numbers."""
+    if column.kind != "number":
+        return False
+    top = list(filter(None, column.texts[:SAMPLE]))
+    are_years = len(top) > 2 and all(len(text) == 4 and "1950" <= text <= "2060" for text in top)
+    return not are_years and top[:4] != ["1", "2", "3", "4"][: max(len(top), 3)]
+
+
 def total_rows(
     columns: Sequence[Values], group_starts: Collection[int], summed: Collection[int]
 ) -> set[int]:
@@ -59,10 +72,12 @@ class _Search:
     def __init__(self, columns: Sequence[Values], group_starts: Collection[int]) -> None:
         self._count = len(columns[0].texts)
         self._labels = [column.texts for column in columns if column.kind == "text"]
-        self._figures = [_Figures(column.texts) for column in columns if column.kind == "number"]
-        self._only_rates = all(c.unit == "%" for c in columns if c.kind == "number")
+        numbers = [column.texts for column in columns if _holds_amounts(column)]
+        self._figures = list(map(_Figures, numbers[-(MOST_FIGURES // self._count) :]))
+        self._only_rates = all(c.unit == "%" for c in columns if _holds_amounts(c))
         self._group_starts = group_starts
         self._words = self._worded_rows()
+        self._word_counts = Counter(self._words.values())
         self._gaps = self._rows_with_gaps()
         self._found: set[int] = set()
 
@@ -79,7 +94,7 @@ class _Search:
 
     def _worded_rows(self) -> dict[int, str]:
         """Return the rows whose label may name a total, each with the letters of that label."""
-        rows = {}
+        rows: dict[int, str] = {}
         kinds = (_ONLY_A_TOTAL, _MAYBE_A_TOTAL, _WHOLE_AREA, _AVERAGE)
         for labels in self._labels:
             words = {}
@@ -95,7 +110,7 @@ class _Search:
 
     def _rows_with_gaps(self) -> set[int]:
         """Return the rows that lack a label which most rows have."""
-        gapped = (labels for labels in self._labels if 0 < 3 * labels.count("") <= self._count)
+        gapped = (own for own in self._labels if 0 < 3 * countOf(own, "") <= self._count)
         return {row for labels in gapped for row, label in enumerate(labels) if not label}
 
     def _candidates(self) -> list[int]:
@@ -107,7 +122,6 @@ class _Search:
     def _find_below_their_parts(self) -> None:
         """Find each total of the rows since an earlier total, the start of a group or the top."""
         starts = [0]
-        earlier: list[int] = []
         # For each start, this holds what the totals before it add to each column's running sum.
         doubled = {0: [0.0] * len(self._figures)}
         for row in self._candidates():
@@ -119,12 +133,11 @@ class _Search:
                     for column, now, then in zip(self._figures, so_far, before, strict=True)
                 ]
                 at_an_end = start == 0 and row == self._count - 1
-                if row not in self._found and self._adds_up(row, parts, row - start, at_an_end):
-                    # A row that only repeats one part, beside zeros or totals, adds nothing up.
-                    if row in self._words or self._has_parts(range(start, row)):
-                        self._found.add(row)
+                if row not in self._found and self._adds_up(
+                    row, parts, range(start, row), at_an_end
+                ):
+                    self._found.add(row)
             if row in self._found:
-                earlier.append(row)
                 starts.append(row + 1)
                 doubled[row + 1] = [
                     now + column.values[row]
@@ -156,9 +169,8 @@ class _Search:
             column.sums[-1] - column.values[0] - sum(column.values[row] for row in rest)
             for column in self._figures
         ]
-        if self._labels and self._adds_up(0, parts, self._count - 1 - len(rest), at_an_end=True):
-            if 0 in self._words or self._has_parts(range(1, self._count)):
-                self._found.add(0)
+        if self._labels and self._adds_up(0, parts, range(1, self._count), at_an_end=True):
+            self._found.add(0)
 
     def _heads_of_groups(self, row: int) -> set[int]:
         """Return the subtotals from this row on, if group follows group to the end of the table."""
@@ -172,29 +184,31 @@ class _Search:
     def _end_of_group(self, head: int) -> int | None:
         for end in range(self._count, head + 2, -1):
             parts = [column.sums[end] - column.sums[head + 1] for column in self._figures]
-            if self._adds_up(head, parts, end - head - 1, at_an_end=True):
-                return end if self._has_parts(range(head + 1, end)) else None
+            if self._adds_up(head, parts, range(head + 1, end), at_an_end=True):
+                return end
         return None
 
-    def _has_parts(self, rows: Iterable[int]) -> bool:
-        parts = (
-            row
-            for row in rows
-            if row not in self._found and any(c.values[row] for c in self._figures)
-        )
-        return next(parts, None) is not None and next(parts, None) is not None
-
-    def _adds_up(self, row: int, parts: Sequence[float], count: int, at_an_end: bool) -> bool:
-        digits = self._digits([column.values[row] for column in self._figures], parts, count)
-        if not digits or count < 1:
+    def _adds_up(self, row: int, parts: Sequence[float], rows: range, at_an_end: bool) -> bool:
+        """Tell whether the row holds `parts`, the sums of those rows, and not by chance."""
+        digits = self._digits([column.values[row] for column in self._figures], parts, len(rows))
+        if not digits:
             return False
+        filled = (
+            n for n in rows if n not in self._found and any(c.values[n] for c in self._figures)
+        )
+        count = len(list(islice(filled, 3)))
+        for_any_column = log10(len(self._figures))
+        if row in self._words and self._is_bare_word(row):
+            return count > 1 or digits > 2
         if row in self._words:
-            # Among many shops called "Total …", one will match its neighbour by chance.
-            return count > 1 or digits > log10(len(self._words)) + 2
+            # Among many rows of a shop called "Total Wine", one will add up by chance.
+            repeats = self._word_counts[self._words[row]]
+            return digits > for_any_column + 1.5 * log10(repeats) + (0 if count > 1 else 2)
         needed = DIGITS_AT_AN_END if at_an_end and count > 2 else DIGITS_INSIDE
         if row in self._gaps:
             needed = DIGITS_WITH_A_GAP + (0 if at_an_end else 1 + log10(len(self._gaps)))
-        return digits >= needed + log10(len(self._figures))
+        # A row that only repeats one other row adds nothing up.
+        return count > 1 and digits >= needed + for_any_column
 
     def _digits(self, totals: Sequence[float], parts: Sequence[float], count: int) -> float:
         """Return how many digits agree in all. Columns that repeat each other count once."""
@@ -248,7 +262,7 @@ class _Search:
         beyond = range(row) if row < self._count - 1 - row else range(row + 1, self._count)
         if not all(other in self._found or other in self._words for other in beyond):
             return False
-        if sum(own == word for own in self._words.values()) > 1:
+        if self._word_counts[word] > 1:
             return False
         rest = [n for n in range(self._count) if n != row and n not in self._found]
         for column in self._figures:

@@ -1,7 +1,8 @@
 """Writes and reads the format in which the cache holds one file.
 
-An entry is a head, then the places of its tokens, its document, and its passages in batches. Each
-part is checked when it is read, and only the first two are ever kept in memory.
+An entry is a head, then the places of its tokens, its document, its passages in batches, and a
+spreadsheet's data tables. Each part is checked when it is read, and only the first two are ever kept
+in memory.
 """
 
 import hashlib
@@ -11,7 +12,7 @@ import zlib
 from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -20,6 +21,7 @@ from deep_research.evidence.document import Document
 from deep_research.evidence.duplicates import Fingerprint, fingerprint
 from deep_research.evidence.passage_splitting import Passage, split_passages
 from deep_research.evidence.postings import Postings
+from deep_research.evidence.tables.saving import SavedTables, tables_as_bytes
 from deep_research.messages import Message
 from deep_research.providers.files.discovery import read_file
 
@@ -49,6 +51,7 @@ def entry_of(path: Path) -> bytes:
     rows = [[getattr(passage, name) for name in _FIELDS] for passage in passages]
     texts = [document.to_json(), *(rows[n : n + BATCH] for n in range(0, len(rows), BATCH))]
     parts = [_framed(zlib.compress(json.dumps(text).encode(), 1)) for text in texts]
+    parts.append(_framed(b"" if document.tables is None else tables_as_bytes(document.tables)))
     head = {
         "url": document.url,
         "tokens": len(keys),
@@ -104,17 +107,25 @@ class CacheEntry:
         return self._places[self._starts[n] : self._starts[n + 1]]
 
     def document(self) -> Document:
-        return Document.from_json(self._text(0))
+        saved = self._read(-2)  # The last offset is the entry's end.
+        tables = SavedTables(lambda: saved) if saved else None
+        return replace(Document.from_json(self._text(0)), tables=tables)
 
     def batch(self, number: int) -> list[Passage]:
         return [Passage(*row) for row in self._text(1 + number)]
 
     def _text(self, number: int) -> Any:
         try:
+            return json.loads(zlib.decompress(self._read(number)))
+        except zlib.error as error:
+            raise DamagedError from error
+
+    def _read(self, number: int) -> bytes:
+        try:
             with Path(self.location).open("rb") as file:
                 file.seek(self._offsets[number])
-                return json.loads(zlib.decompress(_part(file)))
-        except (OSError, zlib.error) as error:
+                return _part(file)
+        except OSError as error:
             raise DamagedError from error
 
 

@@ -51,6 +51,8 @@ def _add_tables_and_columns(db: pw.Database) -> None:
     db.create_tables([Conversation])
     db.execute_sql("alter table report add column reader text not null default ''")
     db.execute_sql("alter table section add column public_brief text")
+    blob = "bytea" if isinstance(db, pw.PostgresqlDatabase) else "blob"
+    db.execute_sql(f'alter table source add column "tables" {blob}')
     db.execute_sql("""alter table passage add column "rows" text not null default ''""")
     db.execute_sql("alter table passage add column result text not null default 'null'")
 

@@ -1,12 +1,13 @@
 """Opens an Office file: its XML parts, the links between them, and who wrote it when."""
 
-import io
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import chain
+from typing import cast
 from urllib.parse import unquote
-from xml.etree.ElementTree import Element, fromstring, iterparse
+from xml.etree.ElementTree import Element, XMLPullParser, fromstring
 
 from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content
@@ -36,8 +37,20 @@ class Package:
 
     def data(self, name: str) -> bytes:
         """Return a part's bytes, which are empty if the part is not there."""
-        stored = self._names.get(name.lower()) or self._names.get(unquote(name).lower())
+        stored = self._stored_name(name)
         return self._archive.read(stored) if stored else b""
+
+    def size(self, name: str) -> int:
+        stored = self._stored_name(name)
+        return self._archive.size(stored) if stored else 0
+
+    def pieces(self, name: str) -> Iterator[bytes]:
+        """Yield the bytes of a part that may be too large to hold."""
+        stored = self._stored_name(name)
+        return self._archive.pieces(stored) if stored else iter(())
+
+    def _stored_name(self, name: str) -> str | None:
+        return self._names.get(name.lower()) or self._names.get(unquote(name).lower())
 
     def main(self, usual_name: str) -> "PackagePart":
         found = self.part("").related("officeDocument")
@@ -61,6 +74,29 @@ class PackagePart:
     def root(self) -> Element:
         """Return the part's root element, or NOTHING if the part is not there."""
         return _plain(fromstring(xml)) if (xml := self.package.data(self.name)) else NOTHING
+
+    def streamed(self, tags: Sequence[str], take: Callable[[str], bool]) -> Iterator[Element]:
+        """Yield the elements with these tags, emptying each after use, so that no tree is kept.
+
+        Each run of whole elements with the first tag is offered to `take` as text. If it returns
+        True, they are not parsed.
+        """
+        parser: XMLPullParser[Element] = XMLPullParser()
+        end_tag = f"</{tags[0]}>".encode()
+        rest, after_an_end = b"", False
+        for piece in chain(self.package.pieces(self.name), [b""]):
+            whole, end, rest = (rest + piece).rpartition(end_tag)
+            xml, rest = (whole + end, rest) if end else (rest, b"")
+            if not (after_an_end and end and take(xml.decode())):
+                parser.feed(xml)
+            after_an_end = bool(end)
+            for _, element in cast(Iterator[tuple[str, Element]], parser.read_events()):
+                element.tag = _short(element.tag)
+                if element.tag in tags:
+                    yield element
+                    element.clear()
+        if self.package.size(self.name):
+            parser.close()
 
     def related(self, kind: str) -> "PackagePart":
         return next(self.all_related(kind), self.target(None))
@@ -105,15 +141,6 @@ def integer(text: str | None, default: int = 0) -> int:
         return int(text or "")
     except ValueError:
         return default
-
-
-def streamed(xml: bytes, *tags: str) -> Iterator[Element]:
-    """Yield the elements of a part that is too large to keep as a tree, emptying each after use."""
-    for _, element in iterparse(io.BytesIO(xml)) if xml else ():
-        element.tag = _short(element.tag)
-        if element.tag in tags:
-            yield element
-            element.clear()
 
 
 def _plain(root: Element) -> Element:
