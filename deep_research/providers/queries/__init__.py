@@ -30,7 +30,10 @@ def run_query(query: str, tables: Mapping[str, DataTable], check: Check = carry_
     # This only spares sending every table. The parser decides which ones the query reads.
     words = set(re.findall(r"[a-z0-9_]+", query.lower()))
     mentioned = {name: table for name, table in tables.items() if name in words}
-    call = partial(_answer, query, mentioned, list(tables), SECONDS)
+    if not mentioned:
+        known = ", ".join(tables) or "none"
+        raise QueryError(f"Only values from cells are given, so read a table. There are: {known}.")
+    call = partial(_answer, query, mentioned, SECONDS)
     try:
         answer = READERS.run(call, SECONDS + _LOADING_SECONDS, "queries", check)
     except UnreadableError as error:
@@ -41,12 +44,12 @@ def run_query(query: str, tables: Mapping[str, DataTable], check: Check = carry_
 
 
 def _answer(
-    query: str, tables: Mapping[str, DataTable], names: list[str], seconds: float
+    query: str, tables: Mapping[str, DataTable], seconds: float
 ) -> Answer | QueryError:
     # Only the child process pays for loading DuckDB.
     from deep_research.providers.queries.execution import execute
 
     try:
-        return execute(query, tables, names, seconds)
+        return execute(query, tables, seconds)
     except QueryError as error:
         return error

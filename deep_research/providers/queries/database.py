@@ -2,8 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 
 import duckdb
 import pyarrow as pa
@@ -26,19 +25,19 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 }
 
 
-@contextmanager
-def empty_database() -> Iterator[Connection]:
-    with closing(duckdb.connect(config=_SETTINGS)) as database:
-        # These come last, because they forbid some of the other settings.
-        database.execute("SET enable_external_access = false").fetchall()
-        database.execute("SET lock_configuration = true").fetchall()
-        yield database
+def empty_database() -> Connection:
+    database = duckdb.connect(config=_SETTINGS)
+    # These come last, because they forbid some of the other settings.
+    database.execute("SET enable_external_access = false").fetchall()
+    database.execute("SET lock_configuration = true").fetchall()
+    return database
 
 
-def load(database: Connection, name: str, table: DataTable, columns: Mapping[int, Column]) -> None:
-    """Create a table with those of the data table's columns that are given, by their places."""
+def load(database: Connection, name: str, table: DataTable, wanted: Sequence[Column]) -> None:
+    """Create a table with the wanted columns of a data table."""
+    columns = {table.columns.index(column): column for column in wanted}
     cells = pyarrow.csv.read_csv(
-        io.BytesIO(zlib.decompress(table.data, wbits=47)),
+        io.BytesIO(zlib.decompress(table.data)),
         pyarrow.csv.ReadOptions(
             column_names=["row", *(f"c{place}" for place in range(len(table.columns)))],
             use_threads=False,
