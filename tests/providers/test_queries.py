@@ -168,8 +168,14 @@ def test_value_of_the_querys_own_making_is_withheld(value):
         ("2024 million", "…"),
         ("up 10%", "up …%"),
         ("1999", "…"),
-        *((name, name) for name in ("top10_share", "前十名", "sales_2024", "2015-2024", "Q1")),
-        *((name, name) for name in ("合计_亿元", "每万人", "销售额(万元)", "GDP (100 million yuan)")),
+        *(
+            (name, name)
+            for name in ("top10_share", "前十名", "sales_2024", "2015-2024", "Q1", "3省合计")
+        ),
+        *(
+            (name, name)
+            for name in ("合计_亿元", "每万人", "销售额(万元)", "GDP (100 million yuan)")
+        ),
     ],
 )
 def test_name_keeps_only_the_figures_of_its_conditions(name, shown):
@@ -194,7 +200,14 @@ EXPRESSIONS = st.recursive(
     lambda inner: st.builds(
         str.format,
         st.sampled_from(
-            ["({} + {})", "({} - {})", "({} * {})", "({} / {})", "GREATEST({}, {})", "COALESCE({}, {})"]
+            [
+                "({} + {})",
+                "({} - {})",
+                "({} * {})",
+                "({} / {})",
+                "GREATEST({}, {})",
+                "COALESCE({}, {})",
+            ]
         ),
         inner,
         inner,

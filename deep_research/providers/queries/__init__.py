@@ -43,9 +43,7 @@ def run_query(query: str, tables: Mapping[str, DataTable], check: Check = carry_
     return answer
 
 
-def _answer(
-    query: str, tables: Mapping[str, DataTable], seconds: float
-) -> Answer | QueryError:
+def _answer(query: str, tables: Mapping[str, DataTable], seconds: float) -> Answer | QueryError:
     # Only the child process pays for loading DuckDB.
     from deep_research.providers.queries.execution import execute
 

@@ -1,7 +1,5 @@
 """Opens a database in memory that holds some data tables, and can reach nothing else."""
 
-import io
-import zlib
 from collections.abc import Sequence
 
 import duckdb
@@ -37,11 +35,11 @@ def load(database: Connection, name: str, table: DataTable, wanted: Sequence[Col
     """Create a table with the wanted columns of a data table."""
     columns = {table.columns.index(column): column for column in wanted}
     cells = pyarrow.csv.read_csv(
-        io.BytesIO(zlib.decompress(table.data)),
+        pa.CompressedInputStream(pa.BufferReader(table.data), "gzip"),  # This reads zlib too.
         pyarrow.csv.ReadOptions(
             column_names=["row", *(f"c{place}" for place in range(len(table.columns)))],
             use_threads=False,
-            block_size=1 << 22,
+            block_size=1 << 21,
         ),
         pyarrow.csv.ParseOptions(newlines_in_values=True),
         pyarrow.csv.ConvertOptions(
@@ -58,6 +56,9 @@ def load(database: Connection, name: str, table: DataTable, wanted: Sequence[Col
     ]
     database.execute(f"CREATE TABLE {name} AS SELECT {', '.join(typed)} FROM cells").fetchall()
     database.unregister("cells")
+    del cells
+    # A process that holds much memory is not used again, and starting one takes most of a second.
+    pa.default_memory_pool().release_unused()
 
 
 def quoted(name: str) -> str:

@@ -121,7 +121,11 @@ class _Run:
         columns = [column for name in self._tables for column in self._needed[name]]
         not_numbers = {column.name.lower() for column in columns if column.kind != "number"}
         for node in list(walk(tree)):
-            if node.get("type_expr", {}).get("type_name", "").upper() in ("FLOAT", "REAL", "FLOAT4"):
+            if node.get("type_expr", {}).get("type_name", "").upper() in (
+                "FLOAT",
+                "REAL",
+                "FLOAT4",
+            ):
                 node["type_expr"] = expression_of("0::DOUBLE")["type_expr"]
             if node.get("function_name", "").lower() in ("median", "quantile_cont", "mad"):
                 # The median of the decimals 1.1 and 1.2 would be 1.1.

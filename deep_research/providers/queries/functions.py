@@ -75,10 +75,8 @@ def result_of(name: str, arguments: Sequence[Value], identity: str) -> Value:
         return either(arguments)
     if name == "if":
         return either(arguments[1:], is_chosen=first.depends_on_cells)
-    if name in _SUMS | _AVERAGES and first.is_chosen and not (first.fault or first.labels):
-        if first.numbers and first.numbers <= {-1, 0, 1, 100}:
-            # Adding up flags counts rows, and their average is a share.
-            return Value(samples_for(identity), offsets=OF_A_COUNT if name in _SUMS else OF_A_RATIO)
+    if name in _SUMS | _AVERAGES and _is_tally(first):
+        return Value(samples_for(identity), offsets=OF_A_COUNT if name in _SUMS else OF_A_RATIO)
     if name in _KEEP_THE_UNIT | _CUT_TEXT:
         arguments = arguments[:1]
     if name in _REPLACE_TEXT:
@@ -99,6 +97,12 @@ def either(choices: Sequence[Value], is_chosen: bool = False) -> Value:
 def converted(value: Value) -> Value:
     """Return what a cast gives, which may turn a label into a number."""
     return _typed_text(value) or value
+
+
+def _is_tally(value: Value) -> bool:
+    """Tell whether a value only marks rows, so that its sum is a count and its average a share."""
+    is_plain = value.is_chosen and not (value.fault or value.labels or value.samples)
+    return is_plain and value.numbers <= {-1, 0, 1, 100}
 
 
 def _typed_text(value: Value) -> Value | None:

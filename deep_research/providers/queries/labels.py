@@ -32,7 +32,10 @@ class Labels:
         }
         self._years: set[int] = set()
         self._headers: set[str] = set()
+        self._sizes: set[int] = set()
+        """These count a table's rows or the things in a column, as in "the 31 provinces"."""
         for table in tables:
+            self._sizes |= {table.row_count, *(c.distinct for c in table.columns if c.examples)}
             self._headers |= {column.name for column in table.columns}
             for years in filter(None, map(years_in, table.columns)):
                 # `year > 2014` is the period from 2015.
@@ -43,7 +46,9 @@ class Labels:
             self._years |= {int(y) for y in re.findall(r"(?<!\d)\d{4}(?!\d)", " ".join(own))}
         self._years.intersection_update(_YEARS)
         self._in_headers = {
-            _with_next(header, match) for header in self._headers for match in _DIGITS.finditer(header)
+            _with_next(header, match)
+            for header in self._headers
+            for match in _DIGITS.finditer(header)
         }
 
     def is_year(self, number: Fraction) -> bool:
@@ -63,7 +68,9 @@ class Labels:
         spans = [m.span() for m in _DIGITS.finditer(label) if not self._may_stay(label, m)]
         for figure in figures:
             is_in_words = not _DIGITS.search(label, figure.start, figure.end)
-            if figure.scale or (is_in_words and not self._is_top(label, figure.start, figure.value)):
+            if figure.scale or (
+                is_in_words and not self._is_top(label, figure.start, figure.value)
+            ):
                 spans.append((figure.start, figure.end))
         hidden = {
             place
@@ -80,8 +87,9 @@ class Labels:
         if not digits[0].isdecimal():
             return False
         number = int(digits[0])
-        is_in_name = number < 10 and re.search(r"[A-Za-z]\Z", label[: digits.start()])  # Q1, t1
-        return bool(is_in_name) or number in self._years or self._is_top(label, digits.start(), number)
+        if number < 10 and re.search(r"[A-Za-z]\Z", label[: digits.start()]):
+            return True  # It is part of a name, as in Q1.
+        return number in self._years | self._sizes or self._is_top(label, digits.start(), number)
 
     def _is_top(self, label: str, start: int, number: object) -> bool:
         is_stated = number in self._stated and number in range(_LONGEST_LIST + 1)

@@ -287,10 +287,10 @@ class Tracer:
 
 def _cell_of(table: str, column: Column) -> Value:
     offsets: frozenset[int] = OF_A_COUNT if years_in(column) else frozenset()
-    if column.kind == "number" and column.highest:
-        # A column of small numbers may hold percentages, or an index with 100 for its base.
-        if abs(float(column.highest)) <= 1000 or "%" in column.unit + column.name:
-            offsets = OF_A_RATIO
+    # A column of small numbers may hold percentages, or an index with 100 for its base.
+    is_small = column.kind == "number" and abs(float(column.highest or 0)) <= 1000
+    if is_small or "%" in column.unit + column.name:
+        offsets = OF_A_RATIO
     return Value(samples_for(table, column.name), offsets=offsets, unit=column.unit)
 
 

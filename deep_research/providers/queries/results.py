@@ -93,7 +93,9 @@ def _fault(value: Value, labels: Labels) -> str:
     return value.fault
 
 
-def _masks(values: Sequence[Value], labels: Labels, is_cell: Callable[[str], bool]) -> dict[str, str]:
+def _masks(
+    values: Sequence[Value], labels: Labels, is_cell: Callable[[str], bool]
+) -> dict[str, str]:
     """Return what stands for each label with a typed figure. Letters keep them apart."""
     letters = ("".join(some) for n in count(1) for some in product(ascii_uppercase, repeat=n))
     return {

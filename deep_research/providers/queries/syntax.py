@@ -11,7 +11,15 @@ from deep_research.providers.queries.errors import QueryError
 
 Node = dict[str, Any]
 
-_CONDITIONS = ("where_clause", "having", "qualify", "condition", "filter", "filter_expr", "when_expr")
+_CONDITIONS = (
+    "where_clause",
+    "having",
+    "qualify",
+    "condition",
+    "filter",
+    "filter_expr",
+    "when_expr",
+)
 _NOT_SELECT = (
     "Only a SELECT can be run, and the tables can't be changed."
     " In place of PIVOT, use SUM(...) FILTER (WHERE ...)."
@@ -87,7 +95,9 @@ def arguments_of(call: Node) -> list[Node]:
 
 def names_in(tree: Any) -> set[str]:
     """Return the names of the columns that a tree refers to, in lower case."""
-    names = [node.get("column_names", [])[-1:] + node.get("using_columns", []) for node in walk(tree)]
+    names = [
+        node.get("column_names", [])[-1:] + node.get("using_columns", []) for node in walk(tree)
+    ]
     return {name.lower() for some in names for name in some}
 
 
@@ -136,4 +146,5 @@ def _functions() -> list[tuple[Any, ...]]:
             OR regexp_matches(function_name, '^(current_|get(env|variable)$|json_.*serialize_)')
             OR bool_or(regexp_matches(macro_definition, 'duckdb_|pragma_|current_'))
         FROM duckdb_functions() GROUP BY function_name"""
-    return _parser().execute(query).fetchall()
+    with empty_database() as database:  # Closing it frees the whole catalogue of functions.
+        return database.execute(query).fetchall()
