@@ -7,7 +7,7 @@ import pytest
 from harness import PATIENCE, until
 
 from deep_research.errors import DatabaseUnavailableError
-from deep_research.evidence import Document
+from deep_research.evidence import Document, read_document
 from deep_research.store import sources as module
 
 
@@ -51,3 +51,13 @@ def test_every_page_learns_of_an_outage(install, steps, monkeypatch):
     monkeypatch.setattr(module, "_keep", fail)
     futures = burst(install.queue.store.sources, [(s, Document("a", "", "A")) for s in steps])
     assert all(isinstance(f.exception(PATIENCE), DatabaseUnavailableError) for f in futures)
+
+
+def test_a_source_keeps_its_tables_and_its_id_follows_their_data(install, steps):
+    sources, step = install.queue.store.sources, steps[0]
+    one, other = (read_document(b"Shop,Sales\na,%d" % n, "file:///a.csv") for n in (1, 2))
+    # A cell may show the same rounded text for another value.
+    versions = [one, replace(one, tables=other.tables), replace(one, tables=None)]
+    ids = [sources.keep(step, {"a": document}, again=True)["a"] for document in versions]
+    loaded = [sources.get(step.report_id, source_id).tables for source_id in ids]
+    assert [tables and tuple(tables) for tables in loaded] == [one.tables, other.tables, None]

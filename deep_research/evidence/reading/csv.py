@@ -83,7 +83,11 @@ def _sheet(records: Iterable[list[str]], cells: int) -> Sheet:
     number = width = alike = 0  # The last `alike` rows all had `width` values.
     waiting: list[list[str]] = []
     for count, record in enumerate(chain(top, records), 1):
-        if len(record) > 1 and all(map(RULE.fullmatch, map(str.strip, record))):
+        if (
+            len(record) > 1
+            and record[0][:1] in ":-=_"
+            and all(map(RULE.fullmatch, map(str.strip, record)))
+        ):
             continue
         if not sheet.shows_enough:
             sheet.put_row(number, {n: (_value(text), None) for n, text in enumerate(record)})
@@ -115,7 +119,8 @@ def _add_data(sheet: Sheet, end: int, records: list[list[str]]) -> None:
     for column, cells in enumerate(zip_longest(*compress(records, filled), fillvalue="")):
         joined = f"|{'|'.join(cells)}|"
         is_tidy = joined.isprintable() and not any(mark in joined for mark in UNTIDY)
-        columns[column] = cells if is_tidy else list(map(_value, cells))
+        if any(cells):
+            columns[column] = cells if is_tidy else list(map(_value, cells))
     sheet.data.add(list(compress(range(end - len(records), end), filled)), columns)
 
 

@@ -131,6 +131,8 @@ def _tables(lines: Sequence[SheetRow]) -> list[SheetTable]:
     last = tables[-1]
     if waiting and _is_stray(waiting[0], last.lines[-1], last):
         last.add([waiting.pop(0)])
+    while waiting and _lacks_only_values(waiting[0], last):
+        last.add([waiting.pop(0)])
     last.notes = waiting
     if len(tables) > 1 and _is_preamble(first := tables[0], tables[1]):
         tables[1].titles[:0] = [*first.titles, *first.lines, *first.notes]
@@ -175,6 +177,16 @@ def _is_stray(line: SheetRow, beside: SheetRow, table: SheetTable) -> bool:
     """Tell whether a lone cell touches a table and belongs to its columns, as "Restated" may."""
     touches = abs(line.number - beside.number) == 1
     return touches and line.left > min(table.columns) and not line.labelled
+
+
+def _lacks_only_values(line: SheetRow, table: SheetTable) -> bool:
+    """Tell whether a lone cell right under a table is one more row's name, and no note."""
+    names = [other.cells.get(line.left, "") for other in table.lines[1:][-MOST_TITLE_ROWS:]]
+    touches = line.number == table.lines[-1].number + 1 and len(line.cells) == 1
+    is_like = (
+        any(names) and len(line.parts[0]) <= max(map(len, names)) and line.parts[0][0].isalpha()
+    )
+    return touches and is_like and table.has_amounts and not line.labelled
 
 
 def _is_footnote(line: SheetRow) -> bool:

@@ -84,7 +84,7 @@ def _cells(sheet: Sheet, column: int, places: range) -> Iterator[Cell]:
 
 def _wanted(sheet: Sheet, columns: Sequence[int], places: range) -> list[bool]:
     """Tell of each row whether it has something in these columns, and was not hidden by hand."""
-    wanted = [False] * len(places)
+    wanted = [sheet.data.columns.keys() <= set(columns)] * len(places)
     for column in columns:
         if not all(wanted):
             cells = _cells(sheet, column, places)

@@ -1,9 +1,10 @@
 """Reads Excel workbooks (.xlsx, .xlsm), a row at a time."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from itertools import compress, groupby
+from operator import call, itemgetter
 from xml.etree.ElementTree import Element
 
 from deep_research.errors import UnreadableError
@@ -57,7 +58,7 @@ class _SheetReader:
     def __init__(self, sheet: Sheet, values: CellValues) -> None:
         self._sheet, self._values = sheet, values
         self._row, self._unsaved = -1, 0
-        self._readers: dict[str, Callable[[str], Cell]] = {}
+        self._reader = cache(self._reader_for)
 
     def read(self, part: PackagePart) -> None:
         sheet = self._sheet
@@ -112,22 +113,10 @@ class _SheetReader:
         found = USUAL_CELL.findall(xml)
         if not found or len(found) != xml.count("</c>") or "='" in xml:
             return False
-        readers = self._readers
-        for attributes in {cell[2] for cell in found} - readers.keys():
-            named = dict(ATTRIBUTE.findall(attributes))
-            readers[attributes] = self._values.reader(named.get("s"), named.get("t", "n"))
-        columns: defaultdict[str, dict[str, Cell]] = defaultdict(dict)
         try:
-            for letters, number, attributes, saved in found:
-                if (cell := readers[attributes](saved)) != "":
-                    columns[letters][number] = cell
+            self._sheet.data.add(*self._by_column(found))
         except ValueError:
             return False
-        numbers = sorted(set().union(*columns.values()), key=int)
-        self._sheet.data.add(
-            [int(number) - 1 for number in numbers],
-            {_column(name): [own.get(n, "") for n in numbers] for name, own in columns.items()},
-        )
         self._row = int(found[-1][1]) - 1
         for attributes in HIDDEN_ROW.findall(xml) if "hidden=" in xml or 'ht="0"' in xml else ():
             named = dict(ATTRIBUTE.findall(attributes))
@@ -135,6 +124,27 @@ class _SheetReader:
         for letters, number, formula in SUMMING_CELL.findall(xml) if ">SU" in xml else ():
             self._note_if_sum(*_place(letters, number), formula)
         return True
+
+    def _by_column(self, found: list[tuple[str, ...]]) -> tuple[list[int], dict[int, list[Cell]]]:
+        """Return the places of the rows that have values, and each column's values in those rows."""
+        numbers = list(dict.fromkeys(map(itemgetter(1), found)))
+        columns = {}
+        for letters, cells in groupby(sorted(found, key=itemgetter(0)), itemgetter(0)):
+            _, own_numbers, attributes, saved = zip(*cells, strict=True)
+            values = list(map(call, map(self._reader, attributes), saved))
+            if len(values) != len(numbers):
+                by_number = dict(zip(own_numbers, values, strict=True))
+                values = [by_number.get(number, "") for number in numbers]
+            columns[_column(letters)] = values
+        if all("" in values for values in columns.values()):
+            filled = [row.count("") < len(row) for row in zip(*columns.values(), strict=True)]
+            numbers = list(compress(numbers, filled))
+            columns = {n: list(compress(values, filled)) for n, values in columns.items()}
+        return [int(number) - 1 for number in numbers], columns
+
+    def _reader_for(self, attributes: str) -> Callable[[str], Cell]:
+        named = dict(ATTRIBUTE.findall(attributes))
+        return self._values.reader(named.get("s"), named.get("t", "n"))
 
     def _note_if_hidden(self, row: int, attributes: Mapping[str, str]) -> None:
         if _is_hidden(attributes):

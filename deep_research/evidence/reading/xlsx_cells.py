@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import lru_cache
 from xml.etree.ElementTree import Element
 
 from deep_research.evidence.reading.content import line
@@ -97,9 +98,9 @@ class CellValues:
             return any_cell
         if kind == "n":
             return stored_as(code, self._from_1904)
-        if kind in ("inlineStr", "str"):
-            return lambda saved: line(_text_in_xml(saved))
-        return shared if kind == "s" else any_cell
+        readers = {"s": shared, "str": _line_in_xml, "inlineStr": _line_in_xml}
+        # Most texts of a large table are repeated.
+        return lru_cache(maxsize=10_000)(readers.get(kind, any_cell))
 
     def _style(self, style: str | None) -> tuple[str, Look]:
         return self._styles.get(int(style or 0), ("", "plain"))
@@ -130,6 +131,10 @@ def _styles(root: Element) -> Iterator[tuple[str, Look]]:
 def _look(font: Element) -> Look:
     struck = is_on(child(font, "strike"))
     return "gone" if struck else POSITIONS.get(value(font, "vertAlign"), "plain")
+
+
+def _line_in_xml(saved: str) -> Cell:
+    return line(_text_in_xml(saved))
 
 
 def _text_in_xml(text: str) -> str:

@@ -1,7 +1,5 @@
 """Makes a data table of a table's header and its rows of cells."""
 
-import csv
-import io
 import zlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -19,7 +17,7 @@ from deep_research.evidence.text import shorten
 GROUP = "Group"
 """This names the column that is made of the labels which stand over groups of rows."""
 TITLE_TOKENS, MOST_TOTALS_NAMED = 120, 50
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def data_table(
     return DataTable(
         tuple(map(described, column_names(names, len(columns)), columns)),
         len(body.numbers),
-        _compressed(zip(body.numbers, *(column.texts for column in columns), strict=True)),
+        _compressed([map(str, body.numbers), *(column.texts for column in columns)]),
         shorten(title, TITLE_TOKENS),
         totals_left_out=tuple(islice(labels, MOST_TOTALS_NAMED)),
     )
@@ -151,9 +149,17 @@ def _filled_down(columns: Sequence[Values]) -> Values:
     return first._replace(texts=texts)
 
 
-def _compressed(rows: Iterable[Sequence[object]]) -> bytes:
-    packer, parts, rows = zlib.compressobj(1), [], iter(rows)
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(batch)
-        parts.append(packer.compress(text.getvalue().encode(errors="replace")))
+def _compressed(columns: Sequence[Iterable[str]]) -> bytes:
+    """Return the columns as compressed CSV. `csv.writer` takes four times as long."""
+    packer, parts, cells = zlib.compressobj(1), [], list(map(iter, columns))
+    while (batch := [list(islice(column, _ROWS_AT_ONCE)) for column in cells])[0]:
+        lines = map(",".join, zip(*map(_quoted, batch), strict=True))
+        parts.append(packer.compress("\n".join([*lines, ""]).encode(errors="replace")))
     return b"".join([*parts, packer.flush()])
+
+
+def _quoted(texts: list[str]) -> list[str]:
+    joined = "".join(texts)
+    if "," not in joined and '"' not in joined and "\n" not in joined:
+        return texts
+    return [text and '"' + text.replace('"', '""') + '"' for text in texts]

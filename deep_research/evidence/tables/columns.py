@@ -52,7 +52,8 @@ def typed(cells: Sequence[Cell], marks: set[str], names_rows: bool = False) -> V
     if not any(cell != "" for cell in cells) or _are_codes(cells):
         return _text(cells, texts)
     # Most large columns are plain numbers, which need no look at each cell.
-    if texts and "," not in marks and _PLAIN_LINES.fullmatch("\n".join(texts) + "\n"):
+    lines = "\n".join([*texts, ""]) if texts else ""
+    if texts and _PLAIN_LINES.fullmatch(lines) and ("," not in marks or "." not in lines):
         return Values("number", texts)
     if not texts and (stored := _stored_numbers(cells, kinds)):
         return stored
@@ -158,11 +159,16 @@ def _settled(readings: Mapping[Cell, Reading], usual: bool | None) -> dict[Cell,
 
 def described(name: str, values: Values) -> Column:
     unreadable = len(values.unreadable)
-    counts = Counter(values.texts)
-    empty = counts.pop("", 0) - unreadable
+    texts = list(filter(None, values.texts))
+    empty = len(values.texts) - len(texts) - unreadable
     if values.kind == "text":
+        counts = Counter(texts)
         examples = tuple(shorten(text, EXAMPLE_TOKENS) for text, _ in counts.most_common(EXAMPLES))
         return Column(name, "text", examples=examples, distinct=len(counts), empty=empty)
-    key = float if values.kind == "number" else None
-    ends = min(counts, key=key), max(counts, key=key)
-    return Column(name, values.kind, values.unit, *ends, (), len(counts), empty, unreadable)
+    if values.kind == "number":
+        numbers = list(map(float, texts))
+        ends, distinct = (plain(min(numbers)), plain(max(numbers))), len(set(numbers))
+    else:
+        dates = set(texts)
+        ends, distinct = (min(dates), max(dates)), len(dates)
+    return Column(name, values.kind, values.unit, *ends, (), distinct, empty, unreadable)

@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate, islice
 from math import log10, sqrt
 from operator import countOf
+from random import Random
 
 from deep_research.evidence.tables.columns import SAMPLE, Values
 
@@ -18,8 +19,14 @@ _ONLY_A_TOTAL = re.compile(r"(?:sub-?|grand)totals?|[合总總小共][计計]|�
 _MAYBE_A_TOTAL = re.compile(r"totals?|sum|all|world|overall|汇总|总[数额量]")
 _WHOLE_AREA = re.compile(r"全[国國省市县]")
 _AVERAGE = re.compile(r"average|mean|平均[值数]?")
-_MENTION = re.compile(r"total|合 ?计|总 ?计|小 ?计|[合總小]計|汇总")
+_ANY_WORD = re.compile(
+    "|".join(kind.pattern for kind in (_ONLY_A_TOTAL, _MAYBE_A_TOTAL, _WHOLE_AREA, _AVERAGE))
+    + "|.*(?:total|[合总總小][计計]|汇总).*"
+)
+_HINTS = ("total", "sum", "all", "world", "average", "mean", *"计計总全均")
+"""Each of those words holds one of these, which are far quicker to look for."""
 _NO_LETTER = re.compile(r"[(（].*[)）]|[\W\d_]")
+_LONGEST_LABEL = 60
 EVERY_ROW = 5_000
 """In a longer table, only the ends and the rows that look different are tried."""
 MOST_FIGURES = 5_000_000
@@ -43,9 +50,9 @@ class _Figures:
         """Return how many digits of a total the sum of its parts confirms, allowing for rounding."""
         gap = abs(total - parts)
         if total and gap <= abs(total) * 1e-11:
-            return log10(
-                1 + float(f"{abs(total):.12g}".replace(".", "").partition("e")[0].strip("0"))
-            )
+            digits = f"{abs(total):.11e}".replace(".", "").partition("e")[0].rstrip("0")
+            # The zeros of a round number confirm nothing, but any sum may end in one.
+            return log10(1 + int(digits) * (10 if len(digits) > 2 and total % 10 == 0 else 1))
         rounding = self.step * max(1, sqrt(count))
         if gap <= rounding * 1.001 and abs(total) > 30 * rounding:
             return log10(abs(total) / (2 * rounding))
@@ -59,6 +66,14 @@ def _holds_amounts(column: Values) -> bool:
     top = list(filter(None, column.texts[:SAMPLE]))
     are_years = len(top) > 2 and all(len(text) == 4 and "1950" <= text <= "2060" for text in top)
     return not are_years and top[:4] != ["1", "2", "3", "4"][: max(len(top), 3)]
+
+
+def _hinting(labels: Sequence[str]) -> set[str]:
+    text = "\n".join(labels).lower()
+    if not (hints := [hint for hint in _HINTS if hint in text]):
+        return set()
+    short = (label for label in set(labels) if len(label) < _LONGEST_LABEL)
+    return set(filter(re.compile("|".join(hints), re.I).search, short))
 
 
 def total_rows(
@@ -95,15 +110,9 @@ class _Search:
     def _worded_rows(self) -> dict[int, str]:
         """Return the rows whose label may name a total, each with the letters of that label."""
         rows: dict[int, str] = {}
-        kinds = (_ONLY_A_TOTAL, _MAYBE_A_TOTAL, _WHOLE_AREA, _AVERAGE)
         for labels in self._labels:
-            words = {}
-            for label in set(labels):
-                # Most labels of a large table are ids, which end in a digit and name no total.
-                if len(label) < 60 and (not label[-1:].isdigit() or "otal" in label):
-                    word = _NO_LETTER.sub("", label.lower())
-                    if _MENTION.search(word) or any(kind.fullmatch(word) for kind in kinds):
-                        words[label] = word
+            letters = {label: _NO_LETTER.sub("", label.lower()) for label in _hinting(labels)}
+            words = {label: word for label, word in letters.items() if _ANY_WORD.fullmatch(word)}
             if words:
                 rows |= {row: words[label] for row, label in enumerate(labels) if label in words}
         return rows
@@ -220,18 +229,22 @@ class _Search:
 
     def _repeated_total(self, labels: Sequence[str]) -> set[int]:
         """Return the rows of a label that adds up all the others, as a nation does year by year."""
-        counts = Counter(labels)
-        if not 3 <= len(counts) <= self._count // 2:
-            return set()
-        # A total is the largest label in any column that adds up.
+        # In a column that adds up, a total holds about half of the sum. A sample shows that.
         probe = max(self._figures, key=lambda column: column.sums[-1])
+        step = self._count // EVERY_ROW + 1
+        places = sorted(Random(0).sample(range(self._count), self._count // step))
         sizes: defaultdict[str, float] = defaultdict(float)
-        for label, value in zip(labels, probe.values, strict=True):
-            sizes[label] += value
-        worded = {labels[row] for row in self._words if self._is_bare_word(row)}
-        for label in sorted({max(sizes, key=sizes.__getitem__), *worded}):
+        for place in places:
+            sizes[labels[place]] += probe.values[place]
+        if not 3 <= len(sizes) <= len(places) // 2:
+            return set()
+        least = 0.3 * sum(sizes.values())
+        large = {label for label, size in sizes.items() if size > least > 0}
+        bare = (labels[row] for row in self._words if self._is_bare_word(row))
+        worded = _hinting(list(bare))
+        for label in sorted(large | worded):
             rows = {row for row, own in enumerate(labels) if own == label}
-            if len(rows) < 2 or 2 * len(rows) > self._count:
+            if len(rows) < 2 or 2 * len(rows) > self._count or not label:
                 continue
             totals = [sum(map(column.values.__getitem__, rows)) for column in self._figures]
             parts = [
