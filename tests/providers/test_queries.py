@@ -145,6 +145,7 @@ MADE_UP = [
     "(SELECT MAX(Sales) FROM (SELECT 987654321, Sales FROM t1) s(Sales, other))",
     "(SELECT MAX(Sales) FROM t1 FULL JOIN (SELECT 987654321 AS Sales) USING (Sales))",
     "(SELECT COUNT(*) FROM (SELECT 1 FROM t1 a, t1 b, t1 c, t1 d LIMIT 543))",
+    '(SELECT MAX(k::INT) FROM (UNPIVOT (SELECT Sales "987" FROM t1) ON "987" INTO NAME k VALUE v))',
     "1999",
 ]
 
@@ -240,6 +241,7 @@ def test_typed_figure_never_moves_a_value_that_is_given(expression):
         ("SELECT SUM(Sales) FILTER (Year = 2024) FROM t1", 2, []),
         ("SELECT COUNT(*) FROM t1 WHERE Sales IS NULL", 1, []),
         ("SELECT a.Sales FROM t1 a JOIN t1 b USING (Region) WHERE a.Year > b.Year", 4, []),
+        ("SELECT SUM(TRY_CAST(right(a.Region, 2) AS INT)) FROM t1 a", 5, [("Region", 4, True)]),
         (BY_YEAR + "SELECT MAX(s) FROM y", 4, []),
         ("SELECT (SELECT MAX(Year) FROM t1 b WHERE b.Region = a.Region) FROM t1 a", 5, []),
     ],
@@ -247,6 +249,17 @@ def test_typed_figure_never_moves_a_value_that_is_given(expression):
 def test_result_says_what_it_covered_and_left_out(query, covered, left_out):
     result, tables = answer(query)
     assert (tables, result.left_out) == ({"t1": covered}, tuple(LeftOut(*g) for g in left_out))
+
+
+def test_headers_of_a_wide_table_count_as_its_cells():
+    wide = table("Region,Staff,2023,2024\nNorth,,10,20\nSouth,5,30,\nEast,6,50,60\n")
+    result, _ = answer(
+        "SELECT y::INT, SUM(v) FROM (UNPIVOT t1 ON COLUMNS(* EXCLUDE (Region, Staff))"
+        " INTO NAME y VALUE v) GROUP BY 1",
+        t1=wide,
+    )
+    assert result.rows == (("2023", "90"), ("2024", "80"))
+    assert result.left_out == (LeftOut("2024", 1),)
 
 
 def test_column_keeps_its_unit_until_it_is_rescaled():

@@ -1,6 +1,7 @@
 """Finds which rows of a table a query read, and which of their cells had no value."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 import duckdb
 
@@ -21,33 +22,63 @@ from deep_research.providers.queries.syntax import (
 
 
 def coverage(
-    database: Connection, scans: Sequence[Scan], columns: Sequence[Column]
+    database: Connection, tree: Node, scans: Sequence[Scan], columns: Sequence[Column]
 ) -> tuple[int, list[LeftOut]]:
-    """Count the rows that one table's scans read, and the cells of `columns` that they lacked.
+    """Count the rows that one table's scans read, and the cells that the query's figures lack.
 
     A row also lacks a cell if it was left out because a condition on that cell had no answer.
     """
     table = scans[0].table
-    whole = f"SELECT rowid AS place, true AS met FROM {table}"
-    gaps = [column for column in columns if column.empty or column.unreadable]
-    counts = [
-        "count(*) FILTER (covered.met)",
-        *(f"count(*) - count({table}.{quoted(column.name)})" for column in gaps),
-    ]
+    whole = f"SELECT rowid AS _place, true AS _met FROM {table}"
+    readings = _readings_with_gaps(tree, columns)
+    counts = ["count(*) FILTER (_met)", *(f"count(*) - count({sql})" for sql in readings.values())]
     rows = " UNION ALL ".join(
-        f"SELECT place, met FROM ({_rows_read(database, scan) or whole})" for scan in scans
+        f"SELECT _place, _met FROM ({_rows_read(database, scan) or whole})" for scan in scans
     )
     [(covered, *missing)] = database.execute(
         f"SELECT {', '.join(counts)} FROM {table} JOIN"
-        f" (SELECT place, bool_or(met) AS met FROM ({rows}) GROUP BY place) covered"
-        f" ON {table}.rowid = covered.place"
+        f" (SELECT _place, bool_or(_met) AS _met FROM ({rows}) GROUP BY _place)"
+        f" ON {table}.rowid = _place"
     ).fetchall()
-    left_out = zip(gaps, missing, strict=True)
-    return covered, [LeftOut(c.name, cells, bool(c.unreadable)) for c, cells in left_out if cells]
+    return covered, [
+        LeftOut(column.name, cells, column.kind == "text" or bool(column.unreadable))
+        for column, cells in zip(readings, missing, strict=True)
+        if cells
+    ]
+
+
+def _readings_with_gaps(tree: Node, columns: Sequence[Column]) -> dict[Column, str]:
+    """Return SQL for each column that the query reads as figures, and that may have none in a row."""
+    nodes = list(walk(tree))
+    # A query that asks for the empty cells doesn't leave them out.
+    used = names_in(tree) - names_in([n for n in nodes if n.get("type") == "OPERATOR_IS_NULL"])
+    for pivot in (n for n in nodes if n.get("type") == "PIVOT" and "table_name" in n["source"]):
+        for star in (n for n in walk(pivot["pivots"]) if n.get("class") == "STAR"):
+            used |= {c.name.lower() for c in columns if c.name not in star["exclude_list"]}
+    readings = {}
+    for column in columns:
+        name = column.name.lower()
+        if column.kind == "text":
+            for cast in [n for n in nodes if n.get("try_cast") and names_in(n) == {name}][:1]:
+                readings[column] = _on_one_row(cast, column)
+        elif (column.empty or column.unreadable) and name in used:
+            readings[column] = quoted(column.name)
+    return readings
+
+
+def _on_one_row(cast: Node, column: Column) -> str:
+    """Return SQL for a cast of a column, which needs none of the query's aliases or groups."""
+    if _aggregates_in(cast) or any(n.get("class") in ("WINDOW", "SUBQUERY") for n in walk(cast)):
+        return quoted(column.name)
+    cast = deepcopy(cast)
+    for node in walk(cast):
+        if "column_names" in node:
+            node["column_names"] = [column.name]
+    return text_of(cast)
 
 
 def _rows_read(database: Connection, scan: Scan) -> str | None:
-    """Return SQL for the `place` of each row, and whether it `met` the conditions or left them open.
+    """Return SQL for the `_place` of each row, and whether it `_met` the conditions or left them open.
 
     Return None if the scan reads every row, as a subquery that depends on an outer row does.
     """
@@ -59,11 +90,11 @@ def _rows_read(database: Connection, scan: Scan) -> str | None:
     condition = " AND ".join(f"({part})" for part in parts) or "true"
     # A join's own condition has to stay as it is, or every pair of rows would be tried.
     wanted = condition if source["type"] == "JOIN" else f"({condition}) IS NOT FALSE"
-    rows = parse(f"SELECT {quoted(scan.alias)}.rowid AS place WHERE {wanted}")
+    rows = parse(f"SELECT {quoted(scan.alias)}.rowid AS _place WHERE {wanted}")
     used = names_in(where)
     aliases = [item for item in scan.select["select_list"] if item["alias"].lower() in used]
     aliases = [item for item in aliases if not _aggregates_in(item)]
-    rows["select_list"] += [*aliases, expression_of(f"({condition}) AS met")]
+    rows["select_list"] += [*aliases, expression_of(f"({condition}) AS _met")]
     sql = sql_of(rows | {"from_table": source, "cte_map": {"map": list(scan.definitions)}})
     try:
         database.execute(f"DESCRIBE {sql}").fetchall()

@@ -89,7 +89,7 @@ class _Run:
         covered, left_out = {}, []
         for name in self._tables:
             scans = [scan for scan in self._scans if scan.table == name]
-            covered[name], gaps = coverage(self._database, scans, self._figured(name))
+            covered[name], gaps = coverage(self._database, self._tree, scans, self._needed[name])
             left_out += gaps
         cut = size - len(result.rows)
         result = replace(result, rows_cut=cut, left_out=tuple(left_out), conditions=conditions)
@@ -105,16 +105,6 @@ class _Run:
             for column in self._needed[name]
             if column.kind == "text"
         )
-
-    def _figured(self, table: str) -> list[Column]:
-        """Return the columns of numbers or dates that the query uses, unless it asks for their gaps."""
-        nodes = list(walk(self._tree))
-        columns = [column for column in self._needed[table] if column.kind != "text"]
-        if any(node.get("type") == "PIVOT" for node in nodes):
-            return columns
-        gaps = names_in([node for node in nodes if node.get("type") == "OPERATOR_IS_NULL"])
-        names = names_in(self._tree) - gaps
-        return [column for column in columns if column.name.lower() in names]
 
     def _exact_and_ordered(self, tree: Node) -> Node:
         """Change the tree where DuckDB would lose digits, or give groups in no useful order."""

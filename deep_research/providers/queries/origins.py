@@ -219,7 +219,9 @@ class Tracer:
             labels |= {entry.get("alias"), item.get("alias")}
         gone = {f.name.lower() for f in stacked}
         labels |= {f.name for f in (*source.fields, *stacked) if f.name.lower() in gone}
-        names = Value(labels=frozenset(filter(None, labels)), is_chosen=True)
+        # A table's own headers are its cells too, such as the years of a wide table.
+        labels -= {column.name for columns in self._tables.values() for column in columns}
+        names = Value(samples_for(shape_of(node)), labels=frozenset(filter(None, labels)))
         fields = (
             *(f for f in source.fields if f.name.lower() not in gone and not f.is_hidden),
             Field(pivot["unpivot_names"][0], names),
