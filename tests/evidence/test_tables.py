@@ -71,6 +71,7 @@ def values_of(*cells):
         (["3.2万", "１２３", "1.5亿"], "number", ["32000", "123", "150000000"], ""),
         (["3.2万元", "5千元"], "number", ["32000", "5000"], "元"),
         (["5千克", "7千克"], "number", ["5", "7"], "千克"),
+        (["١٢٣", "7"], "number", ["123", "7"], ""),
         (["120¹", "7"], "number", ["120", "7"], ""),
         (["2024/3/5", "2024年12月1日"], "date", ["2024-03-05", "2024-12-01"], ""),
         (["01/02/2024", "13/02/2024"], "date", ["2024-02-01", "2024-02-13"], ""),
@@ -142,6 +143,7 @@ def test_any_table_gives_rows_that_fit_its_columns(rows):
         ("地区,比率\n甲,12%\n乙,20%\n合 计,15%", ("合 计",)),
         ("Year,Sales\n2022,5\n2023,7\nTotal,12\nAverage,6", ("Total", "Average")),
         ("Year,Sales\n2021,12345\n2022,23456\n2023,35801", ()),
+        ("Day,Sales,Cost\n2024-01-05,120,7\n2024-01-06,35,9\n,155,16", ("row 4",)),
         ("Area,Shop,Sales\nN,a,120\nN,b,35\nS,c,18\n,,173", ("row 5",)),
         (
             "Area,Shop,Sales\nN,a,10\nN,b,20\nN total,,30\nS,c,5\nS,d,6\nS total,,11\nAll,,41",
@@ -170,7 +172,7 @@ def test_total_rows_are_left_out(text, totals):
 def test_no_row_of_random_data_is_taken_for_a_total(most):
     rng = random.Random(most)
     for _ in range(15):
-        shops = [rng.choice(["Total Wine", "Aldi", "Lidl", "Spar"]) for _ in range(60)]
+        shops = [rng.choice(["Total Wine", "Total", "Aldi", "Lidl", "Spar"]) for _ in range(60)]
         lines = (f"{shop},{rng.randint(1, most)},{rng.randint(1, most)}" for shop in shops)
         assert table_of("\n".join(["Shop,Units,Sales", *lines])).row_count == 60
 

@@ -132,4 +132,5 @@ def _normal(text: str) -> str:
     text = re.sub(r"(?<=[\d%)])[⁰¹²³⁴-⁹]+\Z", "", text)
     if any(unicodedata.category(mark) == "No" for mark in text.rstrip("²³")):
         return ""
-    return unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    return "".join(str(unicodedata.decimal(mark, mark)) for mark in text)

@@ -39,7 +39,7 @@ def column_names(header: Sequence[Row], width: int) -> list[str]:
     """Return a name for each column. SQL takes names that differ only in case for the same."""
     names: dict[str, str] = {}
     for place in range(width):
-        parts = dict.fromkeys(row[place] for row in header if row[place])
+        parts = dict.fromkeys(row[place] for row in header if row[place].strip("-–—"))
         name = unique = " ".join(parts) or f"Column {place + 1}"
         copy = 1
         while unique.casefold() in names:

@@ -93,7 +93,7 @@ class _Search:
         self._group_starts = group_starts
         self._words = self._worded_rows()
         self._word_counts = Counter(self._words.values())
-        self._gaps = self._rows_with_gaps()
+        self._gaps = self._rows_with_gaps([c.texts for c in columns if not _holds_amounts(c)])
         self._found: set[int] = set()
 
     def totals(self, summed: Collection[int]) -> set[int]:
@@ -105,7 +105,17 @@ class _Search:
             self._find_below_their_parts()
             self._find_above_their_parts()
             self._found |= set(filter(self._stands_for_all, self._words))
+            self._treat_labels_alike(certain={*summed, *named, self._count - 1})
         return self._found if len(self._found) < self._count else set()
+
+    def _treat_labels_alike(self, certain: set[int]) -> None:
+        """Let most rows with a label decide for the rest. One may be mistyped, or add up by chance."""
+        found = Counter(word for row, word in self._words.items() if row in self._found)
+        for row, word in self._words.items():
+            if 2 * found[word] >= self._word_counts[word] and self._is_bare_word(row):
+                self._found.add(row)
+            elif 4 * found[word] < self._word_counts[word] and row not in certain:
+                self._found.discard(row)
 
     def _worded_rows(self) -> dict[int, str]:
         """Return the rows whose label may name a total, each with the letters of that label."""
@@ -117,9 +127,9 @@ class _Search:
                 rows |= {row: words[label] for row, label in enumerate(labels) if label in words}
         return rows
 
-    def _rows_with_gaps(self) -> set[int]:
-        """Return the rows that lack a label which most rows have."""
-        gapped = (own for own in self._labels if 0 < 3 * countOf(own, "") <= self._count)
+    def _rows_with_gaps(self, names: Sequence[Sequence[str]]) -> set[int]:
+        """Return the rows that lack a label, a date or a serial number, which most rows have."""
+        gapped = (own for own in names if 0 < 3 * countOf(own, "") <= self._count)
         return {row for labels in gapped for row, label in enumerate(labels) if not label}
 
     def _candidates(self) -> list[int]:
@@ -156,7 +166,7 @@ class _Search:
     def _group_start(self, row: int, earliest: int) -> int:
         """Return where the group above a row that looks like a total starts."""
         start = row - 1
-        if row in self._words or row in self._gaps:
+        if self._labels and (row in self._words or row in self._gaps):
             earliest = (
                 max(earliest, row - EVERY_ROW) if row in self._words else max(earliest, row - 50)
             )
