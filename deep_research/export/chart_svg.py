@@ -42,7 +42,7 @@ def draw(chart: Chart) -> str:
         x_label_rotation=35 if slanted else 0,
         print_values=chart.shows_values,
         print_values_position="top",
-        value_formatter=lambda value: f"{value:,.12g}",
+        value_formatter=chart.written,
     )
     graph.x_labels = labels
     for series in chart.series:

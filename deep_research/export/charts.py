@@ -9,19 +9,25 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from deep_research.core.records import Section
-from deep_research.evidence.claims.figures import find_figures, narrowed, without_about
+from deep_research.evidence.claims.figures import find_figures
+from deep_research.evidence.tables.columns import Values
+from deep_research.evidence.tables.totals import total_rows
 from deep_research.evidence.text import WIDE
+from deep_research.export.chart_cells import (
+    NUMBER,
+    Amount,
+    amount_in,
+    amounts_in,
+    has_decimal_comma,
+)
+from deep_research.export.chart_periods import after_the_periods, is_period, time_order
 from deep_research.messages import Message
 from deep_research.prose.atoms import plain
 from deep_research.prose.stored import FLAGGED, StoredText
 from deep_research.prose.structure import Entry, Table, walk
 
 KINDS = ("line", "bar")
-_NUMBER = re.compile(r"\d[\d,\u202f]*(?:\.\d+)?")
 _HEADER_UNIT = re.compile(r"[(（]([^()（）\d]+)[)）]$")
-_PERIOD = re.compile(
-    r"(?:[\dA-Z]{2} ?)?(?:19|20)\d\d(?:[- ]?[\dA-Z/]{1,3}| ?[财財]?年(?:度|.半年|第?.季度|\d\d?月)?)?"
-)
 _FEW_POINTS = 14
 """In a chart with up to this many points, each has its value written beside it."""
 
@@ -41,6 +47,14 @@ class Chart:
     series: list[Series]
     partial: bool = False
     """This is true if a cell with digits in it could not be drawn."""
+    left_out: tuple[str, ...] = ()
+    """These are the labels of the rows, such as a total, that are no points."""
+    decimal_comma: bool = False
+
+    def written(self, value: float) -> str:
+        """Write a value as the report's language does."""
+        text = f"{Decimal(f'{value:.12g}'):,f}"
+        return text.translate(str.maketrans(",.", ".,")) if self.decimal_comma else text
 
     @property
     def crowded(self) -> bool:
@@ -67,21 +81,13 @@ class Chart:
         return not crossing and len(self.labels) * len(self.series) <= _FEW_POINTS
 
 
-class _Amount(NamedTuple):
-    value: Decimal
-    power: int
-    measure: tuple[str, str]
-    """This is the figure's kind and the words around it. Only like measures can be compared."""
-    unit: str
-
-
 class _Column(NamedTuple):
     name: str
-    amounts: list[_Amount | None]
+    amounts: list[Amount | None]
     partial: bool
 
 
-def charts_under(table: Table, marked: Container[Entry] = ()) -> list[Chart]:
+def charts_under(table: Table, language: str, marked: Container[Entry] = ()) -> list[Chart]:
     """Return the charts that a table asks for.
 
     A picture can't carry a flag, so a `marked` row gives only its name and no figures.
@@ -92,12 +98,12 @@ def charts_under(table: Table, marked: Container[Entry] = ()) -> list[Chart]:
         ["" if n and row in marked else plain(cell) for n, cell in enumerate(row.cells)]
         for row in table.entries
     ]
-    return charts_of(table.chart, list(map(plain, table.header.cells)), rows)
+    return charts_of(table.chart, list(map(plain, table.header.cells)), rows, language)
 
 
 # Warnings are worked out again each time that a frontend looks at the report.
 @lru_cache(maxsize=256)
-def chart_warnings(section: Section) -> tuple[Message, ...]:
+def chart_warnings(section: Section, language: str = "en") -> tuple[Message, ...]:
     """Say why each table that asks for a chart has none, once its rows have been checked."""
     if section.awaits_check or "<!--" not in (text := section.text or ""):
         return ()
@@ -105,28 +111,34 @@ def chart_warnings(section: Section) -> tuple[Message, ...]:
     blocks = walk(StoredText(text, section.claims).blocks)
     for table in (block for block in blocks if isinstance(block, Table)):
         marked = [row for row in table.entries if row.claim and row.claim.verdict in FLAGGED]
-        if not table.chart or charts_under(table, marked):
+        if not table.chart or charts_under(table, language, marked):
             continue
         if table.chart not in KINDS:
             warnings.append(Message("chart_kind_unknown", title=section.title, kind=table.chart))
-        elif charts_under(table):
+        elif charts_under(table, language):
             warnings.append(Message("chart_rows_marked", title=section.title))
         else:
             warnings.append(Message("chart_lacks_figures", title=section.title))
     return tuple(warnings)
 
 
-def charts_of(kind: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Chart]:
+def charts_of(
+    kind: str, header: Sequence[str], rows: Sequence[Sequence[str]], language: str = "en"
+) -> list[Chart]:
     """Return one chart for each unit. The first column names the points, unless rows are series."""
     names, *columns = zip(header, *rows, strict=True)
     ranked = list(names[1:]) == [str(n + 1) for n in range(len(rows))]
-    if ranked and columns and not any(map(_amount, columns[0][1:])):
+    if ranked and columns and not any(map(amount_in, columns[0][1:])):
         names, *columns = columns
     # A header such as `2023 sales` is not a year, since it names a measure.
-    years = [column for column in columns if _PERIOD.fullmatch(column[0])]
-    columns = years if years[1:] else columns
-    down = _charts(kind, list(names[1:]), columns)
-    across = _charts(kind, [c[0] for c in columns], list(zip(names, *columns, strict=True))[1:])
+    years = [column for column in columns if is_period(column[0])]
+    if years[1:]:
+        columns = [years[n] for n in time_order([year[0] for year in years], kind == "line")]
+    comma = has_decimal_comma(language)
+    down = _charts(kind, list(names[1:]), columns, comma)
+    across = _charts(
+        kind, [c[0] for c in columns], list(zip(names, *columns, strict=True))[1:], comma
+    )
     if years[1:]:  # But bars that compare many things in one unit are grouped by thing.
         turned = kind == "line" or len(across) != 1 or len(rows) <= len(years)
     elif any(chart.unit for chart in down):
@@ -140,26 +152,45 @@ def _points(charts: Sequence[Chart]) -> int:
     return sum(v is not None for chart in charts for series in chart.series for v in series.values)
 
 
-def _charts(kind: str, labels: list[str], columns: Sequence[Sequence[str]]) -> list[Chart]:
+def _charts(
+    kind: str, labels: list[str], cells: Sequence[Sequence[str]], decimal_comma: bool
+) -> list[Chart]:
+    read = [_column(name, own, decimal_comma) for name, *own in cells]
+    totals = _totals(labels, read)
+    kept = [place for place in range(len(labels)) if place not in totals]
+    order = [kept[n] for n in time_order([labels[place] for place in kept], kind == "line")]
+    left_out = tuple(labels[place] for place in sorted(totals))
+    empty = Chart(kind, "", [labels[place] for place in order], [], False, left_out, decimal_comma)
     groups: dict[object, list[_Column]] = {}
-    for name, *cells in columns:
-        column = _column(name, cells)
+    for column in (c._replace(amounts=[c.amounts[place] for place in order]) for c in read):
         if len(amounts := list(filter(None, column.amounts))) > 1:
-            unit = "" if amounts[0].unit else _unit_in(name)
+            unit = "" if amounts[0].unit else _unit_in(column.name)
             groups.setdefault((amounts[0].measure, unit), []).append(column)
     charts = []
     for group in groups.values():
-        chart = _chart(kind, labels, group)
+        chart = _filled(empty, group)
         peaks = [max(abs(value or 0) for value in series.values) for series in chart.series]
         # With no unit to go by, only numbers of a like size share an axis.
         apart = not chart.unit and max(peaks) > 10 * min(peaks)
-        charts += [_chart(kind, labels, [column]) for column in group] if apart else [chart]
+        charts += [_filled(empty, [column]) for column in group] if apart else [chart]
     return [_without_gaps(chart) if kind == "bar" else chart for chart in charts]
 
 
-def _column(name: str, cells: Sequence[str]) -> _Column:
+def _totals(labels: Sequence[str], columns: Sequence[_Column]) -> set[int]:
+    """Return the places of the rows that sum up the others, and so are no points among them."""
+    figures = []
+    for name, amounts, _ in columns:
+        if largest := max(filter(None, amounts), key=lambda a: a.power, default=None):
+            texts = [f"{a.value.scaleb(-largest.power):f}" if a else "" for a in amounts]
+            figures.append(Values("number", texts, largest.unit or _unit_in(name)))
+    if not figures:
+        return set()
+    return total_rows([Values("text", labels), *figures], (), ()) | after_the_periods(labels)
+
+
+def _column(name: str, cells: Sequence[str], decimal_comma: bool) -> _Column:
     """Read a column, keeping only the amounts in the measure that most of them have."""
-    amounts = list(map(_amount, cells))
+    amounts = amounts_in(cells, decimal_comma)
     if _unit_in(name):  # Under `($ million)`, `900` and `1.2 billion` are not on one scale.
         amounts = [a if a is None or a.unit else a._replace(measure=("bare", "")) for a in amounts]
     elif all(figure.kind == "year" for cell in cells for figure in find_figures(cell)):
@@ -167,28 +198,7 @@ def _column(name: str, cells: Sequence[str]) -> _Column:
     counts = Counter(amount.measure for amount in amounts if amount)
     amounts = [a if a and 2 * counts[a.measure] > counts.total() else None for a in amounts]
     lost = (cell for cell, amount in zip(cells, amounts, strict=True) if not amount)
-    return _Column(name, amounts, any(map(_NUMBER.search, lost)))
-
-
-def _amount(cell: str) -> _Amount | None:
-    """Read a cell that has exactly one figure. Return None for a bound or range, which is no point."""
-    figures, text = find_figures(cell), narrowed(cell)
-    if len(figures) != 1 or len(_NUMBER.findall(text)) != 1:
-        return None
-    [figure] = figures
-    if figure.parts or figure.kind in ("name", "decade") or figure.hedge not in ("", "about"):
-        return None
-    if (exact := without_about(text, figure)) != text:
-        return _amount(exact)
-    # Accountants bracket a loss, and the sign of money is written on either side of its symbol.
-    if loss := re.fullmatch(r"(\W?)\((\W?\d.*)\)(.*)|([$€£¥])-(.*)", text):
-        amount = _amount("".join(filter(None, loss.groups())))
-        return amount._replace(value=-abs(amount.value)) if amount else None
-    marks = r"[-+\s]" if figure.negative else r"[+\s]"
-    around = re.sub(marks, "", text[: figure.start] + text[figure.end :])
-    unit = " ".join(re.sub(marks, " ", _NUMBER.sub(" ", text)).split())
-    value = -figure.value if figure.negative else figure.value
-    return _Amount(value, figure.power, (figure.kind.replace("year", ""), around), unit)
+    return _Column(name, amounts, any(map(NUMBER.search, lost)))
 
 
 def _unit_in(name: str) -> str:
@@ -200,14 +210,14 @@ def width_of(text: str) -> int:
     return len(text) + len(WIDE.findall(text))
 
 
-def _chart(kind: str, labels: list[str], columns: Sequence[_Column]) -> Chart:
+def _filled(chart: Chart, columns: Sequence[_Column]) -> Chart:
     largest = max((a for column in columns for a in column.amounts if a), key=lambda a: a.power)
     series = [
         Series(name, [float(a.value.scaleb(-largest.power)) if a else None for a in amounts])
         for name, amounts, _ in columns
     ]
     unit = largest.unit or _unit_in(columns[0].name)
-    return Chart(kind, unit, labels, series, any(column.partial for column in columns))
+    return replace(chart, unit=unit, series=series, partial=any(c.partial for c in columns))
 
 
 def _without_gaps(chart: Chart) -> Chart:

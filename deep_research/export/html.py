@@ -12,6 +12,7 @@ from deep_research.export.column_widths import fit_columns
 from deep_research.export.layout import Layout, lay_out
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.quotations import quotation_of
+from deep_research.export.quoted_tables import card_of
 
 
 def render_html(
@@ -94,9 +95,10 @@ def _article(
         title=title,
         shown=shown,
         headed=not only,
-        quotations={
+        cards={
             citation.anchor: [
-                quotation_of(citation.claim, passages[p]) for p in citation.passage_ids
+                card_of(quotation_of(citation.claim, passages[p]), passages[p])
+                for p in citation.passage_ids
             ]
             for citation in layout.citations
             if "cards" in shown

@@ -53,7 +53,7 @@ def render_json(
             for number, run in enumerate(report.asked, 1)
             if run.state == "done"
         ],
-        "passages": [asdict(passages[p]) for p in sorted(passages)],
+        "passages": [_passage(passages[p]) for p in sorted(passages)],
         "warnings": list(warnings),
         "usage": asdict(report.usage),
     }
@@ -106,6 +106,10 @@ def _claim(
             for p, quotation in quotes.items()
         ],
     }
+
+
+def _passage(passage: SavedPassage) -> dict[str, object]:
+    return asdict(passage) | {"query": passage.result.query if passage.result else None}
 
 
 def _source(source: Source) -> dict[str, object]:

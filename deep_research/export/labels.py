@@ -24,6 +24,9 @@ class Labels:
     verdicts: Mapping[ClaimVerdict, str]
     open_source: str
     whole_passage: str
+    whole_result: str
+    query: str
+    row: str
     close: str
     table: str
     figure: str
@@ -80,6 +83,9 @@ def labels_for(language: str) -> Labels:
         source=Message("label_source").worded(language),
         open_source=Message("label_open_source").worded(language),
         whole_passage=Message("label_whole_passage").worded(language),
+        whole_result=Message("label_whole_result").worded(language),
+        query=Message("label_query").worded(language),
+        row=Message("label_row").worded(language),
         close=Message("label_close").worded(language),
         table=Message("label_table").worded(language),
         figure=Message("label_figure").worded(language),

@@ -295,10 +295,12 @@ class _LayoutBuilder:
                 cited += [inline for inline in inlines if isinstance(inline, Citation)]
         once = {citation.number: replace(citation, place="") for citation in reversed(cited)}
         figures = []
-        for chart in charts_under(table, marked):
+        for chart in charts_under(table, self._language, marked):
             origin = Message("label_chart_partly_from" if marked else "label_chart_from")
             if chart.partial:
                 origin = Message("label_chart_has_gaps", origin=origin)
+            if chart.left_out:
+                origin = Message("label_chart_without", origin=origin, names=chart.left_out)
             note: list[Inline] = [StyledText(origin.worded(self._language))]
             note += [once[number] for number in sorted(once)]
             figures.append(

@@ -38,7 +38,8 @@ class Source:
         """Return a link that opens the source at the passage's page, or else at some of its text."""
         if self._link and passage.page and passage.page_kind == "page":
             return f"{self._link.partition('#')[0]}#page={passage.page}"
-        return link_to_text(self._link, text)
+        # A result is nowhere in its source.
+        return link_to_text(self._link, "" if passage.result else text)
 
     def place(self, *passages: SavedPassage) -> str:
         """Name the pages, slides or sheets that the passages are on, if the source has any."""

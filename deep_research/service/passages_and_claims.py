@@ -39,7 +39,7 @@ def find_evidence(
         raise InputError(Message("export_unknown_source", number=citation, known=known))
     numbers = {source.url: source.number for source in sources}
     # Several sections may each have saved the same passage.
-    distinct = {(passage.url, passage.text): passage for passage in found}
+    distinct = {(p.url, p.text, p.result and p.result.query): p for p in found}
     return [
         PassageView(
             url=p.url,
@@ -49,6 +49,7 @@ def find_evidence(
             page=p.page,
             heading=p.heading,
             citation=numbers.get(p.url),
+            query=p.result.query if p.result else None,
         )
         for p in distinct.values()
     ]

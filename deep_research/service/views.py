@@ -143,6 +143,7 @@ class PassageView(BaseModel):
     page: int | None = Field(None, description="Its page, slide or sheet, if the source has any.")
     heading: str = Field("", description="The one that it stands under.")
     citation: int | None = Field(description="The source's number, if the report cites it.")
+    query: str | None = Field(None, description="If `text` was worked out from a table, the SQL.")
 
 
 class ClaimView(BaseModel):

@@ -47,11 +47,87 @@ def charted(report, passages):
         (["-$5m", "$-6m", "$(7) million", "($8m)", "about $3m"], [("$ m", [-5, -6, -7, -8, 3])]),
         (["5%", "6%", "down about 7%"], [("%", [5, 6, None])]),
         (["Report 2021", "Report 2022"], []),
+        (["2 W", "500 mW"], [("W", [2, 0.5])]),
+        (["2 W", "3 W", "500 mw"], [("W", [2, 3, None])]),
+        (["亏损2亿元", "净亏损约3亿元", "盈利7亿元", "1亿元"], [("亿元", [-2, -3, 7, 1])]),
+        (["$5m loss", "loss of $2m", "$4m (profit)"], [("$ m", [-5, -2, 4])]),
+        (["下降5%", "下降3%"], []),
     ],
 )
 def test_a_column_is_drawn_in_one_unit_or_not_at_all(cells, drawn):
     charts = charts_of("line", ["", "A"], [["x", cell] for cell in cells])
     assert [(chart.unit, chart.series[0].values) for chart in charts] == drawn
+
+
+@pytest.mark.parametrize(
+    ("language", "cells", "values"),
+    [
+        ("de", ["950", "1.200", "1.450"], [950, 1200, 1450]),
+        ("de", ["1,450 t", "1.200,5 t", "-0,5 t"], [1.45, 1200.5, -0.5]),
+        ("fr", ["1\u202f450", "12,5", "2 000"], [1450, 12.5, 2000]),
+        ("de", ["0.95", "1.450", "2.5"], [0.95, None, 2.5]),
+        ("en", ["950", "1.450", "1,200"], [950, 1.45, 1200]),
+        ("es-MX", ["1.450", "1,200"], [1.45, 1200]),
+    ],
+)
+def test_numbers_are_read_as_the_language_writes_them(language, cells, values):
+    [chart] = charts_of("line", ["", "A"], [["x", cell] for cell in cells], language)
+    assert (chart.series[0].values, chart.partial) == (values, None in values)
+
+
+def test_values_are_written_as_the_language_writes_them():
+    [chart] = charts_of("bar", ["", "A"], [["x", "1.450"], ["y", "2,5"]], "de")
+    assert {"1.450", "2,5"} <= set(etree.fromstring(draw(chart)).itertext())
+
+
+@pytest.mark.parametrize("kind", ["line", "bar"])
+@pytest.mark.parametrize(
+    "periods",
+    [
+        "2022|2023|2024E",
+        "FY22|FY23|FY24",
+        "Q3 2023|Q4 2023|Q1 2024",
+        "2023年下半年|2024年上半年|2024年下半年",
+        "2024年第一季度|2024年第二季度|2024年第三季度",
+        "Nov 2023|Dec 2023|Jan 2024",
+        "2024-9|2024-10|2024-11",
+        "30.11.2024|01.12.2024|02.12.2024",
+        "2021/22|2022/23|2023/24",
+        "9月|10月|11月",
+    ],
+)
+def test_time_runs_forward(kind, periods):
+    labels = periods.split("|")
+    rows = [[label, f"{value} t"] for label, value in zip(labels, (5, 9, 7), strict=True)]
+    for listed in (rows, rows[::-1]):
+        across = [["", *(row[0] for row in listed)], [["A", *(row[1] for row in listed)]]]
+        for table in ([["", "A"], listed], across):
+            [chart] = charts_of(kind, *table)
+            assert (chart.labels, chart.series[0].values) == (labels, [5, 9, 7])
+
+
+def test_a_ranking_of_years_and_months_over_new_year_keep_their_order():
+    for kind, labels in (("bar", ["2022", "2024", "2023"]), ("line", ["11月", "12月", "1月"])):
+        [chart] = charts_of(kind, ["", "A"], [[label, "5"] for label in labels])
+        assert chart.labels == labels
+
+
+@pytest.mark.parametrize(
+    ("table", "left_out"),
+    [
+        ("甲|5 / 乙|9 / 合计|14", ["合计"]),
+        ("Total|$2.1 billion / A|$900 million / B|$1.2 billion", ["Total"]),
+        ("A|311 / B|422 / C|533 / Gesamt|1266", ["Gesamt"]),
+        ("2022|5 / 2023|9 / 2024|4 / Mittel|6", ["Mittel"]),
+        ("2022|100 / 2023|200 / 2024|300", []),
+        ("Shell|90 / Total|70 / BP|60", []),
+    ],
+)
+def test_a_total_is_no_point(table, left_out):
+    rows = [row.split("|") for row in table.split(" / ")]
+    [chart] = charts_of("bar", ["", "A"], rows)
+    assert list(chart.left_out) == left_out
+    assert chart.labels == [label for label, _ in rows if label not in left_out]
 
 
 def test_each_unit_has_its_own_chart():

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 from deep_research.evidence import Passage, PassageIndex
@@ -160,7 +159,7 @@ def _excerpt(question: Question, found: list[Passage], index: PassageIndex) -> E
         return tuple(within_room(beside))
     question = question.beyond(best.title)
     given = question.held(best.heading)
-    parts = within_room([replace(p, text=trimmed(p.text, question, given)) for p in found])
+    parts = within_room([trimmed(p, question, given) for p in found])
     placed = dict(zip(map(beside.index, found), parts, strict=False))
     # The best comes first, unless that would shuffle a table or a text that runs on.
     in_order = is_table(best.text) or max(placed) - min(placed) < len(placed)

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from deep_research.evidence.document import FENCE, Row
-from deep_research.evidence.table_splitting import header_rows, is_amount
+from deep_research.evidence import Passage
+from deep_research.evidence.document import FENCE
+from deep_research.evidence.passage_rows import cells, header_size, is_row, row_numbers, rows_label
 from deep_research.research.extractive.questions import Question, Word
 
 ITEM = re.compile(r"- |\d{1,3}[.)] ")
@@ -26,10 +28,6 @@ def lines_of(text: str) -> list[str]:
     ]
 
 
-def is_row(line: str) -> bool:
-    return line.startswith("| ") and line.endswith(" |")
-
-
 def is_table(text: str) -> bool:
     return any(map(is_row, lines_of(text)))
 
@@ -38,40 +36,29 @@ def is_code(line: str) -> bool:
     return line.startswith(f"{FENCE}\n")
 
 
-def cells(line: str) -> Row:
-    return tuple(cell.strip() for cell in line[1:-1].split("|"))
-
-
-def header_size(rows: Sequence[Row]) -> int:
-    """Count the header's rows. A list of names and amounts has none, and merged cells add one."""
-    if len(rows) < 2 or (len(rows[0]) == 2 and is_amount(rows[0][1])):
-        return 0
-    size, most = 1, min(header_rows(rows), len(rows) - 1)
-    while size < most and (len(set(rows[size - 1])) < len(rows[0]) or not all(rows[size - 1][1:])):
-        size += 1
-    return size
-
-
-def trimmed(text: str, question: Question, given: set[Word]) -> str:
+def trimmed(passage: Passage, question: Question, given: set[Word]) -> Passage:
     """Return the part that has the question's words, other than those `given` by its heading.
 
     A table stays whole if it is short, or is itself what was asked for.
     """
-    lines = lines_of(text)
+    lines = lines_of(passage.text)
     if rows := [n for n, line in enumerate(lines) if is_row(line)]:
         body = rows[header_size([cells(lines[n]) for n in rows]) :]
         given = given | question.held("\n".join(lines[: body[0]]))
         if len(body) <= _FEW_ROWS or question.share(given) >= 0.5:
-            return text
+            return passage
         kept = {*range(len(lines))}.difference(body) | _rows(lines, body, question, given)
-        return "\n".join(lines[n] for n in sorted(kept))
+        numbers, total = row_numbers(passage.rows) or (range(1, len(body) + 1), len(body))
+        numbered = zip(rows[::-1], numbers[::-1], strict=False)
+        label = rows_label(sorted(number for n, number in numbered if n in kept), total)
+        return replace(passage, text="\n".join(lines[n] for n in sorted(kept)), rows=label)
     good = _good(lines, range(len(lines)), question, given, _WORTH_QUOTING)
     first, last = min(good), max(good)
     while first and (_goes_on(lines[first - 1], lines[first])):
         first -= 1
     while last + 1 < len(lines) and _goes_on(lines[last], lines[last + 1]):
         last += 1
-    return "\n\n".join(lines[first : last + 1])
+    return replace(passage, text="\n\n".join(lines[first : last + 1]))
 
 
 def _goes_on(line: str, following: str) -> bool:

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from deep_research.evidence import Passage, PassageIndex
+from deep_research.evidence.passage_rows import cells, is_row
 from deep_research.evidence.table_splitting import is_amount
 from deep_research.evidence.terms import terms, tokens
 from deep_research.research.extractive.excerpts import Excerpt, within_room
-from deep_research.research.extractive.lines import cells, is_row, lines_of
+from deep_research.research.extractive.lines import lines_of
 from deep_research.research.extractive.questions import asks, subject_of
 
 MAX_DOCUMENTS = 12

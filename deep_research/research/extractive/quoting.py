@@ -8,20 +8,14 @@ from itertools import groupby, pairwise
 from deep_research.core.flags import FLAG_WORD
 from deep_research.core.records import Claim, SavedPassage
 from deep_research.evidence.document import FENCE, Row
+from deep_research.evidence.passage_rows import cells, header_size, is_row, joined_header
 from deep_research.evidence.sentences import split_sentences
 from deep_research.evidence.table_splitting import is_amount
 from deep_research.evidence.text import WIDE, count_tokens, one_line
 from deep_research.prose.atoms import fence_for
 from deep_research.prose.escaping import escape_markdown, is_variable, ordinary_brackets
 from deep_research.prose.marks import Mark
-from deep_research.research.extractive.lines import (
-    ITEM,
-    cells,
-    header_size,
-    is_code,
-    is_row,
-    lines_of,
-)
+from deep_research.research.extractive.lines import ITEM, is_code, lines_of
 
 _LOOKALIKE = re.compile(rf"[\[⟦【［]([1-9]\d*|{FLAG_WORD})[\]⟧】］]", re.IGNORECASE)
 _CELL_TOKENS = 8
@@ -110,8 +104,7 @@ def _read_table(rows: list[Row], passage_id: int) -> list[QuotedPart]:
     width = max(map(len, rows))
     rows = [(*row, *[""] * (width - len(row))) for row in rows]
     size = header_size(rows)
-    columns = [dict.fromkeys(row[n] for row in rows[:size] if row[n]) for n in range(width)]
-    header = tuple(map(" / ".join, columns))
+    header = joined_header(rows[:size], width)
     return [
         QuotedPart(passage_id, [" | ".join(_said_once(row))], header=header) for row in rows[size:]
     ]
