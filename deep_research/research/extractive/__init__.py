@@ -2,5 +2,6 @@
 
 from deep_research.research.extractive.brief import gather_brief, plan_brief
 from deep_research.research.extractive.quoting import quoted, write_brief
+from deep_research.research.extractive.table_profiles import with_profiles
 
-__all__ = ["gather_brief", "plan_brief", "quoted", "write_brief"]
+__all__ = ["gather_brief", "plan_brief", "quoted", "with_profiles", "write_brief"]

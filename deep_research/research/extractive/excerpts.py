@@ -10,6 +10,12 @@ from deep_research.evidence.passages import PASSAGE_TOKENS
 from deep_research.evidence.table_splitting import LABEL_TOKENS
 from deep_research.evidence.terms import singles, tokens
 from deep_research.evidence.text import count_tokens
+from deep_research.research.extractive.large_tables import (
+    is_of_large_table,
+    rows_asked_for,
+    size_of_table,
+    without_large_tables,
+)
 from deep_research.research.extractive.lines import TICK, is_code, is_table, lines_of, trimmed
 from deep_research.research.extractive.questions import Question, Word, asks
 
@@ -155,8 +161,11 @@ def _place(passage: Passage) -> tuple[str, str, str]:
 def _excerpt(question: Question, found: list[Passage], index: PassageIndex) -> Excerpt:
     best = found[0]
     beside = [p for p in index.passages_of(best.url) if _place(p) == _place(best)]
+    if is_of_large_table(best):
+        pieces = [p for p in beside if size_of_table(p) == size_of_table(best)]
+        return tuple(rows_asked_for(question.beyond(best.title), pieces))
     if _has_its_heading(question, best):
-        return tuple(within_room(beside))
+        return tuple(within_room(without_large_tables(beside)))
     question = question.beyond(best.title)
     given = question.held(best.heading)
     parts = within_room([trimmed(p, question, given) for p in found])

@@ -1,7 +1,7 @@
 """Reads a passage's text as lines, and keeps those that speak to a question."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from deep_research.evidence import Passage
@@ -47,11 +47,7 @@ def trimmed(passage: Passage, question: Question, given: set[Word]) -> Passage:
         given = given | question.held("\n".join(lines[: body[0]]))
         if len(body) <= _FEW_ROWS or question.share(given) >= 0.5:
             return passage
-        kept = {*range(len(lines))}.difference(body) | _rows(lines, body, question, given)
-        numbers, total = row_numbers(passage.rows) or (range(1, len(body) + 1), len(body))
-        numbered = zip(rows[::-1], numbers[::-1], strict=False)
-        label = rows_label(sorted(number for n, number in numbered if n in kept), total)
-        return replace(passage, text="\n".join(lines[n] for n in sorted(kept)), rows=label)
+        return with_rows(passage, body, _rows(lines, body, question, given))
     good = _good(lines, range(len(lines)), question, given, _WORTH_QUOTING)
     first, last = min(good), max(good)
     while first and (_goes_on(lines[first - 1], lines[first])):
@@ -59,6 +55,18 @@ def trimmed(passage: Passage, question: Question, given: set[Word]) -> Passage:
     while last + 1 < len(lines) and _goes_on(lines[last], lines[last + 1]):
         last += 1
     return replace(passage, text="\n\n".join(lines[first : last + 1]))
+
+
+def with_rows(passage: Passage, body: Sequence[int], chosen: Collection[int]) -> Passage:
+    """Keep only the `chosen` lines of the table's `body`. Each keeps its number in the table."""
+    lines = lines_of(passage.text)
+    kept = {*range(len(lines))}.difference(body).union(chosen)
+    numbers, total = row_numbers(passage.rows) or (range(1, len(body) + 1), len(body))
+    # Counted from the end, since a piece may repeat a group's name above its own rows.
+    rows = [n for n, line in enumerate(lines) if is_row(line)]
+    numbered = zip(rows[::-1], numbers[::-1], strict=False)
+    label = rows_label(sorted(number for n, number in numbered if n in kept), total)
+    return replace(passage, text="\n".join(lines[n] for n in sorted(kept)), rows=label)
 
 
 def _goes_on(line: str, following: str) -> bool:

@@ -9,6 +9,7 @@ from deep_research.evidence.passage_rows import cells, is_row
 from deep_research.evidence.table_splitting import is_amount
 from deep_research.evidence.terms import terms, tokens
 from deep_research.research.extractive.excerpts import Excerpt, within_room
+from deep_research.research.extractive.large_tables import without_large_tables
 from deep_research.research.extractive.lines import lines_of
 from deep_research.research.extractive.questions import asks, subject_of
 
@@ -35,7 +36,7 @@ def overview(urls: Sequence[str], index: PassageIndex) -> list[Excerpt]:
     return [
         excerpt
         for url in urls[:MAX_DOCUMENTS]
-        for excerpt in _typical(index.passages_of(url)[:_PASSAGES_READ], each)
+        for excerpt in _typical(without_large_tables(index.passages_of(url))[:_PASSAGES_READ], each)
     ]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 from deep_research.core.flags import FLAG_WORD
@@ -12,10 +12,12 @@ from deep_research.evidence.passage_rows import cells, header_size, is_row, join
 from deep_research.evidence.sentences import split_sentences
 from deep_research.evidence.table_splitting import is_amount
 from deep_research.evidence.text import WIDE, count_tokens, one_line
+from deep_research.messages import Message
 from deep_research.prose.atoms import fence_for
 from deep_research.prose.escaping import escape_markdown, is_variable, ordinary_brackets
 from deep_research.prose.marks import Mark
 from deep_research.research.extractive.lines import ITEM, is_code, lines_of
+from deep_research.research.extractive.table_profiles import read_profile
 
 _LOOKALIKE = re.compile(rf"[\[⟦【［]([1-9]\d*|{FLAG_WORD})[\]⟧】］]", re.IGNORECASE)
 _CELL_TOKENS = 8
@@ -33,13 +35,15 @@ class QuotedPart:
     header: Row = ()
 
 
-def write_brief(passages: Sequence[SavedPassage], earlier: Sequence[str]) -> list[QuotedPart]:
+def write_brief(
+    passages: Sequence[SavedPassage], earlier: Sequence[str], language: str = "en"
+) -> list[QuotedPart]:
     """Return what the passages say that the `earlier` sentences and rows have not."""
     said = set(earlier)
     parts: list[QuotedPart] = []
     lead: list[str] = []
     for passage in passages:
-        own = list(_parts(passage))
+        own = _profile(passage, language) or list(_parts(passage))
         rows = [part for part in own if part.header]
         if said.issuperset(text for part in rows or own for text in part.told):
             continue
@@ -47,7 +51,7 @@ def write_brief(passages: Sequence[SavedPassage], earlier: Sequence[str]) -> lis
         # A table's name and unit are said again with each table, but prose never is.
         if not rows:
             own = [part for part in own if not part.told or not said.issuperset(part.told)]
-        elif parts and (lead, rows[0].header) == (before, parts[-1].header):
+        elif parts and not passage.result and (lead, rows[0].header) == (before, parts[-1].header):
             own = rows
         parts += own
         said.update(text for part in own for text in part.told)
@@ -75,6 +79,21 @@ def quoted(parts: Sequence[QuotedPart]) -> tuple[str, tuple[Claim, ...]]:
                 text += f"{_escaped(told)}{space}{mark}{space}"
         text = text.rstrip()
     return text.lstrip("\n"), tuple(claims)
+
+
+def _profile(passage: SavedPassage, language: str) -> list[QuotedPart]:
+    """Return what a table's profile says, or nothing if the passage is not one."""
+    if not (passage.result and (profile := read_profile(passage.result, language))):
+        return []
+    size, (header, *rows) = profile
+    parts = list(_parts(replace(passage, text=passage.heading, heading="")))
+    parts += [QuotedPart(passage.id, [size])] if size else []
+    for row in rows:
+        told = " | ".join(cell.replace("|", "¦") for cell in row)
+        parts.append(QuotedPart(passage.id, [told], header=header))
+    if passage.result.left_out:
+        parts.append(QuotedPart(passage.id, [Message("profile_gaps").worded(language)]))
+    return parts
 
 
 def _parts(passage: SavedPassage) -> Iterator[QuotedPart]:
