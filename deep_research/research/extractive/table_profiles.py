@@ -13,6 +13,7 @@ from deep_research.core.tables import Column, DataTable, QueryResult
 from deep_research.evidence import Document
 from deep_research.evidence.document import Row
 from deep_research.messages import Message
+from deep_research.research.context import Context
 from deep_research.research.extractive.large_tables import (
     is_header_alone,
     is_of_large_table,
@@ -33,15 +34,13 @@ _NO_AMOUNT = re.compile(
 
 
 def with_profiles(
-    passages: Sequence[SavedPassage],
-    documents: Sequence[Document],
-    tables: ReportTables,
-    language: str,
+    context: Context, passages: Sequence[SavedPassage], documents: Sequence[Document]
 ) -> list[SavedPassage]:
     """Add the profile of each spreadsheet's table, and each large one, after what is quoted of it.
 
     A header that stood for its whole table gives way to the profile.
     """
+    tables, language = ReportTables(context), context.report.language
     by_url = {document.url: document for document in documents}
     quoted, profiles = [], {}
     for passage in passages:

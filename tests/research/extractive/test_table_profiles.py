@@ -15,7 +15,6 @@ from deep_research.research.extractive import (
     write_brief,
 )
 from deep_research.research.passage_ranking import as_saved
-from deep_research.research.tables import ReportTables
 
 SALES = [1000 + n * 7919 % 5003 for n in range(300)]
 LINES = [
@@ -54,10 +53,8 @@ def test_a_row_that_is_asked_for_keeps_its_number(sheet):
 )
 def test_only_amounts_are_added_up(sheet, language, size):
     journal = SimpleNamespace(get={}.get, put={}.__setitem__, before_call=carry_on)
-    tables = ReportTables(
-        SimpleNamespace(journal=journal, report=SimpleNamespace(language=language))
-    )
-    [profile] = with_profiles(gathered("Sales", sheet), [sheet], tables, language)
+    context = SimpleNamespace(journal=journal, report=SimpleNamespace(language=language))
+    [profile] = with_profiles(context, gathered("Sales", sheet), [sheet])
     _, claims = quoted(write_brief([profile], [], language))
     assert [claim.sentence for claim in claims] == [
         size,
