@@ -38,7 +38,6 @@ from deep_research.export.layout import (
     lay_out,
 )
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
-from deep_research.export.quotations import quotation_of
 from deep_research.export.quoted_tables import card_of
 
 _MAX_PROPERTY = 255
@@ -277,7 +276,7 @@ class _Writer:
         reason = claim.reason.worded(self._layout.language) if claim.reason else ""
         conflict = claim.conflict and f"{labels.conflict}: {claim.conflict}"
         parts = [labels.verdict(claim), reason, *claim.working, conflict, source.place(passage)]
-        quoted = card_of(quotation_of(claim, passage), passage).in_words(self._layout.language)
+        quoted = card_of(claim, passage).in_words(self._layout.language)
         tip = " — ".join(filter(None, [*parts, quoted]))
         # Word keeps a tip inside a field code, where these two characters are syntax.
         tip = re.sub(r'[\s"\\]+', " ", clean(tip))

@@ -11,7 +11,6 @@ from deep_research.export.charts import Chart
 from deep_research.export.column_widths import fit_columns
 from deep_research.export.layout import Layout, lay_out
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
-from deep_research.export.quotations import quotation_of
 from deep_research.export.quoted_tables import card_of
 
 
@@ -96,10 +95,7 @@ def _article(
         shown=shown,
         headed=not only,
         cards={
-            citation.anchor: [
-                card_of(quotation_of(citation.claim, passages[p]), passages[p])
-                for p in citation.passage_ids
-            ]
+            citation.anchor: [card_of(citation.claim, passages[p]) for p in citation.passage_ids]
             for citation in layout.citations
             if "cards" in shown
         },

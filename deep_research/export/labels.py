@@ -25,6 +25,7 @@ class Labels:
     open_source: str
     whole_passage: str
     whole_result: str
+    open_table: str
     query: str
     row: str
     close: str
@@ -84,6 +85,7 @@ def labels_for(language: str) -> Labels:
         open_source=Message("label_open_source").worded(language),
         whole_passage=Message("label_whole_passage").worded(language),
         whole_result=Message("label_whole_result").worded(language),
+        open_table=Message("label_open_table").worded(language),
         query=Message("label_query").worded(language),
         row=Message("label_row").worded(language),
         close=Message("label_close").worded(language),

@@ -1,10 +1,11 @@
 """Lays out the rows that a claim cites, or a query's result, as a table for its citation."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from deep_research.core.records import SavedPassage
+from deep_research.core.records import Claim, SavedPassage
 from deep_research.core.tables import QueryResult
 from deep_research.evidence.document import Row
 from deep_research.evidence.passage_rows import (
@@ -16,7 +17,7 @@ from deep_research.evidence.passage_rows import (
 )
 from deep_research.evidence.table_splitting import is_amount, is_year
 from deep_research.evidence.text import clean
-from deep_research.export.quotations import Quotation
+from deep_research.export.quotations import Quotation, quotation_of
 from deep_research.messages import Message
 
 SMALL_RESULT = 10
@@ -39,10 +40,17 @@ class QuotedTable:
     notes: list[Message]
     query: str = ""
     """A result has this."""
+    stated: Sequence[int] = ()
+    """If a result is one row, the claim repeats the cells at these places."""
 
     @property
     def cited(self) -> "QuotedTable":
         """Return the part that a card shows before the reader asks for the whole."""
+        if self.stated and len(self.header) > SMALL_RESULT:
+            [row] = self.rows
+            row = replace(row, cells=tuple(row.cells[n] for n in self.stated))
+            header = tuple(self.header[n] for n in self.stated)
+            return replace(self, header=header, rows=[row], stated=())
         bearing = [row for row in self.rows if row.bears]
         if self.query and (len(self.rows) <= SMALL_RESULT or not bearing):
             return replace(self, rows=self.rows[:SMALL_RESULT])
@@ -109,10 +117,11 @@ class Card:
         return " — ".join(said)
 
 
-def card_of(quotation: Quotation, passage: SavedPassage) -> Card:
+def card_of(claim: Claim, passage: SavedPassage) -> Card:
+    quotation = quotation_of(claim, passage)
     lines = list(_lines(quotation))
     if passage.result:
-        return Card(quotation, [_result(passage.result, lines)])
+        return Card(quotation, [_result(passage.result, lines, claim)])
     blocks: list[QuotedBlock] = []
     for are_rows, run in groupby(lines, _is_row):
         own = list(run)
@@ -151,11 +160,14 @@ def _is_row(line: Quotation) -> bool:
     return is_row(_written(line))
 
 
-def _result(result: QueryResult, lines: Sequence[Quotation]) -> QuotedTable:
+def _result(result: QueryResult, lines: Sequence[Quotation], claim: Claim) -> QuotedTable:
     body = [line for line in lines if _is_row(line)][1:]
     bearing = {place for place, line in enumerate(body) if line.pointed}
     rows = [QuotedRow(tuple(map(clean, row)), n in bearing) for n, row in enumerate(result.rows)]
-    return QuotedTable(tuple(map(clean, result.columns)), rows, result.notes(), clean(result.query))
+    said = set(re.findall(r"-?\d+(?:[.-]\d+)*", claim.sentence.replace(",", "")))
+    stated = [n for n, cell in enumerate(result.rows[0]) if cell in said] if len(rows) == 1 else []
+    header = tuple(map(clean, result.columns))
+    return QuotedTable(header, rows, result.notes(), clean(result.query), stated)
 
 
 def _table(lines: Sequence[Quotation], label: str) -> QuotedTable:

@@ -30,9 +30,9 @@ def result_of(count):
 
 @pytest.fixture
 def export(report):
-    def export(passage, pointed, kind="html", language="en"):
+    def export(passage, pointed, kind="html", language="en", sentence="It sold."):
         start = passage.text.index(pointed)
-        claim = Claim("It sold.", (1,), "supported", quotes=((1, start, start + len(pointed)),))
+        claim = Claim(sentence, (1,), "supported", quotes=((1, start, start + len(pointed)),))
         section = Section(1, "Sales", text=f"It sold. {Mark(0, (1,))}", claims=(claim,))
         cited = replace(report, sections=(section,), language=language)
         return render_export(cited, {1: passage}, kind)
@@ -77,6 +77,15 @@ def test_a_result_has_its_query_sheet_rows_and_gaps(export, language, covered, l
 def test_a_long_result_opens_at_the_cited_row(export):
     _, [cited, whole] = card_in(export(result_of(30), "| Shop 17 | 117 |"))
     assert cited[1:] == [["Shop 17", "117"]] and len(whole) == 31
+
+
+def test_a_wide_result_opens_at_the_cells_that_the_claim_repeats(export):
+    passage = result_of(1)
+    row = tuple(str(1000 + n) for n in range(12))
+    wide = replace(passage.result, columns=tuple("ABCDEFGHIJKL"), rows=(row,))
+    page = export(replace(passage, result=wide), "Shop", sentence="From 1,002 to 1,007.")
+    _, [cited, whole] = card_in(page)
+    assert cited == [["C", "H"], ["1002", "1007"]] and len(whole) == 12
 
 
 def test_words_tip_names_each_cell(export):
