@@ -228,6 +228,20 @@ def test_header_is_told_from_data(text, names, rows):
     assert [" ".join(row[1:]) for row in rows_of(table)] == rows
 
 
+def test_names_and_values_above_the_header_are_its_title():
+    table = table_of("From,2024-01-05,Income,900\nNo,Item,In,Out\n1,a,500,7\n2,b,400,9")
+    assert (table.title, table.row_count) == ("From 2024-01-05 Income 900", 2)
+    assert names_of(table) == ["No", "Item", "In", "Out"]
+
+
+def test_a_total_on_one_side_costs_the_other_side_no_row():
+    text = "资产,期末,负债,期末\n现金,10,借款,4\n存货,25,应付,7\n合计,35,税费,9\n,,合计,20"
+    assert [[row[1:] for row in rows_of(table)] for table in tables_of(read_csv(text))] == [
+        [["现金", "10"], ["存货", "25"]],
+        [["借款", "4"], ["应付", "7"], ["税费", "9"]],
+    ]
+
+
 def formatted_sheet(count):
     """Return a titled sheet with a filter, a row hidden by hand and a subtotal of the rows in view."""
     rows = [[f"R&D {n}", 1000.25 + n, n / 800, date(2024, 1, 1 + n % 28), n] for n in range(count)]

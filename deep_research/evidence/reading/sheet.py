@@ -130,9 +130,8 @@ def rows_of(sheet: Sheet) -> list[SheetRow]:
     numbers = sorted(sheet.rows)
     continued = _fill_merged(sheet, numbers, columns)
     # A row that is left out here makes no gap between its neighbours.
-    hidden = sorted(
-        sheet.hidden_rows.union(row for row in sheet.data.rows if row not in sheet.rows)
-    )
+    only_data = (r for r in sheet.data.rows if r not in sheet.rows and r not in sheet.hidden_rows)
+    hidden = sorted(chain(sheet.hidden_rows, only_data))
     lines = []
     for row in numbers:
         cells = {

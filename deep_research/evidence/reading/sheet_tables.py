@@ -1,5 +1,6 @@
 """Gives each table of a sheet its block of shown text, and its data table of stored values."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress, islice
@@ -10,7 +11,7 @@ from deep_research.evidence.reading.sheet import Sheet, rows_of
 from deep_research.evidence.reading.sheet_layout import PlacedTable, laid_out, with_folds
 from deep_research.evidence.tables.building import Body, data_table
 from deep_research.evidence.tables.cells import Cell
-from deep_research.evidence.tables.headers import header_of
+from deep_research.evidence.tables.headers import Header, header_of, sides_of
 from deep_research.evidence.tables.packed import packed
 
 PARTIAL = "This sheet also has hidden rows or columns, which are left out here."
@@ -26,10 +27,10 @@ def read_sheet(sheet: Sheet) -> tuple[list[Block], list[DataTable]]:
         if isinstance(part, Block):
             blocks.append(part)
             continue
-        table = _data_table(sheet, part, [*part.titles, partial])
-        block = _first_rows(sheet, part, table)
+        found = _data_tables(sheet, part, [*part.titles, partial])
+        block = _first_rows(sheet, part, found[0] if found else None)
         blocks.append(replace(block, text=f"{block.text} {partial}".strip()))
-        tables += [table] if table else []
+        tables += found
     return blocks, tables
 
 
@@ -51,30 +52,38 @@ def _first_rows(sheet: Sheet, placed: PlacedTable, table: DataTable | None) -> B
     return replace(block, text=text, rows=block.rows[:shown], rows_cut=cut)
 
 
-def _data_table(sheet: Sheet, placed: PlacedTable, titles: Sequence[str]) -> DataTable | None:
+def _data_tables(sheet: Sheet, placed: PlacedTable, titles: Sequence[str]) -> list[DataTable]:
     if len(placed.lines) < 2:
-        return None
-    header = header_of(placed.block)
+        return []
+    tables = []
+    for header, side in sides_of(header_of(placed.block), len(placed.columns)):
+        summed = {row + 1 for row, column in sheet.summed if column in placed.columns[side]}
+        tables.append(data_table(header, _body(sheet, placed, header, side), titles, summed))
+    return [table for table in tables if table]
+
+
+def _body(sheet: Sheet, placed: PlacedTable, header: Header, side: slice) -> Body:
+    """Return the stored values of the table's rows: those that are shown, then those in the data."""
+    own = placed.columns[side]
     first = placed.lines[header.end].row
     in_data = sheet.data.rows[0] if sheet.data.rows else placed.last_row + 1
-    numbers, rows = [], []
+    numbers, rows = array("l"), []
     for line, shown in islice(zip(placed.lines, placed.block.rows, strict=True), header.end, None):
-        if line.row < in_data:
+        if line.row < in_data and any(shown[side]):
             numbers.append(line.row + 1)
-            cells = zip(placed.columns, shown, strict=True)
+            cells = zip(own, shown[side], strict=True)
             rows.append([sheet.stored.get((line.row, column), text) for column, text in cells])
     places = sheet.data.between(first, placed.last_row)
-    wanted = _wanted(sheet, placed.columns, places)
-    numbers += (row + 1 for row in compress(sheet.data.rows[places.start : places.stop], wanted))
+    wanted = _wanted(sheet, own, places)
+    numbers.extend(row + 1 for row in compress(sheet.data.rows[places.start : places.stop], wanted))
     columns = [
         packed(
             chain((row[n] for row in rows), compress(_cells(sheet, column, places), wanted)),
             len(numbers),
         )
-        for n, column in enumerate(placed.columns)
+        for n, column in enumerate(own)
     ]
-    summed = {row + 1 for row, column in sheet.summed if column in placed.columns}
-    return data_table(header, Body(numbers, columns), titles, summed)
+    return Body(numbers, columns)
 
 
 def _cells(sheet: Sheet, column: int, places: range) -> Iterator[Cell]:

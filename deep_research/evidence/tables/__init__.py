@@ -7,7 +7,7 @@ from deep_research.core.tables import DataTable
 from deep_research.evidence.document import Block, Document
 from deep_research.evidence.table_splitting import LABEL_TOKENS
 from deep_research.evidence.tables.building import Body, data_table
-from deep_research.evidence.tables.headers import header_of
+from deep_research.evidence.tables.headers import header_of, sides_of
 from deep_research.evidence.text import count_tokens
 
 __all__ = ["tables_of"]
@@ -31,11 +31,13 @@ def _from_blocks(blocks: Sequence[Block]) -> Iterator[DataTable]:
         # Anything smaller is read at a glance, or is there for layout.
         if len(block.rows) < 3 or len(block.rows[0]) < 2:
             continue
-        header = header_of(block)
-        rows = block.rows[header.end :]
-        body = Body(range(1, len(rows) + 1), list(zip(*rows, strict=True)))
-        if table := data_table(header, body, [heading, *_labels_above(blocks, place), block.text]):
-            yield replace(table, page=block.page)
+        titles = [heading, *_labels_above(blocks, place), block.text]
+        for header, side in sides_of(header_of(block), len(block.rows[0])):
+            numbered = enumerate(block.rows[header.end :], 1)
+            rows = {number: row[side] for number, row in numbered if any(row[side])}
+            body = Body(list(rows), list(zip(*rows.values(), strict=True)))
+            if rows and (table := data_table(header, body, titles)):
+                yield replace(table, page=block.page)
 
 
 def _labels_above(blocks: Sequence[Block], place: int) -> list[str]:

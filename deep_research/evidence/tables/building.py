@@ -1,9 +1,11 @@
 """Makes a data table of a table's header and its rows of cells."""
 
 import zlib
+from array import array
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress, islice
+from typing import cast
 
 from deep_research.core.tables import DataTable
 from deep_research.evidence.document import Row
@@ -35,7 +37,7 @@ class Body:
             return self
         kept = [place not in places for place in range(len(self.numbers))]
         columns = [packed(compress(column, kept), len(kept)) for column in self.columns]
-        return Body(list(compress(self.numbers, kept)), columns)
+        return Body(array("l", compress(self.numbers, kept)), columns)
 
 
 def data_table(
@@ -53,6 +55,7 @@ def data_table(
     totals = total_rows(_with_labels(body, columns), starts, by_formula)
     labels = dict.fromkeys(_label(body, place) for place in sorted(totals))
     if totals:
+        del columns
         body = body.without(totals)
         # A total's label may have made a column of years look like text.
         columns = _typed(body, marks)
@@ -77,8 +80,10 @@ def _typed(body: Body, marks: set[str]) -> list[Values]:
 
 def _typed_column(body: Body, place: int, marks: set[str]) -> Values:
     names_rows = place == 0 and len(body.columns) > 1
-    values = typed(list(body.columns[place]), marks, names_rows)
-    return values._replace(texts=packed(values.texts, len(values.texts)))
+    values = typed(cells := list(body.columns[place]), marks, names_rows)
+    if values.texts is cells:  # They are packed already, and memory is short.
+        return values._replace(texts=cast(Sequence[str], body.columns[place]))
+    return values._replace(texts=packed(values.texts, len(cells)))
 
 
 def _with_labels(body: Body, columns: Sequence[Values]) -> list[Values]:

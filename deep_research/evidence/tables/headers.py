@@ -1,7 +1,7 @@
 """Tells a table's header from its titles and its data, and names the columns."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from deep_research.evidence.document import Block, Row
@@ -19,10 +19,10 @@ class Header(NamedTuple):
 
 def header_of(table: Block) -> Header:
     rows = table.rows
-    start = 0
+    start = _end_of_preamble(rows)
     while start < min(len(rows) - 2, MOST_HEADER_ROWS) and _is_title(rows[start], rows[start + 1]):
         start += 1
-    titles = [next(filter(None, row), "") for row in rows[:start]]
+    titles = [" ".join(_parts(row)) for row in rows[:start]]
     rest = rows[start:]
     if not table.header_rows and _is_data(rest[0], rest[1:6]):
         return Header(titles, (), start)
@@ -33,6 +33,21 @@ def header_of(table: Block) -> Header:
             break
         depth += 1
     return Header(titles, rest[:depth], start + depth)
+
+
+def sides_of(header: Header, width: int) -> list[tuple[Header, slice]]:
+    """Return each table that stands under the header, with its columns. Usually there is one.
+
+    A balance sheet's two sides repeat their columns, and a total on one is no total on the other.
+    """
+    names = list(zip(*header.rows, strict=True))
+    for step in range(2, width // 2 + 1) if names else ():
+        starts = range(0, width, step)
+        repeated = {tuple(names[start + 1 : start + step]) for start in starts}
+        if len(repeated) == 1 and all(map(any, names)) and names[step] != names[1]:
+            sides = [slice(start, start + step) for start in starts]
+            return [(header._replace(rows=[row[s] for row in header.rows]), s) for s in sides]
+    return [(header, slice(width))]
 
 
 def column_names(header: Sequence[Row], width: int) -> list[str]:
@@ -47,6 +62,26 @@ def column_names(header: Sequence[Row], width: int) -> list[str]:
             unique = f"{name} {copy}"
         names[unique.casefold()] = unique
     return list(names.values())
+
+
+def _parts(row: Row) -> list[str]:
+    """Return the row's texts, with that of a merged cell only once."""
+    return [text for text, _ in groupby(row) if text]
+
+
+def _end_of_preamble(rows: Sequence[Row]) -> int:
+    """Count the rows of names and values, such as a company and a period, right above a header."""
+    has_values = False
+    for place, (row, below) in enumerate(pairwise(rows[: MOST_HEADER_ROWS + 1])):
+        parts = _parts(row)
+        values = [_is_figure(part) or bool(read_date(part)) for part in parts]
+        are_names = all(row) and not any(values) and len(set(parts)) == len(parts) > 3
+        if are_names and (has_values or place > 1) and any(map(_is_figure, below)):
+            return place
+        if len(parts) % 2 or any(values[::2]) or not (any(values) or len(parts) == 2):
+            break
+        has_values = has_values or any(values)
+    return 0
 
 
 def _is_title(row: Row, below: Row) -> bool:
