@@ -25,6 +25,7 @@ from deep_research.research.model_calls import ModelCaller
 from deep_research.research.passage_ranking import as_saved
 from deep_research.research.prompts import TEXT, Prompt, list_of, numbered, object_of, prompt
 from deep_research.research.replies import UnusableReplyError, json_in, lines_in
+from deep_research.research.tables_at_hand import TablesAtHand
 from deep_research.research.writing.quoting import fitted
 
 SECTION = object_of(title=TEXT, description=TEXT, research={"type": "boolean"})
@@ -44,6 +45,8 @@ class PlanningInputs:
     """These name the user's files and addresses."""
     languages: Sequence[str] = ()
     """The user's files are in these languages."""
+    given_ids: Sequence[str] = ()
+    """These are the ids of the user's sources whose tables the planner is told of."""
     original: Sequence[Section] = ()
     """The outline is for a rewriting of the report that has these sections."""
 
@@ -59,6 +62,8 @@ def plan(caller: ModelCaller, inputs: PlanningInputs) -> Outline:
         questions=list_of(TEXT, 3),
     )
     fewest, usual = (min(count, most) for count in _usual_sections(report))
+    tables = TablesAtHand(caller.context)
+    tables.offer_given(inputs.given_ids)
 
     def build(room: int) -> Prompt:
         return prompt(
@@ -74,6 +79,7 @@ def plan(caller: ModelCaller, inputs: PlanningInputs) -> Outline:
             guessed=guessed,
             languages=inputs.languages,
             at_hand=_fitting(inputs.source_names, room // 12),
+            described=tables.describe(tables.offered(caller.refused), room // 3),
             all=len(inputs.source_names),
             original=fitted(inputs.original, {}, room * 3 // 4, with_failed=True),
         )

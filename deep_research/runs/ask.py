@@ -18,12 +18,17 @@ from deep_research.research.passage_ranking import as_saved
 from deep_research.research.writing.answers import Talk, choose_phrases, look_up, write_answer
 from deep_research.research.writing.quoting import cited_in
 from deep_research.research.writing.sections import WrittenText
+from deep_research.research.writing.working_out import Analyst
 from deep_research.runs.check_step import check_step
 from deep_research.runs.gather_step import gather_step
+from deep_research.runs.given_tables import files_with_tables, tables_for_writing
 from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind, next_step_of_one_section
 from deep_research.runs.sources_read import all_sources_read, look_in_files
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
+
+TALK_BEFORE_QUERIES = 2
+"""The model that queries the tables sees this many earlier questions, with their answers."""
 
 
 class Ask(RunKind):
@@ -73,7 +78,8 @@ def _write(work: Work) -> Checkpoint:
         aims += choose_phrases(work.writer, question, talk, _languages(work))
     # That stores the files that may answer, whether or not the report has drawn on them.
     in_files = [passage for aim in aims for passage in look_in_files(work, aim)]
-    work.readings.update({p.url: p.source_id for p in in_files if p.source_id})
+    with_tables = {} if work.offline else files_with_tables(work, " ".join(aims))
+    work.readings.update(with_tables | {p.url: p.source_id for p in in_files if p.source_id})
     work = work.with_moved_sections()
     section = work.section
     documents, source_ids = all_sources_read(work)
@@ -84,10 +90,14 @@ def _write(work: Work) -> Checkpoint:
         written = _quoted(work, found)
     else:
         searched = [work.passages[number] for number in section.evidence]
-        at_hand = look_up(aims, index, source_ids, work.report.effort.evidence)
+        tables = tables_for_writing(work, question, searched)
+        at_hand = look_up(aims, index, source_ids, work.report.effort.evidence, tables)
         found = list(filter(None, chain(*zip_longest(searched, at_hand))))
         others = work.others
         citable = cited_in(others, work.passages)
+        tables.offer_behind([*found, *citable])
+        earlier = "\n".join(chain(*talk[-TALK_BEFORE_QUERIES:]))
+        found[:0] = Analyst(work.writer, tables, question, earlier, found).work_out()
         written = write_answer(work.writer, section, found, others, citable, talk)
     cited = [number for claim in written.claims for number in claim.passage_ids]
     answer = replace(

@@ -16,9 +16,9 @@ from deep_research.research.gathering.passage_search import PassageSearch
 from deep_research.research.gathering.web_sources import WebSources, keep_files
 from deep_research.research.parallel import COMPUTING, each
 from deep_research.research.passage_ranking import CANDIDATES, as_saved, best_passages
+from deep_research.runs.given_tables import files_with_tables
 from deep_research.runs.run_kind import Checkpoint
 from deep_research.runs.work import Work
-from deep_research.sources import kind_of_source
 from deep_research.store import ReportTransaction
 
 OpenSearch = Callable[[Context, EngineQueries, Section, bool], PassageSearch]
@@ -75,6 +75,11 @@ def research(
     engines = engines if with_files else engines.public
     uses_web = searches and bool(report.chosen.web_engines)
     languages = work.languages() if searches and with_files else []
+    files = (
+        files_with_tables(work, f"{wanted.title} {wanted.description}")
+        if searches and with_files
+        else {}
+    )
     if uses_web:
         work.expect_pages()
     is_private = privacy.is_private(report, work.passages.values())
@@ -85,6 +90,7 @@ def research(
     if not is_split:
         search = open_search(work.context, EngineQueries(work.context, engines), wanted, True)
         search.follows_links = not is_private
+        search.tables.offer_given(files.values())
         return Researcher(work.writer, search, wanted, languages).gather(sent)
 
     unsearched = _without_web_search(report.sections)
@@ -94,6 +100,7 @@ def research(
         # This researcher sees private words, so nothing that it asks for may reach the web.
         queries = EngineQueries(work.context, engines.private)
         search = open_search(work.context, queries, wanted, True)
+        search.tables.offer_given(files.values())
         return Researcher(work.writer, search, wanted, languages).gather()
 
     sent = []
@@ -106,6 +113,7 @@ def research(
             own.context, EngineQueries(own.context, own_engines, sent), about, is_public
         )
         search.follows_links = is_public
+        search.tables.offer_given(() if is_public else files.values())
         researchers.append(Researcher(own.writer, search, about, () if is_public else languages))
 
     public = work.seeing(privacy.public_report(report))
@@ -123,7 +131,7 @@ def _without_web_search(outline: Sequence[Section]) -> list[Section]:
 
 def _at_hand(work: Work, section: Section) -> list[str]:
     """Return the ids of the public sources, among those drawn on so far, that may serve it best."""
-    pages = [p for p in work.passages.values() if p.text and not kind_of_source(p.url).is_private]
+    pages = [p for p in work.passages.values() if p.text and privacy.is_public(p)]
     aims = [f"{section.title} {section.description}", *section.gaps]
     with COMPUTING:
         # They are sorted, so that equal matches fall the same way anywhere.

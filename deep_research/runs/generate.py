@@ -1,7 +1,6 @@
 """Researches and writes a confirmed outline, which gives the first version."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, takewhile, zip_longest
 from typing import Any, ClassVar
 
@@ -15,13 +14,12 @@ from deep_research.research import budget
 from deep_research.research.writing.author import Author, Material
 from deep_research.research.writing.lengths import usual_words, words_to_write
 from deep_research.research.writing.sections import WrittenText, write_section
-from deep_research.research.writing.storyline import settle_storyline
 from deep_research.runs import report_file
 from deep_research.runs.check_step import check_step
 from deep_research.runs.editor_step import Edits, edit_new_report
 from deep_research.runs.gather_step import gather_step
 from deep_research.runs.run_kind import BULK, Checkpoint, DeadEnd, RunKind, done, finish, new_step
-from deep_research.runs.sources_read import SourceLookUp, can_afford_reading, read_through
+from deep_research.runs.storyline_step import storyline_step
 from deep_research.runs.work import Work
 from deep_research.runs.write_step import needed_by, or_nothing_found, quote_evidence, with_text
 from deep_research.store import ReportTransaction
@@ -71,6 +69,9 @@ class Generate(RunKind):
         ids = work.first_seen("evidence", lambda: [n for s in sections for n in s.evidence])
         findings = work.run.findings_as(AuthorFindings)
         everything = [work.passages[number] for number in [*ids, *findings.looked_up]]
+        # The storyline's results belong to no section, and any of them may have to cite one.
+        results = [work.passages[n] for n in findings.looked_up if work.passages[n].result]
+        needed = list(dict.fromkeys(filter(None, chain(*zip_longest(needed, results)))))
         original = work.run.sections
         return Material(needed, everything, work.others, findings.storyline, original=original)
 
@@ -82,25 +83,7 @@ class Generate(RunKind):
         in_turns = chain(*zip_longest(*(section.evidence for section in sections)))
         needed = [work.passages[number] for number in dict.fromkeys(in_turns) if number is not None]
         words = sum(self.usual_words(work, section) for section in sections)
-        material = self._material(work, needed)
-        may_read = can_afford_reading(work) and not material.original
-        storyline = settle_storyline(Author(work.writer, work.passages), material, words, may_read)
-        look_up = SourceLookUp(work)
-        found = read_through(work, storyline.to_read) + look_up.find(storyline.phrases)
-        if storyline.is_put_off:
-            passages = {**{passage.id: passage for passage in found}, **work.passages}
-            author = Author(work.writer, passages, storyline.conversation)
-            material = replace(material, background=[*material.background, *found])
-            storyline = settle_storyline(author, material, words, may_read=False)
-            found += look_up.find(storyline.phrases)
-        findings = replace(storyline.findings, looked_up=[passage.id for passage in found])
-
-        def checkpoint(transaction: ReportTransaction) -> None:
-            transaction.add_passages(found)
-            transaction.set_run(work.run.id, findings=findings)
-            transaction.save_conversation(work.run.id, storyline.conversation)
-
-        return checkpoint
+        return storyline_step(work, self._material(work, needed), words)
 
     def _write(self, work: Work) -> Checkpoint:
         section = work.section

@@ -14,6 +14,7 @@ from deep_research.research import budget, extractive
 from deep_research.research.gathering import privacy
 from deep_research.research.model_calls import ModelCaller
 from deep_research.research.planning import PlanningInputs, plan, scout, with_public_briefs
+from deep_research.runs.given_tables import files_with_tables
 from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind, finish, new_step, why_stopped
 from deep_research.runs.work import Work
 from deep_research.sources import kind_of_source
@@ -62,13 +63,16 @@ def _plan(work: Work) -> Outline:
         return own.caller(options.planner_provider, options.planner_model)
 
     own_planner = planner(work)
-    addresses = [f"{page.title} ({page.url})" for page in work.web_sources().add_given()]
+    web_sources = work.web_sources()
+    addresses = [f"{page.title} ({page.url})" for page in web_sources.add_given()]
+    page_ids = list(web_sources.source_ids.values())
     inputs = PlanningInputs(
         most_sections=(work.step.inputs or {})["most_sections"],
         feedback=work.run.request_as(PlanRequest).feedback,
         name_language=not report.sections and report.runs[0].request_as(PlanRequest).name_language,
         source_names=[*addresses, *work.files()],
         languages=work.languages(),
+        given_ids=[*files_with_tables(work, report.topic).values(), *page_ids],
         snippets=scout(work.context, work.engine_queries),
     )
     if not privacy.is_private(report, ()):
@@ -76,7 +80,9 @@ def _plan(work: Work) -> Outline:
     outline, public = plan(own_planner, inputs), None
     if options.web_engines:
         snippets = [p for p in inputs.snippets if not kind_of_source(p.url).is_private]
-        public_inputs = replace(inputs, source_names=addresses, languages=(), snippets=snippets)
+        public_inputs = replace(
+            inputs, source_names=addresses, languages=(), given_ids=page_ids, snippets=snippets
+        )
         without_outline = replace(privacy.public_report(report), sections=())
         # Without it, the web is searched for the topic as a whole.
         with suppress(ResearchError):

@@ -163,10 +163,11 @@ def _update(work: Work) -> Checkpoint:
         # Sections that are being updated beside this one are no ground for it.
         others = [] if copy.research else list(map(_doubting, work.others))
         own = [work.passages[number] for number in copy.evidence]
-        material = Material(
-            own if copy.research else cited_in([*others, _doubting(copy)], work.passages),
-            written=others,
-        )
+        if not copy.research:
+            # A summary may be alone in citing a result, which has just been worked out again.
+            results = [passage for passage in own if passage.result]
+            own = [*results, *cited_in([*others, _doubting(copy)], work.passages)]
+        material = Material(own, written=others)
         author = Author(work.writer, work.passages)
         words, news = usual_words(work.report, copy), findings.news.get(copy.id, ())
         written = write_section(author, _doubting(copy), material, words, news=news, strict=True)

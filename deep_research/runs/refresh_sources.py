@@ -8,6 +8,7 @@ from functools import cache, partial
 from deep_research.core.findings import RefreshFindings
 from deep_research.core.options import public_engines
 from deep_research.core.records import Claim, Report, Run, SavedPassage, Section
+from deep_research.evidence.claims.objections import missing_figures
 from deep_research.messages import Message
 from deep_research.providers.interfaces import SearchResult
 from deep_research.research.context import Context
@@ -133,6 +134,14 @@ def _has_lost_ground(readings: CurrentReadings, old: Section, copy: Section) -> 
     def stands(claim: Claim, passage: SavedPassage) -> bool:
         if readings.successors(passage.id).say_the_same:
             return True
+        if passage.result:
+            # It may differ only in how many rows it covers, which few sentences say.
+            return any(
+                _values(new) == _values(passage)
+                and missing_figures(claim.sentence, [new.text])
+                == missing_figures(claim.sentence, [passage.text])
+                for new in readings.successors(passage.id).passages
+            )
         today = readings.today(passage.url)
         return bool(today and passage.text and today.bears_out(claim, passage))
 
@@ -142,6 +151,12 @@ def _has_lost_ground(readings: CurrentReadings, old: Section, copy: Section) -> 
         for claim, now in zip(old.claims, copy.claims, strict=True)
         if now.reason != claim.reason
     )
+
+
+def _values(passage: SavedPassage) -> object:
+    """Return what a result says, whatever its query and its columns' names."""
+    result = passage.result
+    return result and (passage.url, passage.heading, result.rows, result.left_out)
 
 
 def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
@@ -164,7 +179,8 @@ def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
             web_sources.add_known(key for key in findings.altered if key in public)
         cited = [n for claim in before.section(section.id).claims for n in claim.passage_ids]
         moved = dict.fromkeys(new for old in cited for new in findings.moves.get(old, ()))
-        altered = [work.readings.saved[number] for number in moved]
+        # A changed result needs no judging, and its query may hold private words.
+        altered = [p for number in moved if not (p := work.readings.saved[number]).result]
         if public_engines(queries.engine_names):
             altered = [passage for passage in altered if not _is_private(passage.url)]
         elif not reads_pages:
@@ -176,14 +192,16 @@ def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
         news = list(filter(unread, found))
         section = replace(section, evidence=())  # A brief quotes all of its evidence.
     else:
-        found = news = list(research(work, section, open_search, with_files=with_files).passages)
+        kept = research(work, section, open_search, with_files=with_files).passages
+        had = [_values(work.passages[number]) for number in section.evidence]
+        found = news = [p for p in kept if not p.result or _values(p) not in had]
 
     def checkpoint(transaction: ReportTransaction) -> None:
         transaction.add_passages(found)
         transaction.save_section(work.with_evidence(section, found))
         now = findings_of(transaction.report.run(work.run.id))
-        kept = now.news | {section.id: [passage.id for passage in news]}
-        transaction.set_run(work.run.id, findings=replace(now, news=kept))
+        with_own = now.news | {section.id: [passage.id for passage in news]}
+        transaction.set_run(work.run.id, findings=replace(now, news=with_own))
 
     return checkpoint
 

@@ -12,6 +12,7 @@ from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import as_saved, passages_of, starting_at
 from deep_research.research.prompts import numbered, size_of
+from deep_research.research.tables_at_hand import TablesAtHand
 from deep_research.runs import schema_1
 from deep_research.runs.work import Work
 
@@ -51,17 +52,20 @@ def can_afford_reading(work: Work) -> bool:
     return allowance is None or allowance >= 2 * TURNS_OF_READING * work.report.effort.evidence
 
 
-def read_through(work: Work, starts: Sequence[SavedPassage]) -> list[SavedPassage]:
+def read_through(
+    work: Work, starts: Sequence[SavedPassage], tables: TablesAtHand
+) -> list[SavedPassage]:
     """Return what is not yet evidence in the passages' sources, as far as there is room.
 
-    A long source is read on from the passage, and leaves the others their share.
+    A long source is read on from the passage, and leaves the others their share. A large table is
+    not read through.
     """
     evidence = {number for section in work.report.sections for number in section.evidence}
     unread = []
     for source_id, start in {p.source_id: p for p in starts if p.source_id}.items():
         with COMPUTING:
             own = passages_of(work.context.journal.source(source_id), source_id)
-        unread.append([p for p in starting_at(start, own) if p.id not in evidence])
+        unread.append([p for p in tables.thinned(starting_at(start, own)) if p.id not in evidence])
     room = TURNS_OF_READING * work.report.effort.evidence
     found: list[SavedPassage] = []
     for place, own in enumerate(sorted(unread, key=len)):

@@ -76,7 +76,7 @@ class Work:
             "confirmed",
             lambda: [k for run in refreshes_of(report)[-1:] for k in findings_of(run).confirmed],
         )
-        readings = CurrentReadings(self.context.journal, self.passages, dict(ids), confirmed)
+        readings = CurrentReadings(self.context, self.passages, dict(ids), confirmed)
         return replace(self, _readings=readings)
 
     @property
@@ -108,8 +108,11 @@ class Work:
         """Return the sections on the current readings, if the run builds on earlier text."""
         return [self._readings.as_known(s) if self._readings else s for s in sections]
 
-    def source_ids(self) -> dict[str, str]:
-        """Return the id of the current reading at each URL, or of a snippet if there is no other."""
+    def source_ids(self, name: str = "sources") -> dict[str, str]:
+        """Return the id of the current reading at each URL, or of a snippet if there is no other.
+
+        They are as the step first saw them under the `name`.
+        """
 
         def look() -> list[tuple[str, str]]:
             sources = self.store.sources.latest(self.report.id)
@@ -120,7 +123,7 @@ class Work:
             )
             return sorted((url, key) for url, key in (sources | ids).items() if key)
 
-        return dict(self.first_seen("sources", look))
+        return dict(self.first_seen(name, look))
 
     @property
     def passages(self) -> dict[int, SavedPassage]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from deep_research.core.records import SavedPassage, Section
-from deep_research.prose import StoredText
+from deep_research.prose import StoredText, sentences_of
 from deep_research.research import extractive
 from deep_research.research.checking.unchanged_sentences import keep_verdicts
 from deep_research.research.writing.author import Author, Material
@@ -16,27 +16,57 @@ from deep_research.research.writing.sections import (
     nothing_found,
     write_section,
 )
+from deep_research.research.writing.working_out import Analyst
+from deep_research.runs.given_tables import tables_for_writing
 from deep_research.runs.run_kind import Checkpoint
 from deep_research.runs.typed_sentences import typed_sentences
 from deep_research.runs.work import Work
+from deep_research.store import ReportTransaction
 
 
 def write_change(work: Work, instructions: str = "") -> Checkpoint:
     """Write a new section of a completed report, or revise one. It fails rather than say nothing."""
     section = work.section
+    results: list[SavedPassage] = []
     if work.offline:
         written = quote_evidence(work)
     else:
         answers = _answers(work)
         background = cited_in([*work.others, *answers], work.passages)
-        material = Material(needed_by(work, section), background, work.others, answers=answers)
-        author = Author(work.writer, work.passages)
+        needed = needed_by(work, section)
+        results = _worked_out(work, instructions, needed, background)
+        material = Material([*results, *needed], background, work.others, answers=answers)
+        author = Author(work.writer, {passage.id: passage for passage in results} | work.passages)
         words = usual_words(work.report, section)
         written = write_section(
             author, section, material, words, instructions=instructions, strict=True
         )
     new = with_text(work, section, written, section)
-    return lambda transaction: transaction.save_section(new)
+
+    def checkpoint(transaction: ReportTransaction) -> None:
+        transaction.add_passages(results)
+        transaction.save_section(new)
+
+    return checkpoint
+
+
+def _worked_out(
+    work: Work,
+    instructions: str,
+    needed: Sequence[SavedPassage],
+    background: Sequence[SavedPassage],
+) -> list[SavedPassage]:
+    """Return the results of the queries that the model wants run before it writes the section."""
+    section = work.section
+    if instructions:
+        request = f'Revise the section "{section.title}": {instructions}'
+    else:
+        request = f'Write a section "{section.title}". {section.description}'.strip()
+    tables = tables_for_writing(work, request, [*needed, *background])
+    text = " ".join(sentences_of(section.text or ""))
+    # The results that it has already come first, so that it need not ask for them again.
+    evidence = sorted(needed, key=lambda passage: not passage.result)
+    return Analyst(work.writer, tables, request, text, evidence).work_out()
 
 
 def or_nothing_found(work: Work, write: Callable[[], WrittenText]) -> WrittenText:

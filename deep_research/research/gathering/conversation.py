@@ -28,6 +28,8 @@ from deep_research.research.prompts import (
     size_of,
 )
 from deep_research.research.replies import UnusableReplyError, json_in, lines_in, numbers_in
+from deep_research.research.tables import NamedTable
+from deep_research.research.tables_at_hand import STATEMENTS, Outcome
 
 LONGEST_QUERY, LONGEST_NOTE = 200, 300
 MOST_PHRASES, MOST_NOTES, MOST_READ = 20, 12, 5
@@ -72,6 +74,9 @@ class Researcher:
         # A conversation that has to start again loses its turns and its numbering.
         self._turns: tuple[Turn, ...] = ()
         self._numbered: dict[int, SavedPassage] = {}
+        self._described: Sequence[NamedTable] = ()
+        self._describing: Sequence[NamedTable] = ()
+        """The conversation will have described these tables once its latest prompt is answered."""
         # These outlast it.
         self._shown: list[SavedPassage] = []
         self._kept: list[SavedPassage] = []
@@ -82,16 +87,21 @@ class Researcher:
         self._phrases: Sequence[str] = ()
         """The model asked to find these in its latest turn."""
         self._unmatched: Sequence[str] = ()
+        self._has_ended = False
+        """The model has had its last turn."""
+        self._outcome = Outcome()
+        """This is what the model's latest SQL gave."""
 
     def gather(self, sent: Sequence[str] = ()) -> Gathered:
         """Research the section. Queries that were `sent` already are the first round."""
         title = self._section.title
         first = Wanted(sent) if sent or not self._rounds_left else self._first_turn()
         wanted = replace(first, phrases=[*first.phrases, f"{title} {self._section.description}"])
-        while wanted:
+        while wanted and not self._has_ended:
             self._context.journal.show_questions(self._open)
             new = self._look(wanted)
-            if not new and not self._may_ask and (self._search.since or not self._open):
+            is_settled = self._search.since or not (self._open or self._outcome.failures)
+            if not new and not self._may_ask and is_settled:
                 break
             try:
                 wanted = self._turn(new)
@@ -102,6 +112,7 @@ class Researcher:
                 self._kept += new if self._kept and not self._search.since else []
                 self._open = ()
                 break
+        self._keep_last_results(wanted)
         if unread := self._search.unread:
             self._context.warn(
                 Message("pages_unread", title=title, count=len(unread), first=unread[0])
@@ -111,6 +122,16 @@ class Researcher:
         if self._caller.refused and not passages:
             self._caller.forget_refusals()
         return Gathered(passages, tuple(self._open), self._suggestion)
+
+    def _keep_last_results(self, wanted: Wanted) -> None:
+        """Keep the results that the model ended on, and run the SQL of its very last turn.
+
+        In a refresh, keeping anything has the section rewritten, so that takes the model's word.
+        """
+        if not self._search.since:
+            self._kept += self._outcome.results
+            if self._has_ended:
+                self._kept += self._search.tables.run(wanted.statements).results
 
     @property
     def _may_ask(self) -> bool:
@@ -129,6 +150,8 @@ class Researcher:
         self._tried += wanted.queries
         new = self._search.look(wanted, self._shown, self._caller.refused)
         self._unmatched = self._search.unmatched(self._phrases)
+        self._search.tables.offer_behind(new)
+        self._outcome = self._search.tables.run(wanted.statements)
         if wanted.queries or not self._reading_turns_left:
             self._rounds_left -= 1
         else:
@@ -136,7 +159,7 @@ class Researcher:
         if wanted.queries and self._search.search_is_down:
             self._context.warn(Message("search_stopped_answering", title=self._section.title))
             self._rounds_left = 0
-        return new
+        return [*self._outcome.results, *new]
 
     def _turn(self, new: Sequence[SavedPassage]) -> Wanted:
         """Show the model the new passages, note what it makes of them, and return what it wants."""
@@ -144,7 +167,8 @@ class Researcher:
 
         def build(room: int) -> Prompt:
             shown[:] = self._caller.permitted(new)
-            if self._caller.refused.isdisjoint(p.url for p in self._numbered.values()):
+            held = [*self._numbered.values(), *(named.document for named in self._described)]
+            if self._caller.refused.isdisjoint(source.url for source in held):
                 going_on = self._prompt(WHOLE_CONTEXT, shown, goes_on=bool(self._turns))
                 if going_on.size <= room:
                     return going_on
@@ -155,9 +179,10 @@ class Researcher:
             return self._started_again(material, shown)
 
         def read(reply: Reply, asked: Prompt) -> Wanted:
-            said = json_in(reply, "queries", "open", "keep", "notes", "read", "find")
+            said = json_in(reply, "queries", "open", "keep", "notes", "read", "find", "sql")
             wanted = self._wanted(said, asked)
-            if self._rounds_left and not self._tried and not wanted.queries:
+            uses_tables = wanted.statements or any(p.result for p in asked.passages.values())
+            if self._rounds_left and not self._tried and not wanted.queries and not uses_tables:
                 raise UnusableReplyError(Message("reply_no_queries"))
             self._shown += shown
             self._phrases = wanted.phrases
@@ -180,14 +205,17 @@ class Researcher:
     ) -> Prompt:
         """Build the next turn. A `brief` one is short of room, and introduces no source."""
         numbering = dict(self._numbered) if goes_on else {}
-        known = {passage.url for passage in numbering.values()}
+        known = {passage.url for passage in numbering.values() if not passage.result}
         sources = []
         for url in dict.fromkeys(passage.url for passage in new):
             own = [passage for passage in new if passage.url == url]
-            introduction = None if brief or url in known else self._introduce(own[0].source_id)
+            is_introduced = brief or url in known or all(passage.result for passage in own)
+            introduction = None if is_introduced else self._introduce(own[0].source_id)
             texts = {passage: passage for passage in own}
             # A refresh shows only what is new, which an opening may not be.
             opening = introduction.opening if introduction and not self._search.since else None
+            if opening and opening.rows and self._search.tables.large_tables_of(opening):
+                opening = None  # The table's description says more than its first rows do.
             if opening and not any(opening.text in passage.text for passage in own):
                 texts = {opening: glimpse(opening)} | texts
             if brief and size_of(own[0]) > room:
@@ -195,6 +223,12 @@ class Researcher:
             first = len(numbering) + 1
             numbering |= dict(enumerate(texts, first))
             sources.append((own[0], introduction, dict(enumerate(texts.values(), first))))
+
+        told = self._described if goes_on else ()
+        offered = self._search.tables.offered(self._caller.refused)
+        untold = [named for named in offered if named.name not in {t.name for t in told}]
+        described = self._search.tables.describe(untold, room // 3)
+        self._describing = [*told, *untold] if described else told
 
         queries = self._context.report.chosen.number_of_queries if self._rounds_left else 0
         said = " ".join(sentences_of(self._section.text or "")) if self._search.since else ""
@@ -213,8 +247,14 @@ class Researcher:
             notes=_latest(self._notes, room // 4),
             open=_latest(self._open, room // 4),
             sources=sources,
+            described=described,
+            explains_sql=bool(described) and not told,
+            may_query=bool(self._describing),
+            failures=self._outcome.failures,
             unmatched=_latest(self._unmatched, room // 8),
-            new_in={n: self._search.new_in(p) for n, p in numbering.items() if p in new},
+            new_in={
+                n: self._search.new_in(p) for n, p in numbering.items() if p in new and not p.result
+            },
             central=[] if brief or self._search.since else self._central_sources(numbering),
             first=bool(queries) and not self._tried,
             count=queries,
@@ -227,7 +267,9 @@ class Researcher:
         """Return the title of each source that much is shown from, and the percentage seen of it."""
         seen: dict[str, list[SavedPassage]] = {}
         for passage in dict.fromkeys([*self._shown, *numbering.values()]):
-            seen.setdefault(passage.source_id or "", []).append(passage)
+            # Nobody should be urged to read a large table through.
+            if not passage.result and not self._search.tables.large_tables_of(passage):
+                seen.setdefault(passage.source_id or "", []).append(passage)
         central = []
         for source_id, own in sorted(seen.items(), key=lambda pair: -len(pair[1]))[:MOST_READ]:
             share = sum(count_tokens(p.text) for p in own) / self._introduce(source_id).tokens
@@ -248,11 +290,14 @@ class Researcher:
             read=INTEGERS | {"maxItems": MOST_READ if self._may_ask else 0},
         )
         schema["properties"] |= {"pages": INTEGERS, "suggest": TEXT}
+        if self._describing:
+            schema["properties"]["sql"] = STATEMENTS
         return schema
 
     def _wanted(self, said: dict[str, Any], asked: Prompt) -> Wanted:
+        statements = self._search.tables.new_statements(said.get("sql"))
         if not self._may_ask:
-            return Wanted()
+            return Wanted(statements=statements)
         tried = set(map(str.casefold, self._tried))
         queries = lines_in(said.get("queries"), MOST_PHRASES, LONGEST_QUERY)
         queries = [query for query in queries if query.casefold() not in tried]
@@ -262,11 +307,13 @@ class Researcher:
             lines_in(said.get("find"), MOST_PHRASES, LONGEST_QUERY),
             _named(said.get("read"), asked)[:MOST_READ],
             numbers_in(said.get("pages"))[:MOST_READ],
+            statements,
         )
 
     def _remember(self, said: dict[str, Any], asked: Prompt, reply: Reply) -> None:
         self._turns = asked.answered(reply.text)
-        self._numbered = dict(asked.passages)
+        self._numbered, self._described = dict(asked.passages), self._describing
+        self._has_ended = not self._may_ask
         self._kept += _named(said.get("keep"), asked)
         notes = lines_in(said.get("notes"), MOST_NOTES, LONGEST_NOTE)
         self._notes += [note for note in notes if note not in self._notes]

@@ -10,8 +10,9 @@ from deep_research.evidence.claims import has_figure
 from deep_research.messages import Message
 from deep_research.prose.marks import Mark, replace_marks
 from deep_research.research.checking.edited_text import CitationMatcher
-from deep_research.research.context import Journal
+from deep_research.research.context import Context
 from deep_research.research.gathering.source_changes import SourceToday, Successors
+from deep_research.research.tables import ReportTables
 
 SOURCE_GONE, PASSAGE_GONE = Message("claim_source_gone"), Message("claim_passage_gone")
 GROUNDLESS = (SOURCE_GONE, PASSAGE_GONE)
@@ -27,13 +28,14 @@ class CurrentReadings:
 
     def __init__(
         self,
-        journal: Journal,
+        context: Context,
         saved: Mapping[int, SavedPassage],
         ids: Mapping[str, str | None],
         confirmed: Collection[str] = (),
     ) -> None:
         self._confirmed = frozenset(confirmed)
-        self._source = cache(journal.source)
+        self._source = cache(context.journal.source)
+        self._tables = ReportTables(context)
         self._today = cache(lambda source_id: SourceToday(self._source(source_id), source_id))
         self._successors = cache(self._find_successors)
         self.ids: dict[str, str | None] = {}
@@ -55,7 +57,7 @@ class CurrentReadings:
             )
 
     def is_current(self, passage: SavedPassage) -> bool:
-        return self.ids.get(passage.url) in (None, passage.source_id)
+        return all(self.ids.get(url) in (None, key) for url, key in _readings_of(passage))
 
     def today(self, url: str) -> SourceToday | None:
         """Return the source's current reading, unless it has gone or was never read whole."""
@@ -69,7 +71,8 @@ class CurrentReadings:
 
     def key(self, claim: Claim) -> str:
         """Name a claim's verdict together with the current readings of what it cites."""
-        readings = [self.ids.get(self.saved[number].url) for number in claim.passage_ids]
+        cited = [self.saved[number] for number in claim.passage_ids]
+        readings = [self.ids.get(url) for passage in cited for url, _ in _readings_of(passage)]
         return key_of(claim.sentence, claim.verdict, claim.passage_ids, readings)
 
     def moved(self, section: Section) -> Section:
@@ -114,7 +117,7 @@ class CurrentReadings:
         cited = claim.passage_ids
         ids = self._now(cited, claim.sentence)
         if cited and not ids:
-            if any(self.ids[self.saved[number].url] for number in cited):
+            if any(self.ids.get(self.saved[number].url) for number in cited):
                 return Claim(claim.sentence, cited, "unsupported", PASSAGE_GONE)
             return Claim(claim.sentence, cited, "unchecked", SOURCE_GONE)
         is_same = all(self.successors(number).say_the_same for number in cited)
@@ -147,10 +150,24 @@ class CurrentReadings:
 
     def _find_successors(self, number: int) -> Successors:
         passage = self.saved[number]
+        if passage.result:
+            again = self._tables.run_again(passage, self.ids)
+            if not isinstance(again, SavedPassage):
+                return Successors([], False)
+            return Successors(
+                [again], (again.heading, again.text) == (passage.heading, passage.text)
+            )
         if not (today := self.today(passage.url)):
             return Successors([], False)
         then = self._today(passage.source_id) if passage.source_id else None
         return today.successors(passage, then)
+
+
+def _readings_of(passage: SavedPassage) -> list[tuple[str, str | None]]:
+    """Return the URL and id of each reading that a passage rests on. A join rests on several."""
+    if passage.result:
+        return [(used.url, used.source_id) for used in passage.result.tables]
+    return [(passage.url, passage.source_id)]
 
 
 def with_reasoning_pending(section: Section) -> Section:

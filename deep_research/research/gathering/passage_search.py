@@ -23,6 +23,7 @@ from deep_research.research.passage_ranking import (
     starting_at,
 )
 from deep_research.research.prompts import numbered
+from deep_research.research.tables_at_hand import TablesAtHand
 from deep_research.sources import kind_of_source
 
 ROOM_PER_QUERY, ROOM_PER_PHRASE, ROOM_PER_READING, LEAST_ROOM = 1200, 700, 4000, 2000
@@ -43,9 +44,11 @@ class Wanted:
     read_on: Sequence[SavedPassage] = ()
     pages: Sequence[int] = ()
     """These are pages of the source that the first passage in `read_on` is from."""
+    statements: Sequence[str] = ()
+    """These are run on the tables."""
 
     def __bool__(self) -> bool:
-        return bool(self.queries or self.phrases or self.read_on)
+        return bool(self.queries or self.phrases or self.read_on or self.statements)
 
 
 class PassageSearch:
@@ -66,6 +69,9 @@ class PassageSearch:
         self._engine_queries = engine_queries
         self._web_sources = web_sources
         self._given = web_sources.add_given() if web_sources else []
+        self.tables = TablesAtHand(context)
+        if web_sources:
+            self.tables.offer_given(web_sources.source_ids[page.url] for page in self._given)
         self._among_given = GrowingIndex()
         self._among_all = GrowingIndex()
         self._rankings: list[Ranking] = []
@@ -92,7 +98,9 @@ class PassageSearch:
 
         def unseen(passages: Iterable[SavedPassage]) -> Iterable[SavedPassage]:
             fresh = (p for p in passages if not any(p.text in text for text in seen))
-            return (p for p in fresh if p.url not in refused and self._is_worth_showing(p))
+            return self.tables.thinned(
+                p for p in fresh if p.url not in refused and self._is_worth_showing(p)
+            )
 
         rankings = self._rank(wanted)
         self._rankings += rankings
@@ -106,8 +114,9 @@ class PassageSearch:
         seen += (passage.text for passage in following)
         room = len(wanted.queries) * ROOM_PER_QUERY + len(wanted.phrases) * ROOM_PER_PHRASE
         room = min(max(room, LEAST_ROOM), self._context.report.effort.evidence)
+        rankings = [list(unseen(ranking)) for ranking in rankings]
         with COMPUTING:
-            best = best_passages([list(unseen(r)) for r in rankings], room, copies_only=True)
+            best = best_passages(rankings, room, copies_only=True)
         return list(dict.fromkeys([*following, *best]))
 
     def unmatched(self, phrases: Sequence[str]) -> list[str]:
@@ -118,7 +127,10 @@ class PassageSearch:
 
     def best_found(self, refused: Collection[str]) -> Ranking:
         """Return the best of all that was found, for a section whose researcher kept nothing."""
-        rankings = [[p for p in ranking if p.url not in refused] for ranking in self._rankings]
+        rankings = [
+            list(self.tables.thinned(p for p in ranking if p.url not in refused))
+            for ranking in self._rankings
+        ]
         with COMPUTING:
             return best_passages(rankings, self._context.report.effort.evidence)
 

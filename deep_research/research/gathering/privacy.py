@@ -20,6 +20,14 @@ def is_private(report: Report, passages: Iterable[SavedPassage]) -> bool:
     return any((p.text or p.title) and kind_of_source(p.url).is_private for p in passages)
 
 
+def is_public(passage: SavedPassage) -> bool:
+    """Tell whether a passage has only public words.
+
+    A result may not, even of a public table: its query can come from a model that saw private text.
+    """
+    return not passage.result and not kind_of_source(passage.url).is_private
+
+
 def public_report(report: Report) -> Report:
     """Return the report without anything that a model wrote after it saw private text."""
     sections = [public_section(report, section) for section in report.sections]

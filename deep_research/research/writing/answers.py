@@ -13,6 +13,7 @@ from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import CANDIDATES, as_saved, best_passages
 from deep_research.research.prompts import TEXT, Prompt, list_of, numbered, object_of, prompt
 from deep_research.research.replies import json_in, lines_in
+from deep_research.research.tables_at_hand import TablesAtHand
 from deep_research.research.writing.lengths import length_in_words
 from deep_research.research.writing.quoting import fitted
 from deep_research.research.writing.sections import (
@@ -51,11 +52,17 @@ def choose_phrases(
 
 
 def look_up(
-    aims: Sequence[str], index: PassageIndex, source_ids: Mapping[str, str], room: int
+    aims: Sequence[str],
+    index: PassageIndex,
+    source_ids: Mapping[str, str],
+    room: int,
+    tables: TablesAtHand,
 ) -> list[SavedPassage]:
     """Find the passages that best match a question and its phrases, as many as fit in the room."""
     with COMPUTING:
         found = [as_saved(index.evidence(aim, CANDIDATES), source_ids) for aim in aims]
+    found = [list(tables.thinned(ranking)) for ranking in found]
+    with COMPUTING:
         return best_passages(found, room, copies_only=True)
 
 

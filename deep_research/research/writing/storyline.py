@@ -17,6 +17,8 @@ from deep_research.providers.interfaces import Reply
 from deep_research.research.model_calls import OverBudgetError
 from deep_research.research.prompts import INTEGER, TEXT, WHOLE_CONTEXT, Prompt, list_of, object_of
 from deep_research.research.replies import UnusableReplyError, json_in, lines_in, numbers_in
+from deep_research.research.tables import QueryFailure
+from deep_research.research.tables_at_hand import STATEMENTS, TablesAtHand
 from deep_research.research.writing.author import Author, Material
 from deep_research.research.writing.lengths import usual_words
 from deep_research.research.writing.quoting import Numbering
@@ -26,34 +28,49 @@ MOST_PHRASES, LONGEST_PHRASE = 25, 200
 MOST_SOURCES, MOST_FACTS = 8, 60
 
 
+class StorylineTurn(NamedTuple):
+    """This says what the author may ask for. If it gives no storyline, it must be asked again."""
+
+    may_read: bool
+    """It may ask for whole sources in place of a storyline."""
+    tables: TablesAtHand
+    may_wait: bool
+    """It may give queries in place of a storyline, and not only beside one."""
+    failures: Sequence[QueryFailure]
+    """These of its last queries gave no result."""
+
+
 class Storyline(NamedTuple):
-    findings: AuthorFindings
-    conversation: Conversation | None
+    findings: AuthorFindings = AuthorFindings()
+    conversation: Conversation | None = None
     phrases: Sequence[str] = ()
     """The author wants these looked up in all that the report has read."""
     to_read: Sequence[SavedPassage] = ()
     """The author wants to read these passages' sources through, before it settles anything."""
+    statements: Sequence[str] = ()
+    """The author wants these queries run."""
 
     @property
     def is_put_off(self) -> bool:
-        return not self.findings.storyline and bool(self.phrases or self.to_read)
+        return not self.findings.storyline and bool(self.phrases or self.to_read or self.statements)
 
 
-def settle_storyline(author: Author, material: Material, words: int, may_read: bool) -> Storyline:
-    """Ask for the storyline of a report of about `words`. Without a usable one, writing goes on.
-
-    An author who `may_read` can ask for whole sources instead, and has then to be asked again.
-    """
-    context = author.caller.context
+def settle_storyline(
+    author: Author, material: Material, words: int, turn: StorylineTurn
+) -> Storyline:
+    """Ask for the storyline of a report of about `words`. Without a usable one, writing goes on."""
+    context, tables = author.caller.context, turn.tables
     report = context.report
     lengths = list_of(object_of(section=INTEGER, length=INTEGER), len(report.sections))
 
     def task(room: int, _: Numbering) -> dict[str, Any]:
         gaps = "\n".join(f"- {gap}" for section in report.sections for gap in section.gaps)
-        has_room_to_read = may_read and room == WHOLE_CONTEXT
+        has_room_to_read = turn.may_read and room == WHOLE_CONTEXT
+        described = tables.describe(tables.offered(author.caller.refused), room // 4)
         return {
             "schema": object_of(
                 **({"read": list_of(INTEGER, MOST_SOURCES)} if has_room_to_read else {}),
+                **({"sql": STATEMENTS} if described else {}),
                 look_up=list_of(TEXT, MOST_PHRASES),
                 # These two stay in the conversation, where the sections and the editor go by them.
                 catches=list_of(TEXT, MOST_FACTS),
@@ -62,25 +79,30 @@ def settle_storyline(author: Author, material: Material, words: int, may_read: b
                 lengths=lengths,
             ),
             "may_read": has_room_to_read,
+            "described": described,
+            "may_wait": turn.may_wait,
+            "failures": turn.failures,
             "gaps": shorten(gaps, room // 8),
             "length": report.words or int(round(words * units_per_word(report.language), -2)),
         }
 
     def read(reply: Reply, asked: Prompt) -> Storyline:
-        said = json_in(reply, "storyline", "read")
+        said = json_in(reply, "storyline", "read", "sql")
         storyline = _as_text(said.get("storyline"))
         phrases = lines_in(said.get("look_up"), MOST_PHRASES, LONGEST_PHRASE)
+        statements = tables.new_statements(said.get("sql"))
         conversation = author.after(asked, reply.text, material.written)
         if not storyline:
             numbers = numbers_in(said.get("read"))[:MOST_SOURCES]
             to_read = [asked.passages[number] for number in numbers if number in asked.passages]
-            if not may_read or not (to_read or phrases):
+            waits_to_read = turn.may_read and (to_read or phrases)
+            if not waits_to_read and not (turn.may_wait and statements):
                 raise UnusableReplyError(Message("reply_empty"))
-            return Storyline(AuthorFindings(), conversation, phrases, to_read)
+            return Storyline(AuthorFindings(), conversation, phrases, to_read, statements)
         # Its citations mean something only in this conversation.
         storyline = re.sub(rf" ?(?:{BRACKETED})", "", storyline)
         findings = AuthorFindings(storyline, _lengths(report, said.get("lengths")))
-        return Storyline(findings, conversation, phrases)
+        return Storyline(findings, conversation, phrases, (), statements)
 
     build = partial(author.turn, "storyline", material, task)
     try:
@@ -88,7 +110,7 @@ def settle_storyline(author: Author, material: Material, words: int, may_read: b
     except ResearchError as error:
         if not isinstance(error, OverBudgetError):
             context.warn(Message("no_storyline", cause=error.message))
-        return Storyline(AuthorFindings(), None)
+        return Storyline()
 
 
 def _as_text(value: object) -> str:
