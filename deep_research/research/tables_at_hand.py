@@ -10,7 +10,7 @@ from deep_research.evidence.reading.format_detection import SHEET_SUFFIXES
 from deep_research.evidence.terms import tokens
 from deep_research.evidence.text import count_tokens
 from deep_research.research.context import Context
-from deep_research.research.prompts import TEXT, list_of
+from deep_research.research.prompts import TEXT, list_of, size_of
 from deep_research.research.tables import MOST_STATEMENTS, NamedTable, QueryFailure, ReportTables
 from deep_research.sources import kind_of_source
 
@@ -18,6 +18,9 @@ STATEMENTS = list_of(TEXT, MOST_STATEMENTS)
 """This is the schema of a reply's `sql`."""
 DESCRIPTION_ROOM = 6000
 """The tables that one message describes take at most this many tokens."""
+RESULTS_ROOM = 12_000
+"""The results of one reply's queries take at most this many tokens."""
+TOO_LARGE = "Its result is too large to show. Select fewer columns, or group or limit the rows."
 GLANCED_ROWS, SMALL_ROWS, LARGE_ROWS = 4, 20, 100
 """Up to these sizes a table is taken in at a glance, is shown in a passage or two, and can be read."""
 COMPARED_COLUMNS = 4
@@ -102,12 +105,18 @@ class TablesAtHand:
         return [s for s in statements if s and s not in self._asked] if self else []
 
     def run(self, statements: Sequence[str]) -> Outcome:
+        """Run the statements. A result that has no room beside the others counts as a failure."""
         self._asked.update(statements[:MOST_STATEMENTS])
-        outcomes = self._tables.run(statements)
-        return Outcome(
-            [outcome for outcome in outcomes if isinstance(outcome, SavedPassage)],
-            [outcome for outcome in outcomes if isinstance(outcome, QueryFailure)],
-        )
+        results, failures, room = [], [], RESULTS_ROOM
+        for statement, outcome in zip(statements, self._tables.run(statements), strict=True):
+            if isinstance(outcome, QueryFailure):
+                failures.append(outcome)
+            elif size_of(outcome) > room:
+                failures.append(QueryFailure(statement, TOO_LARGE))
+            else:
+                results.append(outcome)
+                room -= size_of(outcome)
+        return Outcome(results, failures)
 
     def _offer(self, tables: Iterable[NamedTable]) -> None:
         self._offered |= {named.name: named for named in tables}

@@ -1,7 +1,8 @@
 """Estimates the most that a report may take, for the user to see before confirming it.
 
 It assumes that every turn is used, that the researcher keeps all that it may be shown, and that
-every section is as long as it may be. It leaves out repeated calls, and a model's thinking.
+every section is as long as it may be. Any source may have tables, so every turn may query some.
+It leaves out repeated calls, and a model's thinking.
 """
 
 import math
@@ -22,7 +23,9 @@ from deep_research.providers.catalog import (
 from deep_research.research.gathering.conversation import MOST_READ
 from deep_research.research.gathering.passage_search import ROOM_PER_READING
 from deep_research.research.prompts import WHOLE_CONTEXT
+from deep_research.research.tables_at_hand import DESCRIPTION_ROOM, RESULTS_ROOM
 from deep_research.runs.sources_read import TURNS_OF_READING
+from deep_research.runs.storyline_step import QUERYING_TURNS
 from deep_research.service.views import Estimate
 
 # The times assume a slow hosted model, and a round whose slowest page runs out of time.
@@ -124,10 +127,10 @@ def _writers_tokens(report: Report) -> Tokens:
     researchers = 2 if options.searches_files and options.web_engines else 1
     turns = effort.rounds + effort.reading_turns
     reading = min(ROOM_PER_READING, effort.evidence // 2)
-    shown = round(effort.evidence * (1 + INTRODUCTION_SHARE)) + READINGS * reading
+    shown = round(effort.evidence * (1 + INTRODUCTION_SHARE)) + READINGS * reading + RESULTS_ROOM
     tokens = Tokens()
     for _ in range(researched * researchers):
-        first = (PROMPT_TOKENS, ROUND_REPLY)
+        first = (PROMPT_TOKENS + DESCRIPTION_ROOM, ROUND_REPLY)
         tokens.add_conversation([first, *[(shown + PROMPT_TOKENS, ROUND_REPLY)] * turns])
 
     evidence = researched * researchers * turns * shown
@@ -137,15 +140,17 @@ def _writers_tokens(report: Report) -> Tokens:
     writing = [(PROMPT_TOKENS + text, text // count)] * count
     # The editor's message repeats the text, with a tag around each sentence.
     editing = (PROMPT_TOKENS + 2 * text + researched * LOOK_UP_TOKENS, AUTHOR_REPLY)
-    storyline = (min(PROMPT_TOKENS + evidence, WHOLE_CONTEXT), AUTHOR_REPLY)
-    author = [storyline, (PROMPT_TOKENS + read_by_author, AUTHOR_REPLY), *writing, editing]
+    storyline = (min(PROMPT_TOKENS + DESCRIPTION_ROOM + evidence, WHOLE_CONTEXT), AUTHOR_REPLY)
+    reading_on = (PROMPT_TOKENS + read_by_author + RESULTS_ROOM, AUTHOR_REPLY)
+    querying = [(PROMPT_TOKENS + RESULTS_ROOM, AUTHOR_REPLY)] * (QUERYING_TURNS - 1)
+    author = [storyline, reading_on, *querying, *writing, editing]
     if sum(map(sum, author)) <= WHOLE_CONTEXT:
         tokens.add_conversation(author)
         return tokens
     # With too much for one conversation, a turn may instead bring its own section's evidence.
     tokens.new += evidence + sum(message for message, _ in author)
-    tokens.reply += text + 3 * AUTHOR_REPLY
-    tokens.resent += (count + 2) * WHOLE_CONTEXT
+    tokens.reply += text + (QUERYING_TURNS + 2) * AUTHOR_REPLY
+    tokens.resent += (count + QUERYING_TURNS + 1) * WHOLE_CONTEXT
     return tokens
 
 
@@ -177,8 +182,9 @@ def _minutes(report: Report, parallel: int) -> int:
     writing = _most_words(report) * TOKENS_PER_WORD / TOKENS_A_SECOND + count * FIRST_TOKEN_SECONDS
     writing /= min(parallel, max(count // 2, 1))
     storyline = editor = FIRST_TOKEN_SECONDS + AUTHOR_REPLY / TOKENS_A_SECOND
+    storylines = (1 + QUERYING_TURNS) * storyline
     # The last section, the summary and the edits are each checked with nothing else going on.
-    return math.ceil((gathering + 2 * storyline + writing + editor + 3 * CHECK_SECONDS) / 60)
+    return math.ceil((gathering + storylines + writing + editor + 3 * CHECK_SECONDS) / 60)
 
 
 def _price(provider: str, model: str | None) -> Price | None:
