@@ -172,7 +172,7 @@ def test_a_report_with_no_table_says_nothing_of_them(install, world, shops):
 
 @pytest.mark.parametrize(("rows", "is_described"), [(15, False), (400, True)])
 def test_a_table_on_a_page_is_described_only_if_it_is_long(install, world, rows, is_described):
-    address = f"{world.sites[0]}/shops"
+    address = f"{world.sites[0]}/page/shops"
     found = {"results": [{"url": address, "title": "Shops", "content": "Shop sales"}]}
     replies = {"page": html(ROWS[:rows]), "tavily": Reply(found)}
     world.hook = lambda call: replies.get(call.kind)

@@ -167,8 +167,9 @@ class Researcher:
 
         def build(room: int) -> Prompt:
             shown[:] = self._caller.permitted(new)
-            held = [*self._numbered.values(), *(named.document for named in self._described)]
-            if self._caller.refused.isdisjoint(source.url for source in held):
+            held = [passage.url for passage in self._numbered.values()]
+            held += [named.document.url for named in self._described]
+            if self._caller.refused.isdisjoint(held):
                 going_on = self._prompt(WHOLE_CONTEXT, shown, goes_on=bool(self._turns))
                 if going_on.size <= room:
                     return going_on
