@@ -11,7 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 from deep_research.core.records import Claim
 from deep_research.evidence.sentences import split_sentences
 from deep_research.evidence.text import WIDE, clean
-from deep_research.prose.atoms import CITATION, Atom, characters, flatten, plain, trim
+from deep_research.prose.atoms import CITATION, Atom, characters, flatten, trim
 from deep_research.prose.commonmark import parser
 from deep_research.prose.inline import InlineReader, with_address
 from deep_research.prose.marks import Mark
@@ -51,7 +51,6 @@ class Body:
         """Parse the text. If `env` is given, lines that define links go there and not in the tree."""
         text = clean(text)
         self._lines = text.split("\n")
-        self._heading_text = ""
         self._reader = InlineReader(self._link, {} if env is None else env, stored)
         self.parts: list[Entry | Code] = []
         self.blocks = self._blocks(SyntaxTreeNode(block_tokens(text, env)))
@@ -168,8 +167,6 @@ class Body:
 
     def _paragraph(self, atoms: list[Atom]) -> Paragraph | None:
         entries = self._sentences(atoms)
-        for entry in entries:
-            entry.under = self._heading_text
         self.parts += entries
         return Paragraph(entries) if entries else None
 
@@ -177,7 +174,6 @@ class Body:
         return [Entry([trim(s)], spaced=s[-1].text == " ") for s in split_atoms(atoms) if trim(s)]
 
     def _heading(self, node: SyntaxTreeNode, atoms: list[Atom]) -> Block | None:
-        self._heading_text = plain(atoms)
         entry = Entry([atoms], is_heading=True)
         self.parts.append(entry)
         return Heading(max(3, int(node.tag[1])), entry)  # A higher one would start a section.
@@ -193,10 +189,7 @@ class Body:
         )
         # Rows are read from the lines, as the parser drops cells that have no column in the header.
         lines = [self._lines[row.map[0]].lstrip(" \t>") for row in rows[1:] if row.map]
-        entries = [
-            Entry(self.row(line, len(header.cells)), header, under=self._heading_text)
-            for line in lines
-        ]
+        entries = [Entry(self.row(line, len(header.cells)), header) for line in lines]
         self.parts += [header, *entries]
         rules = [_RULES.get(str(cell.attrs.get("style")), "---") for cell in rows[0].children]
         return Table(header, rules, entries)

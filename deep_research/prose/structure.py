@@ -29,8 +29,6 @@ class Entry:
     """This says whether a space separates the sentence from the next."""
     lead: "Entry | None" = None
     """This is the sentence that introduces the entry's list or table."""
-    under: str = ""
-    """This is the text of the subheading above the entry."""
     is_heading: bool = False
     """This is true of a subheading and of a table's header."""
     claim: Claim | None = None

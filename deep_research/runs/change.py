@@ -57,9 +57,9 @@ class Change(RunKind):
         date = new.date or work.report.date
         dated = work.seeing(replace(work.report, date=date))
         edits = edit_after_change(dated, new.sections) if new.needs_editor else Edits()
-        self.warn_of_older_readings(
-            work, [*{s.id: s for s in (*new.sections, *edits.sections)}.values()]
-        )
+        # The editor has moved its sections onto the current readings, and may cite unsaved results.
+        edited = {section.id for section in edits.sections}
+        self.warn_of_older_readings(work, [s for s in new.sections if s.id not in edited])
         parse_ahead([*new.sections, *edits.sections])
 
         def checkpoint(transaction: ReportTransaction) -> None:

@@ -31,6 +31,7 @@ def check_step(work: Work, instructions: str = "") -> Checkpoint:
         checker = replace(checker, passages=found | work.passages)
         text, claims = checker.settled(body, replace(section, text=text, claims=claims))
     checked = replace(section, text=text, claims=claims, steps=(*section.steps, work.step.id))
+    found |= checker.results
     cited = [found[n] for claim in claims for n in claim.passage_ids if n in found]
 
     def checkpoint(transaction: ReportTransaction) -> None:

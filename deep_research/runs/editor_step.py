@@ -43,11 +43,12 @@ def edit_new_report(work: Work) -> Edits:
         return Edits()
     found = SourceLookUp(work).find([gap for section in sections for gap in section.gaps])
     words = sum(work.run.findings_as(AuthorFindings).lengths.values())
-    edited = _edit(work, Brief(sections, found=found, is_new=True, words=words))
+    results: dict[int, SavedPassage] = {}
+    edited = _edit(work, Brief(sections, found=found, is_new=True, words=words), results)
     if isinstance(edited, Message):
         work.context.warn(Message("editor_failed_on_new_report", cause=edited))
         return Edits()
-    return Edits(edited.sections, found)
+    return Edits(edited.sections, [*found, *results.values()])
 
 
 def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
@@ -64,7 +65,8 @@ def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
         return Edits()
     sections = work.current(sections)
     brief = Brief(sections, changed, removed, typed_sentences(work))
-    edited = _edit(work.seeing(replace(work.report, sections=tuple(sections))), brief)
+    results: dict[int, SavedPassage] = {}
+    edited = _edit(work.seeing(replace(work.report, sections=tuple(sections))), brief, results)
     if isinstance(edited, Message):
         # A summary is the likeliest to repeat what was changed.
         titles = tuple(s.title for s in [s for s in others if not s.research] or others)
@@ -72,16 +74,20 @@ def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
         return Edits()
     if titles := tuple(s.title for s in edited.doubtful):
         work.context.warn(Message("sections_may_be_outdated", titles=titles))
-    return Edits(edited.sections)
+    return Edits(edited.sections, [*results.values()])
 
 
-def _edit(work: Work, brief: Brief) -> Edited | Message:
-    """Return the editor's work, or the reason that it could not run. That never fails the step."""
+def _edit(work: Work, brief: Brief, results: dict[int, SavedPassage]) -> Edited | Message:
+    """Return the editor's work, or the reason that it could not run. That never fails the step.
+
+    The results of the queries that check its edits are put in `results`.
+    """
     passages = {passage.id: passage for passage in brief.found} | work.passages
 
     def checker(section: Section) -> Checker:
         others = [other for other in brief.sections if other is not section]
-        return replace(checker_for(work, section, others), passages=passages, optional=True)
+        own = checker_for(work, section, others)
+        return replace(own, passages=passages, results=results, optional=True)
 
     try:
         author = Author(work.writer, passages, work.conversation)

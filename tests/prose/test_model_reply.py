@@ -194,12 +194,14 @@ def test_sentences():
     sentences = parsed_reply(
         f"**Costs** fell [2, 1]. Odd [9999].\n\n### Kinds\n\nThey differ.\n\n{TABLE}"
     ).sentences
-    assert [(s.text, s.written(brackets), s.cited, s.under) for s in sentences[:4]] == [
-        ("Costs fell.", "**Costs** fell [1002][1001].", (1002, 1001), ""),
-        ("Odd.", "Odd.", (), ""),
-        ("They differ.", "They differ.", (), "Kinds"),
-        ("LFP | 80", "| LFP | 80 [1001] |", (1001,), "Kinds"),
+    assert [(s.text, s.written(brackets), s.cited) for s in sentences[:4]] == [
+        ("Costs fell.", "**Costs** fell [1002][1001].", (1002, 1001)),
+        ("Odd.", "Odd.", ()),
+        ("They differ.", "They differ.", ()),
+        ("LFP | 80", "| LFP | 80 [1001] |", (1001,)),
     ]
+    scopes = [[label.text for label in s.scope] for s in sentences[:4]]
+    assert scopes == [[], [], ["Kinds"], ["Kinds", "They differ."]]
     assert (sentences[3].header.text, sentences[3].lead) == ("Kind | Cost", sentences[2])
 
 

@@ -52,6 +52,8 @@ class Calculation:
     """These are the powers of ten of the units that the passages state for the operands."""
     measures: tuple[Figure, ...] = ()
     """The result has the unit of one of these operands. It is empty if the unit may be a new one."""
+    is_in_points: bool = False
+    """The result is the difference of two percentages, which is no percentage itself."""
 
     def __str__(self) -> str:
         digits = max(2, 4 - self.value.adjusted())
@@ -63,7 +65,7 @@ class Calculation:
 
         Pass `in_percent` if a table's header says that the figure is a percentage.
         """
-        if figure.parts:
+        if figure.parts or (self.is_in_points and figure.kind == "%"):
             return False
         is_relabelled = self.measures and all(units_differ(m, figure) for m in self.measures)
         if is_relabelled and figure.kind not in ("%", "points"):
@@ -108,7 +110,17 @@ def work_out(formula: str, passages: Sequence[str]) -> Calculation:
     if value not in (0, 1, 100) and not any(_matters(text, source, value) for text in measured):
         raise FormulaError(Message("claim_formula_idle", formula=formula))
     powers = frozenset().union(*(units[text] for text in measured))
-    return Calculation(formula, value, amounts, powers, _measures(source, measured, passages))
+    measures = _measures(source, measured, passages)
+    return Calculation(formula, value, amounts, powers, measures, _is_in_points(source, passages))
+
+
+def _is_in_points(source: str, passages: Sequence[str]) -> bool:
+    """Tell whether one percentage is taken from another. What is left of 100% is still a share."""
+    difference = re.fullmatch(rf"({_NUMBER})%?-({_NUMBER})%?", re.sub(r"[() ]", "", source))
+    if difference is None or Decimal(difference[1]) == 100:
+        return False
+    shares = {f.written for text in passages for f in amounts_in(text) if f.kind == "%"}
+    return set(map(Decimal, difference.groups())) <= shares
 
 
 def _measures(source: str, operands: Sequence[str], passages: Sequence[str]) -> tuple[Figure, ...]:

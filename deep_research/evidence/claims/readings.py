@@ -1,6 +1,7 @@
 """Gives a figure the scale and unit that its header, row label, caption or lead states."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -30,7 +31,9 @@ def readings(figure: Figure, row: str, header: str = "") -> list[Figure]:
     caption, _, heads = header.rpartition("\n")
     columns = heads.split(" | ")
     column = row.count(" | ", 0, figure.start)
-    own = "\n".join([row.partition(" | ")[0] if column else "", *columns[column : column + 1]])
+    # A column's name sets its unit apart with an underscore, as in `GDP_亿元` or `sum("GDP_亿元")`.
+    name = "".join(columns[column : column + 1]).replace("_", "(").replace('"', "")
+    own = "\n".join([row.partition(" | ")[0] if column else "", name])
     caption = f"{caption}\n{columns[0]}"
     labelled = _labelled(figure, _units_in(own), _units_in(caption))
     rest_of_cell = row[figure.end :].partition(" | ")[0]
@@ -79,8 +82,18 @@ def passage_readings(passage: str) -> tuple[Figure, ...]:
                 in_percent.add(n)
             labels = " ".join([*caption, columns[0], columns[n], cells[0]])
             share = n in in_percent or bool(_SHARE.search(narrowed(labels)))
-            found += (replace(r, may_be_share=share) for r in readings(figure, row, header))
+            amounts = [replace(r, may_be_share=share) for r in readings(figure, row, header)]
+            found += [
+                *amounts,
+                *(_as_percentages(amounts) if share and n not in in_percent else ()),
+            ]
     return tuple(found)
+
+
+def _as_percentages(amounts: Sequence[Figure]) -> list[Figure]:
+    """Return the other reading of a share that a cell gives as a fraction: 0.1461 is 14.61%."""
+    fractions = (a for a in amounts if not (a.kind or a.power) and 0 < a.written < 1)
+    return [replace(a, kind="%", power=2, prefix=2) for a in fractions]
 
 
 @lru_cache(maxsize=1024)

@@ -16,15 +16,19 @@ from deep_research.prose.parsing import Body
 from deep_research.prose.stored import StoredText
 from deep_research.prose.user_text import likeness
 from deep_research.research.checking.claim_batches import ClaimBatches, ClaimToJudge
+from deep_research.research.checking.claim_queries import ClaimQueries, cite_result, with_result
 from deep_research.research.checking.quantities import missing_quantities
 from deep_research.research.checking.unchanged_sentences import reopen_outdated
 from deep_research.research.checking.verdicts import (
     Judgement,
     by_code_alone,
     cited_by,
+    conditions_in,
     decide_verdict,
     texts_of,
+    unfound_figures,
 )
+from deep_research.research.checking.whole_tables import grounds_of, rests_on_few_rows
 from deep_research.research.model_calls import ModelCaller
 from deep_research.research.parallel import COMPUTING
 
@@ -51,6 +55,8 @@ class Checker:
     """An optional check goes on without the model when a setting or an account keeps it away."""
     lent: Collection[Entry] = ()
     """These sentences cited nothing, and have been given the passages that match them best."""
+    results: dict[int, SavedPassage] = field(default_factory=dict)
+    """The checker's own queries gave these passages. Save those that the sentences now cite."""
     to_find: dict[Entry, str] = field(default_factory=dict, init=False)
     """For a fact that a sentence's passages lack, the model gives words to look up."""
 
@@ -64,7 +70,8 @@ class Checker:
         claims = self._judge(body.entries, readable)
         for entry in pending:
             entry.claim = claim = claims.get(entry)
-            unread = tuple(p.url for n in cited_by(entry) if not (p := self.passages[n]).text)
+            cite_result(entry, self._passage)
+            unread = tuple(p.url for n in cited_by(entry) if not (p := self._passage(n)).text)
             # What the other sources lack may be in the one that nobody saw.
             if claim is None or (unread and claim.verdict == "unsupported"):
                 why = Message("claim_source_unread", names=tuple(u.rstrip(".。") for u in unread))
@@ -133,6 +140,7 @@ class Checker:
             for entry in (entry for entry in texts if entry not in unsettled):
                 entry.cells, entry.spaced = texts[entry].cells, texts[entry].spaced
                 entry.claim = claims[entry]
+                cite_result(entry, self._passage)
                 accepted += [entry] if entry in offers else []
             offers = {old: new for old, new in offers.items() if old in unsettled - dropped}
         return accepted
@@ -147,36 +155,46 @@ class Checker:
             return False
         if self.caller and any(figure.kind not in ("year", "date") for figure in stated):
             return True
-        return bool(missing_quantities(heading, [*self._cited_in(body.entries), self.request]))
+        return bool(unfound_figures(heading, self._cited_in(body.entries), self.request))
 
-    def _cited_in(self, entries: Sequence[Entry]) -> list[str]:
-        return list(dict.fromkeys(text for entry in entries for text in self._cited(entry)))
+    def _cited_in(self, entries: Sequence[Entry]) -> list[SavedPassage]:
+        return list(dict.fromkeys(passage for entry in entries for passage in self._read(entry)))
 
     def _judge(self, entries: Sequence[Entry], texts: Mapping[Entry, Entry]) -> dict[Entry, Claim]:
         """Return the claims of `texts`, each keyed by the one of the `entries` that it would replace."""
         if self.caller is None:
-            return {e: by_code_alone(t, self._cited(t), self.request) for e, t in texts.items()}
+            return {e: by_code_alone(t, self._read(t), self.request) for e, t in texts.items()}
         section = [texts.get(entry, entry) for entry in entries]
         before = {text: previous for previous, text in pairwise(section)}
         with COMPUTING:  # The next section's prompt is being built meanwhile, and matters more.
             claims_to_judge = [self._to_check(text, before.get(text)) for text in texts.values()]
+        queries = ClaimQueries(self.caller.context, self.request)
+        claims_to_judge = [
+            replace(claim, tables=queries.tables_behind(claim.passages))
+            for claim in claims_to_judge
+        ]
         batches = ClaimBatches(self.caller, self.request, self.optional)
-        judgements = batches.verdicts(claims_to_judge, section)
+        ask = partial(batches.verdicts, section=section)
+        judgements = queries.judgements(claims_to_judge, ask)
         claims = self._decide(entries, _judged(texts, judgements))
         # A model that passes a sentence often forgets to say that a figure in it is only a target.
         unexplained = [
-            replace(asked, problem=str(claims[entry].reason))
-            for entry, asked in zip(texts, claims_to_judge, strict=True)
-            if _is_unexplained(claims.get(entry), judgements[asked.entry])
+            replace(queries.asked[text], problem=str(claims[entry].reason))
+            for entry, text in texts.items()
+            if _is_unexplained(claims.get(entry), judgements[text])
         ]
         if unexplained and self.caller.left is None:
-            again = batches.verdicts(unexplained, section)
+            again = queries.judgements(unexplained, ask)
             judgements |= {t: said for t, said in again.items() if isinstance(said, Judgement)}
             claims = self._decide(entries, _judged(texts, judgements))
         for entry, text in texts.items():
             if isinstance(why := judgements[text], Message):
                 claims[entry] = Claim(text.text, cited_by(text), "unchecked", why)
-            elif why.find:
+                continue
+            claims[entry] = with_result(claims[entry], text, why, self._read(text))
+            if why.result:
+                self.results[why.result.id] = why.result
+            if why.find:
                 self.to_find[entry] = why.find
         return claims
 
@@ -197,24 +215,33 @@ class Checker:
             shown = [claim.sentence for claim in sound if claim.verdict == "supported"]
             for entry in waiting:
                 text, judgement = judged[entry]
-                others = [self.request]
+                cited = grounds_of(judgement, self._read(text))
+                others, seen = [self.request], []
                 if judgement.verdict == "analysis":
-                    others += [*texts_of(self.evidence), *shown, *supposed, self._today]
-                    others += self._cited_in(entries) if text.is_heading else []
-                claims[entry] = decide_verdict(
-                    text, judgement, self._cited(text), others, supposed, entry in self.lent
+                    seen = [*self.evidence, *(self._cited_in(entries) if text.is_heading else [])]
+                    others += [*texts_of(seen), *shown, *supposed, self._today]
+                conditions = conditions_in(text, judgement, [*cited, *seen])
+                is_lent = entry in self.lent
+                claim = decide_verdict(
+                    text, judgement, texts_of(cited), others, supposed, is_lent, conditions
                 )
+                vouches = claim.verdict == "supported" or (
+                    claim.verdict == "analysis" and not is_lent
+                )
+                if vouches and rests_on_few_rows(judgement, cited):
+                    why = Message("claim_few_rows")
+                    claim = Claim(claim.sentence, claim.passage_ids, "unsupported", why)
+                claims[entry] = claim
             failed = [entry for entry in waiting if claims[entry].verdict == "unsupported"]
             waiting = failed if len(failed) < len(waiting) else []
         return claims
 
     def _to_check(self, entry: Entry, before: Entry | None) -> ClaimToJudge:
         cited = self._read(entry)
-        missing = missing_quantities(entry, [*texts_of(cited), self.request])
-        written = [entry.text[f.start : f.end] for f in missing]
+        missing = unfound_figures(entry, cited, self.request)
         rivals = cache(partial(self._rivals, entry))
         elsewhere = () if cited else self._said_elsewhere(entry)
-        return ClaimToJudge(entry, cited, before, written, rivals, elsewhere=elsewhere)
+        return ClaimToJudge(entry, cited, before, missing, rivals, elsewhere=elsewhere)
 
     def _said_elsewhere(self, entry: Entry) -> list[str]:
         """Return the likest of the other sections' sound sentences, which this one may rest on."""
@@ -231,7 +258,7 @@ class Checker:
 
     def _to_repair(self, entry: Entry, look_up: LookUp) -> ClaimToJudge:
         # A true sentence often fails only because it cites the passage next to the right one.
-        cited = [self.passages[number] for number in cited_by(entry)]
+        cited = [self._passage(number) for number in cited_by(entry)]
         passages = [*cited, *self._likeliest(entry, 2 if cited else 4)]
         if words := self.to_find.get(entry):
             passages += [*self._best(words, 1), *look_up(words)[:2]]
@@ -245,11 +272,8 @@ class Checker:
         keeps_citing = bool(cited_by(new)) or not cited_by(old)
         return keeps_citing and before & _figures(self.request) <= after
 
-    def _cited(self, entry: Entry) -> list[str]:
-        return texts_of(self._read(entry))
-
     def _read(self, entry: Entry) -> list[SavedPassage]:
-        return [passage for number in cited_by(entry) if (passage := self.passages[number]).text]
+        return [passage for number in cited_by(entry) if (passage := self._passage(number)).text]
 
     def _likeliest(self, entry: Entry, count: int) -> list[SavedPassage]:
         return self._best(f"{entry.header.text if entry.header else ''} {entry.text}", count)
@@ -257,6 +281,9 @@ class Checker:
     def _best(self, query: str, count: int) -> list[SavedPassage]:
         with COMPUTING:  # Which also keeps parallel calls from each building the index.
             return self._index.evidence(query, count)
+
+    def _passage(self, number: int) -> SavedPassage:
+        return self.results.get(number) or self.passages[number]
 
     @property
     def _today(self) -> str:
@@ -290,7 +317,12 @@ def _is_unexplained(claim: Claim | None, judgement: Judgement | Message) -> bool
     """Tell whether the model passed the sentence, but left a figure or a cited fact unexplained."""
     if claim is None or claim.reason is None or isinstance(judgement, Message):
         return False
-    gaps = ("claim_figures_missing", "claim_operands_missing", "claim_cited_as_analysis")
+    gaps = (
+        "claim_figures_missing",
+        "claim_operands_missing",
+        "claim_cited_as_analysis",
+        "claim_few_rows",
+    )
     return claim.reason.id in gaps and judgement.verdict != "unsupported"
 
 

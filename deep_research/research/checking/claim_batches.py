@@ -16,10 +16,12 @@ from deep_research.prose.marks import brackets
 from deep_research.prose.scope import labels_of
 from deep_research.providers.interfaces import Reply
 from deep_research.research.checking.verdicts import Judgement, cited_by
+from deep_research.research.checking.whole_tables import WHOLE, few_rows
 from deep_research.research.model_calls import ModelCaller, OverBudgetError
 from deep_research.research.parallel import each
 from deep_research.research.prompts import INTEGER, TAG_TOKENS, TEXT, Prompt, object_of, prompt
 from deep_research.research.replies import UnusableReplyError, by_id, lines_in, numbers_in
+from deep_research.research.tables import NamedTable, QueryFailure, ReportTables
 
 Value = TypeVar("Value")
 Shown = Mapping[int, SavedPassage]
@@ -29,6 +31,8 @@ PER_CALL = 7
 """A reply takes longer the more it covers. Each call repeats the instructions, mostly cached."""
 RIVALS = 2
 SECTION_TOKENS = 2500
+QUERY_TOKENS = 30
+"""This is the room for a query, on average over claims of which most need none."""
 PATIENCE = 5
 """A check makes this many attempts. Nothing waits on it, so it outlasts more faults than a search."""
 
@@ -48,6 +52,13 @@ class ClaimToJudge:
     problem: str = ""
     elsewhere: Sequence[str] = ()
     """These sentences of other sections have passed their check."""
+    tables: Sequence[NamedTable] = ()
+    """The checker may query these tables of the passages' sources."""
+    queries: int = 0
+    """This many of the checker's queries have been run for the sentence."""
+    result: SavedPassage | None = None
+    """The last that worked gave this, which is among the `passages`."""
+    failure: QueryFailure | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,7 @@ class ClaimBatches:
         """Return each sentence's judgement, or why it has none. `section` is the text around them."""
         # Most answers are a verdict and a pointer. A budget can't keep room for a reason for each.
         result_tokens = 45 if self._caller.left is None else 25
+        result_tokens += QUERY_TOKENS if any(claim.tables for claim in claims) else 0
         return self._ask(_Task("check", _checked, result_tokens, section), claims, _judgement)
 
     def repairs(self, claims: Sequence[ClaimToJudge]) -> dict[Entry, tuple[str, Shown]]:
@@ -131,7 +143,8 @@ class ClaimBatches:
         asked: list[ClaimToJudge] = []
 
         def build(room: int) -> Prompt:
-            asked[:], passages = _fitting(waiting, room, rivals=caller.left is None)
+            for_tables = room // 3 if any(claim.tables for claim in waiting) else 0
+            asked[:], passages = _fitting(waiting, room - for_tables, rivals=caller.left is None)
             shown = dict(enumerate(caller.permitted(passages), 1))
             built = prompt(
                 task.template,
@@ -145,6 +158,9 @@ class ClaimBatches:
                 section=shorten(_around(asked, task.section), min(room // 4, SECTION_TOKENS)),
                 code=shorten(_code_beside(asked), room // 8),
                 elsewhere=shorten(_elsewhere(asked), room // 8),
+                described=_tables_of(asked, caller).describe(for_tables),
+                may_be_partial=_may_be_partial(asked),
+                failures=list(dict.fromkeys(claim.failure for claim in asked if claim.failure)),
             )
             return replace(built, passages=shown)
 
@@ -175,7 +191,28 @@ def _checked(asked: Sequence[ClaimToJudge]) -> dict[str, Any]:
     # These only excuse a figure that code misses, and most calls have none.
     if any(claim.missing for claim in asked):
         fields |= {name: {"type": "array", "items": TEXT} for name in ("worded", "proposed")}
-    return object_of(**fields) | {"required": ["id", "verdict"]}
+        if any(passage.result for claim in asked for passage in claim.passages):
+            fields["conditions"] = {"type": "array", "items": TEXT}
+    required = ["id", "verdict"]
+    if _may_be_partial(asked):
+        fields["about"] = {"enum": ["other", "rows", *WHOLE]}
+        required.append("about")
+    if any(claim.tables for claim in asked):
+        fields["sql"] = TEXT
+    return object_of(**fields) | {"required": required}
+
+
+def _may_be_partial(asked: Sequence[ClaimToJudge]) -> bool:
+    """Tell whether a claim may be about more of a table than its passages show."""
+    return any(claim.tables or few_rows(claim.passages) for claim in asked)
+
+
+def _tables_of(asked: Sequence[ClaimToJudge], caller: ModelCaller) -> ReportTables:
+    """Return these claims' tables, under the names that they have in the whole check."""
+    tables = ReportTables(caller.context)
+    own = (table for claim in asked for table in claim.tables)
+    tables.named = {t.name: t for t in own if t.document.url not in caller.refused}
+    return tables
 
 
 def _fitting(
@@ -241,6 +278,7 @@ def _shown(asked: Sequence[ClaimToJudge], place: int, shown: Shown) -> dict[str,
         "follows": before.text if before and not entry.header else "",
         "missing": "; ".join(claim.missing),
         "problem": claim.problem,
+        "result": "failed" if claim.failure else cite([claim.result.id] if claim.result else []),
     }
 
 
@@ -263,12 +301,22 @@ def _judgement(claim: ClaimToJudge, item: dict[str, Any], shown: Shown) -> Judge
     if verdict == "unchecked" or verdict not in get_args(ClaimVerdict):
         return None
     formula = ";".join(lines_in(item.get("formula"), 20, 1000))
-    worded, proposed = (lines_in(item.get(name), 20, 200) for name in ("worded", "proposed"))
-    why, conflict, find = (
-        " ".join(lines_in(item.get(name), 1, 500)) for name in ("why", "conflict", "find")
+    worded, proposed, conditions = (
+        lines_in(item.get(name), 20, 200) for name in ("worded", "proposed", "conditions")
+    )
+    why, conflict, find, about = (
+        " ".join(lines_in(item.get(name), 1, 500)) for name in ("why", "conflict", "find", "about")
     )
     quotes = _quotes(claim, numbers_in(item.get("at")), shown)
-    return Judgement(verdict, quotes, formula, worded, proposed, why, one_line(conflict), find)
+    said = Judgement(verdict, quotes, formula, worded, proposed, why, one_line(conflict), find)
+    return replace(said, about=about.lower(), sql=_query_in(item), conditions=conditions)
+
+
+def _query_in(item: Mapping[str, Any]) -> str:
+    """Return the query as it was written, since a line break in it may end a comment."""
+    sql = item.get("sql")
+    sql = next(iter(sql), "") if isinstance(sql, list) else sql
+    return sql.strip() if isinstance(sql, str) else ""
 
 
 def _quotes(claim: ClaimToJudge, numbers: Sequence[int], shown: Shown) -> tuple[Quote, ...]:

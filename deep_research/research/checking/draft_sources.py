@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from deep_research.core.records import Claim, SavedPassage, Section
 from deep_research.evidence import Document, Passage
 from deep_research.evidence.passages import split_passages
+from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.evidence.text import count_tokens, shorten
 from deep_research.messages import Message
 from deep_research.prose import StoredText
@@ -24,6 +25,8 @@ from deep_research.research.passage_ranking import as_saved
 
 GIVEN = -1
 """This stands among the references for all that may bear out a sentence which cites nothing."""
+DEEPEST_TABLE = 200
+"""A piece of a table is looked for among this many of a sentence's best matches."""
 
 
 class DraftSources:
@@ -51,6 +54,9 @@ class DraftSources:
         cites = any(numbers for part in draft.parts for numbers in part.rests_on.values())
         self._unread = tuple(n for n in draft.uncited if not cites and not self._sources[n][0].text)
         self._matcher = CitationMatcher(self._sources, Section(0, ""))
+        # No row has a table's total, so prose outranks them all. But the checker is told of a
+        # table only through a passage of its source.
+        self._table_pieces = SavedPassageIndex(p for p in self._sources[GIVEN] if p.rows)
         self._names: dict[str, list[str]] = {}
         for number, reference in enumerate(draft.references):
             self._names.setdefault(self._sources[number][0].url, []).extend(reference.words)
@@ -66,6 +72,8 @@ class DraftSources:
                 numbers = (*numbers, GIVEN)
             sentence = f"{entry.header.text if entry.header else ''} {entry.text}".strip()
             found = self._matcher.evidence(sentence, numbers, ())
+            if GIVEN in found and not any(passage.rows for passage in found[GIVEN]):
+                found[GIVEN] = [*found[GIVEN], *self._table_pieces.search(sentence, 1)]
             for cell in entry.cells:
                 cell[:] = [
                     a._replace(ids=_ids(found.get(n, ()) for n in (*a.ids, GIVEN))) if a.ids else a
@@ -130,7 +138,10 @@ class DraftSources:
         if self._library:
             search = self._library.index.search
             sentences = (entry.text for part in self._draft.parts for entry in part.rests_on)
-            best = {p: None for sentence in sentences for p, _ in search(sentence, MATCHES)}
+            best: dict[Passage, None] = {}
+            for sentence in sentences:
+                ranked = [passage for passage, _ in search(sentence, DEEPEST_TABLE)]
+                best |= dict.fromkeys([*ranked[:MATCHES], *[p for p in ranked if p.rows][:1]])
             found += self._of_files(list(best or self._library.index.passages[:MATCHES]))
         return found
 
@@ -159,7 +170,8 @@ def check_section(
         ids = pointed or tuple(n for n in citation.ids if passages[n].text)
         if claim.verdict != "supported":
             ids = tuple(n for n in citation.ids if passages[n].url in own or not passages[n].text)
-        ids = () if claim.verdict == "analysis" else ids
+        results = (n for n in claim.passage_ids if passages[n].result)
+        ids = () if claim.verdict == "analysis" else tuple(dict.fromkeys([*results, *ids]))
         entry.cells[-1] += [citation._replace(ids=ids)] if ids else []
         quotes = tuple(quote for quote in claim.quotes if quote[0] in ids)
         entry.claim = replace(claim, passage_ids=ids, quotes=quotes)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from deep_research.evidence.claims.figures import Figure
 from deep_research.evidence.claims.objections import missing_figures
 from deep_research.prose import Entry
+from deep_research.prose.scope import labels_of
 
 _NAME_BEFORE = re.compile(r"(?<![A-Za-z])([A-Za-z]*[A-Z][A-Za-z+#]*|version|版本)[ -]?\Z")
 _NAMED_VERSION = re.compile(r"(?:[A-Z][A-Za-z+#]*|version|版本) ?v?(\d{1,3})\.\d{1,3}(?![\d%])")
@@ -32,9 +33,9 @@ _YEAR_PREFIXES = ("FY", "CY")
 
 
 def header_of(entry: Entry) -> str:
-    """Return the entry's heading, lead and table header, a line each. Any of them may state a unit."""
-    above = (e.text if e else "" for e in (entry.lead, entry.header))
-    return "\n".join([entry.under, *above])
+    """Return the entry's labels and then its table's header, a line each. Any may state a unit."""
+    labels = dict.fromkeys(filter(None, [*labels_of(entry), entry.lead]))
+    return "\n".join([*(label.text for label in labels), entry.header.text if entry.header else ""])
 
 
 def missing_quantities(entry: Entry, texts: Sequence[str]) -> list[Figure]:

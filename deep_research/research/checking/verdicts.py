@@ -20,6 +20,7 @@ from deep_research.research.checking.cited_parts import (
     is_cited,
 )
 from deep_research.research.checking.quantities import header_of, missing_quantities
+from deep_research.research.checking.result_figures import repeated_conditions, result_text
 
 LONGEST_WORDING = 60
 
@@ -39,6 +40,13 @@ class Judgement:
     conflict: str = ""
     find: str = ""
     """These words would find a fact that the cited passages lack."""
+    about: str = ""
+    """Of a table, the sentence is about the `rows` that it names, a `total` or a `rank`."""
+    sql: str = ""
+    result: SavedPassage | None = None
+    """The checker's query gave this."""
+    conditions: Sequence[str] = ()
+    """The sentence gives these figures only as the conditions of a query."""
 
 
 def cited_by(entry: Entry) -> tuple[int, ...]:
@@ -49,7 +57,23 @@ def cited_by(entry: Entry) -> tuple[int, ...]:
 def texts_of(passages: Sequence[SavedPassage]) -> list[str]:
     """Return each passage's text with its title, heading and date, which the writer saw too."""
     # Not passages of their own: a title in another language would excuse any misquotation.
-    return [f"{p.text}\n{p.title}\n{p.heading}\n{p.date}".strip() for p in passages]
+    return [
+        f"{result_text(p) if p.result else p.text}\n{p.title}\n{p.heading}\n{p.date}".strip()
+        for p in passages
+    ]
+
+
+def unfound_figures(entry: Entry, cited: Sequence[SavedPassage], request: str) -> list[str]:
+    """Return the sentence's figures, as written, that code can't account for without a model."""
+    repeated = repeated_conditions(entry, cited)
+    missing = missing_quantities(entry, [*texts_of(cited), request])
+    return [entry.text[f.start : f.end] for f in missing if f not in repeated]
+
+
+def conditions_in(entry: Entry, judgement: Judgement, seen: Sequence[SavedPassage]) -> list[Figure]:
+    """Return the sentence's figures that only repeat the conditions of a result among `seen`."""
+    named = [f for f in find_figures(entry.text) if _is_among(entry.text, f, judgement.conditions)]
+    return repeated_conditions(entry, seen, named)
 
 
 def decide_verdict(
@@ -59,12 +83,13 @@ def decide_verdict(
     others: Sequence[str],
     supposed: Sequence[str] = (),
     is_lent: bool = False,
+    conditions: Sequence[Figure] = (),
 ) -> Claim:
     """Return the sentence's claim, with the model's verdict unless code finds a fault.
 
     The sentence may take a figure from the `cited` texts or the `others`. A formula may also use the
     figures that the report has `supposed`. `is_lent` says that code chose its passages, and that its
-    author cited nothing.
+    author cited nothing. Its `conditions` repeat those of a query, and need no other source.
     """
     text = entry.text
     claim = Claim(
@@ -95,7 +120,7 @@ def decide_verdict(
         for f in find_figures(text)
         if _is_among(text, f, named) and not (vouches and is_cited(f, entry))
     ]
-    missing = [f for f in missing_quantities(entry, texts) if f not in own]
+    missing = [f for f in missing_quantities(entry, texts) if f not in (*own, *conditions)]
     operands += [text[f.start : f.end] for f in own]
     try:
         missing, sums = _after_arithmetic(entry, judgement.formula, missing, operands)
@@ -108,33 +133,38 @@ def decide_verdict(
     if reason:
         return replace(failed, reason=reason)
     is_cited_analysis = judgement.verdict == "analysis" and not is_lent and cites_for_itself(entry)
-    if is_cited_analysis and not _cited_part_holds(entry, judgement, cited):
+    if is_cited_analysis and not _cited_part_holds(entry, judgement, cited, conditions):
         return replace(claim, verdict="unchecked", reason=Message("claim_cited_as_analysis"))
     working = [*sums, *(f"{text[f.start : f.end]} = “{words}”" for f, words in wordings.items())]
     calculated = bool(sums) and judgement.verdict == "supported"
     return replace(claim, verdict=judgement.verdict, working=tuple(working), calculated=calculated)
 
 
-def by_code_alone(entry: Entry, cited: Sequence[str], request: str) -> Claim:
+def by_code_alone(entry: Entry, passages: Sequence[SavedPassage], request: str) -> Claim:
     """Return the sentence's claim when there is no model at all, as in an offline brief."""
     claim = Claim(entry.text, cited_by(entry), "unchecked", Message("claim_no_model"))
+    cited = texts_of(passages)
     if check_claim(entry.text, cited) == Verdict.supported:
         return replace(claim, verdict="supported", reason=None)
-    missing = lacking(entry.text, missing_quantities(entry, [*cited, request]))
+    repeated = repeated_conditions(entry, passages)
+    figures = [f for f in missing_quantities(entry, [*cited, request]) if f not in repeated]
+    missing = lacking(entry.text, figures)
     reason = cited and (missing or misquoted(entry.text, cited, [request]))
     if not reason:
         return claim
     return replace(claim, verdict="unsupported", reason=reason, only_code_objects=True)
 
 
-def _cited_part_holds(entry: Entry, judgement: Judgement, cited: Sequence[str]) -> bool:
+def _cited_part_holds(
+    entry: Entry, judgement: Judgement, cited: Sequence[str], conditions: Sequence[Figure]
+) -> bool:
     """Tell whether anything confirms the cited part of a sentence that was called analysis."""
     part = cited_text(entry)
     if entry.is_title or entry.is_heading or check_claim(part, cited) == Verdict.supported:
         return True
     if not has_own_part(entry) or misquoted(part, cited):
         return False
-    if any(is_cited(figure, entry) for figure in missing_quantities(entry, cited)):
+    if any(is_cited(f, entry) for f in missing_quantities(entry, cited) if f not in conditions):
         return False
     return bool(judgement.quotes) or has_figure(part)
 

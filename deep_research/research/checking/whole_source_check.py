@@ -42,8 +42,11 @@ class WholeSourceCheck:
             if entry.cited != cited:
                 entry.claim = Claim.pending(entry.text, entry.cited)
         replace(checker, passages={**checker.passages, **self.found}).check(body)
+        self.found |= checker.results
         for entry in pending:
             claim = entry.claim
+            if claim and claim.reason and claim.reason.id == "claim_table_gives":
+                continue  # A query has looked at all of the table.
             if claim and claim.verdict == "unsupported" and (why := self._excuse(entry, claim)):
                 entry.claim = replace(claim, verdict="unchecked", reason=why)
 

@@ -141,7 +141,7 @@ def _last_beside(entry: Entry, body: Body) -> Entry:
 
 def _empty_beside(entry: Entry) -> Entry:
     """Return the place of a new sentence or row, which cites nothing but what it says itself."""
-    return Entry([[] for _ in entry.cells], entry.header, under=entry.under, scope=entry.scope)
+    return Entry([[] for _ in entry.cells], entry.header, scope=entry.scope)
 
 
 def _repeats(other: Entry, entry: Entry) -> bool:

@@ -141,3 +141,18 @@ def test_a_result_spelled_in_constants_bears_nothing_out(whole, tenths):
     assert refusal(spelled) == refusal(spelled, "It has 12 plants.") == "claim_operands_missing"
     for idle in ("1146.2 * 0", "1146.2 - 1146.2", "1452.4 / 1452.4"):
         assert refusal(f"{idle} + {spelled}") == "claim_formula_idle"
+
+
+@pytest.mark.parametrize(
+    ("formula", "right", "wrong"),
+    [
+        ("45.2 - 40.1", "5.1 percentage points", "5.1%"),
+        ("(45.2% - 40.1%)", "5.1个百分点", "5.1%"),
+        ("100 - 45.2", "54.8%", "55.8%"),
+        ("45.2 + 40.1", "85.3%", "86.3%"),
+        ("(45.2 - 40.1) / 40.1", "12.7%", "5.1%"),
+    ],
+)
+def test_the_difference_of_two_percentages_is_in_points(formula, right, wrong):
+    result = work_out(formula, ["It rose from 40.1% to 45.2%, out of 100%."])
+    assert result.gives(*find_figures(right)) and not result.gives(*find_figures(wrong))

@@ -453,3 +453,12 @@ def test_the_checker_sees_the_code_that_a_sentence_describes():
 )
 def test_a_citations_own_year_and_page_are_no_figures(text):
     assert [claim.verdict for claim in checked(text, Model())] == ["supported"]
+
+
+@pytest.mark.parametrize(
+    ("unit", "verdict"), [("million", "supported"), ("billion", "unsupported")]
+)
+def test_any_line_of_a_caption_may_state_the_scale(unit, verdict):
+    table = "| Item | 2024 |\n|---|---|\n| Pumps | 125 [2] |"
+    claims = checked(f"**Sales ({unit})**\n\nThey are unaudited.\n\n{table}", Model())
+    assert claims[-1].verdict == verdict
