@@ -1,10 +1,10 @@
 """Opens a database in memory that holds some data tables, and can reach nothing else."""
 
+import io
+import zlib
 from collections.abc import Sequence
 
 import duckdb
-import pyarrow as pa
-import pyarrow.csv
 
 from deep_research.core.tables import Column, DataTable
 
@@ -24,41 +24,36 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 
 
 def empty_database() -> Connection:
-    database = duckdb.connect(config=_SETTINGS)
-    # These come last, because they forbid some of the other settings.
+    return duckdb.connect(config=_SETTINGS)
+
+
+def seal(database: Connection) -> None:
+    """Cut the database off from everything but its own tables. No model's SQL runs before this."""
     database.execute("SET enable_external_access = false").fetchall()
     database.execute("SET lock_configuration = true").fetchall()
-    return database
 
 
 def load(database: Connection, name: str, table: DataTable, wanted: Sequence[Column]) -> None:
     """Create a table with the wanted columns of a data table."""
     columns = {table.columns.index(column): column for column in wanted}
-    cells = pyarrow.csv.read_csv(
-        pa.CompressedInputStream(pa.BufferReader(table.data), "gzip"),  # This reads zlib too.
-        pyarrow.csv.ReadOptions(
-            column_names=["row", *(f"c{place}" for place in range(len(table.columns)))],
-            use_threads=False,
-            block_size=1 << 21,
-        ),
-        pyarrow.csv.ParseOptions(newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(
-            column_types={f"c{place}": pa.string() for place in columns},
-            include_columns=[f"c{place}" for place in columns],
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
+    names = ["row", *(f"c{place}" for place in range(len(table.columns)))]
+    # DuckDB reads this through fsspec's files in memory, so no copy of the cells is left on disk.
+    rows = database.read_csv(
+        io.BytesIO(zlib.decompress(table.data)),
+        columns=dict.fromkeys(names, "VARCHAR"),
+        auto_detect=False,
+        header=False,
+        sep=",",
+        quotechar='"',
+        escapechar='"',
     )
-    database.register("cells", cells)
+    rows.select(*(f"c{place}" for place in columns)).create("cells")
     typed = [
         f"c{place}::{_type_of(database, f'c{place}', column)} AS {quoted(column.name)}"
         for place, column in columns.items()
     ]
     database.execute(f"CREATE TABLE {name} AS SELECT {', '.join(typed)} FROM cells").fetchall()
-    database.unregister("cells")
-    del cells
-    # A process that holds much memory is not used again, and starting one takes most of a second.
-    pa.default_memory_pool().release_unused()
+    database.execute("DROP TABLE cells").fetchall()
 
 
 def quoted(name: str) -> str:

@@ -9,7 +9,7 @@ import duckdb
 
 from deep_research.core.tables import Column, DataTable, QueryResult
 from deep_research.providers.queries.coverage import coverage
-from deep_research.providers.queries.database import Connection, empty_database, load, quoted
+from deep_research.providers.queries.database import Connection, empty_database, load, quoted, seal
 from deep_research.providers.queries.errors import QueryError
 from deep_research.providers.queries.labels import Labels
 from deep_research.providers.queries.origins import Scope, Tracer
@@ -74,6 +74,7 @@ class _Run:
             raise QueryError("The query reads no table, and only values from cells are given.")
         for name, table in self._tables.items():
             load(database, name, table, needed[name])
+        seal(database)
 
     def answer(self, query: str) -> tuple[QueryResult, dict[str, int]]:
         names = [row[0] for row in self._all(f"DESCRIBE {sql_of(self._tree)}")]

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from deep_research.core.hashing import key_of
-from deep_research.providers.queries.database import Connection, empty_database
+from deep_research.providers.queries.database import Connection, empty_database, seal
 from deep_research.providers.queries.errors import QueryError
 
 Node = dict[str, Any]
@@ -28,7 +28,8 @@ _NOT_SELECT = (
 
 @cache
 def _parser() -> Connection:
-    return empty_database()
+    seal(database := empty_database())
+    return database
 
 
 def parse(query: str) -> Node:
