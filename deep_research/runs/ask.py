@@ -87,6 +87,7 @@ def _write(work: Work) -> Checkpoint:
         index = PassageIndex(documents)
     if work.offline:
         found = as_saved(extractive.gather_brief("", section, index), source_ids)
+        found = extractive.with_profiles(work.context, found, documents)
         written = _quoted(work, found)
     else:
         searched = [work.passages[number] for number in section.evidence]
@@ -124,7 +125,7 @@ def _languages(work: Work) -> list[str]:
 
 
 def _quoted(work: Work, found: list[SavedPassage]) -> WrittenText:
-    if quotes := extractive.write_brief(found, []):
+    if quotes := extractive.write_brief(found, [], work.report.language):
         return WrittenText(*extractive.quoted(quotes))
     return WrittenText(escape_markdown(Message("no_answer").worded(work.report.language)), ())
 

@@ -57,7 +57,9 @@ def quote_files(work: Work, section: Section) -> list[SavedPassage]:
     """Choose the passages for a section of an offline brief."""
     library = work.library()
     chosen = extractive.gather_brief(work.report.topic, section, library.index)
-    return as_saved(chosen, keep_files(work.context, library.documents_of(chosen)))
+    documents = library.documents_of(chosen)
+    saved = as_saved(chosen, keep_files(work.context, documents))
+    return extractive.with_profiles(work.context, saved, documents)
 
 
 def research(

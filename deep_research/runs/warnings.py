@@ -34,7 +34,11 @@ def warnings_of(report: Report) -> list[Message]:
     latest = [step for run in finished[-1:] for step in report.steps_of(run)]
     behind.update(step.id for step in latest if step.kind in ("storyline", "assemble"))
     found += (w for s in report.steps if s.id in behind or s.run_id in runs for w in s.warnings)
-    found += (warning for section in report.sections for warning in chart_warnings(section))
+    found += (
+        warning
+        for section in report.sections
+        for warning in chart_warnings(section, report.language)
+    )
     read_since = {url for run in refreshes_of(report) for url in findings_of(run).read}
     return [
         warning

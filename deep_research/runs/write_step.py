@@ -106,7 +106,7 @@ def quote_evidence(work: Work) -> WrittenText:
     pool = [
         work.passages[number] for number in (section.evidence if section.research else everyones)
     ]
-    quotes = extractive.write_brief(pool, told)
+    quotes = extractive.write_brief(pool, told, work.report.language)
     if not quotes:
         raise NoEvidenceError
     return WrittenText(*extractive.quoted(quotes))
