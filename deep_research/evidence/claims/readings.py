@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from deep_research.evidence.claims.date_parts import date_in_row
 from deep_research.evidence.claims.figures import Figure, find_figures, narrowed
 from deep_research.evidence.claims.unit_names import CURRENCIES, CURRENCY
 from deep_research.evidence.claims.units import heading_powers
@@ -74,6 +75,7 @@ def passage_readings(passage: str) -> tuple[Figure, ...]:
             found += figures
             continue
         columns = [", ".join(head[n] for head in heads if n < len(head)) for n in range(len(cells))]
+        found += date_in_row(columns, cells)
         header = "\n".join([*caption, " | ".join(columns)])
         for figure in figures:
             n = row.count(" | ", 0, figure.start)
