@@ -371,3 +371,16 @@ def test_saved_tables_are_loaded_once_and_only_when_used():
     stored = replace(document, tables=saved)
     assert split_passages(stored) and not loads
     assert tables_of(stored) == tables_of(stored) == document.tables and loads == [1]
+
+
+def test_a_statements_total_after_a_deduction_is_left_out_like_its_other_totals():
+    lines = "现金,1317 存货,2459 流动资产合计,3776 原价,9113 减：折旧,1021 固定资产合计,8092"
+    lines += " 专利,517 商誉,238 无形资产合计,755"
+    table = tables_of(read_csv("\n".join(["资产,期末数", *lines.split()])))[0]
+    assert table.totals_left_out == ("流动资产合计", "固定资产合计", "无形资产合计")
+
+
+def test_a_rate_among_amounts_gets_its_own_column_and_years_are_no_money():
+    table = table_of("Item,A\nRate,5.80%\nOutlay,¥9100\nUpkeep,¥830\nScrap,¥170\nYears,5")
+    assert [(c.name, c.unit) for c in table.columns] == [("Item", ""), ("A", ""), ("A (%)", "%")]
+    assert [row[2:] for row in rows_of(table)[::4]] == [["", "5.80"], ["5", ""]]

@@ -318,3 +318,12 @@ def test_query_that_needs_too_much_memory_is_stopped():
     query = "SELECT len(list(a.Shop || b.Shop || c.Shop)) FROM t1 a, t1 b, t1 c"
     with pytest.raises(QueryError, match="memory"):
         run_query(query, {"t1": numbers(2000)})
+
+
+def test_a_rate_in_a_list_of_measures_can_be_compounded():
+    plan = table("Item,A\nRate,10%\nOutlay,¥9100\nUpkeep,¥1210\nScrap,¥170\nYears,2")
+    query = """WITH p AS (SELECT MAX("A (%)") r, MAX(A) FILTER (Item = 'Upkeep') c,
+        MAX(A) FILTER (Item = 'Years') n FROM t1)
+        SELECT ROUND(c / POWER(1 + r/100, n)), ROUND(c * (1 - POWER(1 + r/100, -n)) / (r/100)),
+        POWER(c, n) + 1 FROM p"""
+    assert rows(query, t1=plan) == "1000 2100"

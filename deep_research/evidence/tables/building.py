@@ -10,7 +10,13 @@ from typing import cast
 from deep_research.core.tables import DataTable
 from deep_research.evidence.document import Row
 from deep_research.evidence.tables.cells import Cell, as_text
-from deep_research.evidence.tables.columns import Values, decimal_marks, described, typed
+from deep_research.evidence.tables.columns import (
+    Values,
+    decimal_marks,
+    described,
+    percentages_of,
+    typed,
+)
 from deep_research.evidence.tables.headers import Header, column_names
 from deep_research.evidence.tables.packed import packed
 from deep_research.evidence.tables.totals import total_rows
@@ -61,6 +67,10 @@ def data_table(
         columns = _typed(body, marks)
     columns[0] = _filled_down(columns)
     names = list(header.rows) or [("",) * len(columns)]
+    if mixed := [place for place, column in enumerate(columns) if column.percentages]:
+        own = column_names(names, len(columns))
+        columns += [percentages_of(columns[place]) for place in mixed]
+        names = [(*own, *(f"{own[place]} (%)" for place in mixed))]
     if groups:
         columns.append(Values("text", [g for n, g in enumerate(groups) if n not in totals]))
         names = [(*row, GROUP) for row in names]

@@ -33,6 +33,8 @@ class Values(NamedTuple):
     unit: str = ""
     unreadable: frozenset[int] = frozenset()
     """The cells at these places held something else, and their texts are empty."""
+    percentages: tuple[tuple[int, str], ...] = ()
+    """These are the places and values of the percentages among amounts of another unit."""
 
 
 def decimal_marks(columns: Iterable[Sequence[Cell]]) -> set[str]:
@@ -127,7 +129,17 @@ def _read(
         return None
     texts = [values.get(cell, "") for cell in cells]
     places = frozenset(n for n, cell in enumerate(cells) if cell in others) if others else ()
-    return Values(kind, texts, unit, frozenset(places))
+    rates = _settled({c: r for c, r in readings.items() if unit and r.unit == "%"}, usual)
+    percentages = tuple((n, rates[cells[n]]) for n in sorted(places) if cells[n] in rates)
+    if percentages and not all(readings[cell].unit for cell in values):
+        unit = ""  # It lists different measures, so a bare number may be years as well as money.
+    return Values(kind, texts, unit, frozenset(places), percentages)
+
+
+def percentages_of(column: Values) -> Values:
+    """Return a column's percentages as a column of their own, where no sum mixes them with money."""
+    rates = dict(column.percentages)
+    return Values("number", [rates.get(place, "") for place in range(len(column.texts))], "%")
 
 
 def _unit(readings: Mapping[Cell, Reading], counts: Mapping[Cell, int]) -> str:

@@ -17,6 +17,7 @@ from deep_research.evidence.tables.columns import SAMPLE, Values
 
 _ONLY_A_TOTAL = re.compile(r"(?:sub-?|grand)totals?|[合总總小共][计計]|总和")
 _MAYBE_A_TOTAL = re.compile(r"totals?|sum|all|world|overall|汇总|总[数额量]")
+_TOTAL_OF = re.compile(r"total.+|.+[合总總小][计計]")
 _WHOLE_AREA = re.compile(r"全[国國省市县]")
 _AVERAGE = re.compile(r"average|mean|平均[值数]?")
 _ANY_WORD = re.compile(
@@ -106,6 +107,7 @@ class _Search:
             self._find_above_their_parts()
             self._found |= set(filter(self._stands_for_all, self._words))
             self._treat_labels_alike(certain={*summed, *named, self._count - 1})
+            self._found |= self._worded_like_totals()
         return self._found if len(self._found) < self._count else set()
 
     def _treat_labels_alike(self, certain: set[int]) -> None:
@@ -116,6 +118,18 @@ class _Search:
                 self._found.add(row)
             elif 4 * found[word] < self._word_counts[word] and row not in certain:
                 self._found.discard(row)
+
+    def _worded_like_totals(self) -> set[int]:
+        """Return the "Total ..." rows of a statement in which others like them add up.
+
+        Some follow deductions, as total fixed assets do, and so are no plain sums.
+        """
+        rows = {row for row, word in self._words.items() if _TOTAL_OF.fullmatch(word)}
+        proven = {self._words[row] for row in rows & self._found}
+        if len(proven) > 1 and 2 * len(proven) >= len(rows):
+            return rows
+        # "Total Wine" is a shop, but a Chinese name hardly ever ends as a total does.
+        return {row for row in rows if proven and not self._words[row].startswith("total")}
 
     def _worded_rows(self) -> dict[int, str]:
         """Return the rows whose label may name a total, each with the letters of that label."""

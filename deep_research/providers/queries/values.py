@@ -43,6 +43,8 @@ class Value:
     unit: str = ""
     fault: str = ""
     """This says why the value doesn't count, in words that follow "because"."""
+    is_growth: bool = False
+    """It is 1 and a rate, so a power of it is a ratio."""
 
     @property
     def is_flag(self) -> bool:
@@ -86,6 +88,7 @@ def any_of(values: Sequence[Value]) -> Value:
         OF_A_RATIO.intersection(*(value.offsets for value in from_cells)),
         units.pop() if len(units) == 1 else "",
         next((value.fault for value in values if value.fault), ""),
+        all(value.is_growth for value in values),
     )
 
 
@@ -122,7 +125,8 @@ def power(base: Value, exponent: Value) -> Value:
         return typed(base.numbers) if base.numbers else base
     if odd := [n for n in exponent.numbers if not (n and (_is_periods(n) or _is_periods(1 / n)))]:
         return typed(odd)
-    return Value(samples_for("power", base, exponent), offsets=base.offsets)
+    offsets = OF_A_RATIO if base.is_growth and exponent.numbers != {1} else base.offsets
+    return Value(samples_for("power", base, exponent), offsets=offsets)
 
 
 def _unfit_for_arithmetic(value: Value) -> Value | None:
@@ -156,7 +160,10 @@ def _adjusted(sign: str, left: Value, right: Value) -> Value:
         sides = (cells.samples, constant) if cells is left else (constant, cells.samples)
         samples = _apply(sign, zip(*sides, strict=True))
     offsets = frozenset() if sign in "+-" and numbers else cells.offsets
-    return Value(samples, offsets=offsets, unit=cells.unit if numbers <= {1} else "")
+    is_growth = sign in "+-" and numbers == {1} and cells.offsets == OF_A_RATIO
+    return Value(
+        samples, offsets=offsets, unit=cells.unit if numbers <= {1} else "", is_growth=is_growth
+    )
 
 
 def _apply(sign: str, pairs: Iterable[tuple[Fraction, Fraction]]) -> tuple[Fraction, ...]:
