@@ -169,9 +169,18 @@ def test_value_of_the_querys_own_making_is_withheld(value):
         ("2024 million", "…"),
         ("up 10%", "up …%"),
         ("1999", "…"),
+        ("CR37", "CR…"),
         *(
             (name, name)
-            for name in ("top10_share", "前十名", "sales_2024", "2015-2024", "Q1", "3省合计")
+            for name in (
+                "top10_share",
+                "CR10_%",
+                "前十名",
+                "sales_2024",
+                "2015-2024",
+                "Q1",
+                "3省合计",
+            )
         ),
         *(
             (name, name)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal, DecimalException
+from itertools import pairwise
 from math import isclose
 
 from deep_research.errors import ResearchError
@@ -27,6 +28,7 @@ CONSTANTS = {*range(13), 24, 52, 60, 365, 366, 1024, 3600}
 """These operands, and the powers of ten, need no source."""
 _SIGNS = str.maketrans({"×": "*", "÷": "/", "[": "(", "]": ")", "^": "**"} | dict.fromkeys("$€£¥"))
 _NUMBER = r"\d+\.?\d*|\.\d+"
+_RATIO_SIGN = re.compile(" ?(?:[:：∶比]|to) ?")
 _OPERATORS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -77,15 +79,42 @@ class Calculation:
             values.append(self.value * 100)
         return any(_is_rounded(abs(value), figure) for value in values)
 
+    def spelled_out(self, figures: Sequence[Figure], results: Sequence[Figure]) -> list[Figure]:
+        """Return the operands of a sum that a sentence does without units: 5440 and 1290 make 6730."""
+        bare = [figure for figure in figures if not (figure.kind or figure.power)]
+        if re.search("[*/×÷^]", self.formula) or set(results).isdisjoint(bare):
+            return []
+        operands = set(map(Decimal, re.findall(_NUMBER, self.formula.replace(",", ""))))
+        return [f for f in bare if f.written in operands and not _is_constant(f.written)]
+
+    def as_ratio(self, figures: Sequence[Figure], text: str) -> list[Figure]:
+        """Return both terms of each ratio in the text that has this value, as 3:4 has that of 9/12."""
+        return [
+            term
+            for left, right in pairwise(figures)
+            if _RATIO_SIGN.fullmatch(text, left.end, right.start) and self._is_ratio(left, right)
+            for term in (left, right)
+        ]
+
+    def _is_ratio(self, left: Figure, right: Figure) -> bool:
+        if not (self.value and right.value):
+            return False
+        # Whole terms are too coarse to be taken as rounded: 3:5 would pass for 1:1.
+        terms = ((left, right.value * self.value), (right, left.value / self.value))
+        if any(step_of(term) < 1 and _is_rounded(value, term) for term, value in terms):
+            return True
+        return isclose(left.value / right.value, self.value, rel_tol=0.05 if left.hedge else 1e-9)
+
 
 def formulas_in(text: str) -> list[str]:
     """Return the formulas in the text, as a reader should see them.
 
     A lone number calculates nothing, and is left out.
     """
-    parts = (
-        max(re.split("[=≈]", part), key=_operations).strip() for part in narrowed(text).split(";")
+    text = re.sub(
+        rf"(^|;) *({_NUMBER}) ?[:∶] ?({_NUMBER}) *(?=[=≈;]|$)", r"\1\2 / \3", narrowed(text)
     )
+    parts = (max(re.split("[=≈]", part), key=_operations).strip() for part in text.split(";"))
     return list(filter(_operations, parts))
 
 

@@ -18,6 +18,8 @@ _SHARE = re.compile(
     r"(?i)%|per ?cent|pct|share\b|rate|ratio|margin|growth|change|yield|proportion|[率比]|份额|增|幅"
 )
 _LISTED = re.compile(r"(?:, ?|、|，)(?:and |or )?\W?|[和与及]")
+_ONLY_STARTS_AS_A_SCALE = re.compile("[百千万萬]分|百[^万萬亿億].")
+"""Neither 百分比 nor 百强企业 counts in hundreds."""
 _WORD = re.compile(r"[^\W\d]")
 
 
@@ -116,7 +118,8 @@ def _units_in(label: str) -> tuple[Figure, ...]:
         set_apart = re.search(rf"(?:\(|\b[Ii]n |[单單]位:) ?{re.escape(part.strip())}", label)
         if not unit or unit.parts or unit.kind == "name" or not (unit.kind or unit.power):
             continue
-        if unit.end == len(form) or (unit.scale and set_apart):
+        is_scale = unit.scale and set_apart and not _ONLY_STARTS_AS_A_SCALE.match(words)
+        if unit.end == len(form) or is_scale:
             units.append(unit)
     return tuple(units)
 

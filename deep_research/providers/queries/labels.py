@@ -11,7 +11,8 @@ MASK = "…"
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 _YEARS = range(1800, 2201)
 _LONGEST_LIST = 100
-_TOP = re.compile(r"(?i)(?:top|bottom|first|last|[前后後])[ _-]?\Z")
+_TOP = re.compile(r"(?i)(?:top|bottom|first|last|[前后後])[ _-]?\Z|(?-i:[A-Z]{2})\Z")
+"""This stands before the length of a top list. So may an abbreviation, as in CR10."""
 _BEFORE_UNIT = re.compile(r"(?i)(?:[(（每]|per[ _])\Z")
 
 

@@ -25,6 +25,7 @@ from deep_research.research.checking.verdicts import (
     cited_by,
     conditions_in,
     decide_verdict,
+    texts_about,
     texts_of,
     unfound_figures,
 )
@@ -222,8 +223,9 @@ class Checker:
                     others += [*texts_of(seen), *shown, *supposed, self._today]
                 conditions = conditions_in(text, judgement, [*cited, *seen])
                 is_lent = entry in self.lent
+                meant = texts_about(text, cited, judgement.quotes)
                 claim = decide_verdict(
-                    text, judgement, texts_of(cited), others, supposed, is_lent, conditions
+                    text, judgement, texts_of(cited), others, supposed, is_lent, conditions, meant
                 )
                 vouches = claim.verdict == "supported" or (
                     claim.verdict == "analysis" and not is_lent

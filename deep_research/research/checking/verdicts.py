@@ -7,7 +7,14 @@ from deep_research.core.records import Claim, ClaimVerdict, Quote, SavedPassage
 from deep_research.evidence.claims import Verdict, check_claim, has_figure, objection
 from deep_research.evidence.claims.date_arithmetic import work_out_date
 from deep_research.evidence.claims.figures import Figure, find_figures, narrowed
-from deep_research.evidence.claims.formulas import CONSTANTS, FormulaError, formulas_in, work_out
+from deep_research.evidence.claims.formulas import (
+    CONSTANTS,
+    Calculation,
+    FormulaError,
+    formulas_in,
+    work_out,
+)
+from deep_research.evidence.claims.named_rows import with_named_rows
 from deep_research.evidence.claims.objections import lacking, misquoted
 from deep_research.evidence.claims.readings import readings
 from deep_research.evidence.text import one_line
@@ -21,6 +28,7 @@ from deep_research.research.checking.cited_parts import (
 )
 from deep_research.research.checking.quantities import header_of, missing_quantities
 from deep_research.research.checking.result_figures import repeated_conditions, result_text
+from deep_research.research.tables_at_hand import is_spreadsheet
 
 LONGEST_WORDING = 60
 
@@ -63,10 +71,23 @@ def texts_of(passages: Sequence[SavedPassage]) -> list[str]:
     ]
 
 
+def texts_about(
+    entry: Entry, passages: Sequence[SavedPassage], quotes: Sequence[Quote] = ()
+) -> list[str]:
+    """Return the passages' texts, with only those rows of data that the entry or the `quotes` mean."""
+
+    def thinned(passage: SavedPassage) -> SavedPassage:
+        pointed = [passage.text[start:end] for number, start, end in quotes if number == passage.id]
+        text = with_named_rows(passage.text, entry.text, header_of(entry), pointed)
+        return replace(passage, text=text)
+
+    return texts_of([thinned(p) if p.result or is_spreadsheet(p.url) else p for p in passages])
+
+
 def unfound_figures(entry: Entry, cited: Sequence[SavedPassage], request: str) -> list[str]:
     """Return the sentence's figures, as written, that code can't account for without a model."""
     repeated = repeated_conditions(entry, cited)
-    missing = missing_quantities(entry, [*texts_of(cited), request])
+    missing = missing_quantities(entry, [*texts_about(entry, cited), request])
     return [entry.text[f.start : f.end] for f in missing if f not in repeated]
 
 
@@ -84,12 +105,14 @@ def decide_verdict(
     supposed: Sequence[str] = (),
     is_lent: bool = False,
     conditions: Sequence[Figure] = (),
+    meant: Sequence[str] = (),
 ) -> Claim:
     """Return the sentence's claim, with the model's verdict unless code finds a fault.
 
     The sentence may take a figure from the `cited` texts or the `others`. A formula may also use the
     figures that the report has `supposed`. `is_lent` says that code chose its passages, and that its
     author cited nothing. Its `conditions` repeat those of a query, and need no other source.
+    `meant` has the cited texts as `texts_about` gives them, where a stated figure must then be.
     """
     text = entry.text
     claim = Claim(
@@ -120,7 +143,8 @@ def decide_verdict(
         for f in find_figures(text)
         if _is_among(text, f, named) and not (vouches and is_cited(f, entry))
     ]
-    missing = [f for f in missing_quantities(entry, texts) if f not in (*own, *conditions)]
+    grounds = [*meant, *others] if meant and judgement.verdict == "supported" else texts
+    missing = [f for f in missing_quantities(entry, grounds) if f not in (*own, *conditions)]
     operands += [text[f.start : f.end] for f in own]
     try:
         missing, sums = _after_arithmetic(entry, judgement.formula, missing, operands)
@@ -186,7 +210,10 @@ def _after_arithmetic(
         except FormulaError as error:
             faults.append(error.message)
             continue
-        if gives := [f for f in figures if any(result.gives(r, f in in_percent) for r in forms[f])]:
+        gives = [f for f in figures if any(result.gives(r, f in in_percent) for r in forms[f])]
+        if isinstance(result, Calculation):
+            gives += [*result.spelled_out(figures, gives), *result.as_ratio(figures, entry.text)]
+        if gives:
             missing = [figure for figure in missing if figure not in gives]
             used.append(str(result))
         else:

@@ -85,6 +85,59 @@ def verdict(sentence, passage, **answer):
     return entries[-1].claim.verdict
 
 
+SHARES = result(
+    ("地区", "贡献率_%"), ("西藏", "0.1"), ("海南", "0.7"), ("吉林", "2.1"), ("广东", "22.1")
+)
+YEARLY = result(
+    ("年份", "件数"), ("2020", "824"), ("2021", "858"), ("2022", "850"), ("2023", "832")
+)
+RANKED = result(("town", "rank"), ("Ash", "1"), ("Elm", "2"))
+MAIL = result(("邮箱", "人数"), ("甲", "9"), ("乙", "12"))
+
+
+def test_figure_of_an_unrelated_row_is_shown_as_missing_and_fails():
+    model = Model({"at": [2, 3]})
+    entries, _ = check("西藏和海南合计贡献2.1% [1]", model, [SHARES])
+    assert 'missing="2.1%"' in model.prompts[0]
+    assert entries[-1].claim.verdict == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "passage", "answer", "expected"),
+    [
+        ("西藏和海南合计贡献0.8%", SHARES, {"formula": "0.1 + 0.7"}, "supported"),
+        ("西藏和海南合计贡献2.1%", SHARES, {"formula": "0.1 + 0.7"}, "unsupported"),
+        ("西藏贡献0.1%，而最高的省份达22.1%", SHARES, {"at": [2, 5]}, "supported"),
+        ("最高的省份达22.1%", SHARES, {}, "supported"),
+        ("2020—2022年最高为858件", YEARLY, {}, "supported"),
+        ("2020—2022年最低为832件", YEARLY, {}, "unsupported"),
+        ("Ash leads the 2 towns", RANKED, {}, "supported"),
+        ("两者之比为3:4", MAIL, {"formula": "9 / 12"}, "supported"),
+        ("两者之比为3：4", MAIL, {"formula": "9:12 = 3:4"}, "supported"),
+        ("两者之比为1:1.33", MAIL, {"formula": "9 / 12"}, "supported"),
+        ("两者之比为4:3", MAIL, {"formula": "9 / 12"}, "unsupported"),
+        ("两者之比为4:5", MAIL, {"formula": "9 / 12"}, "unsupported"),
+    ],
+)
+def test_figure_needs_its_own_row_or_a_formula(sentence, passage, answer, expected):
+    assert verdict(sentence, passage, **answer) == expected
+
+
+@pytest.mark.parametrize("column", ["HHI_百分份额平方和", "得分(百分制)", "数量_百强企业"])
+def test_word_that_starts_like_a_scale_is_none(column):
+    passage = result(("年份", column), ("2015", "772"))
+    assert verdict("2015年为772", passage) == "supported"
+    assert verdict("2015年为77200", passage) == "unsupported"
+
+
+def test_sum_may_be_spelled_out_without_its_unit():
+    passage = result(("说明",), ("预算5440万元，增加1290万元",))
+    assert verdict("5440加1290正好是6730", passage, formula="5440 + 1290") == "supported"
+    assert verdict("5440加1290正好是6830", passage, formula="5440 + 1290") == "unsupported"
+    assert verdict("5440元加1290元是6730万元", passage, formula="5440 + 1290") == "unsupported"
+    assert verdict("预算为5440", passage) == "unsupported"
+
+
 @pytest.mark.parametrize(
     ("column", "value", "right", "wrong"),
     [
