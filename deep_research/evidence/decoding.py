@@ -45,8 +45,10 @@ def decode_file(data: bytes) -> Decoded:
     for encoding, marks in BYTE_ORDER_MARKS.items():
         if data.startswith(marks):
             return Decoded(data.decode(encoding, "replace"))
-    if _valid_share(data, "utf-8") > MOSTLY:
-        return Decoded(data.decode(errors="replace"))
+    text = data.decode(errors="replace")
+    # Most files are clean, and a large one is spared the passes that measure the share.
+    if not text.isascii() and ("\ufffd" not in text or _valid_share(data, "utf-8") > MOSTLY):
+        return Decoded(text)
     encoding, is_sure = _guess(_sample(data))
     text = data.decode(encoding, "replace")
     return Decoded(text, not is_sure or "\ufffd" in text)

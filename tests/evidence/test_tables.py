@@ -162,10 +162,40 @@ def test_any_table_gives_rows_that_fit_its_columns(rows):
     ],
 )
 def test_total_rows_are_left_out(text, totals):
-    table = table_of(text)
+    table = tables_of(read_csv(text))[0]
     assert table.totals_left_out == totals
     left_out = [line for line in text.split("\n") if line.startswith((",", *totals))]
     assert table.row_count == text.count("\n") - len(left_out)
+
+
+@pytest.mark.parametrize("repeats_the_year", [True, False])
+def test_totals_that_name_a_thing_make_a_table_of_their_own(repeats_the_year):
+    lines = ["Year,Item,Amount"]
+    for year, cost, profit in [(2022, 71234, 12345), (2023, 80417, 15872), (2024, 91358, 9431)]:
+        again = year if repeats_the_year else ""
+        lines += [f"{year},Revenue,{cost + profit}", f"{again},Cost,{cost}"]
+        lines += [f"{again},Profit,{profit}"]
+    parts, totals = tables_of(read_csv("\n".join(lines)))
+    assert [row[1] for row in rows_of(parts)] == ["2022", "2022", "2023", "2023", "2024", "2024"]
+    assert parts.totals_left_out == ("Revenue",) and names_of(totals) == names_of(parts)
+    assert rows_of(totals) == [
+        ["2", "2022", "Revenue", "83579"],
+        ["5", "2023", "Revenue", "96289"],
+        ["8", "2024", "Revenue", "100789"],
+    ]
+
+
+@pytest.mark.parametrize("above", [False, True])
+def test_unmarked_subtotals_of_a_long_table_are_left_out(above):
+    rng, lines, sales = random.Random(1), ["Name,Sales"], []
+    for area in range(6):
+        own = [rng.randint(100, 99_999) for _ in range(900 + area)]
+        shops = [f"Shop {area}-{n},{amount}" for n, amount in enumerate(own)]
+        shops.insert(0 if above else len(shops), f"Area {area},{sum(own)}")
+        lines += shops
+        sales += own
+    table, areas = tables_of(read_csv("\n".join(lines)))
+    assert [int(row[2]) for row in rows_of(table)] == sales and areas.row_count == 6
 
 
 @pytest.mark.parametrize("most", [5, 100, 100_000])
@@ -300,7 +330,8 @@ def test_formula_marks_a_total_that_the_rows_do_not_add_up_to(low_limits, count)
             formula = b"<f>SUBTOTAL(9,B2:B%d)</f><v>7</v>" % (count - 1)
             data = old.read(name)
             new.writestr(name, data.replace(b"<v>7</v>", formula) if "sheet1" in name else data)
-    [table] = tables_of(read_document(saved.getvalue(), "file:///data.xlsx"))
+    table, totals = tables_of(read_document(saved.getvalue(), "file:///data.xlsx"))
+    assert rows_of(totals) == [[str(count), "In view", "7"]]
     assert (table.row_count, table.totals_left_out) == (count, ("In view",))
 
 

@@ -9,7 +9,7 @@ from deep_research.core.tables import DataTable
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.sheet import Sheet, rows_of
 from deep_research.evidence.reading.sheet_layout import PlacedTable, laid_out, with_folds
-from deep_research.evidence.tables.building import Body, data_table
+from deep_research.evidence.tables.building import Body, data_tables
 from deep_research.evidence.tables.cells import Cell
 from deep_research.evidence.tables.headers import Header, header_of, sides_of
 from deep_research.evidence.tables.packed import packed
@@ -58,8 +58,8 @@ def _data_tables(sheet: Sheet, placed: PlacedTable, titles: Sequence[str]) -> li
     tables = []
     for header, side in sides_of(header_of(placed.block), len(placed.columns)):
         summed = {row + 1 for row, column in sheet.summed if column in placed.columns[side]}
-        tables.append(data_table(header, _body(sheet, placed, header, side), titles, summed))
-    return [table for table in tables if table]
+        tables += data_tables(header, _body(sheet, placed, header, side), titles, summed)
+    return tables
 
 
 def _body(sheet: Sheet, placed: PlacedTable, header: Header, side: slice) -> Body:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from deep_research.core.tables import DataTable
 from deep_research.evidence.document import Block, Document
 from deep_research.evidence.table_splitting import LABEL_TOKENS
-from deep_research.evidence.tables.building import Body, data_table
+from deep_research.evidence.tables.building import Body, data_tables
 from deep_research.evidence.tables.headers import header_of, sides_of
 from deep_research.evidence.text import count_tokens
 
@@ -36,7 +36,7 @@ def _from_blocks(blocks: Sequence[Block]) -> Iterator[DataTable]:
             numbered = enumerate(block.rows[header.end :], 1)
             rows = {number: row[side] for number, row in numbered if any(row[side])}
             body = Body(list(rows), list(zip(*rows.values(), strict=True)))
-            if rows and (table := data_table(header, body, titles)):
+            for table in data_tables(header, body, titles) if rows else ():
                 yield replace(table, page=block.page)
 
 

@@ -3,8 +3,8 @@
 import zlib
 from array import array
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import compress, islice
+from dataclasses import dataclass, replace
+from itertools import accumulate, compress, islice
 from typing import cast
 
 from deep_research.core.tables import DataTable
@@ -18,12 +18,13 @@ from deep_research.evidence.tables.columns import (
     typed,
 )
 from deep_research.evidence.tables.headers import Header, column_names
-from deep_research.evidence.tables.packed import packed
-from deep_research.evidence.tables.totals import total_rows
+from deep_research.evidence.tables.packed import Item, packed
+from deep_research.evidence.tables.totals import says_only_total, total_rows
 from deep_research.evidence.text import shorten
 
 GROUP = "Group"
 """This names the column that is made of the labels which stand over groups of rows."""
+TOTALS = "Only the rows that add up others, which the table before this one leaves out."
 TITLE_TOKENS, MOST_TOTALS_NAMED = 120, 50
 _ROWS_AT_ONCE = 2000
 
@@ -38,6 +39,10 @@ class Body:
     def row(self, place: int) -> list[Cell]:
         return [column[place] for column in self.columns]
 
+    def only(self, places: Sequence[int]) -> "Body":
+        columns = [[column[place] for place in places] for column in self.columns]
+        return Body([self.numbers[place] for place in places], columns)
+
     def without(self, places: Collection[int]) -> "Body":
         if not places:
             return self
@@ -46,41 +51,67 @@ class Body:
         return Body(array("l", compress(self.numbers, kept)), columns)
 
 
-def data_table(
+def data_tables(
     header: Header, body: Body, titles: Sequence[str], summed: Collection[int] = ()
-) -> DataTable | None:
-    """Return the table, or None if it has no data. A formula adds up the rows numbered `summed`."""
+) -> list[DataTable]:
+    """Return the table, if it has data. A formula adds up the rows numbered `summed`.
+
+    A total may be a thing in its own right, as revenue or a nation is. Then the totals follow as a
+    second table, where a query can reach them and still counts nothing twice.
+    """
     body = body.without(_repeated_headers(header.rows, body))
     body, groups = _without_group_labels(body)
     if not body.numbers:
-        return None
+        return []
     marks = decimal_marks(body.columns)
     columns = _typed(body, marks)
     starts = {n for n in range(1, len(groups)) if groups[n] != groups[n - 1]}
     by_formula = [n for n, number in enumerate(body.numbers) if number in summed] if summed else []
-    totals = total_rows(_with_labels(body, columns), starts, by_formula)
-    labels = dict.fromkeys(_label(body, place) for place in sorted(totals))
-    if totals:
-        del columns
-        body = body.without(totals)
-        # A total's label may have made a column of years look like text.
-        columns = _typed(body, marks)
-    columns[0] = _filled_down(columns)
+    totals = sorted(total_rows(_with_labels(body, columns), starts, by_formula))
+    titles = [*titles, *header.titles]
+    if not totals:
+        return [_table(header, body.numbers, columns, groups, titles)]
+    labels = [_label(body, place) for place in totals]
+    if _names_groups_once(columns):  # The row that has a group's name may be its total.
+        body = Body(body.numbers, [_filled_down(body.columns[0]), *body.columns[1:]])
+    del columns
+
+    def part(own: Body, own_titles: Sequence[str]) -> DataTable:
+        own_groups = [group_of[number] for number in own.numbers] if groups else []
+        # A total's label may have made a column of years look like text, so they are typed again.
+        return _table(header, own.numbers, _typed(own, marks), own_groups, own_titles)
+
+    group_of = dict(zip(body.numbers, groups, strict=False))
+    named = (label or f"row {body.numbers[n]}" for label, n in zip(labels, totals, strict=True))
+    left_out = tuple(islice(dict.fromkeys(named), MOST_TOTALS_NAMED))
+    table = replace(part(body.without({*totals}), titles), totals_left_out=left_out)
+    if all(map(says_only_total, labels)):
+        return [table]
+    return [table, part(body.only(totals), [TOTALS, *titles])]
+
+
+def _table(
+    header: Header,
+    numbers: Sequence[int],
+    columns: list[Values],
+    groups: Sequence[str],
+    titles: Sequence[str],
+) -> DataTable:
+    if _names_groups_once(columns):
+        columns[0] = columns[0]._replace(texts=_filled_down(columns[0].texts))
     names = list(header.rows) or [("",) * len(columns)]
     if mixed := [place for place, column in enumerate(columns) if column.percentages]:
         own = column_names(names, len(columns))
         columns += [percentages_of(columns[place]) for place in mixed]
         names = [(*own, *(f"{own[place]} (%)" for place in mixed))]
     if groups:
-        columns.append(Values("text", [g for n, g in enumerate(groups) if n not in totals]))
+        columns.append(Values("text", groups))
         names = [(*row, GROUP) for row in names]
-    title = " ".join(dict.fromkeys(filter(None, [*titles, *header.titles])))
     return DataTable(
         tuple(map(described, column_names(names, len(columns)), columns)),
-        len(body.numbers),
-        _compressed([map(str, body.numbers), *(column.texts for column in columns)]),
-        shorten(title, TITLE_TOKENS),
-        totals_left_out=tuple(islice(labels, MOST_TOTALS_NAMED)),
+        len(numbers),
+        _compressed([map(str, numbers), *(column.texts for column in columns)]),
+        shorten(" ".join(dict.fromkeys(filter(None, titles))), TITLE_TOKENS),
     )
 
 
@@ -108,7 +139,7 @@ def _with_labels(body: Body, columns: Sequence[Values]) -> list[Values]:
 def _label(body: Body, place: int) -> str:
     texts = (cell for cell in body.row(place) if isinstance(cell, str))
     words = dict.fromkeys(text for text in texts if any(map(str.isalpha, text)))
-    return " ".join(islice(words, 2)) or f"row {body.numbers[place]}"
+    return " ".join(islice(words, 2))
 
 
 def _repeated_headers(header: Sequence[Row], body: Body) -> set[int]:
@@ -144,24 +175,21 @@ def _without_group_labels(body: Body) -> tuple[Body, list[str]]:
     return body.without(labels), groups if any(groups) else []
 
 
-def _filled_down(columns: Sequence[Values]) -> Values:
-    """Return the first column, with a group's name in all its rows if only the first one has it.
+def _names_groups_once(columns: Sequence[Values]) -> bool:
+    """Tell whether the first column has each group's name in the group's first row alone.
 
     That is how merged cells are saved as CSV, and how a pivot table is laid out.
     """
     first = columns[0]
-    if all(first.texts):
-        return first
+    if len(columns) < 3 or first.unreadable or not first.texts[0] or all(first.texts):
+        return False
     names = list(filter(None, first.texts))
-    sparse = first.texts[0] and 2 * len(names) <= len(first.texts) + 1 and not first.unreadable
-    if not (
-        sparse and len(columns) > 2 and len(set(names)) == len(names) and all(columns[1].texts)
-    ):
-        return first
-    texts: list[str] = []
-    for text in first.texts:
-        texts.append(text or texts[-1])
-    return first._replace(texts=texts)
+    sparse = 2 * len(names) <= len(first.texts) + 1
+    return sparse and len(set(names)) == len(names) and all(columns[1].texts)
+
+
+def _filled_down(cells: Sequence[Item]) -> list[Item]:
+    return list(accumulate(cells, lambda above, cell: above if cell == "" else cell))
 
 
 def _compressed(columns: Sequence[Iterable[str]]) -> bytes:

@@ -6,8 +6,9 @@ more digits have to agree.
 
 import re
 from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, islice
 from math import log10, sqrt
 from operator import countOf
@@ -29,7 +30,7 @@ _HINTS = ("total", "sum", "all", "world", "average", "mean", *"计計总全均")
 _NO_LETTER = re.compile(r"[(（].*[)）]|[\W\d_]")
 _LONGEST_LABEL = 60
 EVERY_ROW = 5_000
-"""In a longer table, only the ends and the rows that look different are tried."""
+"""In a longer table, a row is tried only if it looks different, or passes a quick test."""
 MOST_FIGURES = 5_000_000
 """The last columns of a very large table are enough to tell, and all would not fit in memory."""
 DIGITS_AT_AN_END, DIGITS_INSIDE, DIGITS_WITH_A_GAP = 3.0, 4.0, 1.0
@@ -42,10 +43,25 @@ class _Figures:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
-        self.values = array("d", [float(text) if text else 0.0 for text in texts])
-        self.sums = array("d", accumulate(self.values, initial=0.0))
+        values = [float(text) if text else 0.0 for text in texts]
+        self.values = array("d", values)
+        self.sums = array("d", list(accumulate(values, initial=0.0)))
+        self._largest = max(max(values), -min(values))
         decimals = max(len(text.partition(".")[2]) for text in texts[:SAMPLE])
         self.step = 10.0**-decimals
+
+    def is_in_reach(self, start: int, row: int) -> bool:
+        """Tell whether some cell is still large enough to be the sum of the rows from `start` on."""
+        return abs(self.sums[row] - self.sums[start]) <= 2 * self._largest
+
+    def may_add_up(self, start: int, row: int) -> bool:
+        gap = abs(self.sums[row] - self.sums[start] - self.values[row])
+        return bool(self.values[row]) and gap <= self.step * sqrt(row - start) * 1.001
+
+    def ends_near(self, head: int) -> range:
+        """Return about where the rows under `head` reach its value, if their sum keeps growing."""
+        end = bisect_left(self.sums, self.sums[head + 1] + self.values[head], head + 1)
+        return range(max(end - 1, head + 3), min(end + 2, len(self.sums)))
 
     def agreement(self, total: float, parts: float, count: int) -> float:
         """Return how many digits of a total the sum of its parts confirms, allowing for rounding."""
@@ -75,6 +91,12 @@ def _hinting(labels: Sequence[str]) -> set[str]:
         return set()
     short = (label for label in set(labels) if len(label) < _LONGEST_LABEL)
     return set(filter(re.compile("|".join(hints), re.I).search, short))
+
+
+def says_only_total(label: str) -> bool:
+    """Tell whether a total's label is empty or a word such as "Total", and so names no thing."""
+    word = _NO_LETTER.sub("", label.lower())
+    return word in ("", "total") or bool(_ONLY_A_TOTAL.fullmatch(word))
 
 
 def total_rows(
@@ -146,18 +168,34 @@ class _Search:
         gapped = (own for own in names if 0 < 3 * countOf(own, "") <= self._count)
         return {row for labels in gapped for row, label in enumerate(labels) if not label}
 
-    def _candidates(self) -> list[int]:
-        if self._count <= EVERY_ROW and self._labels:
-            return list(range(self._count))
-        ends = [0, self._count - 1] if self._labels else []
-        return sorted({*ends, *self._words, *self._gaps, *self._found})
+    def _candidates(self, starts: Sequence[int]) -> Iterator[int]:
+        """Yield the rows worth a close look. `starts` grows as totals are found among them."""
+        marked = {*self._words, *self._gaps, *self._found}
+        if not self._labels:
+            yield from sorted(marked)
+            return
+        marked.add(self._count - 1)
+        in_reach = self._figures
+        for row in range(self._count):
+            start = starts[-1]
+            if row == start:
+                in_reach = self._figures
+            elif in_reach:
+                in_reach = [column for column in in_reach if column.is_in_reach(start, row)]
+            if (
+                self._count <= EVERY_ROW
+                or row in marked
+                or row == start
+                or (in_reach and any(column.may_add_up(start, row) for column in in_reach))
+            ):
+                yield row
 
     def _find_below_their_parts(self) -> None:
         """Find each total of the rows since an earlier total, the start of a group or the top."""
         starts = [0]
         # For each start, this holds what the totals before it add to each column's running sum.
         doubled = {0: [0.0] * len(self._figures)}
-        for row in self._candidates():
+        for row in self._candidates(starts):
             so_far = doubled[starts[-1]]
             for start in {0, *starts[-4:], self._group_start(row, starts[-1])}:
                 before = doubled.get(start, so_far)
@@ -194,7 +232,7 @@ class _Search:
 
     def _find_above_their_parts(self) -> None:
         """Find a total in the first row, and subtotals that each stand above their group."""
-        if self._count <= EVERY_ROW and self._labels:
+        if self._labels:
             for first in (0, 1):
                 self._found |= self._heads_of_groups(first)
         rest = self._found - {0}
@@ -215,7 +253,10 @@ class _Search:
         return heads if len(heads) > 1 and (reaches_the_end or len(heads) > 2) else set()
 
     def _end_of_group(self, head: int) -> int | None:
-        for end in range(self._count, head + 2, -1):
+        ends: Collection[int] = range(head + 3, self._count + 1)
+        if self._count > EVERY_ROW:
+            ends = {end for column in self._figures for end in column.ends_near(head)}
+        for end in sorted(ends, reverse=True):
             parts = [column.sums[end] - column.sums[head + 1] for column in self._figures]
             if self._adds_up(head, parts, range(head + 1, end), at_an_end=True):
                 return end
