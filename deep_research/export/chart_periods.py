@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from math import gcd
 
 from deep_research.evidence.claims.figures import find_figures, narrowed
 from deep_research.evidence.tables.cells import read_date
@@ -16,6 +17,8 @@ _PERIOD = re.compile(
     r"(?:[\dA-Z]{2} ?)?(?:19|20)\d\d(?:[- ]?[\dA-Z/]{1,3}| ?[财財]?年(?:度|.半年|第?.季度|\d\d?月)?)?"
     r"|FY ?\d\d"
 )
+_LONGEST_SPAN = 400
+"""Years further apart than this are written in two ways, as FY21 and 2022 are."""
 _NUMERALS = str.maketrans("一二三四上下", "123412")
 
 
@@ -43,6 +46,16 @@ def time_order(labels: Sequence[str], is_line: bool) -> list[int]:
     if is_line and is_dated and is_distinct and len(set(map(len, moments))) == 1:
         return sorted(places, key=moments.__getitem__)
     return places
+
+
+def steps_in_time(labels: Sequence[str]) -> list[int]:
+    """Return each label's place on an axis of equal steps. Only years may leave steps between them."""
+    moments = _moments(labels)
+    years = [moment[0] for moment in moments if len(moment) == 1]
+    gaps = [later - earlier for earlier, later in pairwise(years)]
+    if len(years) < len(labels) or not gaps or min(gaps) < 1 or sum(gaps) > _LONGEST_SPAN:
+        return list(range(len(labels)))
+    return [(year - years[0]) // gcd(*gaps) for year in years]
 
 
 def after_the_periods(labels: Sequence[str]) -> set[int]:

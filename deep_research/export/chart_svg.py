@@ -7,6 +7,7 @@ from lxml import etree
 from deep_research.export.charts import Chart, width_of
 
 COLORS = ("2B6CC4", "E07B1A", "2E9E6B", "9A5BC4", "C94A5A", "7A828C", "1FA5B8", "A88A1F")
+_MOST_LABELS = 26
 
 
 def draw(chart: Chart) -> str:
@@ -32,7 +33,7 @@ def draw(chart: Chart) -> str:
         margin_right=60 if chart.crowded else 16,
         max_scale=6,
         include_x_axis=True,
-        allow_interruptions=True,
+        allow_interruptions=not chart.spaced,
         dots_size=3.5,
         show_legend=len(chart.series) > 1,
         legend_at_bottom=True,
@@ -44,7 +45,7 @@ def draw(chart: Chart) -> str:
         print_values_position="top",
         value_formatter=chart.written,
     )
-    graph.x_labels = labels
+    graph.x_labels = _thinned(labels) if chart.spaced else labels
     for series in chart.series:
         graph.add(series.name, series.values[::step])
     svg = graph.render_tree()
@@ -53,6 +54,15 @@ def draw(chart: Chart) -> str:
     etree.SubElement(svg, "text", x="16", y="16").text = chart.unit
     _paint(svg, chart)
     return str(etree.tostring(svg, encoding="unicode"))
+
+
+def _thinned(labels: list[str]) -> list[str]:
+    """Blank each label that would run into the one after it."""
+    kept, free = [""] * len(labels), len(labels)
+    for place in reversed(range(len(labels))):
+        if labels[place] and place <= free:
+            kept[place], free = labels[place], place - len(labels) // _MOST_LABELS - 1
+    return kept
 
 
 def _shortened(label: str, width: int) -> str:

@@ -20,7 +20,12 @@ from deep_research.export.chart_cells import (
     amounts_in,
     has_decimal_comma,
 )
-from deep_research.export.chart_periods import after_the_periods, is_period, time_order
+from deep_research.export.chart_periods import (
+    after_the_periods,
+    is_period,
+    steps_in_time,
+    time_order,
+)
 from deep_research.messages import Message
 from deep_research.prose.atoms import plain
 from deep_research.prose.stored import FLAGGED, StoredText
@@ -50,6 +55,8 @@ class Chart:
     left_out: tuple[str, ...] = ()
     """These are the labels of the rows, such as a total, that are no points."""
     decimal_comma: bool = False
+    spaced: bool = False
+    """This is true if empty labels stand for years that the table skips. The line runs over them."""
 
     def written(self, value: float) -> str:
         """Write a value as the report's language does."""
@@ -173,7 +180,7 @@ def _charts(
         # With no unit to go by, only numbers of a like size share an axis.
         apart = not chart.unit and max(peaks) > 10 * min(peaks)
         charts += [_filled(empty, [column]) for column in group] if apart else [chart]
-    return [_without_gaps(chart) if kind == "bar" else chart for chart in charts]
+    return [_without_gaps(chart) if kind == "bar" else _spaced(chart) for chart in charts]
 
 
 def _totals(labels: Sequence[str], columns: Sequence[_Column]) -> set[int]:
@@ -218,6 +225,20 @@ def _filled(chart: Chart, columns: Sequence[_Column]) -> Chart:
     ]
     unit = largest.unit or _unit_in(columns[0].name)
     return replace(chart, unit=unit, series=series, partial=any(c.partial for c in columns))
+
+
+def _spaced(chart: Chart) -> Chart:
+    """Set uneven years as far apart as they are in time, so that a line's slope is true."""
+    steps = steps_in_time(chart.labels)
+    if steps[-1] < len(steps):
+        return chart
+    axis = range(steps[-1] + 1)
+    names = dict(zip(steps, chart.labels, strict=True))
+    series = [
+        Series(s.name, list(map(dict(zip(steps, s.values, strict=True)).get, axis)))
+        for s in chart.series
+    ]
+    return replace(chart, labels=[names.get(n, "") for n in axis], series=series, spaced=True)
 
 
 def _without_gaps(chart: Chart) -> Chart:

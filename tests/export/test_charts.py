@@ -241,3 +241,16 @@ def test_pdf_has_the_drawing(charted, passages):
     with pypdfium2.PdfDocument(render_export(charted, passages, "pdf")) as document:
         text = "".join(page.get_textpage().get_text_range() for page in document)
     assert text.count("311") == 2 and "Figure 1" in text
+
+
+@pytest.mark.parametrize(
+    ("years", "steps"), [((2000, 2015, 2020), (0, 3, 4)), ((2000, 2010, 2020), (0, 1, 2))]
+)
+def test_a_line_sets_years_as_far_apart_as_they_are(years, steps):
+    rows = [[str(year), str(sales)] for year, sales in zip(years, (311, 777, 405), strict=True)]
+    [chart] = charts_of("line", ["Year", "Sales"], rows)
+    svg = etree.fromstring(draw(chart))
+    first, middle, last = (float(dot.get("cx")) for dot in svg.iter("{*}circle", "circle"))
+    assert (middle - first) / (last - first) == pytest.approx(steps[1] / steps[2])
+    assert [chart.labels[step] for step in steps] == list(map(str, years))
+    assert len(svg.xpath("//*[contains(@class, 'line reactive')]")) == 1
