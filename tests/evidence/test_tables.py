@@ -11,6 +11,7 @@ from zipfile import ZipFile
 import openpyxl
 import pytest
 import xlwt
+from evidence.reading.test_column_names import pdf, word
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.styles import Font
@@ -389,6 +390,14 @@ def test_table_of_a_page_is_derived_from_its_blocks():
     [table] = tables_of(read_document(page.encode(), "file:///page.html"))
     assert table.title == "Prices Unit: dollars"
     assert rows_of(table) == [["1", "Basic", "1200"], ["2", "Pro", "3400"]]
+
+
+@pytest.mark.parametrize("saved", [word, pdf("stroke: 1pt")], ids=["Word", "PDF"])
+def test_table_of_a_printed_document_is_typed(saved):
+    rows = [("Port", "Tonnes"), ("North", "1,210"), ("South", "3,405"), ("Total", "4,615")]
+    [table] = tables_of(read_document(saved(rows), "file:///ports"))
+    assert (names_of(table), table.totals_left_out) == (["Port", "Tonnes"], ("Total",))
+    assert rows_of(table) == [["1", "North", "1210"], ["2", "South", "3405"]]
 
 
 def test_workbook_of_an_earlier_release_gives_no_table():

@@ -114,7 +114,7 @@ def _value(text: str) -> str:
 
 def _add_data(sheet: Sheet, end: int, records: list[list[str]]) -> None:
     """Add the records, which end before the row `end`, to the data of a large sheet."""
-    filled = [bool("".join(record).strip()) for record in records]
+    filled = list(map(str.strip, map("".join, records)))
     columns: dict[int, Sequence[str]] = {}
     for column, cells in enumerate(zip_longest(*compress(records, filled), fillvalue="")):
         joined = f"|{'|'.join(cells)}|"

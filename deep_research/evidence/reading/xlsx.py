@@ -1,9 +1,10 @@
 """Reads Excel workbooks (.xlsx, .xlsm), a row at a time."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from itertools import compress, groupby
+from itertools import compress
 from operator import call, itemgetter
 from xml.etree.ElementTree import Element
 
@@ -128,10 +129,16 @@ class _SheetReader:
     def _by_column(self, found: list[tuple[str, ...]]) -> tuple[list[int], dict[int, list[Cell]]]:
         """Return the places of the rows that have values, and each column's values in those rows."""
         numbers = list(dict.fromkeys(map(itemgetter(1), found)))
+        by_letters = defaultdict(list)
+        for cell in found:
+            by_letters[cell[0]].append(cell)
         columns = {}
-        for letters, cells in groupby(sorted(found, key=itemgetter(0)), itemgetter(0)):
+        for letters, cells in by_letters.items():
             _, own_numbers, attributes, saved = zip(*cells, strict=True)
-            values = list(map(call, map(self._reader, attributes), saved))
+            if attributes.count(attributes[0]) == len(attributes):
+                values = list(map(self._reader(attributes[0]), saved))
+            else:
+                values = list(map(call, map(self._reader, attributes), saved))
             if len(values) != len(numbers):
                 by_number = dict(zip(own_numbers, values, strict=True))
                 values = [by_number.get(number, "") for number in numbers]

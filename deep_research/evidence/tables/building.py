@@ -4,7 +4,7 @@ import zlib
 from array import array
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, compress, islice
+from itertools import compress, islice
 from typing import cast
 
 from deep_research.core.tables import DataTable
@@ -19,7 +19,7 @@ from deep_research.evidence.tables.columns import (
 )
 from deep_research.evidence.tables.headers import Header, column_names
 from deep_research.evidence.tables.packed import Item, packed
-from deep_research.evidence.tables.totals import says_only_total, total_rows
+from deep_research.evidence.tables.totals import MOST_FIGURES, says_only_total, total_rows
 from deep_research.evidence.text import shorten
 
 GROUP = "Group"
@@ -98,7 +98,7 @@ def _table(
     titles: Sequence[str],
 ) -> DataTable:
     if _names_groups_once(columns):
-        columns[0] = columns[0]._replace(texts=_filled_down(columns[0].texts))
+        columns[0] = columns[0]._replace(texts=_filled_down(columns[0].texts), parsed=None)
     names = list(header.rows) or [("",) * len(columns)]
     if mixed := [place for place, column in enumerate(columns) if column.percentages]:
         own = column_names(names, len(columns))
@@ -122,6 +122,9 @@ def _typed(body: Body, marks: set[str]) -> list[Values]:
 def _typed_column(body: Body, place: int, marks: set[str]) -> Values:
     names_rows = place == 0 and len(body.columns) > 1
     values = typed(cells := list(body.columns[place]), marks, names_rows)
+    if values.kind == "number":
+        has_room = len(cells) * len(body.columns) <= MOST_FIGURES
+        values = values._replace(parsed=values.numbers() if has_room else None)
     if values.texts is cells:  # They are packed already, and memory is short.
         return values._replace(texts=cast(Sequence[str], body.columns[place]))
     return values._replace(texts=packed(values.texts, len(cells)))
@@ -189,7 +192,11 @@ def _names_groups_once(columns: Sequence[Values]) -> bool:
 
 
 def _filled_down(cells: Sequence[Item]) -> list[Item]:
-    return list(accumulate(cells, lambda above, cell: above if cell == "" else cell))
+    filled = list(cells)
+    for place in range(1, len(filled)):
+        if filled[place] == "":
+            filled[place] = filled[place - 1]
+    return filled
 
 
 def _compressed(columns: Sequence[Iterable[str]]) -> bytes:

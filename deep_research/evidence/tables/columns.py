@@ -1,9 +1,10 @@
 """Decides, for a whole column at once, whether it holds numbers, dates or text."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple, cast
 
 from deep_research.core.tables import Column, ColumnKind
@@ -35,6 +36,12 @@ class Values(NamedTuple):
     """The cells at these places held something else, and their texts are empty."""
     percentages: tuple[tuple[int, str], ...] = ()
     """These are the places and values of the percentages among amounts of another unit."""
+    parsed: "array[float] | None" = None
+    """This keeps what `numbers` gives, since parsing is much of what a large table costs."""
+
+    def numbers(self) -> "array[float]":
+        """Return the values of a column of numbers, with 0 for an empty cell."""
+        return self.parsed or array("d", [float(text) if text else 0.0 for text in self.texts])
 
 
 def decimal_marks(columns: Iterable[Sequence[Cell]]) -> set[str]:
@@ -73,7 +80,10 @@ def _stored_numbers(cells: Sequence[Cell], kinds: set[type]) -> Values | None:
     if str in kinds and any(cell for cell in cells if isinstance(cell, str)):
         return None
     if Measure not in kinds:
-        return Values("number", ["" if cell == "" else f"{cell:.15g}" for cell in cells])
+        if str in kinds:
+            return Values("number", ["" if cell == "" else f"{cell:.15g}" for cell in cells])
+        texts = ("%.15g " * len(cells) % tuple(cells)).split()  # One call is quicker than many.
+        return Values("number", texts, parsed=array("d", cast(Sequence[float], cells)))
     units = {cell.unit for cell in cells if isinstance(cell, Measure)}
     if float in kinds or len(units) > 1:
         return None
@@ -171,16 +181,17 @@ def _settled(readings: Mapping[Cell, Reading], usual: bool | None) -> dict[Cell,
 
 def described(name: str, values: Values) -> Column:
     unreadable = len(values.unreadable)
-    texts = list(filter(None, values.texts))
-    empty = len(values.texts) - len(texts) - unreadable
+    blank = values.texts.count("")
+    empty = blank - unreadable
     if values.kind == "text":
-        counts = Counter(texts)
+        counts = Counter(values.texts)
+        del counts[""]
         examples = tuple(shorten(text, EXAMPLE_TOKENS) for text, _ in counts.most_common(EXAMPLES))
         return Column(name, "text", examples=examples, distinct=len(counts), empty=empty)
     if values.kind == "number":
-        numbers = list(map(float, texts))
-        ends, distinct = (plain(min(numbers)), plain(max(numbers))), len(set(numbers))
+        found = set(compress(values.numbers(), values.texts) if blank else values.numbers())
+        ends, distinct = (plain(min(found)), plain(max(found))), len(found)
     else:
-        dates = set(texts)
+        dates = set(values.texts) - {""}
         ends, distinct = (min(dates), max(dates)), len(dates)
     return Column(name, values.kind, values.unit, *ends, (), distinct, empty, unreadable)

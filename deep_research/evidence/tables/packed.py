@@ -36,6 +36,12 @@ class PackedColumn(Sequence[Item]):
     def __iter__(self) -> Iterator[Item]:
         return chain.from_iterable(map(_unpacked, self._chunks))
 
+    def count(self, value: Any) -> int:
+        """Count a value's cells. Most chunks can be seen to lack a text without unpacking them."""
+        line = f"\n{value}\n"
+        chunks = (c for c in self._chunks if not isinstance(c, str) or line in f"\n{c}\n")
+        return sum(_unpacked(chunk).count(value) for chunk in chunks)
+
     @overload
     def __getitem__(self, place: int) -> Item: ...
     @overload

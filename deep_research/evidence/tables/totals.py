@@ -11,7 +11,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, islice
 from math import log10, sqrt
-from operator import countOf
 from random import Random
 
 from deep_research.evidence.tables.columns import SAMPLE, Values
@@ -41,13 +40,12 @@ NEARLY = 0.15
 class _Figures:
     """This is a column of numbers, which gives the sum of any run of its rows at once."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.texts = texts
-        values = [float(text) if text else 0.0 for text in texts]
-        self.values = array("d", values)
+    def __init__(self, column: Values) -> None:
+        self.texts, self.values = column.texts, column.numbers()
+        values = self.values.tolist()
         self.sums = array("d", list(accumulate(values, initial=0.0)))
         self._largest = max(max(values), -min(values))
-        decimals = max(len(text.partition(".")[2]) for text in texts[:SAMPLE])
+        decimals = max(len(text.partition(".")[2]) for text in self.texts[:SAMPLE])
         self.step = 10.0**-decimals
 
     def is_in_reach(self, start: int, row: int) -> bool:
@@ -110,7 +108,7 @@ class _Search:
     def __init__(self, columns: Sequence[Values], group_starts: Collection[int]) -> None:
         self._count = len(columns[0].texts)
         self._labels = [column.texts for column in columns if column.kind == "text"]
-        numbers = [column.texts for column in columns if _holds_amounts(column)]
+        numbers = list(filter(_holds_amounts, columns))
         self._figures = list(map(_Figures, numbers[-(MOST_FIGURES // self._count) :]))
         self._only_rates = all(c.unit == "%" for c in columns if _holds_amounts(c))
         self._group_starts = group_starts
@@ -165,7 +163,7 @@ class _Search:
 
     def _rows_with_gaps(self, names: Sequence[Sequence[str]]) -> set[int]:
         """Return the rows that lack a label, a date or a serial number, which most rows have."""
-        gapped = (own for own in names if 0 < 3 * countOf(own, "") <= self._count)
+        gapped = (own for own in names if 0 < 3 * own.count("") <= self._count)
         return {row for labels in gapped for row, label in enumerate(labels) if not label}
 
     def _candidates(self, starts: Sequence[int]) -> Iterator[int]:
