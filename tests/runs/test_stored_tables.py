@@ -42,18 +42,17 @@ def test_a_result_is_read_back_whole(install, world, research):
 
 
 def test_a_workbook_stored_without_tables_gains_them_on_a_refresh(install, research, monkeypatch):
-    def sizes():
-        store = install.queue.store
-        evidence = install.rows(report_id).sections[0].evidence
-        ids = {store.reports.passages(report_id)[number].source_id for number in evidence}
-        return [t.row_count for key in ids for t in tables_of(store.sources.get(report_id, key))]
+    def highest_sales():
+        stored = install.queue.store.sources
+        [source_id] = stored.latest(report_id).values()
+        return [table.columns[2].highest for table in tables_of(stored.get(report_id, source_id))]
 
     # Schema 2 kept only the text, and the migration leaves the new column empty.
     row = sources._row
     with monkeypatch.context() as earlier:
         earlier.setattr(sources, "_row", lambda key, doc: row(key, replace(doc, tables=None)))
         report_id = research()
-    assert sizes() == []
+    assert highest_sales() == []
     install.service.refresh_report(report_id)
     install.drain()
-    assert sizes() == [3]
+    assert highest_sales() == ["10.25"]
