@@ -26,6 +26,8 @@ class Column:
     empty: int = 0
     unreadable: int = 0
     """This many cells of a number or date column held something else, and count as empty."""
+    merged: tuple[tuple[int, int], ...] = ()
+    """Each pair has the first and last row, from 0, of a merged cell, whose amount is held once."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,15 @@ class LeftOut:
     cells: int
     unreadable: bool = False
     """Some of these cells may not be empty, but hold what is not a number or a date."""
+    merged: bool = False
+    """These cells are not empty, but merged with one that the figure does not cover."""
+
+    def note(self) -> Message:
+        if self.merged:
+            return Message("result_merged_cells", column=self.column, cells=self.cells)
+        if self.unreadable:
+            return Message("result_unreadable_cells", column=self.column, cells=self.cells)
+        return Message("result_empty_cells", column=self.column, cells=self.cells)
 
 
 @dataclass(frozen=True)
@@ -109,12 +120,7 @@ class QueryResult:
             )
             for table in self.tables
         ]
-        notes += [
-            Message("result_unreadable_cells", column=gap.column, cells=gap.cells)
-            if gap.unreadable
-            else Message("result_empty_cells", column=gap.column, cells=gap.cells)
-            for gap in self.left_out
-        ]
+        notes += [gap.note() for gap in self.left_out]
         if self.rows_cut:
             shown = len(self.rows)
             notes.append(Message("result_cut", shown=shown, rows=shown + self.rows_cut))

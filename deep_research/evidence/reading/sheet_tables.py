@@ -1,21 +1,26 @@
 """Gives each table of a sheet its block of shown text, and its data table of stored values."""
 
 from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, compress, islice
+from itertools import chain, compress, islice, pairwise
 
 from deep_research.core.tables import DataTable
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.sheet import Sheet, rows_of
 from deep_research.evidence.reading.sheet_layout import PlacedTable, laid_out, with_folds
+from deep_research.evidence.table_splitting import is_amount
 from deep_research.evidence.tables.building import Body, data_tables
 from deep_research.evidence.tables.cells import Cell
 from deep_research.evidence.tables.headers import Header, header_of, sides_of
+from deep_research.evidence.tables.merged_amounts import MergedArea
 from deep_research.evidence.tables.packed import packed
+from deep_research.evidence.text import count_tokens
 
 PARTIAL = "This sheet also has hidden rows or columns, which are left out here."
 """The model sees no warnings, so this stands over every piece of such a sheet's tables."""
+SHORT_TOKENS = 6
 FIRST_ROWS = "This table has {count:,} rows of data, and only its first rows are shown."
 
 
@@ -34,9 +39,30 @@ def read_sheet(sheet: Sheet) -> tuple[list[Block], list[DataTable]]:
     return blocks, tables
 
 
+def _said_once(placed: PlacedTable) -> Block:
+    """Return the table's block, with a long text that is merged across columns only in the first.
+
+    A header or a short value stays in each column, since it says something of each.
+    """
+    rows = list(placed.block.rows)
+    if all(len(line.parts) == len(line.cells) for line in placed.lines):
+        return placed.block
+    for n in range(header_of(placed.block).end, len(rows)):
+        if len(placed.lines[n].parts) < len(placed.lines[n].cells):
+            rows[n] = tuple(
+                "" if cell == left and _is_long(cell) else cell
+                for left, cell in pairwise(("", *rows[n]))
+            )
+    return replace(placed.block, rows=tuple(rows))
+
+
+def _is_long(cell: str) -> bool:
+    return count_tokens(cell) > SHORT_TOKENS and not is_amount(cell)
+
+
 def _first_rows(sheet: Sheet, placed: PlacedTable, table: DataTable | None) -> Block:
     """Return the table's block. If some rows are only data, it ends before the first of those."""
-    block = with_folds(placed.block, placed.lines)
+    block = with_folds(_said_once(placed), placed.lines)
     rows = map(
         sheet.data.rows.__getitem__, sheet.data.between(placed.lines[0].row, placed.last_row)
     )
@@ -58,8 +84,15 @@ def _data_tables(sheet: Sheet, placed: PlacedTable, titles: Sequence[str]) -> li
     tables = []
     for header, side in sides_of(header_of(placed.block), len(placed.columns)):
         summed = {row + 1 for row, column in sheet.summed if column in placed.columns[side]}
-        tables += data_tables(header, _body(sheet, placed, header, side), titles, summed)
+        merged = list(_merged(sheet, placed.columns[side]))
+        tables += data_tables(header, _body(sheet, placed, header, side), titles, summed, merged)
     return tables
+
+
+def _merged(sheet: Sheet, columns: Sequence[int]) -> Iterator[MergedArea]:
+    for top, left, bottom, right in sheet.merged:
+        if covered := range(bisect_left(columns, left), bisect_right(columns, right)):
+            yield MergedArea(top + 1, bottom + 1, covered)
 
 
 def _body(sheet: Sheet, placed: PlacedTable, header: Header, side: slice) -> Body:

@@ -18,6 +18,7 @@ from deep_research.evidence.tables.columns import (
     typed,
 )
 from deep_research.evidence.tables.headers import Header, column_names
+from deep_research.evidence.tables.merged_amounts import MergedArea, with_merged
 from deep_research.evidence.tables.packed import Item, packed
 from deep_research.evidence.tables.totals import MOST_FIGURES, says_only_total, total_rows
 from deep_research.evidence.text import shorten
@@ -52,7 +53,11 @@ class Body:
 
 
 def data_tables(
-    header: Header, body: Body, titles: Sequence[str], summed: Collection[int] = ()
+    header: Header,
+    body: Body,
+    titles: Sequence[str],
+    summed: Collection[int] = (),
+    merged: Sequence[MergedArea] = (),
 ) -> list[DataTable]:
     """Return the table, if it has data. A formula adds up the rows numbered `summed`.
 
@@ -70,7 +75,7 @@ def data_tables(
     totals = sorted(total_rows(_with_labels(body, columns), starts, by_formula))
     titles = [*titles, *header.titles]
     if not totals:
-        return [_table(header, body.numbers, columns, groups, titles)]
+        return [_table(header, body.numbers, columns, groups, titles, merged)]
     labels = [_label(body, place) for place in totals]
     if _names_groups_once(columns):  # The row that has a group's name may be its total.
         body = Body(body.numbers, [_filled_down(body.columns[0]), *body.columns[1:]])
@@ -79,7 +84,7 @@ def data_tables(
     def part(own: Body, own_titles: Sequence[str]) -> DataTable:
         own_groups = [group_of[number] for number in own.numbers] if groups else []
         # A total's label may have made a column of years look like text, so they are typed again.
-        return _table(header, own.numbers, _typed(own, marks), own_groups, own_titles)
+        return _table(header, own.numbers, _typed(own, marks), own_groups, own_titles, merged)
 
     group_of = dict(zip(body.numbers, groups, strict=False))
     named = (label or f"row {body.numbers[n]}" for label, n in zip(labels, totals, strict=True))
@@ -96,6 +101,7 @@ def _table(
     columns: list[Values],
     groups: Sequence[str],
     titles: Sequence[str],
+    merged: Sequence[MergedArea],
 ) -> DataTable:
     if _names_groups_once(columns):
         columns[0] = columns[0]._replace(texts=_filled_down(columns[0].texts), parsed=None)
@@ -107,8 +113,9 @@ def _table(
     if groups:
         columns.append(Values("text", groups))
         names = [(*row, GROUP) for row in names]
+    about = list(map(described, column_names(names, len(columns)), columns))
     return DataTable(
-        tuple(map(described, column_names(names, len(columns)), columns)),
+        with_merged(about, columns, numbers, merged),
         len(numbers),
         _compressed([map(str, numbers), *(column.texts for column in columns)]),
         shorten(" ".join(dict.fromkeys(filter(None, titles))), TITLE_TOKENS),

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from typing import overload
+from typing import Any, overload
 
 from deep_research.core.tables import Column, DataTable
 
@@ -22,6 +22,12 @@ def data_digest(tables: Sequence[DataTable] | None) -> str:
     return "" if tables is None else hashlib.sha256(tables_as_bytes(tables)).hexdigest()
 
 
+def _column(saved: dict[str, Any]) -> Column:
+    saved["examples"] = tuple(saved["examples"])
+    saved["merged"] = tuple(map(tuple, saved.get("merged", ())))
+    return Column(**saved)
+
+
 class SavedTables(Sequence[DataTable]):
     """These tables are loaded at their first use, so that reading passages doesn't pay for them."""
 
@@ -32,8 +38,7 @@ class SavedTables(Sequence[DataTable]):
     def _tables(self) -> list[DataTable]:
         saved, tables = io.BytesIO(self._load()), []
         for about in json.loads(saved.readline()):
-            columns = (own | {"examples": tuple(own["examples"])} for own in about["columns"])
-            about["columns"] = tuple(Column(**column) for column in columns)
+            about["columns"] = tuple(map(_column, about["columns"]))
             about["totals_left_out"] = tuple(about["totals_left_out"])
             tables.append(DataTable(**about | {"data": saved.read(about["data"])}))
         return tables

@@ -35,16 +35,28 @@ def coverage(
     rows = " UNION ALL ".join(
         f"SELECT _place, _met FROM ({_rows_read(database, scan) or whole})" for scan in scans
     )
-    [(covered, *missing)] = database.execute(
-        f"SELECT {', '.join(counts)} FROM {table} JOIN"
-        f" (SELECT _place, bool_or(_met) AS _met FROM ({rows}) GROUP BY _place)"
+    read = (
+        f"{table} JOIN (SELECT _place, bool_or(_met) AS _met FROM ({rows}) GROUP BY _place)"
         f" ON {table}.rowid = _place"
-    ).fetchall()
-    return covered, [
-        LeftOut(column.name, cells, column.kind == "text" or bool(column.unreadable))
-        for column, cells in zip(readings, missing, strict=True)
-        if cells
-    ]
+    )
+    [(covered, *missing)] = database.execute(f"SELECT {', '.join(counts)} FROM {read}").fetchall()
+    gaps = []
+    for column, cells in zip(readings, missing, strict=True):
+        shared, uncounted = _merged_cells(database, read, column) if column.merged else (0, 0)
+        unreadable = column.kind == "text" or bool(column.unreadable)
+        gaps.append(LeftOut(column.name, cells - shared, unreadable))
+        gaps.append(LeftOut(column.name, uncounted, merged=True))
+    return covered, [gap for gap in gaps if gap.cells]
+
+
+def _merged_cells(database: Connection, read: str, column: Column) -> tuple[int, int]:
+    """Count the cells `read` that share a merged amount, and those whose amount was not counted."""
+    sql = f"SELECT _place, _met, {quoted(column.name)} IS NULL FROM {read}"
+    rows = database.execute(sql).fetchall()
+    counted = {place for place, met, is_null in rows if met and not is_null}
+    tops = {place: top for top, last in column.merged for place in range(top, last + 1)}
+    shared = [(tops[place], met) for place, met, is_null in rows if is_null and place in tops]
+    return len(shared), sum(bool(met) and top not in counted for top, met in shared)
 
 
 def _readings_with_gaps(tree: Node, columns: Sequence[Column]) -> dict[Column, str]:
@@ -61,7 +73,7 @@ def _readings_with_gaps(tree: Node, columns: Sequence[Column]) -> dict[Column, s
         if column.kind == "text":
             for cast in [n for n in nodes if n.get("try_cast") and names_in(n) == {name}][:1]:
                 readings[column] = _on_one_row(cast, column)
-        elif (column.empty or column.unreadable) and name in used:
+        elif (column.empty or column.unreadable or column.merged) and name in used:
             readings[column] = quoted(column.name)
     return readings
 

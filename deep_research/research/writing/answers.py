@@ -11,9 +11,17 @@ from deep_research.providers.interfaces import Reply
 from deep_research.research.model_calls import ModelCaller
 from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import CANDIDATES, as_saved, best_passages
-from deep_research.research.prompts import TEXT, Prompt, list_of, numbered, object_of, prompt
+from deep_research.research.prompts import (
+    TEXT,
+    Prompt,
+    list_of,
+    numbered,
+    object_of,
+    prompt,
+    size_of,
+)
 from deep_research.research.replies import json_in, lines_in
-from deep_research.research.tables_at_hand import TablesAtHand
+from deep_research.research.tables_at_hand import TablesAtHand, is_spreadsheet
 from deep_research.research.writing.lengths import length_in_words
 from deep_research.research.writing.quoting import fitted
 from deep_research.research.writing.sections import (
@@ -24,6 +32,7 @@ from deep_research.research.writing.sections import (
 )
 
 MOST_PHRASES, LONGEST_PHRASE, TALK_ROOM = 4, 200, 1500
+SMALL_SHEET_PASSAGES = 15
 Talk = Sequence[Sequence[str]]
 """The talk so far is the earlier questions, each with its answer."""
 
@@ -58,12 +67,25 @@ def look_up(
     room: int,
     tables: TablesAtHand,
 ) -> list[SavedPassage]:
-    """Find the passages that best match a question and its phrases, as many as fit in the room."""
+    """Find the passages that best match a question and its phrases, as many as fit in the room.
+
+    The rest of a small sheet follows them, and may take half as much room again.
+    """
     with COMPUTING:
         found = [as_saved(index.evidence(aim, CANDIDATES), source_ids) for aim in aims]
     found = [list(tables.thinned(ranking)) for ranking in found]
     with COMPUTING:
-        return best_passages(found, room, copies_only=True)
+        best = best_passages(found, room, copies_only=True)
+    spare = room * 3 // 2 - sum(map(size_of, best))
+    # A form's unit or its note may stand far from the row that is asked about.
+    for url, sheet in dict.fromkeys((p.url, p.sheet) for p in best if is_spreadsheet(p.url)):
+        own = [passage for passage in index.passages_of(url) if passage.sheet == sheet]
+        whole = as_saved(own, source_ids) if len(own) <= SMALL_SHEET_PASSAGES else []
+        rest = [passage for passage in whole if passage not in best]
+        size = sum(map(size_of, rest))
+        if size <= spare and not any(map(tables.large_tables_of, rest)):
+            best, spare = [*best, *rest], spare - size
+    return best
 
 
 def write_answer(
