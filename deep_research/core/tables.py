@@ -62,9 +62,11 @@ class TableUsed:
     sheet: str
     row_count: int
     rows_covered: int
-    """This many of its rows met the query's conditions."""
+    """The query read this many of its rows, of which a later step of it may have used fewer."""
     source_id: str = ""
     """The query ran on this reading of the source."""
+    distinct: tuple[int, ...] = ()
+    """Its text columns have these numbers of different values, such as 31 provinces."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,10 @@ class QueryResult:
     def from_json(saved: Mapping[str, Any]) -> "QueryResult":
         return QueryResult(
             saved["query"],
-            tuple(TableUsed(**table) for table in saved["tables"]),
+            tuple(
+                TableUsed(**table | {"distinct": tuple(table["distinct"])})
+                for table in saved["tables"]
+            ),
             tuple(saved["columns"]),
             tuple(map(tuple, saved["rows"])),
             saved["rows_cut"],

@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 
 PROMPT_TAG = re.compile(
     r"<(?=\s*/?\s*(?:passage|source|schema|topic|written|current"
-    r"|claim|sentence|storyline|request|result|table|think)\b)",
+    r"|claim|sentence|storyline|request|query|result|table|think)\b)",
     re.I,
 )
 

@@ -1,7 +1,7 @@
 """Names a report's tables for a model, and turns the model's queries into passages.
 
 A prompt shows them with the macros in `prompts/_tables.j2`: `tables(described)`, `how_to_query()`
-and `failed(failures)`. A result is shown as any passage is, and its tag carries its query.
+and `failed(failures)`. A result is shown as any passage is, after its query.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -53,7 +53,6 @@ class ReportTables:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._source_ids: set[str] = set()
-        self._described: set[str] = set()
         self.named: dict[str, NamedTable] = {}
 
     def __bool__(self) -> bool:
@@ -80,30 +79,6 @@ class ReportTables:
                 if source_id not in self._source_ids:
                     new += self.add(self._context.journal.source(source_id), source_id)
         return new
-
-    def describe(self, room: int, only_new: bool = False) -> str:
-        """Return the `<table>` tags, escaped for a prompt, in about `room` tokens.
-
-        With `only_new`, leave out the tables that `mark_described` has covered. To fit, examples
-        go first, then columns, then the last tables. Nothing changes, so a prompt's builder may
-        call this several times.
-        """
-        wanted = [t for t in self.named.values() if not (only_new and t.name in self._described)]
-        for examples, columns in _DETAIL:
-            texts = [_description(table, examples, columns) for table in wanted]
-            if sum(map(count_tokens, texts)) <= room:
-                break
-        kept = texts[:1]
-        room -= sum(map(count_tokens, kept))
-        for text in texts[1:]:
-            room -= count_tokens(text)
-            if room >= 0:
-                kept.append(text)
-        return "\n".join(kept)
-
-    def mark_described(self) -> None:
-        """Note that the conversation has now been told of every table added so far."""
-        self._described = set(self.named)
 
     def run(self, statements: Sequence[str]) -> list[SavedPassage | QueryFailure]:
         """Run each statement alone, and return its result or its failure, in the same order.
@@ -202,6 +177,24 @@ class ReportTables:
         )
 
 
+def describe(tables: Sequence[NamedTable], room: int) -> str:
+    """Return the `<table>` tags, escaped for a prompt, in about `room` tokens.
+
+    To fit, examples go first, then columns, then the last tables.
+    """
+    for examples, columns in _DETAIL:
+        texts = [_description(table, examples, columns) for table in tables]
+        if sum(map(count_tokens, texts)) <= room:
+            break
+    kept = texts[:1]
+    room -= sum(map(count_tokens, kept))
+    for text in texts[1:]:
+        room -= count_tokens(text)
+        if room >= 0:
+            kept.append(text)
+    return "\n".join(kept)
+
+
 def _line(row: Sequence[str]) -> str:
     """Write a row between `|`. Unlike `written_row`, it takes equal cells for no merged one."""
     return "|" + "".join(written_row((cell,))[1:] for cell in row)
@@ -210,7 +203,8 @@ def _line(row: Sequence[str]) -> str:
 def _used(named: NamedTable, rows_covered: int) -> TableUsed:
     document, table = named.document, named.table
     about = (document.url, named.place, document.title, table.sheet, table.row_count)
-    return TableUsed(named.name, *about, rows_covered, named.source_id)
+    groups = {column.distinct for column in table.columns if column.kind == "text"}
+    return TableUsed(named.name, *about, rows_covered, named.source_id, tuple(sorted(groups)))
 
 
 def _description(named: NamedTable, examples: int, columns: int) -> str:

@@ -11,7 +11,13 @@ from deep_research.evidence.terms import tokens
 from deep_research.evidence.text import count_tokens
 from deep_research.research.context import Context
 from deep_research.research.prompts import TEXT, list_of, size_of
-from deep_research.research.tables import MOST_STATEMENTS, NamedTable, QueryFailure, ReportTables
+from deep_research.research.tables import (
+    MOST_STATEMENTS,
+    NamedTable,
+    QueryFailure,
+    ReportTables,
+    describe,
+)
 from deep_research.sources import kind_of_source
 
 STATEMENTS = list_of(TEXT, MOST_STATEMENTS)
@@ -77,9 +83,7 @@ class TablesAtHand:
 
     def describe(self, tables: Sequence[NamedTable], room: int) -> str:
         """Return the tables' descriptions, or nothing if not even one fits the room."""
-        chosen = ReportTables(self._context)
-        chosen.named = {named.name: named for named in tables}
-        described = chosen.describe(min(room, DESCRIPTION_ROOM))
+        described = describe(tables, min(room, DESCRIPTION_ROOM))
         return described if count_tokens(described) <= room else ""
 
     def thinned(self, passages: Iterable[SavedPassage]) -> Iterator[SavedPassage]:
@@ -90,6 +94,28 @@ class TablesAtHand:
             if not large or not large <= met:
                 yield passage
             met |= large
+
+    def for_querying(self, passages: Iterable[SavedPassage]) -> list[SavedPassage]:
+        """Keep a piece of a large table only if it may spell a value that the description lacks."""
+        listed = {
+            name
+            for name, named in self._offered.items()
+            if all(c.distinct <= len(c.examples) for c in named.table.columns if c.kind == "text")
+        }
+        return self._without_pieces_of(listed, self.thinned(passages))
+
+    def led_by(
+        self, results: Sequence[SavedPassage], passages: Iterable[SavedPassage]
+    ) -> list[SavedPassage]:
+        """Return the results and then the passages, but for pieces of a large table that gave one."""
+        given = [p.result for p in results if p.result and p.result.rows]
+        queried = {used.name for result in given for used in result.tables}
+        return [*results, *self._without_pieces_of(queried, passages)]
+
+    def _without_pieces_of(
+        self, names: set[str], passages: Iterable[SavedPassage]
+    ) -> list[SavedPassage]:
+        return [p for p in passages if not (large := self.large_tables_of(p)) or large - names]
 
     def large_tables_of(self, passage: SavedPassage) -> set[str]:
         """Return the names of the large tables that the passage may be a piece of."""

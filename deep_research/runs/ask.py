@@ -98,7 +98,8 @@ def _write(work: Work) -> Checkpoint:
         citable = cited_in(others, work.passages)
         tables.offer_behind([*found, *citable])
         earlier = "\n".join(chain(*talk[-TALK_BEFORE_QUERIES:]))
-        found[:0] = Analyst(work.writer, tables, question, earlier, found).work_out()
+        results = Analyst(work.writer, tables, question, earlier, found).work_out()
+        found = tables.led_by(results, found)
         written = write_answer(work.writer, section, found, others, citable, talk)
     cited = [number for claim in written.claims for number in claim.passage_ids]
     answer = replace(

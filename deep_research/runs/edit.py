@@ -49,7 +49,9 @@ class EditByHand(Change):
         titles = {old.id: old.title for old in work.report.sections}
         put_under_title(body, section.title, is_new=section.title != titles.get(section.id))
         passages = {passage.id: passage for source in sources.values() for passage in source}
-        checker = replace(_checker(work), passages=work.passages | passages, optional=True)
+        checker = replace(
+            _checker(work), passages=work.passages | passages, optional=True, is_typed=True
+        )
         look = WholeSourceCheck(work.context, checker)
         look.check(body)
         passages |= look.found

@@ -249,7 +249,13 @@ def test_typed_figure_never_moves_a_value_that_is_given(expression):
         ("SELECT Year AS y, AVG(Margin) FROM t1 WHERE y = 2015 GROUP BY y", 2, [("Margin", 1)]),
         ("SELECT SUM(Sales) FILTER (Year = 2024) FROM t1", 2, []),
         ("SELECT COUNT(*) FROM t1 WHERE Sales IS NULL", 1, []),
-        ("SELECT a.Sales FROM t1 a JOIN t1 b USING (Region) WHERE a.Year > b.Year", 4, []),
+        ("SELECT a.Sales FROM t1 a JOIN t1 b USING (Region) WHERE a.Year = b.Year + 9", 4, []),
+        (
+            "SELECT a.Region FROM t1 a JOIN t1 b USING (Region)"
+            " WHERE a.Year = 2015 AND b.Year = 2024 AND b.Sales > 2 * a.Sales",
+            4,
+            [],
+        ),
         ("SELECT SUM(TRY_CAST(right(a.Region, 2) AS INT)) FROM t1 a", 5, [("Region", 4, True)]),
         (BY_YEAR + "SELECT MAX(s) FROM y", 4, []),
         ("SELECT (SELECT MAX(Year) FROM t1 b WHERE b.Region = a.Region) FROM t1 a", 5, []),
@@ -258,6 +264,25 @@ def test_typed_figure_never_moves_a_value_that_is_given(expression):
 def test_result_says_what_it_covered_and_left_out(query, covered, left_out):
     result, tables = answer(query)
     assert (tables, result.left_out) == ({"t1": covered}, tuple(LeftOut(*g) for g in left_out))
+
+
+@pytest.mark.parametrize(
+    ("selected", "header"),
+    [
+        ('SUM("GDP_亿元") AS total', "total (亿元)"),
+        ('MAX("GDP_亿元") - MIN("GDP_亿元") AS gap', "gap (亿元)"),
+        ('SUM("GDP_亿元") AS "合计_亿元"', "合计_亿元"),
+        ('SUM("GDP_亿元") AS "合计（万元）"', "合计（亿元）"),
+        ('SUM("GDP_亿元") / 10000 AS "合计_万亿元"', "合计_万亿元"),
+        ('COUNT("GDP_亿元") AS n', "n"),
+        ('1 / SUM("GDP_亿元") AS inverse', "inverse"),
+        ('AVG("Sales ($ million)") AS mean', "mean ($ million)"),
+        ('AVG("能耗(吨/万元)") AS mean', "mean"),
+    ],
+)
+def test_a_value_keeps_the_scale_of_its_column_whatever_it_is_called(selected, header):
+    scaled = table("Region,GDP_亿元,Sales ($ million),能耗(吨/万元)\nNorth,15,3,2\nSouth,27,4,9\n")
+    assert answer(f"SELECT {selected} FROM t1", t1=scaled)[0].columns == (header,)
 
 
 def test_headers_of_a_wide_table_count_as_its_cells():

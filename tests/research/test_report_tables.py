@@ -9,7 +9,7 @@ from deep_research.evidence.claims.readings import passage_readings
 from deep_research.evidence.reading import read_document
 from deep_research.evidence.text import count_tokens
 from deep_research.research import tables as module
-from deep_research.research.tables import QueryFailure, ReportTables
+from deep_research.research.tables import QueryFailure, ReportTables, describe
 
 pytestmark = pytest.mark.slow
 
@@ -40,16 +40,15 @@ def holding(*source_ids, journal=None):
     return tables
 
 
-def test_tables_are_named_in_order_and_described_once():
+def test_tables_are_named_in_order_and_described_in_the_room():
     tables = holding("people")
-    tables.mark_described()
     assert [t.name for t in tables.add(SOURCES["sales"], "sales")] == ["t2"]
     assert tables.add(SOURCES["sales"], "sales") == []
-    new = tables.describe(1000, only_new=True)
+    new = describe([tables.named["t2"]], 1000)
     assert new.startswith('<table name="t2" rows="4"') and new.count("</table>") == 1
     assert '"Sales" number, 700 to 1500, 1 empty' in new and "'North'" in new
-    whole = tables.describe(1000)
-    short = tables.describe(count_tokens(whole) - 5)
+    whole = describe([*tables.named.values()], 1000)
+    short = describe([*tables.named.values()], count_tokens(whole) - 5)
     assert short.count("<table ") == 2 and "'North'" not in short
 
 
@@ -60,7 +59,7 @@ def test_result_is_a_table_that_has_no_figure_of_the_query():
     [passage] = holding("sales").run([query])
     assert passage.text == (
         "| total | b | c |\n| 3700 | 3700 | 3700 |\n\n"
-        "Worked out from 4 of the table's 4 rows. Empty cells left out of “Sales”: 1."
+        "The query read 4 of the table's 4 rows. Empty cells left out of “Sales”: 1."
     )
     assert {figure.value for figure in passage_readings(passage.text)} == {3700, 4, 1}
     assert QueryResult.from_json(passage.result.to_json()) == passage.result

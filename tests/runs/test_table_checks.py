@@ -60,6 +60,15 @@ def test_typed_totals_and_the_editors(shops, options):
     assert outcomes(shops.install, shops.id) == [BOTH[0], *typed]
 
 
+def test_typed_totals_that_cite_nothing(shops, options):
+    shops.make(options=options)
+    query = {"verdict": "supported", "sql": SUM, "about": "total"}
+    shops.world.judge = lambda claim: query if "in all" in claim else judge(claim)
+    shops.service.edit_section(shops.id, 3, f"{RIGHT}.\n\n{WRONG}.")
+    shops.finish()
+    assert outcomes(shops.install, shops.id) == BOTH
+
+
 def test_an_answers_totals(shops, options):
     shops.make(options=options)
     shops.texts["Answer"] = f"{RIGHT} [1]. {WRONG} [1]."

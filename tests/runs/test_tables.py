@@ -155,6 +155,15 @@ def test_a_question_reaches_a_table_that_the_report_never_used(install, world, s
     assert (claim.sentence, claim.verdict) == sold(TOTAL)
 
 
+def test_an_answer_is_written_from_a_result_and_not_from_stray_rows(install, world, shops):
+    world.sql = asking(lambda call: is_research(call) or is_analyst(call), SUM)
+    report = shops()
+    install.service.ask_report(report.report_id, "What were the shops' sales?", wait_seconds=0)
+    install.drain()
+    [asked] = [call.text for call in world.calls if "You answer a reader's" in call.text]
+    assert f"{SUM}</query>" in asked and not re.search(r'<passage [^>]* rows="', asked)
+
+
 def test_an_added_summary_may_query(install, world, shops):
     report = shops()
     world.sql = asking(is_analyst, SUM)

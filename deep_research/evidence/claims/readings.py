@@ -34,8 +34,7 @@ def readings(figure: Figure, row: str, header: str = "") -> list[Figure]:
     caption, _, heads = header.rpartition("\n")
     columns = heads.split(" | ")
     column = row.count(" | ", 0, figure.start)
-    # A column's name sets its unit apart with an underscore, as in `GDP_亿元` or `sum("GDP_亿元")`.
-    name = "".join(columns[column : column + 1]).replace("_", "(").replace('"', "")
+    name = _as_label("".join(columns[column : column + 1]))
     own = "\n".join([row.partition(" | ")[0] if column else "", name])
     caption = f"{caption}\n{columns[0]}"
     labelled = _labelled(figure, _units_in(own), _units_in(caption))
@@ -92,6 +91,21 @@ def passage_readings(passage: str) -> tuple[Figure, ...]:
                 *(_as_percentages(amounts) if share and n not in in_percent else ()),
             ]
     return tuple(found)
+
+
+def scale_in(column: str) -> str:
+    """Return the part of a column's name that gives its values a scale, such as `亿元`, if one does."""
+    label = narrowed(_as_label(column))
+    if "/" in label or _EXCEPTED.search(label):
+        return ""  # The scale of `吨/万元` is that of its divisor.
+    powers = {unit.scale for unit in _units_in(label) if unit.scale}
+    parts = (part.strip() for part in reversed(_LABEL_PARTS.split(label)))
+    return next((part for part in parts if powers & heading_powers(part)), "")
+
+
+def _as_label(column: str) -> str:
+    """Set apart the unit that follows an underscore, as in `GDP_亿元` or `sum("GDP_亿元")`."""
+    return column.replace("_", "(").replace('"', "")
 
 
 def _as_percentages(amounts: Sequence[Figure]) -> list[Figure]:

@@ -15,6 +15,7 @@ from deep_research.providers.queries.syntax import (
     expression_of,
     names_in,
     parse,
+    parts_of,
     sql_of,
     text_of,
     walk,
@@ -97,7 +98,9 @@ def _rows_read(database: Connection, scan: Scan) -> str | None:
     if not scan.select:
         return None
     where, source = scan.select.get("where_clause"), scan.select["from_table"]
-    parts = [text_of(where)] if where else []
+    tests = parts_of(where) if where else []
+    # Rows that a join sets against each other were read, whichever of them is the larger.
+    parts = [text_of(t) for t in tests if not (source["type"] == "JOIN" and _compares_cells(t))]
     parts += _own_conditions(scan.select)
     condition = " AND ".join(f"({part})" for part in parts) or "true"
     # A join's own condition has to stay as it is, or every pair of rows would be tried.
@@ -113,6 +116,14 @@ def _rows_read(database: Connection, scan: Scan) -> str | None:
     except (duckdb.BinderException, duckdb.ParserException):
         return None
     return sql
+
+
+def _compares_cells(test: Node) -> bool:
+    """Tell whether a condition weighs two tables' cells, and is not one that pairs their rows."""
+    owners = {
+        node["column_names"][0].lower() for node in walk(test) if node.get("column_names", [])[1:]
+    }
+    return len(owners) > 1 and test["type"].startswith(("COMPARE_LESS", "COMPARE_GREATER"))
 
 
 def _own_conditions(select: Node) -> list[str]:

@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from deep_research.core.tables import Column
+from deep_research.evidence.claims.readings import scale_in
 from deep_research.providers.queries.errors import QueryError
 from deep_research.providers.queries.functions import COUNTS, RANKS, converted, either, result_of
 from deep_research.providers.queries.labels import years_in
@@ -293,7 +294,9 @@ def _cell_of(table: str, column: Column) -> Value:
     is_small = column.kind == "number" and abs(float(column.highest or 0)) <= 1000
     if is_small or "%" in column.unit + column.name:
         offsets = OF_A_RATIO
-    return Value(samples_for(table, column.name), offsets=offsets, unit=column.unit)
+    scale = scale_in(column.name) if column.kind == "number" and column.unit != "%" else ""
+    unit = scale if column.unit in scale else f"{column.unit} {scale}".strip()
+    return Value(samples_for(table, column.name), offsets=offsets, unit=unit)
 
 
 def _constant(literal: Node) -> Value:

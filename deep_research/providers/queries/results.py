@@ -8,6 +8,8 @@ from itertools import count, product
 from string import ascii_uppercase
 
 from deep_research.core.tables import QueryResult
+from deep_research.evidence.claims.readings import scale_in
+from deep_research.evidence.claims.units import heading_powers
 from deep_research.evidence.text import one_line
 from deep_research.providers.queries.errors import QueryError
 from deep_research.providers.queries.labels import Labels
@@ -106,8 +108,11 @@ def _masks(
 
 
 def _header(name: str, value: Value, labels: Labels) -> str:
+    """Return a column's name with the unit of its cells, whatever the model has called it."""
     header = _fitted(labels.masked(name, is_header=True))
-    return header if value.unit in header else f"{header} ({value.unit})"
+    if (powers := heading_powers(value.unit)) and (stated := scale_in(header)):
+        return header if heading_powers(stated) == powers else header.replace(stated, value.unit)
+    return header if value.unit in header and not powers else f"{header} ({value.unit})"
 
 
 def _fitted(text: str) -> str:

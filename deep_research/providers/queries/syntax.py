@@ -107,6 +107,11 @@ def limits_of(query: Node) -> list[int]:
     return [int(limit["text"]) for limit in limits if limit.get("text", "").isdecimal()]
 
 
+def parts_of(condition: Node) -> list[Node]:
+    """Return the conditions that AND joins into this one."""
+    return condition["children"] if condition["type"] == "CONJUNCTION_AND" else [condition]
+
+
 def conditions_of(tree: Node) -> tuple[str, ...]:
     """Return each condition that has a constant, as SQL."""
     found = []
@@ -115,7 +120,7 @@ def conditions_of(tree: Node) -> tuple[str, ...]:
         if node.get("function_name") in ("if", "count_if", "countif"):
             clauses += arguments_of(node)[:1]
         for clause in clauses:
-            for part in clause["children"] if clause["type"] == "CONJUNCTION_AND" else [clause]:
+            for part in parts_of(clause):
                 if any("literal" in inner for inner in walk(part)):
                     text = text_of(part)
                     is_wrapped = part["class"] in ("COMPARISON", "BETWEEN") and text[0] == "("

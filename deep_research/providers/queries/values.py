@@ -161,9 +161,8 @@ def _adjusted(sign: str, left: Value, right: Value) -> Value:
         samples = _apply(sign, zip(*sides, strict=True))
     offsets = frozenset() if sign in "+-" and numbers else cells.offsets
     is_growth = sign in "+-" and numbers == {1} and cells.offsets == OF_A_RATIO
-    return Value(
-        samples, offsets=offsets, unit=cells.unit if numbers <= {1} else "", is_growth=is_growth
-    )
+    unit = cells.unit if numbers <= {1} and (cells is left or sign in "+-*") else ""
+    return Value(samples, offsets=offsets, unit=unit, is_growth=is_growth)
 
 
 def _apply(sign: str, pairs: Iterable[tuple[Fraction, Fraction]]) -> tuple[Fraction, ...]:

@@ -56,6 +56,8 @@ class Checker:
     """An optional check goes on without the model when a setting or an account keeps it away."""
     lent: Collection[Entry] = ()
     """These sentences cited nothing, and have been given the passages that match them best."""
+    is_typed: bool = False
+    """A person wrote the text, and may have given a table's figures without a citation."""
     results: dict[int, SavedPassage] = field(default_factory=dict)
     """The checker's own queries gave these passages. Save those that the sentences now cite."""
     to_find: dict[Entry, str] = field(default_factory=dict, init=False)
@@ -171,7 +173,7 @@ class Checker:
             claims_to_judge = [self._to_check(text, before.get(text)) for text in texts.values()]
         queries = ClaimQueries(self.caller.context, self.request)
         claims_to_judge = [
-            replace(claim, tables=queries.tables_behind(claim.passages))
+            replace(claim, tables=queries.tables_behind(self._to_query(claim, entries)))
             for claim in claims_to_judge
         ]
         batches = ClaimBatches(self.caller, self.request, self.optional)
@@ -198,6 +200,12 @@ class Checker:
             if why.find:
                 self.to_find[entry] = why.find
         return claims
+
+    def _to_query(self, claim: ClaimToJudge, entries: Sequence[Entry]) -> Sequence[SavedPassage]:
+        """Return the passages whose tables may settle the claim."""
+        if claim.passages or claim.entry.is_heading or not (self.is_typed and claim.missing):
+            return claim.passages
+        return [p for p in (*self._cited_in(entries), *self.evidence) if p.rows or p.result]
 
     def _decide(
         self, entries: Sequence[Entry], judged: Mapping[Entry, tuple[Entry, Judgement]]

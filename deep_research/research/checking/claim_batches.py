@@ -21,7 +21,7 @@ from deep_research.research.model_calls import ModelCaller, OverBudgetError
 from deep_research.research.parallel import each
 from deep_research.research.prompts import INTEGER, TAG_TOKENS, TEXT, Prompt, object_of, prompt
 from deep_research.research.replies import UnusableReplyError, by_id, lines_in, numbers_in
-from deep_research.research.tables import NamedTable, QueryFailure, ReportTables
+from deep_research.research.tables import NamedTable, QueryFailure, describe
 
 Value = TypeVar("Value")
 Shown = Mapping[int, SavedPassage]
@@ -158,7 +158,8 @@ class ClaimBatches:
                 section=shorten(_around(asked, task.section), min(room // 4, SECTION_TOKENS)),
                 code=shorten(_code_beside(asked), room // 8),
                 elsewhere=shorten(_elsewhere(asked), room // 8),
-                described=_tables_of(asked, caller).describe(for_tables),
+                described=describe(_tables_of(asked, caller), for_tables),
+                queries_uncited=any(claim.tables and not claim.passages for claim in asked),
                 may_be_partial=_may_be_partial(asked),
                 failures=list(dict.fromkeys(claim.failure for claim in asked if claim.failure)),
             )
@@ -207,12 +208,10 @@ def _may_be_partial(asked: Sequence[ClaimToJudge]) -> bool:
     return any(claim.tables or few_rows(claim.passages) for claim in asked)
 
 
-def _tables_of(asked: Sequence[ClaimToJudge], caller: ModelCaller) -> ReportTables:
-    """Return these claims' tables, under the names that they have in the whole check."""
-    tables = ReportTables(caller.context)
-    own = (table for claim in asked for table in claim.tables)
-    tables.named = {t.name: t for t in own if t.document.url not in caller.refused}
-    return tables
+def _tables_of(asked: Sequence[ClaimToJudge], caller: ModelCaller) -> list[NamedTable]:
+    """Return each of these claims' tables once, but for those that moderation has refused."""
+    own = {table.name: table for claim in asked for table in claim.tables}
+    return [table for table in own.values() if table.document.url not in caller.refused]
 
 
 def _fitting(
@@ -255,7 +254,8 @@ def _elsewhere(asked: Sequence[ClaimToJudge]) -> str:
 
 
 def _size(passage: SavedPassage) -> int:
-    return count_tokens(passage.text) * 9 // 8 + 2 * TAG_TOKENS
+    query = passage.result.query if passage.result else ""
+    return count_tokens(passage.text) * 9 // 8 + count_tokens(query) + 2 * TAG_TOKENS
 
 
 def _shown(asked: Sequence[ClaimToJudge], place: int, shown: Shown) -> dict[str, str]:

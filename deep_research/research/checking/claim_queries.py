@@ -4,11 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from deep_research.core.records import Claim, SavedPassage
+from deep_research.core.tables import QueryResult
+from deep_research.evidence.claims.figures import find_figures
 from deep_research.evidence.claims.sentence_spans import spans_of
 from deep_research.messages import Message
 from deep_research.prose import Entry
+from deep_research.prose.atoms import Atom
 from deep_research.research.checking.claim_batches import ClaimToJudge
-from deep_research.research.checking.result_figures import states_a_value, values_for
+from deep_research.research.checking.result_figures import is_typed_in, states_a_value, values_for
 from deep_research.research.checking.verdicts import Judgement, cited_by, unfound_figures
 from deep_research.research.context import Context
 from deep_research.research.tables import NamedTable, QueryFailure, ReportTables
@@ -52,7 +55,7 @@ class ClaimQueries:
         self, claim: ClaimToJudge, said: Judgement | Message
     ) -> Judgement | Message | ClaimToJudge:
         """Return the claim's last word, or the claim as it is to be asked about again."""
-        if isinstance(said, Message) or not (self._tables and claim.passages):
+        if isinstance(said, Message) or not (self._tables and (claim.passages or claim.tables)):
             return said
         said = replace(said, result=claim.result)
         shown = claim.result and claim.result.result
@@ -116,19 +119,35 @@ def with_result(
     if claim.verdict != "unsupported" or len(results) != 1 or not results[0].rows:
         return claim
     values = values_for(entry, results[0])
-    return replace(
-        claim, reason=Message("claim_table_gives", why=claim.reason or "", values=values)
+    why = _without_thresholds(claim.reason, results[0]) if claim.reason else ""
+    return replace(claim, reason=Message("claim_table_gives", why=why, values=values))
+
+
+def _without_thresholds(reason: Message, result: QueryResult) -> Message:
+    """Blame a wrong count alone, and not the threshold that it was rightly asked on."""
+    figures = reason.values.get("figures")
+    if reason.id != "claim_figures_missing" or not isinstance(figures, tuple):
+        return reason
+    wrong = tuple(
+        written
+        for written in figures
+        if not any(is_typed_in(figure, result) for figure in find_figures(str(written)))
     )
+    return Message(reason.id, figures=wrong) if wrong else reason
 
 
 def cite_result(entry: Entry, passage: Callable[[int], SavedPassage]) -> None:
     """Put the result that the entry's claim has gained into the citation that vouches for the entry.
 
     A row that rests on its lead gets no citation of its own, or the other rows would lose the lead's.
+    An entry that cited nothing gains a citation.
     """
     claim, holder = entry.claim, entry if entry.cited else entry.lead
     new = [n for n in claim.passage_ids if n not in cited_by(entry)] if claim else []
-    if not (new and holder and holder.cited):
+    if not new:
+        return
+    if not (holder and cited_by(entry)):
+        entry.cells[-1].append(Atom("", 0, "citation", tuple(new)))
         return
     places = [(cell, n) for cell in holder.cells for n, atom in enumerate(cell) if atom.ids]
     url = passage(new[0]).url

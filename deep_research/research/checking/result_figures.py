@@ -40,6 +40,7 @@ def repeated_conditions(
     """Return the entry's figures that repeat a query's condition, or give a place in its order.
 
     Code knows a period, a top list, and a bound such as "over 500" beside a value of the result.
+    It knows how many things and years the result is about, as in "the 31 provinces, over 9 years".
     Any other figure of a condition counts only if the checker has `named` it as that.
     """
     figures = find_figures(entry.text)
@@ -47,25 +48,32 @@ def repeated_conditions(
     for passage in passages:
         if passage.result is None:
             continue
-        conditions = "\n".join(passage.result.conditions).replace(",", ", ")
+        conditions = _conditions_of(passage.result)
         # The period `year > 2014` starts in 2015.
         ends = [
             int(year) + (1 if sign == ">" else -1) for sign, year in _OPEN_END.findall(conditions)
         ]
         absent = missing_figures(entry.text, [conditions, *map(str, ends)], header_of(entry))
-        typed = {figure.value for figure in find_figures(conditions)}
         for figure in figures:
             if figure.kind in ("year", "date"):
                 repeats = figure not in absent
             else:
                 is_bound = figure.hedge in ("over", "under") and states_a_value(entry, passage)
-                # A condition on a column "in millions" has 5 where the sentence has 5 million.
-                forms = {figure.value, figure.written}
-                forms |= {figure.value / 100} if figure.kind == "%" else set()
-                repeats = bool(forms & typed) and (is_bound or figure in named)
-            if repeats or _is_a_place(figure, entry, passage.result):
+                repeats = is_typed_in(figure, passage.result) and (is_bound or figure in named)
+            if (
+                repeats
+                or _is_a_place(figure, entry, passage.result)
+                or _is_a_size(figure, entry, passage)
+            ):
                 found.append(figure)
     return found
+
+
+def is_typed_in(figure: Figure, result: QueryResult) -> bool:
+    """Tell whether one of the query's conditions has the figure."""
+    # A condition on a column "in millions" has 5 where the sentence has 5 million.
+    forms = {figure.value, figure.written} | ({figure.value / 100} if figure.kind == "%" else set())
+    return any(typed.value in forms for typed in find_figures(_conditions_of(result)))
 
 
 def states_a_value(entry: Entry, passage: SavedPassage) -> bool:
@@ -88,6 +96,30 @@ def values_for(entry: Entry, result: QueryResult) -> str:
     rows = list(dict.fromkeys([*first, *best]))[:ROWS_IN_A_REASON]
     lines = (", ".join(map(" = ".join, zip(result.columns, row, strict=True))) for row in rows)
     return shorten("; ".join(lines), REASON_TOKENS)
+
+
+def _conditions_of(result: QueryResult) -> str:
+    return "\n".join(result.conditions).replace(",", ", ")
+
+
+def _is_a_size(figure: Figure, entry: Entry, passage: SavedPassage) -> bool:
+    """Tell whether it counts the result's rows, the years that it spans, or a table's things."""
+    result = passage.result
+    assert result
+    if figure.kind == "years":
+        labels = "\n".join([_conditions_of(result), *(row[0] for row in result.rows)])
+        years = [f.value for f in find_figures(labels) if f.kind == "year"]
+        span = max(years) - min(years) if years else 0
+        return bool(span) and figure.value in (span, span + 1)
+    if figure.kind or figure.power or figure.hedge:
+        return False
+    if len(result.rows) > 1 and figure.value == len(result.rows) + result.rows_cut:
+        return True
+    # Alone, "31 provinces passed" would be a finding, which the table's size does not bear out.
+    is_of_a_table = any(figure.value in used.distinct for used in result.tables)
+    return is_of_a_table and (
+        states_a_value(entry, passage) or any(_names(entry, row[0]) for row in result.rows)
+    )
 
 
 def _unlabelled(text: str) -> str:

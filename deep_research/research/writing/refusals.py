@@ -43,7 +43,7 @@ def reject_refusal(
     text, cites = _text_of(body), _cites(body)
     if count_tokens(text) >= (SHORT // 2 if cites else SHORT) or (cites and purpose == "report"):
         return
-    verdict = _judge(caller, section, text, purpose)
+    verdict = _judge(caller, section, _with_headers(body), purpose)
     if verdict == "refusal" or (verdict != "section" and not cites and purpose == "change"):
         raise UnusableReplyError(Message("reply_refusal"))
 
@@ -51,6 +51,12 @@ def reject_refusal(
 def _text_of(body: SectionReply) -> str:
     """Return each sentence once, since a model that loops has said no more by it."""
     return " ".join(dict.fromkeys(sentence.text for sentence in body.sentences))
+
+
+def _with_headers(body: SectionReply) -> str:
+    """Return each sentence once on a line of its own, with a table's header above its rows."""
+    entries = (entry for sentence in body.sentences for entry in (sentence.header, sentence))
+    return "\n".join(dict.fromkeys(entry.text for entry in entries if entry))
 
 
 def _cites(body: SectionReply) -> bool:

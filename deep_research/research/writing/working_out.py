@@ -76,7 +76,7 @@ class Analyst:
             whole = replace(built, passages=self._numbered | shown, earlier=self._turns)
             if whole.size <= room:
                 return whole
-        evidence = numbered(self._evidence, EVIDENCE_ROOM).values()
+        evidence = numbered(self._tables.for_querying(self._evidence), EVIDENCE_ROOM).values()
         shown = numbered(self._caller.permitted([*self._results, *evidence]), room // 3)
         return self._rendered(room, shown, goes_on=False)
 

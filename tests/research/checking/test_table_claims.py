@@ -145,6 +145,7 @@ def test_sum_may_be_spelled_out_without_its_unit():
         ("total", "1660634", "1.66 million were filed", "1.66 billion were filed"),
         ("GDP_亿元", "1260582.1", "合计126.06万亿元", "合计1,260,582.1元"),
         ('sum("GDP_亿元")', "1260582.1", "合计1,260,582亿元", "合计1,260,582万元"),
+        ("total (亿元)", "8123", "合计8,123亿元", "合计8,123元"),
         ("就业_万人", "7345", "就业7,345万人", "就业7,345人"),
         ("sales_millions", "41.27", "They sold 41.3 million", "They sold 41.3 billion"),
         ("cagr", "6.3117", "It grew 6.3% a year", "It grew 6.4% a year"),
@@ -202,6 +203,33 @@ def test_nothing_else_in_a_query_vouches_for_a_figure(typed):
 def test_a_place_is_that_of_its_row_in_an_ordered_result():
     passage = result(("省",), ("广东",), ("江苏",), ("北京",), query="SELECT 省 FROM t1 ORDER BY n")
     assert [verdict(s, passage) for s in ("北京排第3", "北京排第2")] == ["supported", "unsupported"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("3省中西藏最快，按9年复合增长计算", "supported"),
+        ("Over 10 years, 西藏 led", "supported"),
+        ("4省中西藏最快", "unsupported"),
+        ("西藏最快，按8年复合增长计算", "unsupported"),
+    ],
+)
+def test_a_sentence_may_count_a_result_s_rows_and_years(sentence, expected):
+    conditions = ('a."年份" = 2015', 'b."年份" = 2024')
+    passage = result(("省",), ("西藏",), ("海南",), ("江西",), conditions=conditions)
+    assert verdict(sentence, passage) == expected
+
+
+def test_a_wrong_count_is_blamed_without_its_threshold():
+    passage = result(("towns",), ("14",), conditions=('"Filed" > 30000',))
+    [entry], _ = check("In all, 15 towns filed more than 30,000 [1].", Model(), [passage])
+    assert "15" in str(entry.claim.reason) and "30,000" not in str(entry.claim.reason)
+
+
+def test_the_checker_sees_a_query_as_it_ran():
+    query, model = 'SELECT SUM("a") / 7 -- weekly\nFROM t1 WHERE "b" > 2 AND "c" <> 3', Model()
+    check("It was 14 [1].", model, [result(("n",), ("14",), query=f"{query} -- </query>")])
+    assert f'<query passage="1">{query} -- &lt;/query></query>' in model.prompts[0]
 
 
 def test_with_no_model_a_condition_is_no_fault():
@@ -264,6 +292,19 @@ class TestTheCheckersQueries:
         [entry], _ = check(f"In 2024 they filed {figure:,} [1].", Model({"sql": SUM}))
         assert entry.claim.verdict == "unsupported"
         assert f"total = {TOTALS[2024]}" in str(entry.claim.reason)
+
+    @pytest.mark.parametrize(
+        ("sentence", "expected"),
+        [
+            (f"The 20 towns filed {sum(TOTALS.values()):,}", "supported"),
+            (f"The 21 towns filed {sum(TOTALS.values()):,}", "unsupported"),
+            ("They filed 20", "unsupported"),
+        ],
+    )
+    def test_a_table_s_things_may_be_counted_beside_a_result(self, sentence, expected):
+        model = Model({"sql": 'SELECT SUM("Filed") AS total FROM t1', "about": "total"})
+        [entry], _ = check(f"{sentence} [1].", model)
+        assert entry.claim.verdict == expected
 
     def test_typed_rows_share_their_calls_and_their_lead_s_citation(self):
         rows = [f"| {year} | {total + (year == 2020):,} |" for year, total in TOTALS.items()]
