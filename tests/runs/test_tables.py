@@ -139,10 +139,11 @@ def test_a_small_table_can_be_read_whole(world, shops):
 
 def test_a_result_too_large_to_show_is_an_error(world, shops):
     columns = ", ".join(f'"Shop" || "Region" AS c{n}' for n in range(30))
-    world.sql = asking(is_research, f"SELECT {columns} FROM t1")
+    names = [*"abcdefg", "last"]
+    world.sql = asking(is_research, *(f'SELECT {columns}, "Shop" AS "{n}" FROM t1' for n in names))
     shops()
     assert any("too large to show" in call.text for call in world.calls)
-    assert not any("| c29 |" in call.text for call in world.calls)
+    assert not any("| last |" in call.text for call in world.calls)
 
 
 def test_a_question_reaches_a_table_that_the_report_never_used(install, world, shops):

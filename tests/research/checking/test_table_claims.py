@@ -220,6 +220,19 @@ def test_a_sentence_may_count_a_result_s_rows_and_years(sentence, expected):
     assert verdict(sentence, passage) == expected
 
 
+@pytest.mark.parametrize(
+    ("columns", "first", "right", "wrong"),
+    [
+        (("编号", "2013年 月", "2013年 日"), "001", "记于2013年5月4日", "记于2013年5月5日"),
+        (("编号", "2013年 月", "2013年 日"), "001", "记于2013年5月", "记于2014年5月"),
+        (("Year", "Month", "Day"), "2013", "It was on 4 May 2013", "It was on 5 April 2013"),
+    ],
+)
+def test_a_date_may_be_spread_over_a_row_s_columns(columns, first, right, wrong):
+    passage = result((*columns, "n"), (first, "5", "4", "120000"), (first, "6", "5", "800"))
+    assert (verdict(right, passage), verdict(wrong, passage)) == ("supported", "unsupported")
+
+
 def test_a_wrong_count_is_blamed_without_its_threshold():
     passage = result(("towns",), ("14",), conditions=('"Filed" > 30000',))
     [entry], _ = check("In all, 15 towns filed more than 30,000 [1].", Model(), [passage])
