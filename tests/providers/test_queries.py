@@ -1,6 +1,7 @@
 """A model's SQL gives exact values of the cells, and nothing else."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 from functools import cache
 
@@ -182,10 +183,7 @@ def test_value_of_the_querys_own_making_is_withheld(value):
                 "3省合计",
             )
         ),
-        *(
-            (name, name)
-            for name in ("合计_亿元", "每万人", "销售额(万元)", "GDP (100 million yuan)")
-        ),
+        *((name, name) for name in ("每万人", "GDP (100 million yuan)")),
     ],
 )
 def test_name_keeps_only_the_figures_of_its_conditions(name, shown):
@@ -361,3 +359,36 @@ def test_a_rate_in_a_list_of_measures_can_be_compounded():
         SELECT ROUND(c / POWER(1 + r/100, n)), ROUND(c * (1 - POWER(1 + r/100, -n)) / (r/100)),
         POWER(c, n) + 1 FROM p"""
     assert rows(query, t1=plan) == "1000 2100"
+
+
+@pytest.mark.parametrize(
+    ("selected", "alias", "header"),
+    [
+        ("SUM(Bare)", "合计（元）", "合计"),
+        ("SUM(Bare)", "total_million_usd", "total"),
+        ("SUM(Bare) / 10000", "合计（万元）", "合计（万）"),
+        ("SUM(Paid)", "合计（元）", "合计（元）"),
+        ("SUM(Paid)", "合计（美元）", "合计 (¥)"),
+        ("SUM(Paid)", "合计（万元）", "合计 (¥)"),
+        ("SUM(Paid) / 10000", "合计（万元）", "合计（万元）"),
+        ("SUM(Paid) / 10000", "销售额(万元)", "销售额(万元)"),
+        ("SUM(Paid) / 1e8", "合计_亿元", "合计_亿元"),
+        ("SUM(Paid) / 1000", "合计（万元）", "合计"),
+        ("SUM(Paid * Bare) / COUNT(*) / 12", "月均（元）", "月均（元）"),
+        ('SUM("GDP_亿元") / SUM("人口(万人)") * 10000', "人均（元/人）", "人均（元/人）"),
+        ('SUM("GDP_亿元") / SUM("人口(万人)")', "人均（元）", "人均"),
+        ('SUM("Load (kg)") / 1000', "load (tonnes)", "load (tonnes)"),
+        ('SUM("Load (kg)")', "load (tonnes)", "load"),
+        ("COUNT(*)", "记录数（笔）", "记录数（笔）"),
+        ("MAX(Bare)", "month", "month"),
+    ],
+)
+def test_a_unit_in_an_alias_stays_only_if_the_cells_bear_it_out(selected, alias, header):
+    costs = table("Shop,Bare,Paid,GDP_亿元,人口(万人),Load (kg)\nA,7,¥15,31,2,8\nB,9,¥27,45,6,3\n")
+    assert answer(f'SELECT {selected} AS "{alias}" FROM t1', t1=costs)[0].columns == (header,)
+
+
+def test_a_tables_title_bears_out_the_unit_in_an_alias():
+    titled = replace(table(SALES), title="销售表 单位：万元")
+    query = 'SELECT SUM(Sales) "甲（万元）", SUM(Sales) / 10000 "乙（亿元）", SUM(Sales) "丙（元）"'
+    assert answer(f"{query} FROM t1", t1=titled)[0].columns == ("甲（万元）", "乙（亿元）", "丙")

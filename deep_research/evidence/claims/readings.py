@@ -105,6 +105,11 @@ def scale_in(column: str) -> str:
     return next((part for part in parts if powers & heading_powers(part)), "")
 
 
+def units_in_name(column: str) -> tuple[Figure, ...]:
+    """Return a stand-in figure for each unit that a column's name or a table's title sets apart."""
+    return _units_in(_as_label(column))
+
+
 def _as_label(column: str) -> str:
     """Set apart the unit that follows an underscore, as in `GDP_亿元` or `sum("GDP_亿元")`."""
     return column.replace("_", "(").replace('"', "")

@@ -66,7 +66,7 @@ class _Run:
         needed: Mapping[str, Sequence[Column]],
     ) -> None:
         self._database, self._tree, self._needed = database, tree, needed
-        tracer = Tracer(needed)
+        tracer = Tracer(needed, {name: table.title for name, table in tables.items()})
         self._values = [field.value for field in tracer.query(tree, Scope()).fields]
         self._scans = tracer.scans
         self._tables = {scan.table: tables[scan.table] for scan in tracer.scans}

@@ -127,6 +127,8 @@ def _worked_out(name: str, arguments: Sequence[Value], identity: str) -> Value:
     offsets = frozenset() if name in _SUMS else given.offsets
     if name in _GIVE_RATIOS | _GIVE_PERIODS:
         offsets = OF_A_RATIO if name in _GIVE_RATIOS else OF_A_COUNT
-    unit = given.unit if name in _SUMS | _AVERAGES | _KEEP_THE_UNIT else ""
+    keeps_unit = name in _SUMS | _AVERAGES | _KEEP_THE_UNIT
+    unit = given.unit if keeps_unit else ""
+    dimension = given.dimension if keeps_unit else given.dimension._replace(power=None)
     samples = samples_for(identity, [argument.samples for argument in arguments])
-    return Value(samples, offsets=offsets, unit=unit)
+    return Value(samples, offsets=offsets, unit=unit, dimension=dimension)

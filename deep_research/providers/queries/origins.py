@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from deep_research.core.tables import Column
 from deep_research.evidence.claims.readings import scale_in
+from deep_research.providers.queries.dimensions import dimension_of
 from deep_research.providers.queries.errors import QueryError
 from deep_research.providers.queries.functions import COUNTS, RANKS, converted, either, result_of
 from deep_research.providers.queries.labels import years_in
@@ -85,8 +86,8 @@ class Scan(NamedTuple):
 class Tracer:
     """Traces one query, and notes in `scans` wherever it reads one of the tables."""
 
-    def __init__(self, tables: Mapping[str, Sequence[Column]]) -> None:
-        self._tables = tables
+    def __init__(self, tables: Mapping[str, Sequence[Column]], titles: Mapping[str, str]) -> None:
+        self._tables, self._titles = tables, titles
         self._traced: dict[int, Relation] = {}
         self.scans: list[Scan] = []
 
@@ -180,7 +181,8 @@ class Tracer:
         if name not in self._tables:
             raise QueryError(f"There is no table {name}. {_ONLY_TABLES}")
         self.scans.append(Scan(name, alias, select, scope.definitions))
-        fields = (Field(column.name, _cell_of(name, column)) for column in self._tables[name])
+        title = self._titles[name]
+        fields = (Field(c.name, _cell_of(name, c, title)) for c in self._tables[name])
         return Relation(tuple(fields), has_true_rows=True)
 
     def _join(self, node: Node, select: Node | None, scope: Scope) -> Relation:
@@ -288,7 +290,7 @@ class Tracer:
         return Value(samples_for(identity), offsets=OF_A_COUNT)
 
 
-def _cell_of(table: str, column: Column) -> Value:
+def _cell_of(table: str, column: Column, title: str) -> Value:
     offsets: frozenset[int] = OF_A_COUNT if years_in(column) else frozenset()
     # A column of small numbers may hold percentages, or an index with 100 for its base.
     is_small = column.kind == "number" and abs(float(column.highest or 0)) <= 1000
@@ -296,7 +298,8 @@ def _cell_of(table: str, column: Column) -> Value:
         offsets = OF_A_RATIO
     scale = scale_in(column.name) if column.kind == "number" and column.unit != "%" else ""
     unit = scale if column.unit in scale else f"{column.unit} {scale}".strip()
-    return Value(samples_for(table, column.name), offsets=offsets, unit=unit)
+    dimension = dimension_of(column, title)
+    return Value(samples_for(table, column.name), offsets=offsets, unit=unit, dimension=dimension)
 
 
 def _constant(literal: Node) -> Value:

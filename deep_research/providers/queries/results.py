@@ -11,6 +11,7 @@ from deep_research.core.tables import QueryResult
 from deep_research.evidence.claims.readings import scale_in
 from deep_research.evidence.claims.units import heading_powers
 from deep_research.evidence.text import one_line
+from deep_research.providers.queries.dimensions import names_unit, with_true_units
 from deep_research.providers.queries.errors import QueryError
 from deep_research.providers.queries.labels import Labels
 from deep_research.providers.queries.values import Value, typed
@@ -111,8 +112,10 @@ def _header(name: str, value: Value, labels: Labels) -> str:
     """Return a column's name with the unit of its cells, whatever the model has called it."""
     header = _fitted(labels.masked(name, is_header=True))
     if (powers := heading_powers(value.unit)) and (stated := scale_in(header)):
-        return header if heading_powers(stated) == powers else header.replace(stated, value.unit)
-    return header if value.unit in header and not powers else f"{header} ({value.unit})"
+        header = header if heading_powers(stated) == powers else header.replace(stated, value.unit)
+        return with_true_units(header, value.dimension)
+    header = with_true_units(header, value.dimension)
+    return header if names_unit(header, value.unit) and not powers else f"{header} ({value.unit})"
 
 
 def _fitted(text: str) -> str:

@@ -11,6 +11,7 @@ from fractions import Fraction
 from itertools import product
 
 from deep_research.core.hashing import key_of
+from deep_research.providers.queries.dimensions import Dimension, combined, of_factors, shared
 
 OF_A_COUNT = frozenset({1})
 OF_A_RATIO = frozenset({1, 100})
@@ -45,6 +46,7 @@ class Value:
     """This says why the value doesn't count, in words that follow "because"."""
     is_growth: bool = False
     """It is 1 and a rate, so a power of it is a ratio."""
+    dimension: Dimension = Dimension()  # noqa: RUF009
 
     @property
     def is_flag(self) -> bool:
@@ -89,6 +91,7 @@ def any_of(values: Sequence[Value]) -> Value:
         units.pop() if len(units) == 1 else "",
         next((value.fault for value in values if value.fault), ""),
         all(value.is_growth for value in values),
+        shared([value.dimension for value in from_cells]),
     )
 
 
@@ -106,7 +109,9 @@ def calculate(sign: str, left: Value, right: Value) -> Value:
             samples = samples_for(sign, left, right)
         if len(set(samples)) < 2:
             return Value(fault="the cells cancel out of it")
-        return Value(samples, offsets=offsets, unit=left.unit if is_money else "")
+        dimension = combined(sign, left.dimension, right.dimension)
+        unit = left.unit if is_money else ""
+        return Value(samples, offsets=offsets, unit=unit, dimension=dimension)
     if left.samples or right.samples:
         return _adjusted(sign, left, right)
     numbers = frozenset(_apply(sign, product(left.numbers, right.numbers)))
@@ -126,7 +131,8 @@ def power(base: Value, exponent: Value) -> Value:
     if odd := [n for n in exponent.numbers if not (n and (_is_periods(n) or _is_periods(1 / n)))]:
         return typed(odd)
     offsets = OF_A_RATIO if base.is_growth and exponent.numbers != {1} else base.offsets
-    return Value(samples_for("power", base, exponent), offsets=offsets)
+    dimension = base.dimension._replace(power=None)
+    return Value(samples_for("power", base, exponent), offsets=offsets, dimension=dimension)
 
 
 def _unfit_for_arithmetic(value: Value) -> Value | None:
@@ -161,8 +167,15 @@ def _adjusted(sign: str, left: Value, right: Value) -> Value:
         samples = _apply(sign, zip(*sides, strict=True))
     offsets = frozenset() if sign in "+-" and numbers else cells.offsets
     is_growth = sign in "+-" and numbers == {1} and cells.offsets == OF_A_RATIO
-    unit = cells.unit if numbers <= {1} and (cells is left or sign in "+-*") else ""
-    return Value(samples, offsets=offsets, unit=unit, is_growth=is_growth)
+    keeps_unit = numbers <= {1} and (cells is left or sign in "+-*")
+    unit = cells.unit if keeps_unit else ""
+    dimension = cells.dimension
+    if sign not in "+-":
+        factors = of_factors(numbers)
+        dimension = combined(
+            sign, *((dimension, factors) if cells is left else (factors, dimension))
+        )
+    return Value(samples, offsets=offsets, unit=unit, is_growth=is_growth, dimension=dimension)
 
 
 def _apply(sign: str, pairs: Iterable[tuple[Fraction, Fraction]]) -> tuple[Fraction, ...]:

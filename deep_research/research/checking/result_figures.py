@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from deep_research.core.records import SavedPassage
 from deep_research.core.tables import QueryResult
+from deep_research.evidence.claims.date_parts import months_chosen
 from deep_research.evidence.claims.figures import Figure, find_figures
 from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.text import one_line, shorten
@@ -30,7 +31,9 @@ def result_text(passage: SavedPassage) -> str:
     assert passage.result
     query = passage.result.query
     # Above the rows, the title's scale binds them, which would be wrong for a count or a ratio.
-    title = "" if _CHANGES_THE_UNIT.search(_QUOTED.sub("", query)) else passage.heading
+    title = (
+        _years_in(passage) if _CHANGES_THE_UNIT.search(_QUOTED.sub("", query)) else passage.heading
+    )
     return "\n".join([one_line(title), _ANY_SHARE, _unlabelled(passage.text), _columns_read(query)])
 
 
@@ -53,7 +56,8 @@ def repeated_conditions(
         ends = [
             int(year) + (1 if sign == ">" else -1) for sign, year in _OPEN_END.findall(conditions)
         ]
-        absent = missing_figures(entry.text, [conditions, *map(str, ends)], header_of(entry))
+        periods = [*map(str, ends), *months_chosen(passage.result.conditions), _years_in(passage)]
+        absent = missing_figures(entry.text, [conditions, *periods], header_of(entry))
         for figure in figures:
             if figure.kind in ("year", "date"):
                 repeats = figure not in absent
@@ -96,6 +100,12 @@ def values_for(entry: Entry, result: QueryResult) -> str:
     rows = list(dict.fromkeys([*first, *best]))[:ROWS_IN_A_REASON]
     lines = (", ".join(map(" = ".join, zip(result.columns, row, strict=True))) for row in rows)
     return shorten("; ".join(lines), REASON_TOKENS)
+
+
+def _years_in(passage: SavedPassage) -> str:
+    """Return the years in the title of a result's table, which date its months and days."""
+    years = (figure for figure in find_figures(passage.heading) if figure.kind == "year")
+    return "; ".join(str(year.written) for year in years)
 
 
 def _conditions_of(result: QueryResult) -> str:

@@ -354,3 +354,15 @@ class TestTheCheckersQueries:
         text = f"They filed {TOTALS[2024]:,} [1]. We filed {TOTALS[2024]:,} [2]."
         entries, _ = check(text, Model({"sql": SUM}))
         assert [entry.claim.verdict for entry in entries] == ["supported", "unchecked"]
+
+
+def test_a_result_is_dated_by_its_title_and_the_months_that_it_was_asked_for():
+    asked = {
+        "query": "SELECT COUNT(*)",
+        "conditions": ('("月" IN (1, 2))',),
+        "heading": "支出（2013年）",
+    }
+    passage = result(("笔数",), ("46",), **asked)
+    periods = ("2013年1月和2月", "2013年3月", "2014年1月")
+    verdicts = [verdict(f"{period}共有46笔", passage) for period in periods]
+    assert verdicts == ["supported", "unsupported", "unsupported"]
