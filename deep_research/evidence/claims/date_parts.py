@@ -11,11 +11,11 @@ _ON_MONTHS = re.compile(rf'(?i)\W*(?:\w+\.)?"?(?:{_MONTH})"? (=|IN|BETWEEN) ((?:
 
 
 def date_in_row(columns: Sequence[str], cells: Sequence[str]) -> list[Figure]:
-    """Return the row's date, if it has a month. Commas part the levels of a column's header."""
+    """Return the row's date, if it has a month. A column may be called `2013年 月`."""
 
     def part(name: str) -> int:
         for column, cell in zip(columns, cells, strict=True):
-            is_named = re.fullmatch(name, column.strip(", ").rpartition(", ")[2], re.IGNORECASE)
+            is_named = re.search(rf"(?i)(?:\A|[\s,年])(?:{name})\Z", column.strip(", "))
             if is_named and (number := _WHOLE_NUMBER.fullmatch(cell)):
                 return int(number[1])
         return 0

@@ -20,7 +20,6 @@ _SHARE = re.compile(
 _LISTED = re.compile(r"(?:, ?|、|，)(?:and |or )?\W?|[和与及]")
 _ONLY_STARTS_AS_A_SCALE = re.compile("[百千万萬]分|百[^万萬亿億].")
 """Neither 百分比 nor 百强企业 counts in hundreds."""
-_DATE_COLUMN = re.compile(r"(?i)(?:\A|(?<=[\s,年]))(?:(年份?|year)|(月份?|month)|(日|day))\Z")
 _WORD = re.compile(r"[^\W\d]")
 
 
@@ -79,7 +78,6 @@ def passage_readings(passage: str) -> tuple[Figure, ...]:
         columns = [", ".join(head[n] for head in heads if n < len(head)) for n in range(len(cells))]
         found += date_in_row(columns, cells)
         header = "\n".join([*caption, " | ".join(columns)])
-        found += _date_across(columns, cells)
         for figure in figures:
             n = row.count(" | ", 0, figure.start)
             # A table often has the sign only in its first row, or in a cell of its own.
@@ -113,17 +111,6 @@ def units_in_name(column: str) -> tuple[Figure, ...]:
 def _as_label(column: str) -> str:
     """Set apart the unit that follows an underscore, as in `GDP_亿元` or `sum("GDP_亿元")`."""
     return column.replace("_", "(").replace('"', "")
-
-
-def _date_across(columns: Sequence[str], cells: Sequence[str]) -> list[Figure]:
-    """Return the date of a row that has its year, month and day in columns of their own."""
-    parts = {
-        "年月日"[named.lastindex - 1]: cell
-        for name, cell in zip(columns, cells, strict=True)
-        if cell.isdecimal() and (named := _DATE_COLUMN.search(name)) and named.lastindex
-    }
-    written = "".join(parts[sign] + sign for sign in "年月日" if sign in parts)
-    return [figure for figure in find_figures(written) if figure.kind == "date"]
 
 
 def _as_percentages(amounts: Sequence[Figure]) -> list[Figure]:
