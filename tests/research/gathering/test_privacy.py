@@ -17,7 +17,9 @@ BACK_TO_SCHEMA_2 = """
 drop table conversation;
 alter table report drop column reader;
 alter table section drop column public_brief;
+alter table source drop column "tables";
 alter table passage drop column "rows";
+alter table passage drop column result;
 delete from worker;
 delete from schema_migration where name > '0003';
 """
