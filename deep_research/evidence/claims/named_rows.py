@@ -22,10 +22,11 @@ def with_named_rows(text: str, claim: str, labels: str = "", pointed: Collection
     lines = text.splitlines()
     rows = [n for n, line in enumerate(lines) if is_row(line)]
     body = rows[header_size([cells(lines[n]) for n in rows]) :]
-    if not any(_is_named(lines[n], claim) for n in body):
+    written = {lines[n] for n in body}
+    if not _named_rows(written, claim):
         return text
-    words = f"{claim}\n{labels}"
-    others = {n for n in body if lines[n] not in pointed and not _is_named(lines[n], words)}
+    named = _named_rows(written, f"{claim}\n{labels}")
+    others = {n for n in body if lines[n] not in pointed and lines[n] not in named}
     # The last of a ranking's places tells how many there are, as in "of the 31 provinces".
     size = str(len(body))
     if any(str(figure.value) == size for figure in find_figures(claim)):
@@ -33,12 +34,17 @@ def with_named_rows(text: str, claim: str, labels: str = "", pointed: Collection
     return "\n".join(line for n, line in enumerate(lines) if n not in others)
 
 
-def _is_named(row: str, words: str) -> bool:
+def _named_rows(rows: Collection[str], words: str) -> set[str]:
+    periods = _periods(words)
+    return {row for row in rows if _is_named(row, words, periods)}
+
+
+def _is_named(row: str, words: str, periods: Collection[range]) -> bool:
     """Tell whether the words have one of the row's names, or a period that its year lies in."""
     for cell in cells(row):
         if is_year(cell):
             year = re.findall(r"\d{4}", cell)[0]
-            if year in words or any(int(year) in period for period in _periods(words)):
+            if year in words or any(int(year) in period for period in periods):
                 return True
         elif any(map(str.isalpha, cell)) and not is_amount(cell):
             name = re.escape(cell.casefold())
