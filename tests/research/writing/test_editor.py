@@ -25,6 +25,21 @@ def editor_says(small, answer):
     small.fault = lambda call: Reply(json.dumps(answer(call))) if is_editor(call) else None
 
 
+def checker_rejects_mooring_under(small, words):
+    """The checker fails the row about mooring in any call that shows it these words."""
+
+    def answer(call):
+        if not is_check(call) or words not in call.last:
+            return None
+        claims = [
+            {"id": n, "verdict": "unsupported" if "Mooring" in text else "analysis"}
+            for n, text in CLAIM.findall(call.last)
+        ]
+        return Reply(json.dumps({"claims": claims}))
+
+    small.fault = answer
+
+
 def test_it_is_the_authors_last_turn_and_sees_every_sentence_with_its_verdict(small, world):
     small.texts["Fee"] = f"{FEE} {FALSE}"
     small.make()
@@ -436,16 +451,7 @@ def test_a_new_lead_must_hold_for_its_rows(small, edit, is_taken, row_edit):
     small.texts["Fee"] = f"{lead}\n\n| What | Fee |\n|---|---|\n{row}"
     small.editor_replaces({lead: edit, row: row_edit})
 
-    def reject_rows_in_millions(call):
-        if not is_check(call) or "in millions" not in call.last:
-            return None
-        claims = [
-            {"id": n, "verdict": "unsupported" if "Mooring" in text else "analysis"}
-            for n, text in CLAIM.findall(call.last)
-        ]
-        return Reply(json.dumps({"claims": claims}))
-
-    small.fault = reject_rows_in_millions
+    checker_rejects_mooring_under(small, "in millions")
     assert small.make().citations.unsupported == 0
     lines = small.text(3).splitlines()
     assert (lines[0], lines[-1]) == (edit if is_taken else lead, row)
@@ -500,15 +506,6 @@ def test_a_new_caption_is_dropped_if_a_row_fails_under_it(small, world, form, se
     small.texts["Fee"] = written
     world.edit = lambda text: text.replace("Winter", season) if "Winter" in text else None
 
-    def reject_rows_in_summer(call):
-        if not is_check(call) or "Summer" not in call.last:
-            return None
-        claims = [
-            {"id": n, "verdict": "unsupported" if "Mooring" in text else "analysis"}
-            for n, text in CLAIM.findall(call.last)
-        ]
-        return Reply(json.dumps({"claims": claims}))
-
-    small.fault = reject_rows_in_summer
+    checker_rejects_mooring_under(small, "Summer")
     assert small.make().citations.unsupported == 0
     assert small.text(3) == (written if season == "Summer" else written.replace("Winter", season))
