@@ -56,9 +56,16 @@ def test_other_formats_show_the_reader_as_text_and_the_date_once(clean):
         assert MARKUP.date not in page
     document = docx.Document(io.BytesIO(render_docx(MARKUP, {}, options)))
     assert [p.text for p in document.paragraphs][:4] == ["Memo", *lines, "A"]
-    text = pypdfium2.PdfDocument(render_pdf(MARKUP, {}, options))[0].get_textpage().get_text_range()
-    assert text.splitlines()[:4] == ["Memo", *lines, "A"]
     assert json.loads(render_json(MARKUP, {}))["reader"] == MARKUP.reader
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("clean", [False, True])
+def test_pdf_shows_the_reader_as_text_and_the_date_once(clean):
+    pytest.importorskip("typst", reason="needs the export extra")
+    page = pypdfium2.PdfDocument(render_pdf(MARKUP, {}, ExportOptions(clean=clean)))[0]
+    lines = page.get_textpage().get_text_range().splitlines()
+    assert lines[:4] == ["Memo", f"To: {MARKUP.reader}", "Date: 2 January 2027", "A"]
 
 
 @pytest.mark.parametrize("report", [ENGLISH, CHINESE, MARKUP])
