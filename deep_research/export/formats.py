@@ -8,8 +8,8 @@ from deep_research.export.options import DEFAULT_OPTIONS, GB_T, ExportOptions
 from deep_research.export.references import render_bib
 from deep_research.messages import Message
 
-FORMATS = ("md", "html", "docx", "pdf", "json", "bib")
-_FOR_READERS = ("md", "html", "docx", "pdf", "bib")
+FORMATS = ("md", "html", "docx", "pdf", "xlsx", "json", "bib")
+_FOR_READERS = ("md", "html", "docx", "pdf", "xlsx", "bib")
 
 
 def render_export(
@@ -38,6 +38,10 @@ def render_export(
             from deep_research.export.pdf import render_pdf
 
             return render_pdf(report, passages, options)
+        case "xlsx":
+            from deep_research.export.xlsx import render_xlsx
+
+            return render_xlsx(report, passages, options)
         case "json":
             from deep_research.export.json import render_json
 
