@@ -50,6 +50,24 @@ def common_job(parallel: int, server: str | None) -> rig.Figures:
         }
 
 
+def quick_answer(server: str | None) -> rig.Figures:
+    """A question with no report, from asking it to its checked answer."""
+    with rig.installed(server) as install:
+        install.worker()
+        install.service.ask_report(question="Warm up")
+        world = install.world
+        world.calls.clear()
+        world.scale, started = 1, time.monotonic()
+        answer = install.service.ask_report(question=rig.TOPIC)
+        if answer.status != "completed":
+            sys.exit(f"The answer is {answer.status}: {answer.error}")
+        return {
+            "simulated_seconds": round(time.monotonic() - started, 1),
+            "model_calls": answer.usage.model_calls,
+            "searches": answer.usage.searches,
+        }
+
+
 def load(server: str | None) -> rig.Figures:
     """Fifty reports at once on two workers, with a frontend polling."""
     with rig.installed(server, scale=0.01) as install:
@@ -121,4 +139,4 @@ def idle(server: str | None) -> rig.Figures:
 
 if __name__ == "__main__":
     jobs = {"chain": partial(common_job, 1), "parallel": partial(common_job, 4)}
-    rig.main(__doc__, jobs | {"load": load, "start": start, "idle": idle})
+    rig.main(__doc__, jobs | {"answer": quick_answer, "load": load, "start": start, "idle": idle})

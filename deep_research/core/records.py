@@ -13,7 +13,7 @@ from deep_research.core.depth import (
 )
 from deep_research.core.findings import Findings
 from deep_research.core.options import Depth, Options, combine
-from deep_research.core.requests import AskRequest, Request
+from deep_research.core.requests import AskRequest, QuickAnswerRequest, Request
 from deep_research.core.tables import QueryResult
 from deep_research.messages import Message
 
@@ -382,6 +382,11 @@ class Report:
     def asked(self) -> list[Run]:
         """Return the user's questions, oldest first."""
         return [run for run in self.runs if run.is_question]
+
+    @property
+    def is_quick_answer(self) -> bool:
+        """Tell whether the report began as the answer to a question, with no outline."""
+        return bool(self.runs) and isinstance(self.runs[0].request, QuickAnswerRequest)
 
     @property
     def usage(self) -> Usage:

@@ -69,6 +69,13 @@ class CheckDraftRequest(Request):
 
 
 @dataclass(frozen=True)
+class QuickAnswerRequest(Request):
+    """The new report's topic is the question."""
+
+    kind = "answer"
+
+
+@dataclass(frozen=True)
 class ReviseRequest(Request):
     kind = "revise"
 

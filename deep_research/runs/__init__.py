@@ -8,6 +8,7 @@ from deep_research.runs.check_draft import CheckDraft
 from deep_research.runs.edit import EditByHand
 from deep_research.runs.generate import Generate
 from deep_research.runs.plan import Plan
+from deep_research.runs.quick_answer import QuickAnswer
 from deep_research.runs.refresh import Refresh
 from deep_research.runs.restore import Restore
 from deep_research.runs.revise import Revise
@@ -27,6 +28,7 @@ KINDS: dict[type[Request], RunKind] = {
         Restore,
         CheckDraft,
         Rewrite,
+        QuickAnswer,
     )
 }
 

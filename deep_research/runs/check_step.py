@@ -55,7 +55,9 @@ def checker_for(
     # What the user said for a rewriting's original is a source of figures too.
     rewrites = [run.request for run in report.runs if isinstance(run.request, RewriteRequest)]
     earlier = [rewrite.earlier_instructions for rewrite in rewrites]
-    said = [report.topic, report.instructions, instructions, *earlier]
+    # A question may have a false premise, so its figures are no source.
+    topic = "" if report.is_quick_answer else report.topic
+    said = [topic, report.instructions, instructions, *earlier]
     return Checker(
         work.checker if asks else None,
         work.passages,

@@ -1,7 +1,8 @@
-"""Asks questions about a completed report. They run beside any change, and alter nothing."""
+"""Asks questions and gives their answers. One about a report runs beside any change to it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from deep_research.core.options import MAX_DESCRIPTION, MAX_TITLE
 from deep_research.core.records import Report, Run, SavedPassage, Section
@@ -15,12 +16,12 @@ from deep_research.export.sources import sources_beside
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.runs.refresh_history import refreshes_since
-from deep_research.service import inputs
+from deep_research.service import inputs, quick_answers
 from deep_research.service.backend import Backend
 from deep_research.service.changes import start_adding
 from deep_research.service.passages_and_claims import find_claims
 from deep_research.service.report_status import tally, time_of, waits
-from deep_research.service.run_control import is_under_way, start_run, update_options
+from deep_research.service.run_control import is_under_way, resume_run, start_run, update_options
 from deep_research.service.views import Answer, SourceView
 from deep_research.service.waiting import Watcher, wait_while_busy
 
@@ -31,13 +32,30 @@ NEXT_STEPS = {
     "failed": "Fix what `error` names, then ask the same again. It goes on from what is saved.",
     "cancelled": "To go on from what is saved, ask the same again.",
 }
+QUICK_NEXT_STEPS = NEXT_STEPS | {
+    "running": "Call ask_report again with this report_id and the same question. That only waits.",
+    "completed": "Pass the answer on with its citations, marks and sources. To follow up, call "
+    "ask_report with this report_id. For a full report, call create_report_plan with "
+    'sources=["report://" + report_id].',
+}
 
 
-def ask_question(backend: Backend, report_id: str, question: str, search: bool) -> int:
+def ask_question(
+    backend: Backend, report_id: str, question: str, search: bool, options: Mapping[str, Any] | None
+) -> int:
     """Start answering a question, or resume it if it is a repeat, and return its number."""
     question = inputs.text(question, Message("name_question"), MAX_DESCRIPTION)
     with backend.transaction(report_id) as transaction:
         report = transaction.report
+        if search and options and report.is_quick_answer:
+            options = quick_answers.with_the_web(backend, options)
+        is_first_again = quick_answers.is_only_an_answer(report) and question == report.topic
+        if is_first_again and not report.version:
+            resume_run(backend, transaction, options)
+            return quick_answers.NUMBER
+        _refuse_other_options(backend, report, options)
+        if is_first_again:
+            return quick_answers.NUMBER
         if not report.version:
             early = Message("asked_too_early", status=report.status.value)
             raise inputs.refusal(early, "Follow get_report's next_step.")
@@ -65,9 +83,11 @@ def wait_for_answer(
     """Return a question's answer once its run has ended, or as it stands at the deadline."""
 
     def is_running(report: Report) -> bool:
-        return _question(report, number).state == "active"
+        return _run_of(report, number).state == "active"
 
     report, _ = wait_while_busy(backend, inputs.report_id(report_id), deadline, watch, is_running)
+    if number == quick_answers.NUMBER and report.version > 1:
+        report = backend.store.reports.at_version(report, 1)
     return _worded(backend, _answer(report, backend.passages(report), number, language), language)
 
 
@@ -80,7 +100,7 @@ def list_answers(backend: Backend, report_id: str, language: str) -> list[Answer
 
 def cancel_question(backend: Backend, report_id: str, number: int) -> None:
     with backend.transaction(report_id, reload_settings=False) as transaction:
-        transitions.stop(transaction, _question(transaction.report, number), None)
+        transitions.stop(transaction, _run_of(transaction.report, number), None)
 
 
 def add_answer(
@@ -99,6 +119,17 @@ def add_answer(
                 backend, transaction, request, replace(answer, title=title or answer.title)
             )
     return transaction.report
+
+
+def _refuse_other_options(
+    backend: Backend, report: Report, options: Mapping[str, Any] | None
+) -> None:
+    """Refuse options that differ from the report's, since a question must not change those."""
+    if options:
+        settings, any_path = backend.settings, backend.any_path
+        given = inputs.options(options, settings, any_path, report.options, report.defaults)
+        if replace(report, options=given).chosen != report.chosen:
+            raise InputError(Message("options_of_follow_up"))
 
 
 def _worded(backend: Backend, answer: Answer, language: str) -> Answer:
@@ -142,12 +173,22 @@ def _question(report: Report, number: int) -> Run:
     return report.asked[number - 1]
 
 
+def _run_of(report: Report, number: int) -> Run:
+    """Return the run that answers the question with this number, which may be a quick answer's."""
+    is_quick = number == quick_answers.NUMBER and report.is_quick_answer
+    return report.runs[0] if is_quick else _question(report, number)
+
+
 def _answer(
     report: Report, passages: Mapping[int, SavedPassage], number: int, language: str
 ) -> Answer:
-    run = _question(report, number)
-    [written] = run.sections
-    request = run.request_as(AskRequest)
+    run = _run_of(report, number)
+    if run.is_question:
+        [written], request = run.sections, run.request_as(AskRequest)
+    else:
+        [written] = report.sections
+        request = AskRequest(report.topic, True, report.language, report.date, version=0)
+        report = replace(report, sections=())
     done = run.state == "done"
     stopped = "failed" if run.error else "cancelled"
     status = {"active": "running", "done": "completed"}.get(run.state, stopped)
@@ -159,6 +200,7 @@ def _answer(
     )
     warnings = [*waits(report, run), *(w for step in report.steps_of(run) for w in step.warnings)]
     answer = Answer(
+        report_id=report.id,
         number=number,
         question=request.question,
         search=request.search,
@@ -175,6 +217,6 @@ def _answer(
         warnings=[],
         error=None,
         usage=run.usage,
-        next_step=NEXT_STEPS[status],
+        next_step=(NEXT_STEPS if run.is_question else QUICK_NEXT_STEPS)[status],
     )
     return answer.with_messages(list(dict.fromkeys(warnings)), run.error)

@@ -22,6 +22,7 @@ from deep_research.service import (
     outlines,
     passages_and_claims,
     questions,
+    quick_answers,
     report_page,
     report_status,
     report_text,
@@ -292,9 +293,10 @@ class ReportService:
 
     def ask_report(
         self,
-        report_id: str,
-        question: str,
+        report_id: str | None = None,
+        question: str = "",
         search: bool = False,
+        options: Mapping[str, Any] | None = None,
         *,
         wait_seconds: float = LONGEST_WAIT,
         watch: Watcher | None = None,
@@ -302,13 +304,28 @@ class ReportService:
     ) -> Answer:
         """Answer from all that the report has read, and with `search` from new searches too.
 
+        With no report, it searches as `options` say, and keeps the answer as a new report.
         Repeating the latest question adds no work, and resumes it if it had stopped.
         """
         deadline = deadline_in(wait_seconds)
-        number = questions.ask_question(self._backend, report_id, question, search)
+        if report_id is None:
+            report_id = quick_answers.ask_without_report(self._backend, question, search, options)
+            number = quick_answers.NUMBER
+        else:
+            number = questions.ask_question(self._backend, report_id, question, search, options)
         return questions.wait_for_answer(
             self._backend, report_id, number, deadline, watch, language
         )
+
+    def answer_once(
+        self,
+        report_id: str,
+        spec: creation.ReportSpec,
+        options: Mapping[str, Any] | None = None,
+        documents: Sequence[Upload] = (),
+    ) -> None:
+        """Do as `create_once`, but start a quick answer to the spec's topic in place of an outline."""
+        quick_answers.answer_once(self._backend, report_id, spec, options, documents)
 
     def get_answer(
         self, report_id: str, number: int, *, wait_seconds: float = 0, language: str = "en"

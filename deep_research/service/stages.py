@@ -1,11 +1,16 @@
 """Tells which work on a report as a whole is under way. No section's status shows that."""
 
 from deep_research.core.records import Report, Status, Step
-from deep_research.core.requests import AskRequest, CheckDraftRequest, RestoreRequest
+from deep_research.core.requests import (
+    AskRequest,
+    CheckDraftRequest,
+    QuickAnswerRequest,
+    RestoreRequest,
+)
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.service.views import Stage
 
-WITHOUT_EDITOR = (AskRequest, CheckDraftRequest, RestoreRequest)
+WITHOUT_EDITOR = (AskRequest, CheckDraftRequest, QuickAnswerRequest, RestoreRequest)
 
 
 def stage_of(report: Report) -> Stage | None:

@@ -161,7 +161,7 @@ class VersionView(BaseModel):
     version: int
     at: datetime
     action: str = Field(
-        description="What made it: generate, rewrite, check, revise, edit, add, refresh or restore."
+        description="One of generate, answer, rewrite, check, revise, edit, add, refresh, restore."
     )
 
 
@@ -211,7 +211,8 @@ class SourceView(BaseModel):
 
 
 class Answer(ViewWithMessages):
-    number: int = Field(description="Counts the report's questions from 1.")
+    report_id: str
+    number: int = Field(description="Counts follow-up questions from 1. A quick answer is 0.")
     question: str
     search: bool
     asked_at: datetime

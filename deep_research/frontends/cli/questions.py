@@ -1,15 +1,23 @@
-"""The commands that ask about a completed report, list the answers, and make one a section."""
+"""The commands that ask a question, list the answers, and make one a section."""
 
+import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from deep_research.errors import ResearchError
+from deep_research.errors import InputError, ResearchError
 from deep_research.frontends.cli import terminal, waiting
-from deep_research.frontends.cli.arguments import After, ReportId, place_after
+from deep_research.frontends.cli.arguments import (
+    After,
+    OptionPairs,
+    ReportId,
+    options_from,
+    place_after,
+)
 from deep_research.frontends.cli.translation import language, stdout_word_for, worded
 from deep_research.messages import Message
-from deep_research.service import ReportService
+from deep_research.service import ReportService, quick_answers
 from deep_research.service.views import Answer
 
 app = typer.Typer()
@@ -17,14 +25,19 @@ app = typer.Typer()
 
 @app.command()
 def ask(
-    report_id: ReportId,
-    question: str,
+    words: Annotated[list[str], typer.Argument(metavar="[ID] QUESTION")],
     search: Annotated[bool, typer.Option("--search")] = False,
+    docs: list[Path] | None = None,
+    offline: Annotated[bool, typer.Option("--offline")] = False,
+    option: OptionPairs = None,
 ) -> None:
+    about, question = _report_and_question(words)
+    options = options_from(option, docs or [], offline)
     with ReportService() as service:
         answer = service.ask_report(
-            report_id, question, search, wait_seconds=0, language=language()
+            about, question, search, options, wait_seconds=0, language=language()
         )
+        report_id = answer.report_id
         said: set[str] = set()
         try:
             while True:
@@ -46,7 +59,9 @@ def ask(
             Message("question_stopped", why=answer.error or Message("question_cancelled"))
         )
     _print_answer(answer)
-    if answer.sources:
+    if answer.number == quick_answers.NUMBER:
+        terminal.say(Message("hint_quick_answer", id=report_id))
+    elif answer.sources:
         terminal.say(Message("hint_add_answer", id=report_id, number=answer.number))
     elif not answer.search:
         terminal.say(Message("hint_search"))
@@ -77,6 +92,17 @@ def add_answer(
     with ReportService() as service:
         service.add_answer(report_id, number, title, place_after(service, report_id, after))
         waiting.finish_change(service, report_id)
+
+
+def _report_and_question(words: list[str]) -> tuple[str | None, str]:
+    """Split the arguments of `ask`. A mistyped ID must not start a paid search as a question."""
+    if len(words) > 2:
+        raise InputError(Message("question_needs_quotes"))
+    if len(words) == 2:
+        return words[0], words[1]
+    if re.fullmatch("[0-9a-f]{12}", words[0].strip()):
+        raise InputError(Message("question_missing_after_id", id=words[0].strip()))
+    return None, words[0]
 
 
 def _print_answer(answer: Answer) -> None:

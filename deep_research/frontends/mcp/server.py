@@ -52,7 +52,7 @@ Deep Research writes a cited report on a topic, in the background. The flow:
 Afterwards, get_evidence shows the passages behind a citation, and export_report saves HTML, DOCX, PDF \
 or JSON. revise_section, edit_section and add_section change the report, and an editor keeps its other \
 sections in line; each adds a version, which get_changes shows and restore_version undoes. \
-ask_report answers follow-up questions, and refresh_report brings it up to date. \
+ask_report answers a question, about a report or with none. refresh_report brings one up to date. \
 rewrite_report makes a new report from it, such as a translation, a one-page brief or a talk. \
 list_reports finds earlier reports. check_draft checks the citations of anyone else's text.
 Every report has a next_step: follow it. Never start a second report to retry: generate_report \
@@ -164,7 +164,7 @@ def create_server(**access: Any) -> ResearchServer:
         (tools.restore_version, "Restore a version", set[str]()),
         (tools.import_edits, "Take in changes to the file", {"open_world"}),
         (tools.retry_change, "Retry a change", {"idempotent", "open_world"}),
-        (tools.ask_report, "Ask about a report", {"idempotent", "open_world"}),
+        (tools.ask_report, "Ask a question", {"idempotent", "open_world"}),
         (tools.refresh_report, "Bring a report up to date", {"open_world"}),
         (tools.rewrite_report, "Rewrite a report as a new one", {"open_world"}),
         (tools.list_answers, "List questions and answers", {"read_only", "idempotent"}),

@@ -290,18 +290,25 @@ class Tools:
     def ask_report(
         self,
         context: Context[Any, Any],
-        report_id: ReportId,
         question: Annotated[str, Field(description="In the user's own words and language.")],
+        report_id: Annotated[str | None, Field(description="The report to follow up.")] = None,
         search: Annotated[
-            bool, Field(description="Also search. Only if the saved sources did not answer.")
+            bool, Field(description="Search beyond the report's sources, or the given files.")
         ] = False,
+        options: Annotated[
+            Any,
+            WithJsonSchema({"type": "object"}),
+            Field(description="As create_report_plan's. Only with no report."),
+        ] = None,
     ) -> Answer:
-        """Answer a follow-up question from all that a report has read, with checked citations.
+        """Give a short, checked answer from all that a report has read, which stays as it is.
 
-        It knows the earlier questions, and the report stays as it is. It waits up to 45 s: while
-        `status` is `running`, call it again with the same question, which adds no work.
+        With no report_id it searches, and keeps the answer as a new report. It waits up to 45 s:
+        while `status` is `running`, repeat the call with the returned report_id.
         """
-        return self._service().ask_report(report_id, question, search, watch=Notifier(context))
+        return self._service().ask_report(
+            report_id or None, question, search, options, watch=Notifier(context)
+        )
 
     def refresh_report(self, report_id: ReportId) -> ReportView:
         """Bring a completed report up to date: read its sources and search again, as of today.

@@ -1,4 +1,4 @@
-"""Answers a question about a finished report, from all that the report has read."""
+"""Answers a question from what a report has read, and from its text if it has any yet."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 from deep_research.core.records import SavedPassage, Section
 from deep_research.errors import ResearchError
 from deep_research.evidence import PassageIndex
+from deep_research.evidence.language import detect_language
 from deep_research.evidence.text import count_tokens, shorten
 from deep_research.providers.interfaces import Reply
 from deep_research.research.model_calls import ModelCaller
@@ -101,8 +102,10 @@ def write_answer(
     The answer may cite whatever those have `cited`.
     """
     report = caller.context.report
-    words = affordable_words(caller, report.effort.words // 2)
+    words = affordable_words(caller, report.effort.words // (1 if report.words else 2))
     ordered = list(dict.fromkeys([*found, *cited]))
+    # A quick answer's language is a guess from the question, unless the user chose another.
+    language_is_chosen = not sections and report.language != detect_language(report.topic)
 
     def build(room: int) -> Prompt:
         reject_refused_evidence(caller, ordered)
@@ -118,6 +121,8 @@ def write_answer(
             written=written,
             talk=earlier,
             section=question,
+            has_report=bool(sections),
+            language_is_chosen=language_is_chosen,
             length=length_in_words(words, report.language),
         )
         return replace(built, passages=citable)

@@ -19,3 +19,10 @@ def test_ask_list_and_add(run, install, world):
     world.hook = lambda call: error(402, "Insufficient Balance")
     failed = run("ask", report_id, "And supply?")
     assert (failed.code, failed.out) == (1, "") and "ask the same again" in failed.err
+
+
+def test_ask_with_no_report(run, install):
+    asked = run("ask", "What limits grid storage?", "--option", "search_api=tavily")
+    [report] = install.service.list_reports()
+    assert asked.code == 0 and "\n[1] " in asked.out and report.report_id in asked.err
+    assert "Put the question after it" in run("ask", report.report_id).err
