@@ -28,6 +28,8 @@ MIN_WORDS, MAX_WORDS = 50, 100_000
 MAX_BUDGET = 10**12
 FILES_ENGINE = "local"
 """This name in `search_api` stands for the user's own files."""
+MCP_PREFIX = "mcp:"
+"""A name that starts so stands for one of the MCP servers in the user's settings."""
 
 
 def _printable(name: str) -> str:
@@ -77,7 +79,8 @@ class Options(BaseModel):
     search_api: Name = Field(
         "baidu_tavily",
         description="An engine, or several with commas. Web: baidu, tavily, deepseek, bocha, zhipu,"
-        " brave, exa, searxng, duckduckgo. Papers: openalex, pubmed, arxiv. Files: local.",
+        " brave, exa, searxng, duckduckgo. Papers: openalex, pubmed, arxiv. Files: local."
+        " The user's servers: mcp:NAME.",
     )
     search_api_config: SearchConfig = SearchConfig()
     max_tokens: int = Field(4000, ge=16, le=393_216, description="The longest reply, in tokens.")
@@ -92,13 +95,21 @@ class Options(BaseModel):
         return FILES_ENGINE in self.engines
 
     @property
+    def mcp_servers(self) -> list[str]:
+        return [n.removeprefix(MCP_PREFIX) for n in self.engines if n.startswith(MCP_PREFIX)]
+
+    @property
+    def searches_private_sources(self) -> bool:
+        return self.engines != self.web_engines
+
+    @property
     def web_engines(self) -> list[str]:
         return public_engines(self.engines)
 
 
 def public_engines(names: Iterable[str]) -> list[str]:
-    """Return the engines that send a query away from the user's machine."""
-    return [name for name in names if name != FILES_ENGINE]
+    """Return the engines that search the web, and not the user's own files or servers."""
+    return [name for name in names if name != FILES_ENGINE and not name.startswith(MCP_PREFIX)]
 
 
 class SectionInput(BaseModel):

@@ -54,6 +54,7 @@ class Settings(BaseModel):
     baidu_interval: float = Field(2, ge=0)
     private_hosts: tuple[str, ...] = ()
     docs_dirs: tuple[Path, ...] = ()
+    mcp_sources: str | None = None
     ui_language: Literal["en", "zh", "zh-TW"] | None = None
     _variables: dict[str, str] = PrivateAttr(default_factory=dict)
     _given: Mapping[str, str] | None = None
@@ -76,6 +77,11 @@ class Settings(BaseModel):
         if not isinstance(value, str):
             return value
         return [_folder(part, "docs_dirs") for part in _folder_list(value)]
+
+    @field_validator("mcp_sources")
+    @classmethod
+    def _full_path(cls, value: str | None) -> str | None:
+        return value and str(_folder(value, "mcp_sources"))
 
     @classmethod
     def load(cls, environment: Mapping[str, str] | None = None) -> Self:
@@ -317,8 +323,9 @@ def _file_origin(path: Path) -> SettingOrigin:
     The working folder would not do, since each process may start somewhere else.
     """
     values = read_env_file(path)
-    if folder := values.get(variable("data_dir")):
-        values[variable("data_dir")] = str(_folder(folder, "data_dir", path))
+    for field in ("data_dir", "mcp_sources"):
+        if given := values.get(variable(field)):
+            values[variable(field)] = str(_folder(given, field, path))
     if folders := values.get(variable("docs_dirs")):
         found = (str(_folder(part, "docs_dirs", path)) for part in _folder_list(folders))
         values[variable("docs_dirs")] = os.pathsep.join(found)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
+from deep_research.core.options import public_engines
+
 PROMPT_TAG = re.compile(
     r"<(?=\s*/?\s*(?:passage|source|schema|topic|written|current"
     r"|claim|sentence|storyline|request|query|result|table|think)\b)",
@@ -31,6 +33,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters["data"] = _as_data
+    environment.filters["public_engines"] = public_engines
     return environment
 
 

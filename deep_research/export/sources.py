@@ -91,7 +91,7 @@ class Source:
 
     def details_of(self, *passages: SavedPassage) -> list[str]:
         """Return what a reference says after the name: where the source is, its date and pages."""
-        where = self.file_name if self._link else one_line(self.url)
+        where = self.file_name if self._link or self.file_name else one_line(self.url)
         publication = [self.site, self.date]
         if paper := self.paper:
             doi = paper["doi"] and f"doi:{paper['doi']}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 
-from deep_research.core.options import FILES_ENGINE, Options, SearchConfig
+from deep_research.core.options import FILES_ENGINE, MCP_PREFIX, Options, SearchConfig
 from deep_research.core.settings import Settings
 from deep_research.errors import InputError
 from deep_research.messages import Message
@@ -222,7 +222,7 @@ def fallback_engine(options: Options, settings: Settings) -> str | None:
 
 
 def has_key(engine: str, settings: Settings) -> bool:
-    return any(settings.get(service.key_variable) for service in SEARCH_ENGINES[engine])
+    return any(settings.get(service.key_variable) for service in SEARCH_ENGINES.get(engine, ()))
 
 
 def search_price(engine: str, config: SearchConfig, settings: Settings) -> float | None:
@@ -241,14 +241,14 @@ def search_price(engine: str, config: SearchConfig, settings: Settings) -> float
 def check_options(options: Options) -> None:
     """Refuse options that no worker could carry out. A wrong value is not repeated."""
     engines = options.engines
-    if not engines or not set(engines) <= set(ENGINES):
-        raise InputError(Message("option_unknown_engine", names=ENGINES))
+    if not engines or not all(name in ENGINES or name.startswith(MCP_PREFIX) for name in engines):
+        raise InputError(Message("option_unknown_engine", names=(*ENGINES, f"{MCP_PREFIX}NAME")))
     for role, provider, model in (
         ("planner", options.planner_provider, options.planner_model),
         ("writer", options.writer_provider, options.writer_model),
     ):
         if provider == EXTRACTIVE:
-            if options.web_engines:
+            if options.web_engines or options.mcp_servers:
                 raise InputError(Message("option_extractive_needs_local", provider=EXTRACTIVE))
         elif provider not in MODEL_PROVIDERS:
             raise InputError(

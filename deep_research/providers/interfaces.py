@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from deep_research.core.conversation import Turn
-from deep_research.core.options import public_engines
+from deep_research.core.options import FILES_ENGINE, public_engines
 from deep_research.core.records import Pace, Paper, Usage
 from deep_research.evidence import Document, Passage
 from deep_research.messages import Message
@@ -82,13 +82,17 @@ class Engines:
 
     @property
     def public(self) -> "Engines":
-        """Return those of the engines that send a query away from the user's machine."""
+        """Return those of the engines that search the web."""
         names = public_engines(engine.name for engine in self.primary)
         return Engines(tuple(e for e in self.primary if e.name in names), self.fallback)
 
     @property
     def private(self) -> "Engines":
         return Engines(tuple(e for e in self.primary if e not in self.public.primary))
+
+    @property
+    def without_files(self) -> "Engines":
+        return replace(self, primary=tuple(e for e in self.primary if e.name != FILES_ENGINE))
 
 
 class Paces(Protocol):

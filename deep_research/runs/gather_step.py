@@ -74,7 +74,7 @@ def research(
     report = work.report
     wanted = replace(section, description=f"{aim} {section.description}".strip())
     engines = work.engines if searches else Engines(())
-    engines = engines if with_files else engines.public
+    engines = engines if with_files else engines.without_files
     uses_web = searches and bool(report.chosen.web_engines)
     languages = work.languages() if searches and with_files else []
     files = (
@@ -100,7 +100,7 @@ def research(
         titles = tuple(other.title for other in unsearched)
         work.context.warn(Message("sections_without_web_search", titles=titles))
         # This researcher sees private words, so nothing that it asks for may reach the web.
-        queries = EngineQueries(work.context, engines.private)
+        queries = EngineQueries(work.context, engines.private, can_do_without=True)
         search = open_search(work.context, queries, wanted, True)
         search.tables.offer_given(files.values())
         return Researcher(work.writer, search, wanted, languages).gather()
@@ -111,9 +111,8 @@ def research(
 
     def add(own: Work, own_engines: Engines, about: Section, is_public: bool) -> None:
         own.context.allowance = allowance and allowance // 2
-        search = open_search(
-            own.context, EngineQueries(own.context, own_engines, sent), about, is_public
-        )
+        queries = EngineQueries(own.context, own_engines, sent, can_do_without=not is_public)
+        search = open_search(own.context, queries, about, is_public)
         search.follows_links = is_public
         search.tables.offer_given(() if is_public else files.values())
         researchers.append(Researcher(own.writer, search, about, () if is_public else languages))

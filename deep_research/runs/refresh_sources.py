@@ -164,7 +164,8 @@ def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
     before = work.store.reports.at_version(work.report, work.report.version)
     section, findings = work.section, findings_of(work.run)
     with_files = work.can_read_files()
-    if not (with_files or work.report.chosen.web_engines or work.report.sources):
+    chosen = work.report.chosen
+    if not (with_files or chosen.web_engines or chosen.mcp_servers or work.report.sources):
         return lambda transaction: None
     unread = _unread_parts(work, before, earlier)
 

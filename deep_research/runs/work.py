@@ -210,7 +210,12 @@ class Work:
         from deep_research.providers.pages.fetch import WebReader
 
         pages = WebReader(self.settings, self.context.journal.before_call)
-        return Readers(pages, lambda: self._library if self.report.chosen.searches_files else None)
+        return Readers(
+            pages,
+            lambda: self._library if self.report.chosen.searches_files else None,
+            self.settings,
+            self.context.journal.before_call,
+        )
 
     @cached_property
     def engines(self) -> Engines:

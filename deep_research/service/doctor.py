@@ -22,6 +22,7 @@ from deep_research.providers.catalog import (
     provider_variables,
 )
 from deep_research.providers.interfaces import SearchEngine
+from deep_research.providers.mcp.servers import engine_names
 from deep_research.providers.models.chat import open_model
 from deep_research.providers.pages.fetch import WebReader
 from deep_research.providers.search import open_engines
@@ -74,6 +75,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     if options.writer_provider != EXTRACTIVE and checker not in roles:
         yield _checker(*checker, settings)
     yield from _engines(options, settings)
+    yield from _other_servers(options, settings)
 
 
 def client_configuration(settings: Settings) -> dict[str, Any]:
@@ -177,6 +179,22 @@ def _engines(options: Options, settings: Settings) -> Iterator[Finding]:
     abroad = any(engine.name in INTERNATIONAL for engine in engines.primary)
     if options.engines == [DEFAULT_SEARCH] and not abroad:
         yield Finding("Search", "note", Message("doctor_tavily_advised"))
+
+
+def _other_servers(options: Options, settings: Settings) -> Iterator[Finding]:
+    """Try the MCP servers that reports don't search by default. One that fails is only a note."""
+
+    def search(name: str) -> Message:
+        return _search(open_engines(Options(search_api=name), settings).primary[0])
+
+    try:
+        names = [name for name in engine_names(settings) if name not in options.engines]
+    except ConfigError as error:
+        yield Finding("Settings", "fault", error.message)
+        return
+    for name in names:
+        finding = _finding_of("Search", partial(search, name))
+        yield Finding("Search", "ok" if finding.level == "ok" else "note", finding.message)
 
 
 def _search(engine: SearchEngine) -> Message:

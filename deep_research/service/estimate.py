@@ -123,8 +123,8 @@ def _writers_tokens(report: Report) -> Tokens:
     """Count the researchers' conversations, and the author's."""
     options, effort, count = report.chosen, report.effort, len(report.sections)
     researched = sum(section.research for section in report.sections)
-    # Files and the web are researched apart, so that no private word reaches a web search.
-    researchers = 2 if options.searches_files and options.web_engines else 1
+    # Private sources are researched apart, so that none of their words reaches a web search.
+    researchers = 2 if options.searches_private_sources and options.web_engines else 1
     turns = effort.rounds + effort.reading_turns
     reading = min(ROOM_PER_READING, effort.evidence // 2)
     shown = round(effort.evidence * (1 + INTRODUCTION_SHARE)) + READINGS * reading + RESULTS_ROOM

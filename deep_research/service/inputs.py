@@ -35,6 +35,7 @@ from deep_research.evidence.text import clean, one_line
 from deep_research.messages import Message
 from deep_research.prose.citations import URL
 from deep_research.providers.catalog import EXTRACTIVE, check_options
+from deep_research.providers.mcp.servers import find_server
 
 
 def refusal(message: Message, call: str) -> InputError:
@@ -243,6 +244,8 @@ def options(
         if not combine({"search_api": FILES_ENGINE}, chosen).searches_files:
             raise InputError(Message("paths_need_local"))
         chosen.setdefault("search_api", FILES_ENGINE)
+    for name in combine(chosen).mcp_servers:
+        find_server(name, settings)
     if earlier:
         chosen = layered(earlier, chosen) if chosen else dict(earlier)
     check_together(defaults(settings) if inherited is None else inherited, chosen, settings)

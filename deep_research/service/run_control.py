@@ -80,7 +80,7 @@ def _privacy_defaults(report: Report) -> dict[str, Any]:
 
     They outlast a removed setting, and end only when the user chooses something else.
     """
-    names = ["search_api", "search_api_config"] if report.chosen.searches_files else []
+    names = ["search_api", "search_api_config"] if report.chosen.searches_private_sources else []
     for role in ("planner", "writer"):
         preset = MODEL_PROVIDERS.get(getattr(report.chosen, f"{role}_provider"))
         if preset is None or not preset.needs_key:

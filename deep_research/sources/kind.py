@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 from urllib.parse import quote
 
+from deep_research.core.settings import Settings
 from deep_research.evidence import Document
 from deep_research.providers.interfaces import PageReader, SearchResult
+from deep_research.providers.reader_pool import Check, carry_on
 
 if TYPE_CHECKING:
     from deep_research.providers.files.search import LocalSearch
@@ -20,6 +22,10 @@ class Readers:
     pages: PageReader
     files: Callable[[], "LocalSearch | None"] = lambda: None
     """Opens the user's files, or returns None if the report doesn't search any."""
+    settings: Settings | None = None
+    """With these, a kind can open a reader of its own."""
+    check: Check = carry_on
+    """This raises when reading must stop."""
 
 
 class SourceKind(ABC):

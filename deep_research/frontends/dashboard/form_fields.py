@@ -93,7 +93,9 @@ class Form:
             "paths": "\n".join(p for p in paths if locate(p) not in self._uploaded),
             "offline": report.chosen.writer_provider == EXTRACTIVE,
             "web_too": bool(web and paths),
-            "search_api": web if "search_api" in options else [],
+            "search_api": [name for name in report.chosen.engines if name != FILES_ENGINE]
+            if "search_api" in options
+            else [],
         }
 
     def field(self, name: str, empty: Any, draw: Callable[..., Any]) -> Any:

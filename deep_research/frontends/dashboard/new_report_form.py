@@ -11,6 +11,7 @@ from deep_research.core.options import (
     FILES_ENGINE,
     MAX_BUDGET,
     MAX_WORDS,
+    MCP_PREFIX,
     MIN_WORDS,
     Depth,
     combine,
@@ -26,6 +27,7 @@ from deep_research.frontends.dashboard.session import attempt, t
 from deep_research.frontends.dashboard.translation import REPORT_LANGUAGES
 from deep_research.messages import Message
 from deep_research.providers.catalog import ENGINES
+from deep_research.providers.mcp.servers import engine_names
 from deep_research.service import ReportService
 from deep_research.service.estimate import engines_of
 from deep_research.service.uploads import Upload
@@ -71,12 +73,21 @@ def render(service: ReportService, earlier: Report | None) -> None:
     engines = [FILES_ENGINE] if has_documents else []
     if web:
         engines += values["search_api"] or form.defaults.engines
+    else:  # The user's own servers are not the web.
+        engines += [name for name in values["search_api"] if name.startswith(MCP_PREFIX)]
     options = OFFLINE if offline else models | given({"search_api": ",".join(engines)})
     with notices:
         form.no_key(options, t("no_key.offline"))
     with attempt():
         chosen = combine(form.defaults.model_dump(), options)
-        show("draws_on", public_engines(engines_of(chosen, form.settings)), (), ())
+        show(
+            "draws_on",
+            public_engines(engines_of(chosen, form.settings)),
+            (),
+            (),
+            None,
+            chosen.mcp_servers,
+        )
     if not (offline or has_documents or values["search_api"]):
         del options["search_api"]  # It goes on following the settings.
     form.send(t("plan"), lambda: _start(form, values, options, files.uploads()))
@@ -126,7 +137,7 @@ def _exposes_title(earlier: Report, has_documents: bool) -> bool:
     It is kept from the web only while the report has documents, or a section with a public brief.
     """
     has_briefs = any(section.public_brief is not None for section in earlier.sections)
-    return earlier.chosen.searches_files and not (has_documents or has_briefs)
+    return earlier.chosen.searches_private_sources and not (has_documents or has_briefs)
 
 
 def _segments(form: Form, name: str, labels: dict[str, str], empty: Any, **options: Any) -> Any:
@@ -161,6 +172,8 @@ def _wishes(form: Form) -> Values:
 
 def _search(form: Form) -> Values:
     engines = {name: t(f"engine.{name}") for name in public_engines(ENGINES)}
+    with attempt():
+        engines |= {name: name for name in engine_names(form.settings)}
     ranges = {name: t(f"time_range.{name}") for name in ("day", "week", "month", "year")}
     values = {
         "search_api": _segments(form, "search_api", engines, [], selection_mode="multi", wrap=True),

@@ -167,7 +167,14 @@ def _sources(service: ReportService, report: ReportView, asked: Report) -> None:
     files = [PureWindowsPath(path).name for path in paths]
     with attempt():
         engines = engines_of(asked.chosen, service.settings.reloaded())  # As the worker will.
-        show("draws_on", public_engines(engines), files, asked.sources, words)
+        show(
+            "draws_on",
+            public_engines(engines),
+            files,
+            asked.sources,
+            words,
+            asked.chosen.mcp_servers,
+        )
 
 
 def _confirm(service: ReportService, editor: OutlineEditor) -> None:

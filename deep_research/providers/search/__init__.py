@@ -3,7 +3,7 @@
 from dataclasses import replace
 from importlib import import_module
 
-from deep_research.core.options import FILES_ENGINE, Options
+from deep_research.core.options import FILES_ENGINE, MCP_PREFIX, Options
 from deep_research.core.options import public_engines as public_engines
 from deep_research.core.settings import Settings
 from deep_research.providers.catalog import (
@@ -32,6 +32,10 @@ def open_engines(
             from deep_research.providers.files.search import LocalSearch
 
             return LocalSearch(config.paths, config.max_results, settings.cache_dir, check)
+        if name.startswith(MCP_PREFIX):
+            from deep_research.providers.mcp.search import ServerSearch
+
+            return ServerSearch(name.removeprefix(MCP_PREFIX), settings, check, config.max_results)
         engine = import_module(f"{__name__}.{name}").open_engine(config, settings)
         paced: SearchEngine = replace(engine, paces=paces)
         return paced

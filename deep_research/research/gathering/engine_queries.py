@@ -6,19 +6,20 @@ from itertools import zip_longest
 from typing import Any
 
 from deep_research.core.hashing import key_of
+from deep_research.core.options import FILES_ENGINE
 from deep_research.errors import (
     BlockedError,
     ConfigError,
     DeepResearchError,
     TransientError,
 )
-from deep_research.evidence import Passage
+from deep_research.evidence import Passage, PassageIndex
 from deep_research.messages import Message
 from deep_research.providers.files.search import LocalSearch
 from deep_research.providers.interfaces import Engines, SearchEngine, SearchResult
 from deep_research.research.context import Context
 from deep_research.research.gathering.web_sources import keep_files
-from deep_research.research.parallel import each
+from deep_research.research.parallel import COMPUTING, each
 from deep_research.sources.web_page import LONGEST_TEXT
 
 LOOKED_UP = 6
@@ -28,12 +29,23 @@ EngineReply = dict[str, Any] | DeepResearchError
 
 
 class EngineQueries:
-    """Makes one researcher's searches. Researchers of one step share the list of `queries` sent."""
+    """Makes one researcher's searches. Researchers of one step share the list of `queries` sent.
+
+    With `can_do_without`, the section has other sources, so it goes on if these engines stay down.
+    """
 
     def __init__(
-        self, context: Context, engines: Engines, queries: list[str] | None = None
+        self,
+        context: Context,
+        engines: Engines,
+        queries: list[str] | None = None,
+        *,
+        can_do_without: bool = False,
     ) -> None:
         self._context, self._engines = context, engines
+        self._can_do_without = can_do_without
+        self._fetched: dict[str, str] = {}
+        """These are the ids of the whole documents that engines other than the files gave, by URL."""
         self.engine_names = [engine.name for engine in engines.primary]
         self.queries = [] if queries is None else queries
         self.passages: list[list[Passage]] = []
@@ -50,6 +62,7 @@ class EngineQueries:
 
         An `optional` query is given up instead, once a passing fault has outlasted a few runs.
         """
+        optional = optional or self._can_do_without
         self.queries += queries
         self._context.journal.show_queries(self.queries)
         replies = self._ask(self._engines.primary, queries)
@@ -60,11 +73,11 @@ class EngineQueries:
         for query, errors in _unanswered(replies).items():
             if errors:  # Else an earlier run went on without them.
                 outage = _outage(errors)
-                if (
-                    not optional
-                    or isinstance(outage, ConfigError)
-                    or not self._context.gives_up_on(outage)
-                ):
+                if isinstance(outage, ConfigError):
+                    goes_on = self._can_do_without
+                else:
+                    goes_on = optional and self._context.gives_up_on(outage)
+                if not goes_on:
                     raise outage
             if optional:
                 self.unanswered.append(query)
@@ -72,7 +85,17 @@ class EngineQueries:
         return [r for rank in zip_longest(*ranked) for r in rank if r is not None]
 
     def look_up(self, questions: Sequence[str]) -> None:
-        """Look in the user's files. That costs nothing, so it is not counted as a search."""
+        """Look in the user's files, and in the documents that their servers have given so far.
+
+        That costs nothing, so it is not counted as a search.
+        """
+        if questions and self._fetched:
+            documents = list(map(self._context.journal.source, self._fetched.values()))
+            with COMPUTING:
+                index = PassageIndex(documents)
+                found = {question: index.evidence(question, LOOKED_UP) for question in questions}
+            self.found_in_files.update(question for question in questions if found[question])
+            self.passages += filter(None, found.values())
         for engine in (
             engine for engine in self._engines.primary if isinstance(engine, LocalSearch)
         ):
@@ -116,6 +139,8 @@ class EngineQueries:
         for warning in reply["warnings"]:
             self._context.warn(Message.from_json(warning))
         self.source_ids |= reply.get("sources", {})
+        if search[0] != FILES_ENGINE:
+            self._fetched |= reply.get("sources", {})
         if passages := reply.get("passages"):
             self.found_in_files.add(search[1])
             self.passages.append([Passage(**passage) for passage in passages])

@@ -14,7 +14,9 @@ from deep_research.sources import kind_of_source
 
 def is_private(report: Report, passages: Iterable[SavedPassage]) -> bool:
     """Tell whether a model may have seen private text for the report, whose `passages` these are."""
-    if report.chosen.searches_files or any(s.public_brief is not None for s in report.sections):
+    if report.chosen.searches_private_sources or any(
+        s.public_brief is not None for s in report.sections
+    ):
         return True
     # A passage of an older reading has lost its text, but a reference that was never read has no title.
     return any((p.text or p.title) and kind_of_source(p.url).is_private for p in passages)

@@ -1,0 +1,1 @@
+"""Other MCP servers, which the user lists as sources."""
