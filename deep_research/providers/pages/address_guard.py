@@ -18,6 +18,8 @@ Address = IPv4Address | IPv6Address
 SETTING = "DEEP_RESEARCH_PRIVATE_HOSTS"
 # Proxies such as Clash answer every name with a placeholder from these, and route by the name.
 FAKE_IP = (ip_network("198.18.0.0/15"), ip_network("2001:2::/48"))
+# These are what such proxies answer for IPv6. Real local networks use them too.
+UNIQUE_LOCAL = ip_network("fc00::/7")
 NAT64 = ip_network("64:ff9b::/96")
 GLOBAL_UNICAST = ip_network("2000::/3")
 # These are not public, though some versions of Python say that they are.
@@ -38,7 +40,7 @@ class AddressGuard:
                 self._names.add(_listed_name(entry))
 
     def addresses(self, host: str, timeout: float, *, proxied: bool = False) -> list[str]:
-        """Return the host's addresses. Connect to these, for a second look-up could differ.
+        """Return the host's allowed addresses. Connect only to these, and don't look it up again.
 
         The list is empty for a name that only the proxy can resolve. Raise UnreadableError for a
         private or unknown host, and TimeoutError when the look-up takes too long.
@@ -60,12 +62,20 @@ class AddressGuard:
             else:
                 raise UnreadableError(Message("unreadable_host_unknown")) from error
         if name not in self._names:
-            placeholders = [x for x in found if any(x in network for network in FAKE_IP)]
-            real = [x for x in found if x not in placeholders]
-            # A proxy resolves the name itself, and would find `localhost` on its own machine.
-            if not all(map(self._allows, real)) or (not real and LOCAL_NAME.search(name)):
-                raise _refusal(name)
+            found = self._usable(name, found, proxied)
         return [str(address) for address in found]
+
+    def _usable(self, name: str, found: list[Address], proxied: bool) -> list[Address]:
+        placeholders = [x for x in found if any(x in network for network in FAKE_IP)]
+        allowed = [x for x in found if x in placeholders or self._allows(x)]
+        refused = [x for x in found if x not in allowed]
+        # A proxy resolves the name itself. It would find `localhost` on its own machine, and
+        # might choose any of the answers that are not placeholders.
+        is_local = allowed == placeholders and LOCAL_NAME.search(name)
+        are_fake = placeholders and all(x in UNIQUE_LOCAL for x in refused)
+        if is_local or (refused and not allowed) or (refused and proxied and not are_fake):
+            raise _refusal(name)
+        return allowed
 
     def _allows(self, address: Address) -> bool:
         inner = _unwrapped(address)
