@@ -4,9 +4,11 @@ from dataclasses import replace
 from itertools import accumulate
 from urllib.parse import urlsplit
 
+from deep_research.errors import UnreadableError
 from deep_research.evidence import Document
 from deep_research.evidence.addresses import page_identity, tidy_url
 from deep_research.evidence.document import text_of
+from deep_research.evidence.reading.blocked_pages import lacks_its_snippet
 from deep_research.messages import Message
 from deep_research.providers.interfaces import SearchResult
 from deep_research.sources.kind import Readers, SourceKind
@@ -28,6 +30,8 @@ class WebPage(SourceKind):
             page = readers.pages.read_text(known.text, known.url, known.media_type)
         else:
             page = readers.pages.read(known.url)
+            if lacks_its_snippet(page.text, known.snippet):
+                raise UnreadableError(Message("unreadable_wall"))
         return described(known, _start_of(page))
 
     def address(self, document: Document) -> str:

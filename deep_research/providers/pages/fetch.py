@@ -16,6 +16,7 @@ from deep_research.core.settings import Settings
 from deep_research.errors import UnreadableError
 from deep_research.evidence import Document, read_document
 from deep_research.evidence.reading import check_file_size
+from deep_research.evidence.reading.blocked_pages import is_detour
 from deep_research.evidence.reading.format_detection import OLD_OFFICE
 from deep_research.evidence.reading.pdf import ocr
 from deep_research.messages import Message
@@ -71,6 +72,8 @@ class WebReader:
         read = partial(read_document, data, final_url, content_type)
         # Each allowance has its own lane, so that no page waits for a long PDF.
         page = READERS.run(read, allowance.seconds(len(data)), allowance, self._check)
+        if is_detour(page.text, url, final_url):
+            raise UnreadableError(Message("unreadable_wall"))
         return replace(page, url=url)
 
     def read_text(self, text: str, url: str, media_type: str) -> Document:

@@ -225,6 +225,9 @@ def test_links_are_absolute_and_the_author_is_named():
         '<p>Un instant.</p><div class="g-recaptcha"></div>',
         '<h1>Members only</h1><form><input type="password"></form>',
         "<h1>502 Bad Gateway</h1><hr><center>nginx/1.2</center>",
+        "<title>这篇文章已下线</title><p>这篇文章已下线</p>",
+        "<title>Einen Moment</title><p>Einen Moment</p><p>Wird geladen...</p><p>Hilfe</p>",
+        f"<script>{'go();' * 2000}</script><h2>访问受限</h2><p>稍后再来看看吧。</p>",
     ],
 )
 def test_wall_is_refused_but_not_in_a_file(page):
@@ -237,6 +240,9 @@ def test_wall_is_refused_but_not_in_a_file(page):
     "page",
     [
         '<h2>通知</h2><p>港口周一关闭。</p><a href="/">返回</a>',
+        "<title>Berths</title><h1>Berths</h1><ul><li>North quay<li>South quay</ul>",
+        "<title>Closed</title><h1>Closed</h1><p>The harbour is closed on Monday.</p>",
+        f"<script>{'go();' * 2000}</script><p>The fee is 300 crowns.</p>",
         "<h1>Login service maintenance</h1><p>It is closed on Monday.</p>",
         "<h1>404 boats moored here in the past year</h1><p>That is a record.</p>",
         '<header><input type="password"></header><p>The harbour is closed on Monday.</p>',

@@ -136,7 +136,8 @@ SPELLINGS = ["2130706433", "0x7f000001", "0177.0.0.1", "127.1", "127.0.0.1.", "0
 def test_private_addresses_are_refused(net, monkeypatch, proxy):
     monkeypatch.setenv("ALL_PROXY", proxy)
     for address in PRIVATE:
-        net.names["news.example"] = [PUBLIC, address]
+        # A proxy looks the name up itself, and might choose either answer.
+        net.names["news.example"] = [PUBLIC, address] if proxy else [address]
         for host in ("news.example", f"[{address}]" if ":" in address else address):
             with pytest.raises(UnreadableError, match="DEEP_RESEARCH_PRIVATE_HOSTS"):
                 net.read(f"http://{host}/")
@@ -150,6 +151,48 @@ def test_private_addresses_are_refused(net, monkeypatch, proxy):
 def test_names_may_resolve_to_placeholders_and_translations(net, address):
     net.names["news.example"] = [address]
     assert net.read("http://news.example/").text == TEXT
+
+
+@pytest.mark.parametrize("proxy", ["", "http://127.0.0.1:7890"])
+@pytest.mark.parametrize("address", ["fdfe:dcba:9876::b4", "fc00::5"], ids=["mihomo", "sing-box"])
+def test_fake_ip_proxy_may_answer_with_ipv6_too(net, monkeypatch, address, proxy):
+    monkeypatch.setenv("ALL_PROXY", proxy)
+    net.names["news.example"] = net.names["nas.lan"] = [address, "198.18.0.5"]
+    assert net.read("http://news.example/").text == TEXT
+    with pytest.raises(UnreadableError, match="private"):
+        net.read("http://nas.lan/")
+    assert net.dialled == ["127.0.0.1" if proxy else "198.18.0.5"]
+
+
+@pytest.mark.parametrize("allowed", [PUBLIC, "198.18.0.5"])
+def test_private_answer_is_not_tried_when_the_allowed_one_fails(net, allowed):
+    net.names["news.example"], net.refusing = ["fc00::5", "10.0.0.1", allowed], {allowed}
+    with pytest.raises(UnreadableError):
+        net.read("http://news.example/")
+    assert net.dialled == [allowed]
+
+
+@pytest.mark.parametrize(
+    "to",
+    [
+        "http://other.example/static/check.html?ak=1&backurl=http%3A%2F%2Fnews.example%2Fs%3Fid%3D7",
+        "/mp/check?target_url=http%253A%252F%252Fnews.example%252Fs",
+        "/account?next=/s",
+    ],
+)
+def test_redirect_that_remembers_the_way_back_ends_at_a_wall(net, to):
+    net.names["other.example"] = [OTHER_PUBLIC]
+    net.replies = [redirect(to)]
+    with pytest.raises(UnreadableError, match="verification, login or error"):
+        net.read("http://news.example/s?id=7")
+    net.replies = [redirect(to), (200, {}, f"<p>{TEXT * 30}</p>".encode())]
+    assert TEXT in net.read("http://news.example/s?id=7").text
+
+
+@pytest.mark.parametrize("to", ["/new/s?id=7&from=/search", "/s?seen=/s", "/s/7"])
+def test_short_page_may_have_moved(net, to):
+    net.replies = [redirect(to)]
+    assert net.read("http://news.example/s?id=7&from=/search").text == TEXT
 
 
 @pytest.mark.parametrize("listed", ["WIKI.example", "10.0.0.0/8", "::1, 10.0.0.7"])
