@@ -35,11 +35,12 @@ SPENT = re.compile(
 )
 QUOTA_SPENT = re.compile(
     r"code=(1304|1308|1310|setlimitexceeded)\b|quota=\w+perday|free-models-per-day"
+    r"|exhausted its free trial"
 )
 """These come as a 429, like throttling, but last for hours or until the user raises a limit."""
 MODERATED = re.compile(
     r"code=1301\b|content exists risk|content[_ ](filter|policy|management policy)"
-    r"|data_?inspection_?failed|sensitivecontentdetected|was flagged|敏感内容"
+    r"|data_?inspection_?failed|sensitivecontentdetected|textriskdetection|was flagged|敏感内容"
 )
 BAD_KEY = re.compile(
     r"code=216003\b|(invalid|incorrect|valid)[_ ]api[_ ]key|api[_ ]key[_ ](is )?(not valid|invalid)"

@@ -47,11 +47,12 @@ CUT = ("length", "max_tokens", "model_context_window_exceeded")
 TAG = "(?i:(?:seed:|mm:)?think|thinking|thoughts?|reasoning|reflection|scratchpad|思考)"
 # Gemma and gpt-oss change channel instead.
 TO_THOUGHT = r"<\|channel>thought|<\|channel\|>analysis"
-TO_ANSWER = r"<channel\|>|<\|channel\|>final<\|message\|>"
+TO_ANSWER = r"<channel\|>|<\|channel\|>final[^<>]{0,20}(?:<\|constrain\|>[^<>]{0,20})?<\|message\|>"
 OPENING = rf"(?:<{TAG}(?: [^<>\n]*)?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|{TO_THOUGHT})"
 CLOSING = rf"(?<!`)(?:</{TAG}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|{TO_ANSWER})"
 AROUND_ANSWER = re.compile(
     r"(?i)(?<!`)<\|(?:begin|end)_of_solution\|>|\A\s*<output>|</output>\s*\Z"
+    r"|<\|(?:return|end)\|>\s*\Z"
 )
 # A tag in code or in the middle of a sentence is being written about, not used.
 THOUGHT = re.compile(

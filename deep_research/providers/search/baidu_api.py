@@ -2,16 +2,26 @@
 
 from typing import Any
 
+import httpx2
+
+from deep_research.errors import ConfigError, DeepResearchError
+from deep_research.messages import Message
+from deep_research.providers.api_endpoint import Fault
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import domains
-from deep_research.providers.search.web_engine import WebEngine, cut_query
+from deep_research.providers.search.rate_limits import KEYED_INTERVAL, PacedEngine
+from deep_research.providers.search.web_engine import cut_query
 
 QUERY_UNITS = 72
 MAX_SITES = 20
 
 
-class Qianfan(WebEngine):
+class Qianfan(PacedEngine):
     spent = ("code=quota_user_daily",)
+
+    @property
+    def interval(self) -> float:
+        return KEYED_INTERVAL
 
     def ask(self, query: str) -> list[SearchResult]:
         body: dict[str, Any] = {
@@ -29,3 +39,10 @@ class Qianfan(WebEngine):
             return []  # How Qianfan says that there are no hits.
         # Its `content` is never the whole page.
         return self.results(references, snippet="content snippet", date="date", site="website")
+
+    def failure(self, response: httpx2.Response) -> DeepResearchError:
+        fault = Fault.read(response)
+        if "code=276003" in fault.codes.split():
+            said = self.endpoint.said(fault)
+            return ConfigError(Message("engine_not_enabled", name=self.name, said=said))
+        return super().failure(response)

@@ -5,13 +5,17 @@ from typing import Any
 
 from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import domains
-from deep_research.providers.search.web_engine import WebEngine
+from deep_research.providers.search.rate_limits import KEYED_INTERVAL, PacedEngine
 
 MAX_SITES = 100
 
 
-class Bocha(WebEngine):
+class Bocha(PacedEngine):
     spent = ("enough money",)  # It comes as a 403, like a refused key.
+
+    @property
+    def interval(self) -> float:
+        return KEYED_INTERVAL
 
     def ask(self, query: str) -> list[SearchResult]:
         config = self.config
@@ -25,7 +29,7 @@ class Bocha(WebEngine):
             if 0 < len(given) <= MAX_SITES:
                 body[name] = "|".join(domains(given))
         match self.post(self.url("/v1/web-search"), body).get("data"):
-            case {"webPages": None}:
+            case dict(data) if data.get("webPages") is None:
                 return []
             case {"webPages": {"value": pages}}:
                 # Despite its name, `dateLastCrawled` is when a page was published.

@@ -15,6 +15,8 @@ from deep_research.errors import TransientError
 from deep_research.messages import Message
 from deep_research.providers.search.web_engine import TIMEOUT_SECONDS, WebEngine
 
+KEYED_INTERVAL = 1.0
+"""Brave's cheapest plan allows one search a second. The limits of Qianfan and Bocha are unknown."""
 LOOK_SECONDS = 1.0
 """A waiting request looks again this often: another worker may end its turn early, or be refused."""
 

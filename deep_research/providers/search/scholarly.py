@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 from typing import TypeVar
 
 import httpx2
@@ -15,9 +16,11 @@ from deep_research.messages import Message
 from deep_research.providers.search.web_engine import NoResultsError, WebEngine, plain
 
 MAX_TERMS = 12
+MODELS_LAG = 4
+"""A model that asks for the latest work may name a year as many years ago as this."""
 WORD = re.compile(r"[^\W_]+(?:[-.][^\W_]+)*")
 # Operators, and words that describe the search: a paper's abstract seldom holds them.
-NOISE = re.compile(r"20\d\d(-20\d\d)?|and|or|not|andnot|vs|latest|recent|arxiv|papers?", re.I)
+NOISE = re.compile(r"20\d\d-20\d\d|and|or|not|andnot|vs|latest|recent|arxiv|papers?", re.I)
 Hit = TypeVar("Hit")
 
 
@@ -25,7 +28,12 @@ def keywords(query: str) -> list[str]:
     """Return the query's keywords, without punctuation that an index would take for its syntax."""
     words = WORD.findall(re.sub(r"['’]s\b", "", unicodedata.normalize("NFKC", query)))
     found = dict.fromkeys(w.lower() for w in words if tokens(w) and not NOISE.fullmatch(w))
-    return list(found)[:MAX_TERMS]
+    # A year that only asks for new work is not in an abstract, unlike that of "2008 crisis".
+    this_year = datetime.now(UTC).year
+    wants_news = not {"latest", "recent"}.isdisjoint(map(str.lower, words))
+    first = this_year - (MODELS_LAG if wants_news else 1)
+    new_years = set(map(str, range(first, this_year + 1)))
+    return [word for word in found if word not in new_years][:MAX_TERMS]
 
 
 def english_keywords(query: str, engine: str) -> list[str]:

@@ -42,6 +42,12 @@ class Tavily(WebEngine):
         results = self.results(rows, snippet="content", text="raw_content", date="published_date")
         return [replace(result, media_type="text/markdown") for result in results]
 
+    def fetch(self, url: str) -> tuple[str, str]:
+        """Return a page's Markdown and its title. Both are empty if Tavily could not read it."""
+        reply = self.post(self.url("/extract"), {"urls": [url], "format": "markdown"})
+        page = next(iter(self.rows(reply.get("results"))), {})
+        return page.get("raw_content", ""), page.get("title", "")
+
 
 class _Bridge(BaseAdapter):
     """This carries the SDK's requests over the shared client, and sees each reply first.

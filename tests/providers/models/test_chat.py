@@ -175,6 +175,18 @@ def test_generic_provider_needs_an_address(tmp_path):
         (error(403, "Request failed.", "AccountOverdueError"), ConfigError, "balance"),
         (error(404, "The model or endpoint m does not exist"), ConfigError, "writer_model"),
         (error(400, "Failed.", "SensitiveContentDetected"), ContentRefusedError, "moderation"),
+        (error(400, "Failed.", "InputTextRiskDetection"), ContentRefusedError, "moderation"),
+        (
+            error(429, "Your account [1] has exhausted its free trial quota", "QuotaExceeded"),
+            ConfigError,
+            "quota is spent",
+        ),
+        # Doubao gives the same code for a full queue.
+        (
+            error(429, "The request has exceeded the quota.", "QuotaExceeded"),
+            TransientError,
+            "limit",
+        ),
         (error(400, "Total tokens exceed max message tokens"), PromptTooLongError, "large"),
         (routed(429, "m is rate-limited upstream"), TransientError, "error: m is rate-limited"),
         (
@@ -392,6 +404,12 @@ def test_adapting_ends(ask, server):
         (
             "<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>b",
             "b",
+        ),
+        ("<|channel|>final <|constrain|>json<|message|>{}<|return|>", "{}"),
+        (
+            "<|channel|>analysis<|message|>a<|end|><|start|>assistant"
+            "<|channel|>final <|constrain|>json<|message|>{}<|return|>",
+            "{}",
         ),
         ("[THINK]a[/THINK]I [think](https://a.test).", "I [think](https://a.test)."),
         ("<|begin_of_thought|>a<|end_of_thought|><|begin_of_solution|>b<|end_of_solution|>", "b"),

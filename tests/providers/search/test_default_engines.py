@@ -158,6 +158,32 @@ def test_qianfans_spent_quota_is_not_throttling(search, code, kind):
         search("baidu", reply({"requestId": "1", "code": code, "message": "Exceeded"}, 429))
 
 
+@pytest.mark.parametrize("status", [200, 400, 500])
+def test_qianfan_says_that_its_search_is_not_enabled(search, status):
+    with pytest.raises(ConfigError, match="not enabled"):
+        search("baidu", reply({"requestId": "1", "code": 276003, "message": "No"}, status))
+
+
+def test_qianfans_searches_are_a_second_apart(search, clock):
+    for _ in range(3):
+        search("baidu", hits())
+    assert clock.now == 2
+
+
+@pytest.mark.parametrize(
+    ("included", "operators"),
+    [
+        (["a.test", "b.test"], " site:a.test OR site:b.test -site:ads.a.test"),
+        # Naming only some of them would hide the others.
+        ([f"site{n}.test" for n in range(9)], " -site:ads.a.test"),
+    ],
+)
+def test_deepseek_is_told_of_domains(search, server, included, operators):
+    domains = {"include_domains": included, "exclude_domains": ["ads.a.test"]}
+    search("deepseek", hits(), query="潮" * 200, **domains)
+    assert server.requests[0].body["query"] == "潮" * (128 - len(operators)) + operators
+
+
 def test_qianfan(search, server):
     row = {"url": "https://a.test/", "title": "<em>T</em> &amp; vector<int>", "content": "S\x02"}
     row |= {"date": "2025-4-9 10:00:00", "website": "W"}

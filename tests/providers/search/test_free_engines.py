@@ -154,10 +154,14 @@ def test_arxiv_result_is_the_pdf(search):
         ("What are the latest papers on tides in 2026?", "all:tides"),
         ('GPT-4.5 ("RAG" OR rag) NOT Moore’s', 'all:"gpt-4.5" AND all:rag AND all:moore'),
         ("ＬＬＭ agents 评测", "all:llm AND all:agents"),
+        ("2008 financial crisis", "all:2008 AND all:financial AND all:crisis"),
+        ("recent papers on the 2011 tsunami 2024", "all:2011 AND all:tsunami"),
+        ("2023 earthquake 2026", "all:2023 AND all:earthquake"),
     ],
 )
 def test_arxiv_query(search, server, query, expected):
-    search("arxiv", feed("https://a.test/"), query=query)
+    with freeze_time("2026-06-01", ignore=["openai", "threading"]):
+        search("arxiv", feed("https://a.test/"), query=query)
     assert [request["search_query"] for request in sent(server)] == [expected]
 
 

@@ -113,6 +113,36 @@ def test_bocha(search, server, path):
     assert request.body == {"query": "tides", "summary": True, "count": 20} | filters
 
 
+@pytest.mark.parametrize("data", [{}, {"webPages": None}])
+def test_bocha_leaves_its_pages_out_when_there_are_none(search, data):
+    assert search("bocha", reply({"code": 200, "data": data})).results == ()
+
+
+@pytest.mark.parametrize("name", ["bocha", "brave"])
+def test_searches_are_a_second_apart(search, clock, name):
+    for _ in range(3):
+        search(name, hits(name, URL))
+    assert clock.now == 2
+
+
+@pytest.mark.parametrize(
+    ("query", "locale"),
+    [
+        ("储能电站的成本", ("zh-hans", "CN")),
+        ("儲能電站的發電成本與風險", ("zh-hant", "TW")),
+        ("蓄電池のコスト", ("jp", "JP")),
+        ("Wie funktioniert die Netzentgeltbefreiung", ("de", "DE")),
+        ("grid storage cost", (None, None)),
+        ("Los Angeles port fees", (None, None)),
+        ("de minimis tariff exemption", (None, None)),
+    ],
+)
+def test_brave_is_told_the_language_of_the_query(search, server, query, locale):
+    search("brave", hits("brave", URL), query=query)
+    [asked] = sent(server)
+    assert (asked.get("search_lang"), asked.get("country")) == locale
+
+
 def test_zhipu(search, server):
     found = search("zhipu", hits("zhipu", URL), query="潮" * 99, path="/api/paas/v4", **FILTERS)
     assert found.results == (SearchResult(URL, "T", "S", "", DAY, "W"),)
@@ -190,7 +220,7 @@ def test_pubmed(search, server, clock, caplog):
     records += [article(4, "There were 10<sup>6</sup> cells.")]
     caplog.set_level(logging.DEBUG)
     steps = ids(), ids("4", "3", "2", "1"), articles(*records)
-    first, second = search("pubmed", *steps, query="latest sun moon tide 2026").results
+    first, second = search("pubmed", *steps, query="latest sun moon tide").results
     url, text = "https://pubmed.ncbi.nlm.nih.gov/4/", "RESULTS: There were 10^6 cells."
     described = SearchResult(url, "Tides in vivo", text, text, "2024-02-09", "PubMed")
     assert replace(first, paper=None) == described and second.url.endswith("/1/")
