@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from deep_research.evidence.currencies import SIGNS
 from deep_research.evidence.document import Document
 from deep_research.evidence.tables.saving import data_digest
 from deep_research.evidence.text import HAN, count_tokens
@@ -21,7 +22,7 @@ _ITEM_NUMBER = re.compile(r"^\d{1,3}[.)] ", re.MULTILINE)
 # The lookahead changes no match, but lets the search skip words.
 _FIGURE = re.compile(r"(?=[-(\d])(?:(?<!\w)[-(])?\d+(?:[.,]\d+)*")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_LAYOUT = re.compile(r"[^\w%‰$€£¥<>≤≥±]+|_+")
+_LAYOUT = re.compile(rf"[^\w%‰{SIGNS}<>≤≥±]+|_+")
 _WORD = re.compile(rf"[{HAN}]|[^\W_{HAN}]+")
 _SKETCH = 3
 _SKETCHED_CHARACTERS = 20_000

@@ -6,7 +6,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from deep_research.evidence.claims.figures import Figure, find_figures, narrowed, without_about
-from deep_research.evidence.claims.unit_names import CURRENCY, unit_named
+from deep_research.evidence.claims.unit_names import unit_named
+from deep_research.evidence.currencies import CURRENCY, SIGN
 from deep_research.evidence.tables.cells import read_number
 
 NUMBER = re.compile(r"\d[\d,\u202f]*(?:\.\d+)?")
@@ -79,7 +80,7 @@ def amount_in(cell: str) -> Amount | None:
     if (exact := without_about(text, figure)) != text:
         return amount_in(exact)
     # Accountants bracket a loss, and the sign of money is written on either side of its symbol.
-    if loss := re.fullmatch(r"(\W?)\((\W?\d.*)\)(.*)|([$€£¥])-(.*)", text):
+    if loss := re.fullmatch(rf"(\W?)\((\W?\d.*)\)(.*)|({SIGN})-(.*)", text):
         return _below_zero(amount_in("".join(filter(None, loss.groups()))))
     # Any other word before a figure may turn it round, as "down" does. So may a triangle.
     before = re.sub(CURRENCY, "", text[: figure.start], flags=re.IGNORECASE)

@@ -116,9 +116,27 @@ def is_notation(found: re.Match[str], before: str, ids: Collection[int]) -> bool
     return bool(
         numbers == [0]
         or is_variable(before)
+        or (len(numbers) == 1 and _is_an_index(found, before))
         or re.match(r" ?=", after)
         or (re.search(r"_\w+$", before, re.ASCII) and re.match(r" \w", after))
     )
+
+
+def _is_an_index(found: re.Match[str], before: str) -> bool:
+    """Tell whether brackets that touch a word, as in `items[1]`, are unlike the text's citations.
+
+    They are if the sentence goes on and the text nearby cites after a space, or if the word has an
+    attribute or another index.
+    """
+    name = re.search(r"(?<![\w-])[a-z]\w*$", before, re.ASCII)
+    if name is None:
+        return False
+    after = found.string[found.end() : found.end() + 300]
+    nearby = found.string[max(found.start() - 300, 0) : found.end() + 300]
+    if re.match(r"[,:]? [^\W\d]", after) and re.search(r"[^\]] \[\d+[\],]", nearby):
+        return True
+    has_another = re.search(rf"\b{name[0]}\[(?:0|-\d+|[a-z]+)\]", nearby)
+    return bool(has_another or re.match(r"\.[a-z_]{2}", after))
 
 
 def _named_ids(citation: str, ids: Collection[int]) -> tuple[int, ...]:

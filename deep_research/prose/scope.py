@@ -25,6 +25,7 @@ def set_scopes(blocks: Sequence[Block], outer: tuple[Entry, ...] = ()) -> None:
                 for entry in entries:
                     entry.scope = scope
             case Table(header, _, rows):
+                header.numbers_rows = _counts_up(rows)
                 note = _note_below(blocks[place + 1 : place + 3])
                 for entry in (header, *rows):
                     entry.scope = (*scope, *note)
@@ -46,6 +47,18 @@ def labels_of(entry: Entry) -> list[Entry]:
         for label in entry.scope
         if not (is_tabular and label.cited) or label.is_heading or label.is_title
     ]
+
+
+def _counts_up(rows: Sequence[Entry]) -> bool:
+    """Tell whether the first column runs 1, 2, 3. Ranks may tie, and a long run may start later."""
+    cells = (row.text.partition(" | ")[0].rstrip(".、") for row in rows)
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 4]
+    if not numbers or numbers[0] > (1 if len(numbers) < 3 else 9):
+        return False
+    return all(
+        number in (numbers[0] + place, numbers[place - 1])
+        for place, number in enumerate(numbers[1:], 1)
+    )
 
 
 def _introduction(pair: Sequence[Block]) -> Sequence[Entry]:

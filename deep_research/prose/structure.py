@@ -38,6 +38,8 @@ class Entry:
     """This says whether the lead's citations stand for the entry, if it has none of its own."""
     code: tuple[str, ...] = ()
     """These are the code blocks right above and below the sentence's paragraph."""
+    numbers_rows: bool = field(default=False, kw_only=True)
+    """This is true of a table's header if the first column only counts the rows."""
     scope: tuple["Entry", ...] = field(default=(), repr=False)
     """These headings, captions and leads govern the entry. The outermost comes first."""
 

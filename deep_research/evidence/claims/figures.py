@@ -13,7 +13,8 @@ from deep_research.evidence.claims.numerals import (
     chinese_number,
     english_number,
 )
-from deep_research.evidence.claims.unit_names import CURRENCIES, CURRENCY, UNIT, Unit, unit_named
+from deep_research.evidence.claims.unit_names import UNIT, Unit, unit_named, units_agree
+from deep_research.evidence.currencies import CURRENCIES, CURRENCY, SIGN
 from deep_research.evidence.text import HAN
 
 Hedge = Literal["", "about", "over", "under"]
@@ -73,12 +74,16 @@ _DATES = [
         rf"(?:\.?(?:, ?| of | )(?P<y>{_YEAR}))?",
     )
 ]
-_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+", "^(){}")
-_EXPONENT = r"(?:\^[-+]?\d\d?|\^[({][-+]?\d\d?[)}]|[⁻⁺]?[⁰¹²³⁴-⁹]{1,2})(?![\d⁰¹²³⁴-⁹])"
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
+_EXPONENT = (
+    r"(?:\^[-+]?\d\d?|\^[({][-+]?\d\d?[)}]|[⁻⁺]?[⁰¹²³⁴-⁹]{1,2}"
+    rf"| ?的 ?[-负負]?(?:\d\d?|{_NUMERAL}{{1,3}}) ?次[方幂冪]"
+    r"| to the (?:power (?:of )?-?\d\d?|-?\d\d?(?:st|nd|rd|th) power))(?![\d⁰¹²³⁴-⁹])"
+)
 # Typesetting leaves gaps in numbers: `4 816.5`, `7. 4%`. A run of numbers is more likely a row.
 _WITH_GAPS = (
     r"(?<![A-Za-z\d.,:/-])(?<!\d )(?:[1-9]\d{0,2}(?:[ \u2009]\d{3}){1,5}(?:\.\d{1,20})?"
-    r"(?![\d%]|[ ,.]\d)|\d{1,3}\. \d{1,3}(?= ?[%万亿倍]| ?个百分点| [mb]illion))"
+    r"(?![\d%]|[ ,.]\d)|\d{1,3}(?:\. | \. ?)\d{1,3}(?= ?[%万亿倍]| ?个百分点| [mb]illion))"
 )
 _NUMBER = re.compile(
     r"(?P<version>\d{1,9}(?:\.\d{1,9}){2,9})"
@@ -90,7 +95,7 @@ _NUMBER = re.compile(
     rf"|(?P<chinese>{CHINESE})|(?P<english>(?ai:(?=\b[aefhnostz])(?:{ENGLISH}))))"
 )
 _AFTER = re.compile(
-    rf"(?: ?(?:[×x*·]|\\times) ?10(?P<times>{_EXPONENT})|e(?P<e>[-+]?\d\d?)(?![\w-]))?"
+    rf"(?: ?(?:[×x*·]|\\times|times|乘以?) ?10(?P<times>{_EXPONENT})|e(?P<e>[-+]?\d\d?)(?![\w-]))?"
     r"(?P<more>[多余餘+])?"
     rf"(?P<scale>[ -]?(?:hundred|thousand|[mb]illion|trillion"
     rf"|lakh|crore|bn|[mb]ln|mn|mi[lo]|mrd|tr?n)s?\b"
@@ -113,11 +118,13 @@ _BEFORE = re.compile(
 )
 # Below the line, `m` may be a month and `MT` a metric ton.
 _PER = re.compile(rf"(?: ?/ ?| per |每)(?!mt?\b)({UNIT})(?![a-z])", re.IGNORECASE | re.ASCII)
+_PER_BEFORE = re.compile(rf"[^每]*每({UNIT}) ?", re.IGNORECASE | re.ASCII)
+_IN_UNIT = re.compile(rf" (?:in|of|worth of) ({UNIT})s?(?![a-z])", re.IGNORECASE | re.ASCII)
 _HEDGE_AFTER = re.compile(
     f"[{HAN}]?(?:(?P<about>左右|上下)|(?P<over>以上)|(?P<under>以[下内]))| or (?:more|so)"
 )
 _IN_NAME = re.compile(r"(?:[A-Za-z_]|[A-Z][A-Za-z]*-)\Z")
-_RANGE = re.compile(r" ?(?:[-~/至到]|to|and|or) ?(?:US)?[$€£¥]?")
+_RANGE = re.compile(rf" ?(?:[-~/至到]|to|and|or) ?(?:US)?{SIGN}?")
 _MEASURE = re.compile(
     "[个個人名位家所座项項条條件次起台辆輛部款种種类類倍年岁歲届屆场場国省份篇轮层级]|世纪"
 )
@@ -188,6 +195,12 @@ def _integer(text: str | None) -> int:
     return int(chinese_number(text) or 0)
 
 
+def _exponent(written: str) -> int:
+    written = written.translate(_RAISED)
+    size = _integer("".join(re.findall(rf"\d|{_NUMERAL}", written)))
+    return -size if re.search("[-负負]", written) else size
+
+
 def _date(match: re.Match[str]) -> Figure:
     year, month, day = (_integer(match[part]) for part in "ymd")
     firm = bool(year or day or match["m"].isdecimal())  # May and April are also names.
@@ -204,7 +217,7 @@ def _figure(match: re.Match[str], previous_end: int) -> Figure | None:
             start, end, "decade", Decimal(century * 100 - 100 + _integer(match["decade"]))
         )
     if match["base"]:
-        exponent = int(match["exponent"].translate(_RAISED))
+        exponent = _exponent(match["exponent"])
         if match["base"] == "2":
             return _amount(match, Decimal(2) ** exponent, previous_end)
         one = _amount(match, Decimal(1), previous_end)
@@ -249,7 +262,9 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
         kind = currency
     elif not kind and number < 100 and re.match("年(?!代)", text[after.end() : after.end() + 2]):
         kind = "years"
-    power += int((after["times"] or after["e"] or "0").translate(_RAISED))
+    if kind in ("", "$") and not re.fullmatch(_YEAR, text[start : after.end()]):
+        kind = _currency_after(text, after.end(), kind)
+    power += _exponent(after["times"] or after["e"] or "0")
     scale = (after["scale"] or "").strip(" -").casefold().removesuffix("s")
     # Without a currency, 5m may be metres and 4K a screen.
     unclear = bool(after["letter"]) and not kind
@@ -274,8 +289,17 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     figure = Figure(
         start, after.end(), kind, number, power, negative=negative, hedge=hedge, prefix=prefix
     )
-    rate = _PER.match(text, after.end())
+    if unit.lower() in ("kph", "mph"):
+        return replace(figure, per=unit_named("hour"))
+    rate = _PER.match(text, after.end()) or _PER_BEFORE.fullmatch(text, max(start - 10, 0), start)
     return replace(figure, per=unit_named(rate[1])) if rate else figure
+
+
+def _currency_after(text: str, end: int, kind: str) -> str:
+    """Return the currency of an amount such as `5 million in euros`, or else its own `kind`."""
+    found = _IN_UNIT.match(text, end)
+    named = unit_named(found[1])[0] if found else ""
+    return named if named in CURRENCIES and (not kind or units_agree(kind, named)) else kind
 
 
 def _spelled(match: re.Match[str], figure: Figure) -> Figure | None:
@@ -288,7 +312,7 @@ def _spelled(match: re.Match[str], figure: Figure) -> Figure | None:
         figure = replace(figure, written=Decimal(int(number)))
     if not numeral:
         # Neither "one day" nor "three points" need measure anything.
-        loose = figure.kind in ("", "months", "years", "degree") or (
+        loose = figure.kind in ("", "months", "years", "degree", "times") or (
             figure.kind == "points" and text[match.end() : figure.end].strip(" -s") == "point"
         )
         measured = figure.kind == "%" or (not loose and number != 1)

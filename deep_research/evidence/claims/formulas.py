@@ -19,14 +19,14 @@ from deep_research.evidence.claims.matching import (
     step_of,
     units_differ,
 )
-from deep_research.evidence.claims.unit_names import CURRENCIES
 from deep_research.evidence.claims.units import heading_powers
+from deep_research.evidence.currencies import CURRENCIES, SIGNS
 from deep_research.messages import Message
 
 LONGEST, LARGEST_POWER = 400, 100
 CONSTANTS = {*range(13), 24, 52, 60, 365, 366, 1024, 3600}
 """These operands, and the powers of ten, need no source."""
-_SIGNS = str.maketrans({"×": "*", "÷": "/", "[": "(", "]": ")", "^": "**"} | dict.fromkeys("$€£¥"))
+_SIGNS = str.maketrans({"×": "*", "÷": "/", "[": "(", "]": ")", "^": "**"} | dict.fromkeys(SIGNS))
 _NUMBER = r"\d+\.?\d*|\.\d+"
 _RATIO_SIGN = re.compile(" ?(?:[:：∶比]|to) ?")
 _OPERATORS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {

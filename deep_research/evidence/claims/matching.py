@@ -8,8 +8,9 @@ from functools import lru_cache
 
 from deep_research.evidence.claims.figures import Figure, find_figures
 from deep_research.evidence.claims.readings import passage_readings
-from deep_research.evidence.claims.unit_names import CURRENCIES, units_agree
+from deep_research.evidence.claims.unit_names import units_agree
 from deep_research.evidence.claims.units import heading_powers
+from deep_research.evidence.currencies import CURRENCIES, CURRENCY_NAMES
 from deep_research.evidence.language import detect_language
 
 _EXACT_KINDS = ("date", "version", "year", "decade", "name")
@@ -29,8 +30,12 @@ _LONE_DAY = re.compile(r"(?<![\d月])(?<!月 )(\d\d?)(?: ?日|(?:st|nd|rd|th)\b(
 _DAY_RANGE = re.compile(
     r"(?<![\d-])(\d\d?)(?:st|nd|rd|th|日)? ?(?:[-–—~至到、和]|to|and) ?(\d\d?)(?!\d)"
 )
+_SPACED_POINT = re.compile(r"(?<=\d) \. ?(?=\d)")
+_PESOS = re.compile("|".join(map(re.escape, CURRENCY_NAMES["peso"].split(","))), re.IGNORECASE)
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _FACTORS = [
-    {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800},
+    _SECONDS,
+    {"%": 1, "times": 100},
     {"metre": 10_000, "foot": 3048, "mile": 16_093_440, "inch": 254},
     {"gram": 1, "jin": 500},
     {"months": 1, "years": 12},
@@ -61,7 +66,8 @@ def figures_in(passage: str) -> tuple[Figure, ...]:
 def amounts_in(passage: str) -> tuple[Figure, ...]:
     """Return all that the passage's figures may stand for, with a decimal point or a decimal comma."""
     plain = _CONTINENTAL.sub(lambda found: str(_continental(found[0])), passage)
-    return tuple(dict.fromkeys([*passage_readings(passage), *passage_readings(plain)]))
+    forms = (passage, plain, _SPACED_POINT.sub(".", passage))
+    return tuple(dict.fromkeys(figure for form in forms for figure in passage_readings(form)))
 
 
 def states(source: Figure, claimed: Figure) -> bool:
@@ -100,6 +106,8 @@ def may_hold(sources: Sequence[Figure], text: str, claimed: Figure) -> bool:
     """Tell whether any reading of the text, whose figures are `sources`, gives the claimed one."""
     if claimed.per:
         sources = [source for source in sources if source.per in (None, claimed.per)]
+    if claimed.kind == "peso" and not (_PESOS.search(text) or detect_language(text) == "es"):
+        sources = [source for source in sources if source.kind != "$"]
     if any(states(source, claimed) or _resembles(source, claimed) for source in sources):
         return True
     if claimed.kind == "date":
@@ -114,7 +122,7 @@ def may_hold(sources: Sequence[Figure], text: str, claimed: Figure) -> bool:
         if source.kind in ("", "year", *CURRENCIES) and not source.power
     )
     return any(_resembles(source, claimed) for source in scaled) or (
-        claimed.kind in ("", "%", "years")
+        claimed.kind in ("", "%", "years", "times")
         and any(n == claimed.value and re.search(words, text) for words, n in _FRACTIONS.items())
     )
 
@@ -176,6 +184,11 @@ def _resembles(source: Figure, claimed: Figure) -> bool:
         return False
     if source.kind == "version":
         return str(claimed.written) == "{}.{}".format(*source.parts)
+    # Beside a length of time, `30s` is no decade.
+    if claimed.kind == "decade" and source.kind in _SECONDS:
+        claimed = replace(claimed, kind="second")
+    if source.kind == "decade" and claimed.kind in _SECONDS:
+        source = replace(source, kind="second")
     if claimed.kind == "decade":
         decade = int(source.parts[0] if source.kind == "date" else source.value) // 10 * 10
         return claimed.written in (decade, decade % 100 if decade > 999 else source.value)

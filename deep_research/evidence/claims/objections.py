@@ -77,14 +77,16 @@ def lacking(claim: str, figures: Sequence[Figure]) -> Message | None:
     return Message("claim_figures_missing", figures=written) if written else None
 
 
-def misquoted(claim: str, passages: Sequence[str], others: Sequence[str] = ()) -> Message | None:
+def misquoted(
+    claim: str, passages: Sequence[str], others: Sequence[str] = (), exact: Sequence[str] = ()
+) -> Message | None:
     """Return the message that the passages lack one of the claim's quotations, if they do.
 
     The quotation may be found in `others` too, but their language never excuses it as a
-    translation.
+    translation. A short one counts only if it is among those known to be meant as `exact` words.
     """
     for quotation in missing_quotations(claim, [*passages, *others]):
-        if is_misquotation(quotation, passages):
+        if is_misquotation(quotation, passages, exact, claim):
             return Message("claim_quotation_missing", quotation=shorten(quotation, 40))
     return None
 

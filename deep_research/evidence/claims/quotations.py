@@ -27,8 +27,14 @@ def missing_quotations(claim: str, passages: Sequence[str]) -> list[str]:
     ]
 
 
-def is_misquotation(quotation: str, passages: Sequence[str]) -> bool:
+def is_misquotation(
+    quotation: str, passages: Sequence[str], exact: Sequence[str] = (), claim: str = ""
+) -> bool:
     """Tell whether a missing quotation can't be excused as a term, a title or a translation."""
+    if _letters(quotation) in map(_letters, exact):
+        # A few words don't show their language, so that of their `claim` is compared.
+        scripts = {bool(_HAN.search(text)) for text in (quotation, *passages)}
+        return len(scripts) == 1 and _language(" ".join(passages)) == _language(claim or quotation)
     words = re.findall(r"[^\W\d_]+", _HAN.sub(" ", quotation))
     if len(words) + len(_HAN.findall(quotation)) / 2 < _LONG:
         return False

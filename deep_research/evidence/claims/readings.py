@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from deep_research.evidence.claims.date_parts import date_in_row
 from deep_research.evidence.claims.figures import Figure, find_figures, narrowed
-from deep_research.evidence.claims.unit_names import CURRENCIES, CURRENCY
 from deep_research.evidence.claims.units import heading_powers
+from deep_research.evidence.currencies import CURRENCIES, CURRENCY, SIGNS
 
 _LABEL_PARTS = re.compile(r"[()\[\]|,，;:/\n。]|\.(?!\w)|\b[Ii]n\b|单位|單位")
 _CURRENCY_FIRST = re.compile(f"(?:{CURRENCY})?", re.IGNORECASE)
@@ -122,7 +122,7 @@ def _as_percentages(amounts: Sequence[Figure]) -> list[Figure]:
 @lru_cache(maxsize=1024)
 def _units_in(label: str) -> tuple[Figure, ...]:
     """Return a stand-in figure for each unit that the label sets apart, as in `Sales ($ million)`."""
-    label = re.sub(r"'000s?|(?<=[$€£(])000s?", " thousand", narrowed(label))
+    label = re.sub(rf"'000s?|(?<=[{SIGNS}(])000s?", " thousand", narrowed(label))
     units = []
     for part in _LABEL_PARTS.split(label):
         words = " ".join(part.replace(" of ", " ").strip("* ").split())
@@ -136,6 +136,8 @@ def _units_in(label: str) -> tuple[Figure, ...]:
         # Outside brackets, 万科 is a name and "millions of users" is a manner of speaking.
         set_apart = re.search(rf"(?:\(|\b[Ii]n |[单單]位:) ?{re.escape(part.strip())}", label)
         if not unit or unit.parts or unit.kind == "name" or not (unit.kind or unit.power):
+            continue
+        if words in ("A", "s", "x") and not set_apart:  # It names a plan, a grade or a variable.
             continue
         is_scale = unit.scale and set_apart and not _ONLY_STARTS_AS_A_SCALE.match(words)
         if unit.end == len(form) or is_scale:

@@ -1,39 +1,12 @@
-"""Lists the units and currencies that code can read, and says which of them agree."""
+"""Lists the units that code can read, and says which of them agree."""
 
 import re
+
+from deep_research.evidence.currencies import CURRENCY_NAMES
 
 Unit = tuple[str, int]
 """A unit is a kind, such as `W`, and the power of ten of its prefix."""
 
-_CURRENCY_NAMES = {
-    "$": "$,dollar",
-    "USD": "us$,usd,us dollar,u.s. dollar,美元,美金",
-    "HKD": "hk$,hkd,hong kong dollar,港元,港币,港幣",
-    "AUD": "a$,au$,aud,australian dollar,澳元",
-    "CAD": "c$,ca$,cad,canadian dollar,加元",
-    "SGD": "s$,sgd,singapore dollar,新加坡元",
-    "NZD": "nz$,nzd,new zealand dollar,新西兰元",
-    "TWD": "nt$,twd,ntd,新台币,新台幣,元新台币,元新台幣",
-    "€": "€,eur,euro,欧元,歐元",
-    "£": "£,gbp,pounds sterling,英镑,英鎊",
-    "¥": "¥",
-    "元": "元",
-    "CNY": "rmb,cny,yuan,renminbi,人民币,人民幣,元人民币,元人民幣",
-    "JPY": "jpy,yen,日元,日圆,日圓,円",
-    "KRW": "₩,krw,韩元,韓元",
-    "INR": "₹,inr,rupee,卢比",
-    "RUB": "₽,rouble,ruble,卢布",
-    "BRL": "r$,brl,reais,雷亚尔",
-    "CHF": "chf,swiss franc,瑞士法郎,瑞郎",
-    "THB": "thb,baht,泰铢,泰銖",
-    "VND": "vnd,越南盾",
-    "IDR": "idr,rupiah,印尼盾",
-    "MYR": "myr,ringgit,林吉特",
-    "AED": "aed,dirham,迪拉姆",
-    "peso": "peso,mxn,比索",
-    "crown": "crown,krona,kronor,krone,kroner,sek,nok,dkk,czk,克朗",
-}
-CURRENCIES = frozenset(_CURRENCY_NAMES)
 _MAY_MEAN = {
     "$": {"USD", "HKD", "AUD", "CAD", "SGD", "NZD", "TWD", "peso"},
     "¥": {"CNY", "JPY", "元"},
@@ -46,6 +19,7 @@ _NAMES: dict[Unit, str] = {
     ("%", -1): "‰",
     ("points", 0): "percentage point,percentage-point,percent point,% point,point,pp,ppt,pct point,"
     "个百分点,個百分點,百分点",
+    ("times", 0): "times,fold,倍",
     ("points", -2): "basis point,basis-point,bp,个基点,個基點",
     ("metre", 3): "km,kph,kilometer,kilometre,公里,千米",
     ("metre", 0): "meter,metre,米",
@@ -94,10 +68,12 @@ _NAMES: dict[Unit, str] = {
     ("week", 0): "week,个星期,星期,周",
     ("months", 0): "month,个月,個月",
     ("years", 0): "year",
+    ("A", 0): "amp,ampere,安培",
+    ("A", -3): "milliamp,milliampere,毫安",
     ("°C", 0): "°c,℃,degrees celsius,degrees c,摄氏度",
     ("°F", 0): "°f,℉,degrees fahrenheit,degrees f,华氏度",
     ("degree", 0): "degree",
-} | {(kind, 0): names for kind, names in _CURRENCY_NAMES.items()}
+} | {(kind, 0): names for kind, names in CURRENCY_NAMES.items()}
 _PREFIXES = [
     ("m", "milli", "毫", -3),
     ("µ", "micro", "微", -6),
@@ -130,6 +106,7 @@ def _tables() -> tuple[dict[str, Unit], dict[str, Unit]]:
     symbols: dict[str, Unit] = {"g": ("gram", 0), "L": ("litre", 0), "h": ("hour", 0)}
     symbols |= {"m": ("metre", 0), "t": ("gram", 6), "Mg": ("gram", 6), "ML": ("litre", 6)}
     symbols |= {"mA": ("A", -3), "µA": ("A", -6), "μA": ("A", -6), "kA": ("A", 3)}
+    symbols |= {"A": ("A", 0), "s": ("second", 0), "x": ("times", 0)}
     names: dict[str, Unit] = {}
     for letter, word, chinese, power in _PREFIXES:
         for kind, (signs, english, han) in _PREFIXED.items():
@@ -156,15 +133,11 @@ _LETTERS = "".join(symbol for symbol in _SYMBOLS if len(symbol) == 1)
 UNIT = (
     # Some words only start as a unit does: a carat is no gram.
     "(?!千?克拉|千克朗|天文|秒差距|周[年岁歲期边邊]|升[至到级高]|point[- ]of)"
-    rf"(?:{_SPELLINGS}|(?-i:[{_LETTERS}](?![&/-][A-Z]|\d)))"
+    # Nor are these units: the 1990s, phase 2A, 300 A-shares, 4 x 100.
+    r"(?!(?-i:(?<=0)s|(?<=[^\d.]\d)A|A[-s股级]|x ?\d))"
+    rf"(?:{_SPELLINGS}|(?-i:[mµμk]A|[{_LETTERS}](?![&/-][A-Z]|\d)))"
 )
 """This matches a unit after a number, in a pattern that ignores case."""
-CURRENCY = (
-    r"(?:(?<![a-z])(?:US|HK|AU?|CA?|S|NZ|NT|R))?\$|[€£¥₩₹₽]|人民[币幣]|新台[币幣]|港[币幣]"
-    r"|\b(?:USD|EUR|GBP|RMB|CNY|JPY|HKD|AUD|CAD|SGD|NZD|TWD|NTD|KRW|INR|BRL|CHF|SEK|NOK|DKK|CZK"
-    r"|THB|VND|IDR|MYR|AED|MXN)"
-)
-"""This matches a currency before a number."""
 
 
 def unit_named(name: str) -> Unit:

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from deep_research.core.tables import DataTable
+from deep_research.evidence.currencies import SIGN
 from deep_research.evidence.document import Block, PageKind, Row
 from deep_research.evidence.text import HAN, clean
 from deep_research.messages import Message
 
 UNSPACED = f"{HAN}\u3001-\u30ff\uff01-\uff60"
 BREAK_IN_CJK = re.compile(f"(?<=[{UNSPACED}“”])[ \t]*+\n\\s*+(?=[{UNSPACED}])")
-_CURRENCY = "[$€£¥￥₹]"
-_PRICE = re.compile(rf"{_CURRENCY} ?(\d+(?:[,.]\d{{3}})*)([.,]?)\Z")
-_PRICE_FIRST = re.compile(rf"(?<![\d.,])(\d+(?:[,.]\d{{3}})*)([.,]?) (?:{_CURRENCY}|元)\Z")
+_PRICE = re.compile(rf"{SIGN} ?(\d+(?:[,.]\d{{3}})*)([.,]?)\Z")
+_PRICE_FIRST = re.compile(rf"(?<![\d.,])(\d+(?:[,.]\d{{3}})*)([.,]?) (?:{SIGN}|元)\Z")
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
 

@@ -3,13 +3,14 @@
 import re
 from itertools import pairwise
 
+from deep_research.evidence.currencies import SIGN
 from deep_research.evidence.reading.html_tree import BLOCKS, Element
 
 NO_GAP = BLOCKS | {"sup", "sub", "br"}
 HOLDERS = ("div", "li", "dd", "a")
 """Sites lay fields out inside these. Word processors don't write them around bare spans."""
 # A sign, a point or a unit's symbol belongs to its figure even in a box of its own.
-ENDS_VALUE, STARTS_VALUE = re.compile(r"[^\W_]|[%)]"), re.compile(r"[-−+(]?[$€£¥]?[^\W_]")
+ENDS_VALUE, STARTS_VALUE = re.compile(r"[^\W_]|[%)]"), re.compile(rf"[-−+(]?{SIGN}?[^\W_]")
 
 
 def keep_apart(root: Element, rows: set[Element], boxes: set[Element]) -> None:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import groupby, pairwise, takewhile
 
+from deep_research.evidence.currencies import SIGNS
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.column_names import with_column_names
 from deep_research.evidence.reading.content import line
@@ -15,7 +16,7 @@ LONG_CELL_TOKENS = 200
 WIDEST_SPAN = 100
 GROWTH = 30
 """A table may become this many times larger by filling in its merged cells."""
-OPENS_AMOUNT, CLOSES_AMOUNT = re.compile(r"[$€£¥(]{1,2}"), re.compile(r"[)%]{1,2}")
+OPENS_AMOUNT, CLOSES_AMOUNT = re.compile(f"[{SIGNS}(]{{1,2}}"), re.compile(r"[)%]{1,2}")
 STACKED_FIGURES = re.compile(r"(?<=\d)[^\S\u2029]*+\u2029\s*+(?=\d)")
 
 

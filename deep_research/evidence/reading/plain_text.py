@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from deep_research.evidence.currencies import SIGN
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.content import Content, grid, line
 from deep_research.evidence.reading.dates import labelled_date
@@ -21,7 +22,7 @@ NUMBERED = re.compile(
 HEADING = re.compile(r"(#{1,6}) +(\S.{0,120})")
 RULE = re.compile(r"\s*([-=~*_^+#])\1{2,}\s*")
 FENCED = re.compile(r"^```[^\n`]*\n((?>(?:(?!```).*\n)*))``` *$", re.M)
-FIGURE = re.compile(r"[-+−(]?[$€£¥]?\d[\d,.]*%?\)?")
+FIGURE = re.compile(rf"[-+−(]?{SIGN}?\d[\d,.]*%?\)?")
 SPACED_HAN = re.compile(f"[{HAN}]{{2}} +(?=[{HAN}]{{2}})")
 ROW = re.compile(r"\s*(?:\|.*\||\+[-=+]+\+)\s*")
 BORDER = re.compile(r"[\s|:=+-]*")

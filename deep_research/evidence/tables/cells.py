@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from deep_research.evidence.claims.numerals import POWERS
+from deep_research.evidence.currencies import CODE, SIGN, SIGNS
 
 
 class Measure(NamedTuple):
@@ -31,12 +32,13 @@ class Reading(NamedTuple):
     unit: str = ""
 
 
-CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|CNY|RMB|JPY|CHF|HKD"
+CURRENCY = f"[A-Z]{{0,2}}{SIGN}|{CODE}"
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<currency>{CURRENCY})? ?(?P<inner_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<exponent>[eE][-+]?\d{1,2})?(?P<last_sign>-?) ?"
     r"(?P<scale>万亿|[百千]万|[万萬亿億]|千(?=元|$)|(?:thousand|[mb]illion|trillion|bn)\b)? ?"
-    r"(?P<unit>[%‰$€£¥₹₩₽]|°?[^\W\d_]{1,4}[23]?(?:/[^\W\d_]{1,3})?)?"
+    f"(?P<unit>[%‰{SIGNS}]|"
+    r"°?[^\W\d_]{1,4}[23]?(?:/[^\W\d_]{1,3})?)?"
 )
 _BRACKETS = re.compile(rf"({CURRENCY})? ?\( ?([^-+()]+?) ?\) ?(%?)")
 _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?")

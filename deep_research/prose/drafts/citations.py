@@ -9,6 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from deep_research.core.flags import FLAG
 from deep_research.evidence.addresses import page_identity, tidy_url
+from deep_research.evidence.currencies import SIGN
 from deep_research.evidence.text import HAN, clean
 from deep_research.prose.atoms import (
     CITATION,
@@ -54,7 +55,7 @@ _ONLY_ADDRESS = (
     rf"(?:{_OPEN}{CODE}|(?<! ){_OPEN}[a-z\d.-]+\.(?:com|org|net|gov|edu|cn))"
     rf"{CITATION}(?! ?\w)"
 )
-_PHRASE = re.compile(r"[a-z\d]\S* |[$€£¥]\d|.*\d ?[%％]|(?:\S+ ){3,}\S*[a-z]\.$|.*。")
+_PHRASE = re.compile(rf"[a-z\d]\S* |{SIGN}\d|.*\d ?[%％]|(?:\S+ ){{3,}}\S*[a-z]\.$|.*。")
 _GOES_ON = re.compile(rf"[^.。!?！？] ?[(（].*[)）](?: [a-z]|[{HAN}])")
 """This matches brackets in the middle of a sentence, as in `Two firms (Apple, Google) left`."""
 _ANCHOR = re.compile(r"""<a [^<>]*?href=["']([^"'<>]+)["'][^<>]*>([^<>]*)</a>""", re.IGNORECASE)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from deep_research.evidence.currencies import SIGNS
 from deep_research.prose.atoms import Atom, flatten
 from deep_research.prose.drafts.references import Listed
 from deep_research.prose.structure import Entry
 
-_NUMBER = re.compile(r"(?<![\d/:$€£¥-])(?<!\d[.,])\d{1,3}(?![\w%％]|[.,/:-]\d)", re.ASCII)
+_NUMBER = re.compile(rf"(?<![\d/:{SIGNS}-])(?<!\d[.,])\d{{1,3}}(?![\w%％]|[.,/:-]\d)", re.ASCII)
 _NUMERIC_MARK = re.compile(r"[(（{<]? ?\d{1,3}(?: ?[,，] ?\d{1,3})* ?[)）}>]?")
 
 

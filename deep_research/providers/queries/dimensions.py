@@ -12,7 +12,8 @@ from typing import NamedTuple
 from deep_research.core.tables import Column
 from deep_research.evidence.claims.figures import Figure, narrowed
 from deep_research.evidence.claims.readings import units_in_name
-from deep_research.evidence.claims.unit_names import CURRENCY, UNIT, units_agree
+from deep_research.evidence.claims.unit_names import UNIT, units_agree
+from deep_research.evidence.currencies import CURRENCY
 
 _FROM_ARITHMETIC = {"%", "points", "second", "minute", "hour", "day", "week", "months", "years"}
 """A query can make these of cells that have no unit, as it makes days of two dates."""

@@ -4,7 +4,11 @@ A sentence may cite a fact and then go on to the author's own conclusion. A row 
 that its source supports, beside cells of the author's own.
 """
 
+import re
+from collections.abc import Sequence
+
 from deep_research.evidence.claims.figures import Figure, has_figure
+from deep_research.evidence.currencies import CURRENCY
 from deep_research.evidence.text import count_tokens
 from deep_research.prose import Entry
 from deep_research.prose.atoms import plain
@@ -12,6 +16,8 @@ from deep_research.prose.atoms import plain
 UNCONFIRMED = "†"
 LONGEST_ATTRIBUTION = 6
 """Words such as "According to the port" have at most this many tokens."""
+LONGEST_LABEL = 12
+"""A first cell with more tokens than this is a statement, and no mere name of its row."""
 
 
 def cited_spans(entry: Entry) -> list[tuple[int, int]]:
@@ -31,8 +37,12 @@ def cited_spans(entry: Entry) -> list[tuple[int, int]]:
 def is_cited(figure: Figure, entry: Entry) -> bool:
     """Tell whether a reader would take the figure to come from the entry's sources."""
     spans = cited_spans(entry)
-    if spans and not entry.header and _only_attributes(cited_text(entry)):
+    if (spans and not entry.header and _only_attributes(cited_text(entry))) or (
+        _lead_vouches(entry) and not entry.cited
+    ):
         spans = [(0, len(entry.text))]
+    elif _is_the_value_of_a_cited_label(figure, entry, spans):
+        spans = [(figure.start, len(entry.text))]
     for start, end in spans:
         if start <= figure.start < end:
             # A dagger further on belongs to another statement.
@@ -51,10 +61,30 @@ def has_own_part(entry: Entry) -> bool:
     return sum(map(str.isalnum, cited_text(entry))) < letters
 
 
-def cites_for_itself(entry: Entry) -> bool:
-    """Tell whether the entry has a citation that it did not just take from its lead."""
+def is_vouched_for(entry: Entry) -> bool:
+    """Tell whether the entry has a citation of its own, or its lead's is meant for it."""
     inherited = entry.lead.cited if entry.lead and entry.rests_on_lead else ()
-    return not set(entry.cited) <= set(inherited)
+    return not set(entry.cited) <= set(inherited) or _lead_vouches(entry)
+
+
+def _lead_vouches(entry: Entry) -> bool:
+    """Tell whether the lead is like "The port offers [1]:", unlike "Fees rose [1], so we advise:"."""
+    lead = entry.lead
+    if not (lead and entry.rests_on_lead and lead.cited and lead.ends_with_colon):
+        return False
+    return not has_own_part(lead)
+
+
+def _is_the_value_of_a_cited_label(
+    figure: Figure, entry: Entry, spans: Sequence[tuple[int, int]]
+) -> bool:
+    """Tell whether the row is like `Mooring [1] | 450`, where a citation can mean nothing else."""
+    label = entry.text.partition(" | ")[0]
+    if not entry.header or [start for start, _ in spans] != [0] or has_figure(label):
+        return False
+    before = entry.text[: figure.start].rpartition(" | ")[2]
+    opens_its_cell = not _has_words(re.sub(CURRENCY, "", before))
+    return opens_its_cell and count_tokens(label) <= LONGEST_LABEL
 
 
 def _only_attributes(part: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args
 from deep_research.core.hashing import key_of
 from deep_research.core.records import ClaimVerdict, Quote, SavedPassage
 from deep_research.errors import ConfigError, ResearchError, TransientError
+from deep_research.evidence.claims.quotations import missing_quotations
 from deep_research.evidence.claims.sentence_spans import spans_of, with_context
 from deep_research.evidence.text import count_tokens, one_line, shorten
 from deep_research.messages import Message
@@ -160,6 +161,7 @@ class ClaimBatches:
                 elsewhere=shorten(_elsewhere(asked), room // 8),
                 described=describe(_tables_of(asked, caller), for_tables),
                 queries_uncited=any(claim.tables and not claim.passages for claim in asked),
+                lack_quoted_words=_lack_quoted_words(asked),
                 may_be_partial=_may_be_partial(asked),
                 failures=list(dict.fromkeys(claim.failure for claim in asked if claim.failure)),
             )
@@ -194,6 +196,8 @@ def _checked(asked: Sequence[ClaimToJudge]) -> dict[str, Any]:
         fields |= {name: {"type": "array", "items": TEXT} for name in ("worded", "proposed")}
         if any(passage.result for claim in asked for passage in claim.passages):
             fields["conditions"] = {"type": "array", "items": TEXT}
+    if _lack_quoted_words(asked):
+        fields["quoted"] = {"type": "array", "items": TEXT}
     required = ["id", "verdict"]
     if _may_be_partial(asked):
         fields["about"] = {"enum": ["other", "rows", *WHOLE]}
@@ -201,6 +205,14 @@ def _checked(asked: Sequence[ClaimToJudge]) -> dict[str, Any]:
     if any(claim.tables for claim in asked):
         fields["sql"] = TEXT
     return object_of(**fields) | {"required": required}
+
+
+def _lack_quoted_words(asked: Sequence[ClaimToJudge]) -> bool:
+    """Tell whether a cited claim has words in quotation marks that its passages lack."""
+    return any(
+        claim.passages and missing_quotations(claim.entry.text, [p.text for p in claim.passages])
+        for claim in asked
+    )
 
 
 def _may_be_partial(asked: Sequence[ClaimToJudge]) -> bool:
@@ -309,6 +321,7 @@ def _judgement(claim: ClaimToJudge, item: dict[str, Any], shown: Shown) -> Judge
     )
     quotes = _quotes(claim, numbers_in(item.get("at")), shown)
     said = Judgement(verdict, quotes, formula, worded, proposed, why, one_line(conflict), find)
+    said = replace(said, quoted=lines_in(item.get("quoted"), 20, 200))
     return replace(said, about=about.lower(), sql=_query_in(item), conditions=conditions)
 
 

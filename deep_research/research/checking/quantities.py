@@ -7,10 +7,13 @@ citation's own year and page are left to the checking model.
 import re
 from collections.abc import Sequence
 
-from deep_research.evidence.claims.figures import Figure
+from deep_research.evidence.claims.figures import Figure, find_figures
 from deep_research.evidence.claims.objections import missing_figures
+from deep_research.evidence.claims.readings import units_in_name
+from deep_research.evidence.sentences import split_sentences
 from deep_research.prose import Entry
 from deep_research.prose.scope import labels_of
+from deep_research.research.checking.cited_parts import is_cited
 
 _NAME_BEFORE = re.compile(r"(?<![A-Za-z])([A-Za-z]*[A-Z][A-Za-z+#]*|version|版本)[ -]?\Z")
 _NAMED_VERSION = re.compile(r"(?:[A-Z][A-Za-z+#]*|version|版本) ?v?(\d{1,3})\.\d{1,3}(?![\d%])")
@@ -27,7 +30,7 @@ _LATEX = re.compile(r"\\[A-Za-z]+|[_^]|[A-Za-z)] ?= ?.*[-+*/]")
 _COMMAND = re.compile(r"\\(?:text|mathrm)\{[^{}]*\}|\\[A-Za-z]+")
 _CURRENCY_CODES = {"ILS", "PLN", "RUB", "Rs", "SAR", "TRY", "ZAR"}
 """These look like the names of standards, but stand before an amount."""
-_COUNTING_WORDS = {"times", *"倍台个個家人次件辆輛"}
+_COUNTING_WORDS = set("台个個家人次件辆輛")
 """A number before one of these is an amount, whatever name it follows."""
 _YEAR_PREFIXES = ("FY", "CY")
 
@@ -52,7 +55,8 @@ def _only_names(figure: Figure, entry: Entry, texts: Sequence[str]) -> bool:
     if figure.kind == "letter":  # Neither abi3t nor 3.15t has trillions in it.
         is_in_word = bool(re.search(r"[a-z]\Z", text[: figure.start]))
         return is_in_word or (written.endswith("t") and _is_a_known_version(written, entry, texts))
-    if figure.kind in ("", "year") and _is_in_formula(figure, entry):
+    is_coefficient = bool(re.fullmatch(r"[\d.]+ ?[Asx]", written))
+    if (figure.kind in ("", "year") or is_coefficient) and _is_in_formula(figure, entry):
         return True
     if figure.kind not in ("", "year") or figure.power or figure.hedge or figure.negative:
         return False
@@ -60,7 +64,7 @@ def _only_names(figure: Figure, entry: Entry, texts: Sequence[str]) -> bool:
         return True
     if "," in written or _counts_something(figure, text, texts):
         return False
-    if _follows_a_measure(figure, text, texts):
+    if _follows_a_measure(figure, text, texts) or _counts_after_a_name(figure, entry, texts):
         return False
     return _follows_a_name(figure, text, texts) or _is_a_known_version(written, entry, texts)
 
@@ -87,11 +91,11 @@ def _is_in_formula(figure: Figure, entry: Entry) -> bool:
 
 def _numbers_its_row(figure: Figure, entry: Entry) -> bool:
     first_cell = entry.text.partition(" | ")[0].rstrip(".、")
-    return (
-        bool(entry.header)
-        and (figure.start, figure.end) == (0, len(first_cell))
-        and (first_cell.isdecimal() and len(first_cell) == 1)
-    )
+    if entry.header is None or (figure.start, figure.end) != (0, len(first_cell)):
+        return False
+    if not first_cell.isdecimal() or units_in_name(entry.header.text.partition(" | ")[0]):
+        return False
+    return entry.header.numbers_rows or (len(first_cell) == 1 and not entry.cited)
 
 
 def _numbers_its_heading(figure: Figure, entry: Entry) -> bool:
@@ -113,6 +117,43 @@ def _counts_something(figure: Figure, text: str, texts: Sequence[str]) -> bool:
         for source in texts
         for found in amounts.finditer(source)
     )
+
+
+def _counts_after_a_name(figure: Figure, entry: Entry, texts: Sequence[str]) -> bool:
+    """Tell whether a cited number is an amount though it follows a name: "sold Acme 450 valves".
+
+    It is if a text has that plural, or another number between the same two words, or an amount
+    for which it could be a slip.
+    """
+    text, written = entry.text, entry.text[figure.start : figure.end]
+    name = _NAME_BEFORE.search(text, max(figure.start - 40, 0), figure.start)
+    if not (name and name[1].istitle() and written.isdecimal() and is_cited(figure, entry)):
+        return False
+    if any(written in _NAMED_VERSION.findall(source) for source in texts):
+        return False
+    if word := _WORD_AFTER.match(text, figure.end):
+        is_plural = len(word[1]) > 3 and word[1].endswith("s")
+        before = r"\b" if is_plural else rf"{re.escape(name[1])} ?\d[\d,]* ?"
+        if any(re.search(rf"{before}{word[1]}(?![a-z])", source) for source in texts):
+            return True
+    return any(
+        len(amount) == len(written) > 1 and amount not in text
+        for source in texts
+        for amount in _amounts_beside(name[1], source)
+    )
+
+
+def _amounts_beside(name: str, text: str) -> list[str]:
+    """Return the whole numbers in sentences with the name, unless the text ever numbers the name."""
+    if name not in text or re.search(rf"{re.escape(name)}[ -]?\d", text):
+        return []
+    return [
+        str(figure.written)
+        for sentence in split_sentences(text)
+        if name in sentence
+        for figure in find_figures(sentence)
+        if figure.firm and not figure.parts and figure.kind not in ("year", "name")
+    ]
 
 
 def _follows_a_measure(figure: Figure, text: str, texts: Sequence[str]) -> bool:

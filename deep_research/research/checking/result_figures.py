@@ -20,12 +20,15 @@ _QUOTED = re.compile(r"""(?is)'[^']*'|--[^\n]*|/\*.*?\*/|(\bAS\s+)?"((?:[^"]|"")
 """This matches a string, a comment or a name in SQL. Only a name fills the groups."""
 _CHANGES_THE_UNIT = re.compile(r"[*/]|\b(?:COUNT\w*|OVER)\b", re.IGNORECASE)
 _OPEN_END = re.compile(r" ([<>]) (\d{4})\b")
+_ROWS_OR_CELLS = re.compile(r"(?: [a-z'’\d,]+){0,4} (?:row|cell)s?\b| ?(?:行|个.?单元格)")
+"""These are the words of a result's own notes."""
 _CUT_OFF = re.compile(r"(?:\bLIMIT|<=) *(\d+)\b", re.IGNORECASE)
 
 
 def result_text(passage: SavedPassage) -> str:
     """Return the text in which code looks for a result's figures. The query's own are not in it.
 
+    Nor are those of its notes, which only say how many rows were read or left out.
     The table's title and the names of the columns that were read may have the unit.
     """
     assert passage.result
@@ -34,7 +37,7 @@ def result_text(passage: SavedPassage) -> str:
     title = (
         _years_in(passage) if _CHANGES_THE_UNIT.search(_QUOTED.sub("", query)) else passage.heading
     )
-    return "\n".join([one_line(title), _ANY_SHARE, _unlabelled(passage.text), _columns_read(query)])
+    return "\n".join([one_line(title), _ANY_SHARE, *_rows(passage), _columns_read(query)])
 
 
 def repeated_conditions(
@@ -68,6 +71,7 @@ def repeated_conditions(
                 repeats
                 or _is_a_place(figure, entry, passage.result)
                 or _is_a_size(figure, entry, passage)
+                or _repeats_a_note(figure, entry, passage, figure in named)
             ):
                 found.append(figure)
     return found
@@ -83,9 +87,8 @@ def is_typed_in(figure: Figure, result: QueryResult) -> bool:
 def states_a_value(entry: Entry, passage: SavedPassage) -> bool:
     """Tell whether an amount in the entry is one in the result's cells."""
     assert passage.result
-    rows = [line for line in _unlabelled(passage.text).splitlines() if line.startswith("|")]
     units = re.sub(r"\d", "", f"{_columns_read(passage.result.query)} {passage.heading}")
-    cells = "\n".join([_ANY_SHARE, *rows, units])
+    cells = "\n".join([_ANY_SHARE, *_rows(passage), units])
     absent = missing_figures(entry.text, [cells], header_of(entry))
     amounts = (f for f in find_figures(entry.text) if f.firm and f.kind not in ("year", "date"))
     return any(figure not in absent for figure in amounts)
@@ -132,9 +135,23 @@ def _is_a_size(figure: Figure, entry: Entry, passage: SavedPassage) -> bool:
     )
 
 
-def _unlabelled(text: str) -> str:
-    """Add an empty first column. Elsewhere that column labels the rows, but a result's has values."""
-    return re.sub(r"(?m)^\|", "| |", text)
+def _repeats_a_note(figure: Figure, entry: Entry, passage: SavedPassage, is_named: bool) -> bool:
+    """Tell whether it says how many rows or cells were read or left out, and is no finding."""
+    result = passage.result
+    assert result
+    counts = {n for table in result.tables for n in (table.rows_covered, table.row_count)}
+    counts |= {gap.cells for gap in result.left_out}
+    if figure.kind or figure.power or figure.value not in counts:
+        return False
+    if is_named or _ROWS_OR_CELLS.match(entry.text, figure.end):
+        return True
+    # Beside a result's only row, as in "$5 million from 620 orders", it stands for no other value.
+    return len(result.rows) == 1 and states_a_value(entry, passage)
+
+
+def _rows(passage: SavedPassage) -> list[str]:
+    """Return a result's rows after an empty first column, which elsewhere has labels, not values."""
+    return [f"| {line}" for line in passage.text.splitlines() if line.startswith("|")]
 
 
 def _columns_read(query: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from deep_research.core.records import Claim, ClaimVerdict, Quote, SavedPassage
-from deep_research.evidence.claims import Verdict, check_claim, has_figure, objection
+from deep_research.evidence.claims import Verdict, check_claim, objection
 from deep_research.evidence.claims.date_arithmetic import work_out_date
 from deep_research.evidence.claims.figures import Figure, find_figures, narrowed
 from deep_research.evidence.claims.formulas import (
@@ -22,9 +22,9 @@ from deep_research.messages import Message, verbatim
 from deep_research.prose import Entry
 from deep_research.research.checking.cited_parts import (
     cited_text,
-    cites_for_itself,
     has_own_part,
     is_cited,
+    is_vouched_for,
 )
 from deep_research.research.checking.quantities import header_of, missing_quantities
 from deep_research.research.checking.result_figures import repeated_conditions, result_text
@@ -55,6 +55,8 @@ class Judgement:
     """The checker's query gave this."""
     conditions: Sequence[str] = ()
     """The sentence gives these figures only as the conditions of a query."""
+    quoted: Sequence[str] = ()
+    """The sentence gives these as someone's exact words, and not as a term or a title."""
 
 
 def cited_by(entry: Entry) -> tuple[int, ...]:
@@ -153,10 +155,10 @@ def decide_verdict(
     wordings = {f: words for f in missing if (words := _wording(text, f, judgement.worded, cited))}
     reason = lacking(text, [figure for figure in missing if figure not in wordings])
     if judgement.verdict == "supported":
-        reason = reason or misquoted(text, cited, others)
+        reason = reason or misquoted(text, cited, others, judgement.quoted)
     if reason:
         return replace(failed, reason=reason)
-    is_cited_analysis = judgement.verdict == "analysis" and not is_lent and cites_for_itself(entry)
+    is_cited_analysis = judgement.verdict == "analysis" and not is_lent and is_vouched_for(entry)
     if is_cited_analysis and not _cited_part_holds(entry, judgement, cited, conditions):
         return replace(claim, verdict="unchecked", reason=Message("claim_cited_as_analysis"))
     working = [*sums, *(f"{text[f.start : f.end]} = “{words}”" for f, words in wordings.items())]
@@ -186,11 +188,11 @@ def _cited_part_holds(
     part = cited_text(entry)
     if entry.is_title or entry.is_heading or check_claim(part, cited) == Verdict.supported:
         return True
-    if not has_own_part(entry) or misquoted(part, cited):
+    if not has_own_part(entry) or misquoted(part, cited, (), judgement.quoted):
         return False
     if any(is_cited(f, entry) for f in missing_quantities(entry, cited) if f not in conditions):
         return False
-    return bool(judgement.quotes) or has_figure(part)
+    return bool(judgement.quotes)
 
 
 def _after_arithmetic(

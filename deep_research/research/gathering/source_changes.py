@@ -15,6 +15,7 @@ from deep_research.evidence import Document, Passage, PassageIndex
 from deep_research.evidence.addresses import page_identity
 from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.claims.sentence_spans import spans_of
+from deep_research.evidence.currencies import SIGNS
 from deep_research.evidence.passages import split_passages
 from deep_research.evidence.text import one_line
 from deep_research.messages import Message
@@ -36,7 +37,7 @@ GONE = (
 NEAREST, MOST_SUCCESSORS = 2, 4
 TEASER = 2000
 """No page with more characters than this is taken for what a paywall or a script leaves of one."""
-_SIGN = re.compile(r"[-−]?\d+(?:[.,]\d+)*|[^\W_]|[%$€£¥<>≤≥]")
+_SIGN = re.compile(rf"[-−]?\d+(?:[.,]\d+)*|[^\W_]|[%{SIGNS}<>≤≥]")
 
 
 class Successors(NamedTuple):

@@ -380,7 +380,7 @@ PLAN = "| Plant | Target |\n|---|---|\n"
     ],
 )
 def test_only_a_figure_that_no_citation_vouches_for_can_be_proposed(text, stands, said):
-    [claim] = checked(text, Model(verdict=said, proposed=["90 days"]))
+    [claim] = checked(text, Model(verdict=said, proposed=["90 days"], at=[1]))
     assert claim.verdict == (said if stands else "unsupported")
 
 

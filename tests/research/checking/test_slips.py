@@ -7,6 +7,8 @@ from deep_research.prose import SectionReply, StoredText
 from deep_research.research.checking.verdicts import Judgement, decide_verdict
 
 FEE = "The fee is 300 crowns."
+BERTHS = "Oban has 4 berths and Mull has 6."
+ROWS = "| Item | Value |\n|---|---|\n"
 
 
 def read(reply, source=FEE):
@@ -28,6 +30,20 @@ def verdict(source, sentence):
         (FEE, "It is 300 crowns [1], so budget 450.", "According to the port [1], it is 450."),
         (FEE, "费用为300克朗[1]，建议预留450克朗。", "据港务局[1]，费用为450克朗。"),
         (FEE, "It is 300 crowns [1], and tax is 5%†.", "It is 450 crowns [1], and tax is 5%†."),
+        (
+            "It sold Acme 410 valves.",
+            "We sold Acme 410 valves [1].",
+            "We sold Acme 470 valves [1].",
+        ),
+        ("It lent Acme 41 staff.", "It runs on Windows 11 now [1].", "We lent Acme 47 staff [1]."),
+        ("Acme was paid 410 in all.", "We paid Acme 410 [1].", "We paid Acme 470 [1]."),
+        ("Valves for Acme: 410.", "We sold Acme 410 valves [1].", "We sold Acme 470 valves [1]."),
+        (
+            BERTHS,
+            f"{ROWS}| 1 | Oban [1] |\n| 2 | Mull [1] |",
+            f"{ROWS}| 4 | Oban [1] |\n| 7 | Mull [1] |",
+        ),
+        (FEE, f"{ROWS}| Mooring [1] | Budget 450 |", f"{ROWS}| Mooring [1] | 450 crowns |"),
     ],
 )
 def test_only_the_changed_figure_fails(source, true, false):
@@ -40,3 +56,45 @@ def test_only_the_changed_figure_fails(source, true, false):
 def test_numbered_steps_under_a_heading_named_references_are_kept_for_the_check(steps):
     reply = f"Fees rose [1].\n\n### References\n\n1. {steps[0]}\n2. {steps[1]}"
     assert [entry.text for entry in read(reply)] == ["Fees rose.", "References", *steps]
+
+
+@pytest.mark.parametrize(
+    ("reply", "pointed", "expected"),
+    [
+        ("The fine is 300 crowns [1], so take care.", False, "unchecked"),
+        ("Mooring is 300 crowns [1], so book early.", True, "analysis"),
+        ("The port offers these [1]:\n\n- Free rockets", False, "unchecked"),
+        ("The fee is high [1], so we advise:\n\n- Book early", False, "analysis"),
+    ],
+)
+def test_a_cited_fact_called_analysis_needs_a_sentence_of_its_source(reply, pointed, expected):
+    judgement = Judgement("analysis", quotes=((1, 0, len(FEE)),) if pointed else ())
+    assert decide_verdict(read(reply)[-1], judgement, [FEE], []).verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("words", "quoted", "expected"),
+    [
+        ("a total failure", ["a total failure"], "unsupported"),
+        ("a partial failure", ["a partial failure"], "supported"),
+        ("soft landing", [], "supported"),
+    ],
+)
+def test_a_short_quotation_is_compared_if_it_is_given_as_exact_words(words, quoted, expected):
+    source = "The chair said that the plan was a partial failure."
+    [entry] = read(f"The chair said that it was “{words}” [1].", source)
+    judgement = Judgement("supported", quoted=quoted)
+    assert decide_verdict(entry, judgement, [source], []).verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "text"),
+    [
+        ("Then items[1] is the second [1].", "Then items[1] is the second."),
+        ("Read items[1].name first.", "Read items[1].name first."),
+        ("Swap items[0] and items[1].", "Swap items[0] and items[1]."),
+        ("It has boats[1] and a crane[1].", "It has boats and a crane."),
+    ],
+)
+def test_an_index_is_no_citation(reply, text):
+    assert [entry.text for entry in read(reply)] == [text]

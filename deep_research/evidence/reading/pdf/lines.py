@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from deep_research.evidence.currencies import SIGN
 from deep_research.evidence.reading.content import UNSPACED, lowered, raised
 from deep_research.evidence.reading.pdf.page import PdfRule, Word
 
@@ -21,7 +22,8 @@ MARKER = re.compile(
 )
 _SIGN = re.compile("[\ue000-\uf8ff\ufffd]")
 _AMOUNT = re.compile(
-    r"[-−–+(（<>~≈ ]*(?:[A-Z]{0,3}[$€£¥￥])?[-−–( ]*\.?\d+(?:[,.]\d+| \d{3})*(?:/\d{1,3})?"
+    f"[-−–+(（<>~≈ ]*(?:[A-Z]{{0,3}}{SIGN})?"
+    r"[-−–( ]*\.?\d+(?:[,.]\d+| \d{3})*(?:/\d{1,3})?"
     r" ?[)）]? ?(?:[%‰x×kKmMB]|bn|pts?|bps)?[)）*]*(?:\^\S+| ?± ?[\d.]+)?"
 )
 _YEAR = re.compile(r"\(?(?:19|20)\d\d(?:/\d\d)?\)?\**(?:\^\S+)?")

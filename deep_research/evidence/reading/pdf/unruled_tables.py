@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 from statistics import median
 
+from deep_research.evidence.currencies import SIGN
 from deep_research.evidence.reading.pdf.lines import (
     BULLETS,
     CJK,
@@ -23,7 +24,7 @@ from deep_research.evidence.reading.pdf.unruled_table_cells import aligned_table
 WIDEST_PITCH = 3.6
 MOST_LONE_LINES = 8
 _LEADER = re.compile(r"[.…·_]{4,}")
-_CURRENCY = re.compile(r"[A-Z]{0,3}[$€£¥￥]")
+_CURRENCY = re.compile(f"[A-Z]{{0,3}}{SIGN}")
 
 
 def with_tables(lines: Sequence[PdfLine], known: frozenset[str]) -> Iterator[PdfLine | PdfTable]:
