@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from deep_research.core.records import Report, Run, Section, Status, Step
+from deep_research.core.records import Claim, Report, Run, Section, Status, Step
 from deep_research.errors import StorageError
 from deep_research.messages import Message
 from deep_research.prose.stored import parse_ahead
@@ -45,11 +45,16 @@ class Change(RunKind):
     def stopped(self, report: Report, error: Message | None) -> Status:
         return Status.COMPLETED
 
-    def warn_of_older_readings(self, work: Work, sections: Sequence[Section]) -> None:
-        """Name the sections, such as restored ones, whose sources are known to have changed."""
+    def mark_older_readings(self, work: Work, sections: Sequence[Section]) -> list[Section]:
+        """Return the sections, such as restored ones, that lose a verdict to a changed source.
+
+        Their citations stay, so that a reader sees what they rested on and a refresh mends them.
+        """
         pairs = zip(sections, work.current(sections), strict=True)
-        if titles := tuple(old.title for old, now in pairs if _verdicts(old) != _verdicts(now)):
+        marked = [_judged_as(old, now) for old, now in pairs if _verdicts(old) != _verdicts(now)]
+        if titles := tuple(section.title for section in marked):
             work.context.warn(Message("sections_on_older_readings", titles=titles))
+        return marked
 
     def assemble(self, work: Work) -> Checkpoint:
         """Have the editor bring the rest of the report into line, and add the version."""
@@ -59,7 +64,8 @@ class Change(RunKind):
         edits = edit_after_change(dated, new.sections) if new.needs_editor else Edits()
         # The editor has moved its sections onto the current readings, and may cite unsaved results.
         edited = {section.id for section in edits.sections}
-        self.warn_of_older_readings(work, [s for s in new.sections if s.id not in edited])
+        marked = self.mark_older_readings(work, [s for s in new.sections if s.id not in edited])
+        edits = edits._replace(sections=[*edits.sections, *marked])
         parse_ahead([*new.sections, *edits.sections])
 
         def checkpoint(transaction: ReportTransaction) -> None:
@@ -72,6 +78,16 @@ class Change(RunKind):
                 report_file.publish(work.settings, transaction)
 
         return checkpoint
+
+
+def _judged_as(old: Section, now: Section) -> Section:
+    claims = (
+        Claim(claim.sentence, claim.passage_ids, new.verdict, new.reason)
+        if new.verdict != claim.verdict
+        else claim
+        for claim, new in zip(old.claims, now.claims, strict=True)
+    )
+    return replace(old, claims=tuple(claims))
 
 
 def _verdicts(section: Section) -> list[str]:

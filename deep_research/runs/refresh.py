@@ -77,8 +77,9 @@ class Refresh(Change):
         sections = [changed.get(section.id, section) for section in work.report.sections]
         return NewVersion(work.report.title, sections, work.run.request_as(RefreshRequest).date)
 
-    def warn_of_older_readings(self, work: Work, sections: Sequence[Section]) -> None:
+    def mark_older_readings(self, work: Work, sections: Sequence[Section]) -> list[Section]:
         """A refresh has just checked whatever rests on an older reading."""
+        return []
 
     def _end(self, work: Work) -> Checkpoint:
         changed = {copy.id for copy in _changed(work.report, work.run)}

@@ -70,7 +70,8 @@ def test_nothing_new_rests_on_a_restored_reading(harbour):
     harbour.refresh()
     calls_during(harbour, "restore_version", 1)
     [warning] = harbour.install.service.get_report(harbour.id).warnings
-    assert harbour.text(3) == FEE and "Summary" in warning and "Ferry" not in warning
+    assert harbour.text(3) == f"{FEE} [unverified]" and harbour.text(3, version=1) == FEE
+    assert "Summary" in warning and "Ferry" not in warning
 
     assert edit_fee(harbour, FEE[:-1], "Mooring costs 450 crowns", "It costs 300 crowns") == [
         f"{FEE} [unverified]",
@@ -87,6 +88,14 @@ def test_nothing_new_rests_on_a_restored_reading(harbour):
         passages = [text for call in sent for _, text in PASSAGE.findall(call.text)]
         assert any("450" in text for text in passages), action
         assert not any("300" in text for text in passages), action
+
+
+def test_a_refresh_mends_what_a_restored_version_has_marked(harbour):
+    harbour.put("fee", RAISED)
+    harbour.refresh()
+    calls_during(harbour, "restore_version", 1)
+    harbour.refresh()
+    assert harbour.text(1).endswith(RAISED) and harbour.text(3) == RAISED
 
 
 def test_nothing_new_rests_on_a_source_that_has_gone(harbour):

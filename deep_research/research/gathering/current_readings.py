@@ -174,7 +174,8 @@ def with_reasoning_pending(section: Section) -> Section:
     """Have reasoning with a figure checked again, since it may have that from a changed fact."""
     claims = (
         Claim.pending(claim.sentence, claim.passage_ids)
-        if claim.verdict == "analysis" and has_figure(claim.sentence)
+        if (claim.verdict == "analysis" and has_figure(claim.sentence))
+        or claim.reason == SOURCE_CHANGED
         else claim
         for claim in section.claims
     )
