@@ -7,6 +7,7 @@ from typing import Any, Literal
 from deep_research.messages import Message
 
 ColumnKind = Literal["number", "date", "text"]
+TOTALS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class TableUsed:
     """The query ran on this reading of the source."""
     distinct: tuple[int, ...] = ()
     """Its text columns have these numbers of different values, such as 31 provinces."""
+    totals_left_out: tuple[str, ...] = ()
+    """The rows with these labels were taken for totals, so no query reads them."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,9 @@ class QueryResult:
             )
             for table in self.tables
         ]
+        if totals := [*dict.fromkeys(n for table in self.tables for n in table.totals_left_out)]:
+            named = (*totals[:TOTALS_NAMED], "…") if totals[TOTALS_NAMED:] else tuple(totals)
+            notes.append(Message("result_totals_left_out", labels=named))
         notes += [gap.note() for gap in self.left_out]
         if self.rows_cut:
             shown = len(self.rows)
@@ -138,7 +144,9 @@ class QueryResult:
         return QueryResult(
             saved["query"],
             tuple(
-                TableUsed(**table | {"distinct": tuple(table["distinct"])})
+                TableUsed(
+                    **table | {n: tuple(table.get(n, ())) for n in ("distinct", "totals_left_out")}
+                )
                 for table in saved["tables"]
             ),
             tuple(saved["columns"]),

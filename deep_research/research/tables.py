@@ -204,7 +204,8 @@ def _used(named: NamedTable, rows_covered: int) -> TableUsed:
     document, table = named.document, named.table
     about = (document.url, named.place, document.title, table.sheet, table.row_count)
     groups = {column.distinct for column in table.columns if column.kind == "text"}
-    return TableUsed(named.name, *about, rows_covered, named.source_id, tuple(sorted(groups)))
+    used = TableUsed(named.name, *about, rows_covered, named.source_id, tuple(sorted(groups)))
+    return replace(used, totals_left_out=table.totals_left_out)
 
 
 def _description(named: NamedTable, examples: int, columns: int) -> str:

@@ -64,7 +64,7 @@ def values_of(*cells):
     [
         (["1,234", "56"], "number", ["1234", "56"], ""),
         (["1.234", "56"], "number", ["1.234", "56"], ""),
-        (["1.234,5", "1.234", "2,500"], "number", ["1234.5", "1234", "2.500"], ""),
+        (["1.234,5", "1.234", "2,125"], "number", ["1234.5", "1234", "2.125"], ""),
         (["1 234,5", "1'000", "−3"], "number", ["1234.5", "1000", "-3"], ""),
         (["12,34,567", "1.5e3"], "number", ["1234567", "1500"], ""),
         (["12%", "-0.5 %", "—"], "number", ["12", "-0.5", ""], "%"),
@@ -106,6 +106,12 @@ def test_codes_and_what_would_take_a_guess_stay_text(cells):
 def test_a_doubtful_cell_is_unreadable(odd):
     values = values_of("1.5", "2,5", "3", "4", "", odd)
     assert (list(values.texts), values.unreadable) == (["1.5", "2.5", "3", "4", "", ""], {5})
+
+
+def test_a_round_thousand_among_decimal_commas_is_not_read_as_a_fraction():
+    values = values_of("12,5", "950", "800", "1,200")
+    assert (list(values.texts), values.unreadable) == (["12.5", "950", "800", ""], {3})
+    assert list(values_of("0,750", "1,200").texts) == ["0.750", "1.200"]
 
 
 def test_other_columns_settle_the_decimal_mark():

@@ -3,11 +3,12 @@
 import re
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import compress, islice
 from typing import NamedTuple, cast
 
 from deep_research.core.tables import Column, ColumnKind
+from deep_research.evidence.currencies import SIGNS
 from deep_research.evidence.tables.cells import (
     Cell,
     Measure,
@@ -158,7 +159,7 @@ def _unit(readings: Mapping[Cell, Reading], counts: Mapping[Cell, int]) -> str:
         units[reading.unit] += counts[cell]
     bare = units.pop("", 0)
     unit, count = units.most_common(1)[0] if units else ("", 0)
-    is_currency = unit[-1:] in tuple("$€£¥₹₩₽元") and len(units.keys() - {"%"}) == 1
+    is_currency = unit[-1:] in (*SIGNS, "元") and len(units.keys() - {"%"}) == 1
     return unit if count >= bare or is_currency else ""
 
 
@@ -168,8 +169,11 @@ def _settled(readings: Mapping[Cell, Reading], usual: bool | None) -> dict[Cell,
     It has no value if those disagree, or if there are none and `usual` doesn't say.
     """
     ways = {bool(r.usual) for r in readings.values() if not (r.usual and r.other)}
+    ways_agree_on_comma = ways == {False}
     if ways:
         usual = ways.pop() if len(ways) == 1 else None
+    if ways_agree_on_comma and _has_comma_thousands(readings.values()):
+        usual = None
     values = {}
     for cell, (one, other, _) in readings.items():
         if one == other or not (one and other):
@@ -177,6 +181,14 @@ def _settled(readings: Mapping[Cell, Reading], usual: bool | None) -> dict[Cell,
         elif usual is not None:
             values[cell] = one if usual else other
     return values
+
+
+def _has_comma_thousands(readings: Collection[Reading]) -> bool:
+    """Tell whether a cell such as 1,200 is unlikely to be 1.2, as no sure one has three decimals."""
+    decimals = {len(r.other.partition(".")[2]) for r in readings if not r.usual}
+    return 3 not in decimals and any(
+        r.usual != r.other and r.usual and re.search(r"\.\d\d0\Z", r.other) for r in readings
+    )
 
 
 def described(name: str, values: Values) -> Column:
