@@ -1,32 +1,16 @@
 """Turns the bytes of a text file or a page into text.
 
-No detector does this alone. One stray byte makes chardet and chardetng rule out the right encoding,
-cchardet mistakes much clean Chinese, and all three go wrong on a few words.
+The detector is asked last, because one stray byte or a table with few words is enough to mislead it.
 """
 
-import codecs
 import re
 from typing import NamedTuple
 
-from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
+from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding, read_bom
 
-EAST_ASIAN = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
-ENCODINGS = (
-    *("utf-8", "utf-16-le", "utf-16-be", "iso2022_jp_2", *EAST_ASIAN),
-    *("cp874", "koi8-r", "mac-roman", "iso8859-2", *(f"cp{n}" for n in range(1250, 1259))),
-)
-BYTE_ORDER_MARKS = {
-    "utf-8-sig": (codecs.BOM_UTF8,),
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
-ASCII_LINE = re.compile(rb"(?m)^[\t\r -~]*+\n")
-BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
-SAMPLE_BYTES = 100_000
 MOSTLY = 0.7
 CONFIDENT = 0.2
-FEW_SIGNS = 4
-"""Text with fewer kinds of byte beyond ASCII has signs such as £ and °, and no other alphabet."""
+MERE_ASCII = re.compile(rb"(?m)^[\t\r -~]*+\n|[ -~]{1000}")
 
 
 class Decoded(NamedTuple):
@@ -40,66 +24,46 @@ def decode(data: bytes) -> str:
     return decode_file(data).text
 
 
-def decode_file(data: bytes) -> Decoded:
-    """Read text that states no encoding."""
-    for encoding, marks in BYTE_ORDER_MARKS.items():
-        if data.startswith(marks):
-            return Decoded(data.decode(encoding, "replace"))
-    text = data.decode(errors="replace")
-    # Most files are clean, and a large one is spared the passes that measure the share.
-    if not text.isascii() and ("\ufffd" not in text or _valid_share(data, "utf-8") > MOSTLY):
-        return Decoded(text)
-    encoding, is_sure = _guess(_sample(data))
-    text = data.decode(encoding, "replace")
-    return Decoded(text, not is_sure or "\ufffd" in text)
-
-
 def decode_page(data: bytes, content_type: str = "") -> Decoded:
     """Read a page in the encoding that it states, unless its bytes say otherwise."""
     # Servers state this encoding for any page, unless they are told another.
-    content_type = re.sub(r"(?i)iso-8859-1\b", "", content_type)
-    stated = http_content_type_encoding(content_type) or html_body_declared_encoding(data)
-    if not stated or _valid_share(data, "utf-8") > MOSTLY:
-        return decode_file(data)
-    _, text = html_to_unicode(content_type, data)
-    if "\ufffd" not in text:
+    header = re.sub(r"(?i)iso-8859-1\b", "", content_type)
+    stated = http_content_type_encoding(header) or html_body_declared_encoding(data)
+    # GBK is often mislabelled, and GB18030 has all of its characters and the rarer ones too.
+    if stated and "\ufffd" in data.decode(stated, "replace") and _valid_share(data, "gb18030") == 1:
+        stated = "gb18030" if stated.startswith("gb") else None
+    return decode_file(data, None if read_bom(data)[0] else stated)
+
+
+def decode_file(data: bytes, stated: str | None = None) -> Decoded:
+    """Read text as UTF-8, as stated or as detected: the first of these that fits."""
+    # Most files are clean, and a large one is spared the passes that measure the share.
+    if not data.isascii() and "\ufffd" not in (text := data.decode("utf-8-sig", "replace")):
         return Decoded(text)
-    guess = decode_file(data)
-    return Decoded(text) if guess.is_doubtful and _valid_share(data, stated) > 0.5 else guess
-
-
-def _sample(data: bytes) -> bytes:
-    """Return the part that shows the encoding. Rows of figures would drown a few words."""
-    lines = ASCII_LINE.sub(b"", data).replace(b"charset", b"")  # chardet would believe a label.
-    first = BEYOND_ASCII.search(lines)
-    start = first.start() // 1000 * 1000 if first else 0  # UTF-16 must start at an even place.
-    return lines[start : start + SAMPLE_BYTES]
-
-
-def _guess(sample: bytes) -> tuple[str, bool]:
-    """Return the likeliest encoding, and whether it can be trusted."""
-    guesses = [_detect(sample)]
-    for encoding in EAST_ASIAN:
-        if MOSTLY < _valid_share(sample, encoding) < 1:
-            without_strays = sample.decode(encoding, "ignore").encode(encoding, "ignore")
-            guesses += [guess for guess in [_detect(without_strays)] if guess[1] == encoding]
-    confidence, found = max(guesses)
-    signs = len(set(BEYOND_ASCII.findall(sample)))
-    if confidence >= CONFIDENT or not signs:
-        return found, True
-    # With so little to go by, take what most people's programs write.
-    if _valid_share(sample, "gb2312") == 1:
-        return "gb18030", found == "gb18030"
-    if _valid_share(sample, "utf-8") > 0.5:
-        return "utf-8", False
-    return "cp1252" if signs < FEW_SIGNS else found, found == "cp1252"
-
-
-def _detect(sample: bytes) -> tuple[float, str]:
+    for encoding in filter(None, ("utf-8", stated)):
+        if _valid_share(data, encoding) > MOSTLY:
+            return Decoded(data.decode(encoding, "replace").removeprefix("\ufeff"))
     import chardet  # Slow to import, and few commands need it.
 
-    found = chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)
-    return found["confidence"], found["encoding"] or "utf-8"
+    # Rows of figures would drown a few words, and chardet would believe a label that did not fit.
+    sample = MERE_ASCII.sub(b"", data).replace(b"charset", b"")
+    found = chardet.detect(sample, compat_names=False, prefer_superset=True)
+    encoding = detected = found["encoding"] or "utf-8"
+    if found["confidence"] < CONFIDENT and not sample.isascii():
+        encoding = _likeliest(sample, detected)
+    text = data.decode(encoding, "replace")
+    return Decoded(text, encoding != detected or "\ufffd" in text)
+
+
+def _likeliest(sample: bytes, detected: str) -> str:
+    """Return what most people's programs write, for text that gives too little to go by."""
+    if _valid_share(sample, "gb2312") > 0.9:
+        return "gb18030"
+    if _valid_share(sample, "utf-8") > 0.5:
+        return "utf-8"
+    if sum(byte > 127 for byte in set(sample)) < 4:  # These are signs such as £, and no alphabet.
+        return "cp1252"
+    return "big5hkscs" if _valid_share(sample, "big5") > 0.9 else detected
 
 
 def _valid_share(data: bytes, encoding: str) -> float:
