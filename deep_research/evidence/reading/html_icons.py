@@ -3,6 +3,7 @@
 import re
 
 from deep_research.evidence.reading.html_tree import Element, set_text
+from deep_research.evidence.reading.svg_shapes import sign_drawn
 from deep_research.evidence.text import clean
 
 ICONS = (
@@ -20,11 +21,12 @@ SIGNS = {
 
 
 def write_icons(root: Element) -> None:
-    """Replace each icon with its label, or with the sign that it is named after."""
+    """Replace each icon with its label, or with the sign that it is named after or shows."""
+    drawings = {f"#{x.get('id')}": x for x in root.xpath("//svg/descendant-or-self::*[@id]")}
     for icon in root.xpath(ICONS):
         if icon.tag != "svg" and icon.text_content().strip():
             continue
-        if text := _label(icon) or _sign(icon):
+        if text := _label(icon) or _sign(icon) or _drawn(icon, drawings):
             looks = {name: icon.get(name) for name in ("class", "style", "hidden")}
             set_text(icon, f" {text} ")
             # It may be one of two icons, of which a style shows only one.
@@ -39,6 +41,16 @@ def _label(icon: Element) -> str:
     if icon.get("aria-hidden") == "true":
         return ""
     return str(icon.get("aria-label") or icon.findtext("title") or icon.get("title", "")).strip()
+
+
+def _drawn(icon: Element, drawings: dict[str, Element]) -> str:
+    """Return the sign that an SVG shows. An unknown one that is all of its cell leaves a mark."""
+    if icon.tag != "svg":
+        return ""
+    used = (drawings[name] for name in icon.xpath("use/@*") if name in drawings)
+    cell = next(icon.iterancestors("td"), None)
+    is_alone = cell is not None and not cell.text_content().strip()
+    return sign_drawn(next(used, icon)) or ("\ufffd" if is_alone else "")
 
 
 def _sign(icon: Element) -> str:

@@ -29,13 +29,17 @@ LOOKS = {
     ),
     "sub": re.compile(r"vertical-align\s*:\s*sub\b"),
 }
-# Tailwind and Bootstrap define these in style sheets that are not part of the page.
+# Frameworks, and sites that follow them, define these in style sheets that are not part of the page.
 UTILITY_CLASSES = {
-    "line-through": "del",
-    "align-super": "sup",
+    **dict.fromkeys(("hidden", "hide", "invisible", "d-none", "is-hidden", "ng-hide"), "hidden"),
+    **dict.fromkeys(("layui-hide", "uk-hidden", "u-hidden", "display-none", "w3-hide"), "hidden"),
+    **dict.fromkeys(("line-through", "text-decoration-line-through", "strikethrough"), "del"),
+    **dict.fromkeys(("align-super", "sup", "superscript"), "sup"),
     **dict.fromkeys(("flex", "inline-flex", "grid", "d-flex", "d-inline-flex"), "row"),
     **dict.fromkeys(("block", "d-block"), "box"),
 }
+# As in `hidden md:block` and `d-none d-lg-flex`, which hide a thing only on a small screen.
+SHOWN_SOMETIMES = re.compile(r"(?::|\bd-(?:sm|md|lg|x+l)-)(?:block|flex|grid|inline|table|visible)")
 PRICE_LENGTH = 20
 SIMPLE_SELECTOR = re.compile(r"\w*[.#][\w-]+")
 
@@ -104,7 +108,7 @@ def _styled(root: Element) -> Iterator[tuple[Element, set[str]]]:
         names += [element.tag + name for name in names]
         looks = set().union(*(rules.get(name, ()) for name in names))
         own = _looks(element.get("style", ""))
-        if "shown" in looks | own:
+        if "shown" in looks | own or SHOWN_SOMETIMES.search(element.get("class", "")):
             looks.discard("hidden")
         if element.get("hidden") not in (None, "until-found") or classes(element) & ORNAMENTS:
             looks.add("hidden")

@@ -1,10 +1,15 @@
 """A page's layout, tabs, icons, late parts and date lines are read as a reader takes them."""
 
 import re
+from email.message import EmailMessage
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from deep_research.evidence import read_document
+from deep_research.evidence.reading.html_tree import parse
+from deep_research.evidence.reading.svg_shapes import sign_drawn
 
 WEB, LOCAL = "https://example.org/news/notice", "file:///notice.html"
 FILLER = "<p>The board met in {} and read what each of its offices had sent in.</p>"
@@ -194,3 +199,53 @@ def test_rows_in_an_engines_markdown_stay_apart():
 def test_a_pages_periods_stand_over_their_columns(read, header, named):
     rows = [row.replace(",", "<td>") for row in f"{header};收入,10,5,25,6;利润,3,1,4,2".split(";")]
     assert named in read("<table>" + "".join(f"<tr><td>{row}" for row in rows) + "</table>")
+
+
+@pytest.mark.parametrize(
+    ("drawing", "shown"),
+    [
+        ('<polyline points="3,9 7,13 15,4"/>', "✓"),
+        ('<path d="m4 12 5 5L20 6"/>', "✓"),
+        ('<path d="M2 12l2-2 5 5L20 4l2 2L9 19z"/>', "✓"),
+        ('<path d="M2 12a10 10 0 1120 0 10 10 0 01-20 0zm6 0 3 3 5-6"/>', "✓"),
+        ('<path d="M0 0h24v24H0z"/><path d="M5 5l14 14M19 5 5 19"/>', "✗"),
+        ('<line x1="4" y1="4" x2="9" y2="9"/><line x1="9" y1="4" x2="4" y2="9"/>', "✗"),
+        ('<use href="#i7"/>', "✗"),
+        ('<path d="M4 8l8 8 8-8"/>', "�"),
+        ('<path d="M12 4v16M4 12h16"/>', "�"),
+        ('<path d="M4 4h16v16H4z"/>', "�"),
+    ],
+)
+def test_icon_with_no_name_is_known_by_its_shape(read, drawing, shown):
+    table = f"<table><tr><th>Service<th>Basic<tr><td>Fee<td>10<tr><td>Power<td><svg>{drawing}</svg>"
+    sprites = '<svg hidden><symbol id="i7"><path d="M1 1 9 9M1 9 9 1"/></symbol></svg>'
+    assert read(f"{table}</table>", sprites).endswith(f"| Power | {shown} |")
+
+
+@given(st.text("MmLlHhVvCcAaSsQqTtZz0123456789.,-e ſ"))
+def test_any_path_can_be_drawn(path):
+    assert sign_drawn(parse(f'<svg><path d="{path}"/></svg>')) in ("✓", "✗", "")
+
+
+@pytest.mark.parametrize(
+    ("names", "is_read"),
+    [
+        ("hidden", False),
+        ("old d-none", False),
+        ("hidden md:block", True),
+        ("d-none d-lg-flex", True),
+    ],
+)
+def test_classes_that_hide_in_a_frameworks_style_sheet(read, names, is_read):
+    text = read(f'<p>The fee is 120 euros.<span class="{names}"> It is 99 euros.</span></p>')
+    assert ("99" in text) == is_read
+
+
+@pytest.mark.parametrize(("media", "text"), [("all", "Fee: 120"), ("print", "Fee: 120 or 99")])
+def test_style_sheets_saved_with_a_page_apply(media, text):
+    link = f'<link rel="stylesheet" href="https://example.org/a.css" media="{media}">'
+    saved = EmailMessage()
+    saved.set_content(f'{link}<p>Fee: 120<span class="was"> or 99</span></p>', subtype="html")
+    place = ["Content-Location: https://example.org/a.css"]
+    saved.add_related(".was { display: none }", subtype="css", headers=place)
+    assert read_document(saved.as_bytes(), "file:///a.mhtml").text == text
