@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import replace
 from typing import BinaryIO
@@ -14,8 +15,18 @@ from deep_research.evidence.reading.csv import read_delimited
 from deep_research.evidence.reading.docx import read_docx
 from deep_research.evidence.reading.epub import CONTAINER, read_epub
 from deep_research.evidence.reading.html import read_html
+from deep_research.evidence.reading.libreoffice import Conversion, convert
 from deep_research.evidence.reading.markdown import read_markdown
 from deep_research.evidence.reading.mhtml import MHTML, read_mhtml
+from deep_research.evidence.reading.old_office import (
+    FROM_RTF,
+    FROM_XML_WORKBOOK,
+    OLD_SHEET_SUFFIXES,
+    OLD_SUFFIXES,
+    RTF,
+    conversion_of_archive,
+    conversion_of_compound_file,
+)
 from deep_research.evidence.reading.pdf import read_pdf
 from deep_research.evidence.reading.plain_text import read_plain
 from deep_research.evidence.reading.pptx import read_pptx
@@ -51,8 +62,8 @@ MEDIA_SUFFIXES = {
 }
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
-SHEET_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".xlsm")
-BINARY_SUFFIXES = (".pdf", ".docx", ".pptx", ".epub", ".mhtml", ".mht")
+SHEET_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".xlsm", *OLD_SHEET_SUFFIXES)
+BINARY_SUFFIXES = (".pdf", ".docx", ".pptx", ".epub", ".mhtml", ".mht", *OLD_SUFFIXES)
 SUFFIXES = frozenset(
     {*TEXT_READERS, *MARKDOWN_SUFFIXES, *PAGE_SUFFIXES, *SHEET_SUFFIXES, *BINARY_SUFFIXES}
 )
@@ -83,6 +94,7 @@ def check_file_size(start: bytes | bytearray, size: int) -> None:
         return
     head = bytes(start[:HEAD_BYTES])
     carries = head.startswith((ZIP, OLD_OFFICE)) or PDF.search(head[:1024]) or MHTML.match(head)
+    carries = carries or RTF.match(head)
     if size > (most := MAX_CARRIED_BYTES if carries else MAX_BYTES):
         raise UnreadableError(Message("unreadable_too_large", size=most >> 20))
 
@@ -98,14 +110,24 @@ def read_content(file: BinaryIO, url: str, suffix: str, content_type: str) -> Co
     ):
         return read_pdf(file)
     if head.startswith(ZIP):
-        return _read_archive(Archive(file))
+        archive = Archive(file)
+        if conversion := conversion_of_archive(archive):
+            check_file_size(head, size)
+            file.seek(0)
+            return _read_converted(file.read(), conversion)
+        return _read_archive(archive)
     if suffix not in SHEET_SUFFIXES or head.startswith(OLD_OFFICE) or b"<" in head[:10]:
         check_file_size(head, size)
     elif size > MAX_TABLE_BYTES:
         raise UnreadableError(Message("unreadable_too_large", size=MAX_TABLE_BYTES >> 20))
     data = file.read(size)
     if data.startswith(OLD_OFFICE):
-        return read_xls(data)
+        conversion = conversion_of_compound_file(data)
+        return _read_converted(data, conversion) if conversion else read_xls(data)
+    if rtf := RTF.match(head):
+        return _read_converted(data[rtf.end() :], FROM_RTF)
+    if suffix in SHEET_SUFFIXES and head.lstrip(BOM_UTF8).startswith(b"<") and b"<Workbook" in head:
+        return _read_converted(data, FROM_XML_WORKBOOK)
     if media_type != "text/plain" and MHTML.match(head):
         return read_mhtml(data)
     # Servers call code and tables plain text too, and their suffix says which.
@@ -118,6 +140,10 @@ def read_content(file: BinaryIO, url: str, suffix: str, content_type: str) -> Co
     return replace(content, unread=(*content.unread, *doubts))
 
 
+def _read_converted(data: bytes, conversion: Conversion) -> Content:
+    return _read_archive(Archive(convert(data, conversion)))
+
+
 def _read_archive(archive: Archive) -> Content:
     for folder, read in ARCHIVE_READERS.items():
         if any(name.replace("\\", "/").startswith(folder) for name in archive.names):
@@ -128,7 +154,8 @@ def _read_archive(archive: Archive) -> Content:
 def _decoded(data: bytes, suffix: str, content_type: str) -> Decoded:
     # A log's colour codes are no part of its text, and would have it taken for binary data.
     plain = re.sub(TERMINAL_CODE.pattern.encode(), b"", data)
-    may_state_encoding = suffix in PAGE_SUFFIXES or "charset" in content_type.lower()
+    is_page = suffix in PAGE_SUFFIXES or (suffix not in TEXT_READERS and b"<" in plain[:10])
+    may_state_encoding = is_page or "charset" in content_type.lower()
     decoded = decode_page(plain, content_type) if may_state_encoding else decode_file(plain)
     sample = decoded.text[:200_000].rstrip("\x00")
     # Any even number of bytes is valid UTF-16, even if all are control codes.
@@ -151,10 +178,13 @@ def _read_text(text: str, url: str, suffix: str) -> Content:
     if suffix in MARKDOWN_SUFFIXES:
         return read_markdown(text, url)
     # Source code of any kind may hold tags, and some programs export HTML as .xls or .doc.
-    may_be_page = not local or suffix in ("", ".doc", *SHEET_SUFFIXES, *BINARY_SUFFIXES)
+    may_be_page = not local or suffix in ("", *SHEET_SUFFIXES, *BINARY_SUFFIXES)
     start = text[:20_000]
     if suffix in PAGE_SUFFIXES or WHOLE_PAGE.match(start) or (may_be_page and TAG.search(start)):
         return read_html(text, url, local)
+    # Word opens plain text under the name of a .doc, and some programs rely on that.
+    if local and suffix == ".doc" and not MARKUP.match(text):
+        return read_plain(text)
     if local and suffix in BINARY_SUFFIXES and text.strip():
         raise UnreadableError(Message("unreadable_mislabelled", kind=suffix[1:].upper()))
     return read_code(text) if local and suffix else read_plain(text)

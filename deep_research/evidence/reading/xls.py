@@ -22,8 +22,7 @@ POSITIONS: dict[int, Look] = {1: "raised", 2: "lowered"}
 def read_xls(data: bytes) -> Content:
     """Read an old workbook.
 
-    Old Word and PowerPoint files, and all encrypted ones, start with the same bytes and are refused
-    here.
+    Encrypted Office files start with the same bytes, and are refused here.
     """
     import xlrd
 

@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from deep_research.evidence.reading import libreoffice
 from deep_research.evidence.reading.pdf import ocr
 from deep_research.providers.files import cache_entries
 
@@ -35,16 +36,15 @@ class ReadingCode(NamedTuple):
 
 
 def readers_version() -> str:
-    """Return a digest that changes with the readers' code, their libraries or the `ocr` extra."""
+    """Return a digest that changes with the readers' code, or with what is installed for them."""
     with _parsing:
         code = reading_code(_SOURCE_ROOT)
     specs = map(find_spec, sorted(code.libraries))
     origins = [spec.origin for spec in specs if spec and spec.origin]
     installed = [(origin, Path(origin).stat().st_mtime_ns) for origin in origins]
+    optional = [ocr.is_installed(), libreoffice.installation()]
     # An entry's arrays are in the machine's byte order.
-    return _digest(
-        ascii([sorted(code.digests.items()), installed, ocr.is_installed(), sys.byteorder])
-    )
+    return _digest(ascii([sorted(code.digests.items()), installed, optional, sys.byteorder]))
 
 
 @cache

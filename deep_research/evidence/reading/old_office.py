@@ -1,0 +1,52 @@
+"""Tells which Office files must be converted before they can be read, and from what format.
+
+The bytes decide. WPS saves Microsoft's formats under its own suffixes, and many a .doc is RTF.
+"""
+
+import io
+import re
+
+from deep_research.evidence.reading.archive import Archive
+from deep_research.evidence.reading.libreoffice import Conversion
+
+OLD_SUFFIXES = (".doc", ".wps", ".rtf", ".odt", ".ppt", ".pps", ".dps", ".odp")
+OLD_SHEET_SUFFIXES = (".et", ".ods", ".xlsb")
+
+RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?=\{\\rtf)")
+"""This matches what stands before the start of an RTF file."""
+FROM_RTF = Conversion("Rich Text Format", "docx")
+FROM_XML_WORKBOOK = Conversion("MS Excel 2003 XML Orcus", "xlsx")
+BY_STREAM = {
+    "worddocument": Conversion("MS Word 97", "docx"),
+    "powerpoint document": Conversion("MS PowerPoint 97", "pptx"),
+}
+OPEN_DOCUMENT = b"application/vnd.oasis.opendocument."
+BY_MEDIA_TYPE = {
+    OPEN_DOCUMENT + b"text": Conversion("writer8", "docx"),
+    OPEN_DOCUMENT + b"presentation": Conversion("impress8", "pptx"),
+    OPEN_DOCUMENT + b"spreadsheet": Conversion("calc8", "xlsx"),
+}
+
+
+def conversion_of_archive(archive: Archive) -> Conversion | None:
+    """Return the conversion for an OpenDocument file or a binary workbook."""
+    if "xl/workbook.bin" in archive.names:
+        return Conversion("Calc MS Excel 2007 Binary", "xlsx")
+    if "mimetype" not in archive.names:
+        return None
+    return BY_MEDIA_TYPE.get(archive.read("mimetype").strip().removesuffix(b"-template"))
+
+
+def conversion_of_compound_file(data: bytes) -> Conversion | None:
+    """Return the conversion for a file of Word or PowerPoint 97 to 2003.
+
+    Only the outermost streams count, since a document may have a workbook inside it, or the reverse.
+    """
+    from xlrd.compdoc import CompDoc, CompDocError
+
+    try:
+        entries = CompDoc(data, logfile=io.StringIO()).dirlist
+    except CompDocError:
+        return None
+    names = (entries[child].name.lower() for child in entries[0].children)
+    return next((BY_STREAM[name] for name in names if name in BY_STREAM), None)
