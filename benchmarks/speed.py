@@ -54,11 +54,11 @@ def quick_answer(server: str | None) -> rig.Figures:
     """A question with no report, from asking it to its checked answer."""
     with rig.installed(server) as install:
         install.worker()
-        install.service.ask_report(question="Warm up")
+        install.service.ask_report(question="Warm up", options=rig.TAVILY)
         world = install.world
         world.calls.clear()
         world.scale, started = 1, time.monotonic()
-        answer = install.service.ask_report(question=rig.TOPIC)
+        answer = install.service.ask_report(question=rig.TOPIC, options=rig.TAVILY)
         if answer.status != "completed":
             sys.exit(f"The answer is {answer.status}: {answer.error}")
         return {

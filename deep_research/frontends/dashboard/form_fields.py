@@ -62,6 +62,9 @@ class Form:
     def __init__(self, service: ReportService, name: str, earlier: Report | None) -> None:
         self.service = service
         self.id = earlier.id if earlier else name
+        if earlier and earlier.version:
+            # Sending clears what is saved, which must spare what was typed on the reading page.
+            self.id += "/again"
         # The report has its id before the click, so that a second click finds it and adds none.
         self.report_id = st.session_state.setdefault("next_report", new_report_id())
         self.defaults = Options()
@@ -194,13 +197,20 @@ class Form:
                 lines = [f"{name}={t('no_key.value')}" for name in missing]
                 show("no_key", lines, self.settings.where(*missing), without)
 
-    def send(self, label: str, start: Callable[[], object]) -> None:
-        """Draw the button that calls `start`, and then opens the new report.
+    def send(
+        self, label: str, start: Callable[[], object], answer: Callable[[], object] | None = None
+    ) -> None:
+        """Draw the button that calls `start`, and one for any quick `answer`. Each opens the report.
 
         What a form does follows from its fields, its files and the settings. The click brings the
         fields along. It is refused unless the files and settings are those that the page showed.
         """
-        clicked = st.button(label, "plan", type="primary", icon=":material/arrow_forward:")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            clicked = st.button(label, "plan", type="primary", icon=":material/arrow_forward:")
+            if answer and st.button(
+                t("quick_answer"), "quick-answer", t("quick_answer.help"), icon=":material/bolt:"
+            ):
+                clicked, start = True, answer
         same_files = [field.matches_screen() for field in self._file_fields]
         settings = self._settings_digest()
         same_settings = shown_in_browser(f"settings-{self.id}", settings) == settings

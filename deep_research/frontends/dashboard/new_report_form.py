@@ -1,4 +1,4 @@
-"""The form that starts a report, or starts one again with changes."""
+"""The form that starts a report or a quick answer, anew or from an earlier one."""
 
 import re
 from functools import partial
@@ -29,6 +29,7 @@ from deep_research.messages import Message
 from deep_research.providers.catalog import ENGINES
 from deep_research.providers.mcp.servers import engine_names
 from deep_research.service import ReportService
+from deep_research.service.creation import ReportSpec
 from deep_research.service.estimate import engines_of
 from deep_research.service.uploads import Upload
 
@@ -47,11 +48,16 @@ def render(service: ReportService, earlier: Report | None) -> None:
     form = Form(service, "new", earlier)
     if earlier and _follows_topic(earlier):
         form.initial["language"] = None
-    show(
-        "heading",
-        t("again" if earlier else "new.title"),
-        t("again.lead" if earlier else "new.lead"),
-    )
+    was_answer = bool(earlier and earlier.is_quick_answer)
+    grows = bool(earlier and was_answer and earlier.version)
+    if was_answer:
+        form.initial["depth"] = None  # The user chose none.
+    if grows:
+        show("heading", t("grow"), t("grow.lead"))
+    elif earlier:
+        show("heading", t("again"), t("again.lead"))
+    else:
+        show("heading", t("new.title"), t("new.lead"))
     notices = st.container(key="notices")
     values = _basics(form)
     files = form.documents(t("documents"))
@@ -67,7 +73,7 @@ def render(service: ReportService, earlier: Report | None) -> None:
         web = not has_documents
         if has_documents and not offline:
             web = form.toggle("web_too", t("web_too"))
-        if earlier and earlier.sections and not (offline or form.initial["offline"]):
+        if earlier and earlier.sections and not (offline or form.initial["offline"] or was_answer):
             keep = form.field("keep", True, partial(st.toggle, t("again.keep")))
             values["outline"] = earlier if keep else None
     engines = [FILES_ENGINE] if has_documents else []
@@ -90,7 +96,13 @@ def render(service: ReportService, earlier: Report | None) -> None:
         )
     if not (offline or has_documents or values["search_api"]):
         del options["search_api"]  # It goes on following the settings.
-    form.send(t("plan"), lambda: _start(form, values, options, files.uploads()))
+    if earlier and grows and not offline:
+        values["must_read"] += f" report://{earlier.id}"
+
+    def start(as_answer: bool) -> None:
+        _start(form, values, options, files.uploads(), as_answer)
+
+    form.send(t("plan"), partial(start, False), None if grows else partial(start, True))
 
 
 def _follows_topic(report: Report) -> bool:
@@ -100,11 +112,15 @@ def _follows_topic(report: Report) -> bool:
     """
     if report.language.startswith("zh") and report.language == detect_language(report.topic):
         return True
+    if report.is_quick_answer:
+        return report.language == detect_language(report.topic)
     first = report.runs[0].request if report.runs else None
     return isinstance(first, PlanRequest) and first.name_language
 
 
-def _start(form: Form, values: Values, options: Values, uploads: list[Upload]) -> None:
+def _start(
+    form: Form, values: Values, options: Values, uploads: list[Upload], as_answer: bool
+) -> None:
     if not values["topic"].strip():
         raise InputError(Message("dashboard.topic.missing"))
     if options == OFFLINE and not (uploads or values["paths"]):
@@ -113,19 +129,27 @@ def _start(form: Form, values: Values, options: Values, uploads: list[Upload]) -
     filters = ("time_range", "include_domains", "exclude_domains", "max_results", "paths")
     config = {name: values[name] for name in filters} | form.unshown
     limits = {name: values[name] for name in ("number_of_queries", "max_tokens")}
+    options = options | given(limits | {"search_api_config": given(config)})
+    wishes = {
+        "token_budget": values["token_budget"],
+        "sources": values["must_read"].split(),
+        "instructions": values["wishes"],
+        "words": values["words"],
+    }
+    if as_answer:
+        spec = ReportSpec(values["topic"], values["language"], **wishes)
+        form.service.answer_once(form.report_id, spec, options, uploads)
+        return
     outline: Report | None = values.get("outline")
     form.service.create_once(
         form.report_id,
         values["topic"],
-        options | given(limits | {"search_api_config": given(config)}),
+        options,
         uploads,
         language=values["language"] or (outline.language if outline else None),
         depth=values["depth"],
-        token_budget=values["token_budget"],
-        sources=values["must_read"].split(),
-        instructions=values["wishes"],
-        words=values["words"],
         sections=[vars(section) for section in outline.sections] if outline else None,
+        **wishes,
     )
     if outline and not _exposes_title(outline, has_documents=bool(uploads or values["paths"])):
         form.service.update_report_outline(form.report_id, title=outline.title)

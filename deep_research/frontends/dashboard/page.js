@@ -4,7 +4,7 @@ document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
 // The second half of a double click would land on whichever button took the first one's place:
 // Resume after Cancel, or the next section's Remove.
 window.ignoreSecondClick ??= (event) => {
-  const replaced = ".st-key-plan, .st-key-cancel, .st-key-retry, [class*=st-key-icon-remove-]";
+  const replaced = ".st-key-plan, .st-key-quick-answer, .st-key-cancel, .st-key-retry, [class*=st-key-icon-remove-]";
   if (event.detail > 1 && event.target.closest(replaced)) event.stopPropagation();
 };
 window.addEventListener("click", window.ignoreSecondClick, true);
@@ -37,7 +37,7 @@ window.uiFrame ??= (() => {
 
   addEventListener("click", (event) => {
     const inside = (selector) => event.target.closest?.(selector);
-    if (inside(".st-key-plan") && all(ZONE).some(holdsFiles)) event.stopPropagation();
+    if (inside(".st-key-plan, .st-key-quick-answer") && all(ZONE).some(holdsFiles)) event.stopPropagation();
     if (inside("[data-testid=stFileChipDeleteBtn]")) inside(ZONE).expected = 0;
     // On a phone the sidebar covers the page that it has just opened.
     if (innerWidth < 768 && inside("[data-testid=stSidebar] .stButton")) {
