@@ -78,6 +78,9 @@ class Document:
     """These messages say which parts could not be read, and why."""
     own_title: str = ""
     """This is the title that a local file gives itself, if that is plain to see."""
+    from_web_engine: bool = field(default=False, compare=False)
+    """A web engine returned the address, so a provider may be asked to fetch it again."""
+    fetched_by_provider: bool = field(default=False, compare=False)
     paper: Paper | None = field(default=None, compare=False)
     tables: Sequence[DataTable] | None = field(default=None, compare=False, repr=False)
     """A spreadsheet's reader gives these, which its blocks are not enough to make.

@@ -74,6 +74,8 @@ class Preset(Service):
     limit_parameter: str = "max_tokens"
     thinking_off: Mapping[str, object] = field(default_factory=dict)
     thinking_on: Mapping[str, object] = field(default_factory=dict)
+    other_thinking_on: Mapping[str, object] = field(default_factory=dict)
+    """This is for the provider's models that reject `thinking_on`."""
     prices: Mapping[str, Price] = field(default_factory=dict)
     free: bool = False
 
@@ -118,6 +120,8 @@ MODEL_PROVIDERS: dict[str, Preset] = {
         "https://api.anthropic.com/v1",
         json_mode=False,
         thinking_on={"thinking": {"type": "enabled", "budget_tokens": THINKING_TOKENS}},
+        other_thinking_on={"thinking": {"type": "adaptive"}},
+        thinking_off={"thinking": {"type": "disabled"}},
     ),
     "gemini": Preset(
         "GEMINI", "https://generativelanguage.googleapis.com/v1beta/openai", thinking_off=_NO_EFFORT
@@ -189,6 +193,8 @@ SEARCH_USD = {
     "openalex": 0.001,
 }
 """These are the list prices of a plain search. `search_price` allows for the options."""
+FETCH_USD = {"deepseek": 0.75 / 1000, "tavily": 0.008 / 5}
+"""These providers fetch a page at this list price. The cheaper one comes first."""
 
 ENGINES = (DEFAULT_SEARCH, *SEARCH_ENGINES)
 INTERNATIONAL = ("tavily", "brave", "exa")
@@ -219,6 +225,17 @@ def fallback_engine(options: Options, settings: Settings) -> str | None:
         return None
     providers = (options.planner_provider, options.writer_provider)
     return next((name for name in STAND_INS if name in providers), None)
+
+
+def fetching_provider(options: Options, settings: Settings) -> str | None:
+    """Return the provider that fetches a found page which we can't read, if there is one.
+
+    It is one that the report already uses, so that nobody new learns what is being researched.
+    """
+    if not settings.search_fallback or not options.web_engines:
+        return None
+    used = (options.planner_provider, options.writer_provider, *primary_engines(options, settings))
+    return next((name for name in FETCH_USD if name in used), None)
 
 
 def has_key(engine: str, settings: Settings) -> bool:

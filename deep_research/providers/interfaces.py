@@ -49,6 +49,8 @@ class SearchResult:
     media_type: str = "text/plain"
     """This is the format of `text`."""
     paper: Paper | None = field(default=None, hash=False)
+    from_web_engine: bool = field(default=False, compare=False)
+    """Only an address that a web engine returned may be sent to a provider to be fetched."""
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,14 @@ class Engines:
     primary: tuple[SearchEngine, ...]
     fallback: SearchEngine | None = None
     """This engine gets the queries that every primary engine failed."""
+    has_keys: bool = False
+    """Some primary engine has a key, so a warning should not advise setting one."""
 
     @property
     def public(self) -> "Engines":
         """Return those of the engines that search the web."""
         names = public_engines(engine.name for engine in self.primary)
-        return Engines(tuple(e for e in self.primary if e.name in names), self.fallback)
+        return replace(self, primary=tuple(e for e in self.primary if e.name in names))
 
     @property
     def private(self) -> "Engines":
@@ -100,7 +104,22 @@ class Paces(Protocol):
         """Lend an engine's present pace, which nobody else can change meanwhile."""
 
 
+@dataclass(frozen=True)
+class Fetched:
+    markdown: str
+    title: str
+    usage: Usage
+
+
+class PageFetcher(Protocol):
+    def fetch(self, url: str) -> Fetched | None:
+        """Have a provider fetch a page. Return None if it may not or could not, which is free."""
+
+
 class PageReader(Protocol):
+    def fetch_through_provider(self, url: str) -> Fetched | None:
+        """Have the report's provider fetch a page, if it has one and we may read the address."""
+
     def read(self, url: str) -> Document:
         """Fetch and read a page. Whatever goes wrong raises UnreadableError."""
 

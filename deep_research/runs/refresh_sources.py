@@ -32,6 +32,9 @@ from deep_research.runs.work import Work
 from deep_research.sources import kind_of_source
 from deep_research.store import ReportTransaction
 
+OPENING = 500
+"""So many characters of an earlier copy stand for a page's snippet."""
+
 
 def read_step(work: Work) -> Checkpoint:
     """Read every source again, and move each section onto what was read."""
@@ -124,8 +127,21 @@ def _to_read(work: Work, used: Mapping[str, Sequence[SavedPassage]]) -> list[Sea
             known[url] = SearchResult(url, page.title, "", site=page.site, paper=page.paper)
     for url, (first, *_) in used.items():
         if first.text or not (work.offline or _is_private(url)):
-            known[url] = SearchResult(url, "", "", site=first.site, paper=first.paper)
+            source = SearchResult(url, "", "", site=first.site, paper=first.paper)
+            known[url] = _ready_for_a_wall(work, source, first)
     return list(known.values())
+
+
+def _ready_for_a_wall(work: Work, source: SearchResult, used: SavedPassage) -> SearchResult:
+    """Add what tells the page from a wall, and whether a provider may be paid to fetch it."""
+    reading = work.readings.ids.get(source.url)
+    source_id = reading or used.source_id
+    if not source_id or _is_private(source.url):
+        return source
+    page = work.context.journal.source(source_id)
+    # A page that has turned us away will probably do so again. Any other may really have changed.
+    snippet = page.text[:OPENING] if page.fetched_by_provider or reading is None else ""
+    return replace(source, snippet=snippet, from_web_engine=page.from_web_engine)
 
 
 def _has_lost_ground(readings: CurrentReadings, old: Section, copy: Section) -> bool:

@@ -17,9 +17,11 @@ from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.providers.files.search import LocalSearch
 from deep_research.providers.interfaces import Engines
 from deep_research.providers.search import open_engines
+from deep_research.providers.search.fetching import open_fetcher
 from deep_research.research.context import Context
 from deep_research.research.gathering.current_readings import CurrentReadings
 from deep_research.research.gathering.engine_queries import EngineQueries
+from deep_research.research.gathering.fetch_calls import FetchCaller
 from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.model_calls import ModelCaller
 from deep_research.runs.refresh_history import current_source_ids, findings_of, refreshes_of
@@ -209,7 +211,9 @@ class Work:
     def readers(self) -> Readers:
         from deep_research.providers.pages.fetch import WebReader
 
-        pages = WebReader(self.settings, self.context.journal.before_call)
+        provider = open_fetcher(self.report.chosen, self.settings)
+        fetcher = FetchCaller(self.context, provider) if provider else None
+        pages = WebReader(self.settings, self.context.journal.before_call, fetcher)
         return Readers(
             pages,
             lambda: self._library if self.report.chosen.searches_files else None,

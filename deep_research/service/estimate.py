@@ -9,14 +9,16 @@ import math
 from dataclasses import dataclass
 
 from deep_research.core.depth import LONGEST, TOKENS_PER_WORD
-from deep_research.core.options import Options
+from deep_research.core.options import Options, public_engines
 from deep_research.core.records import Report
 from deep_research.core.settings import Settings
 from deep_research.providers.catalog import (
     EXTRACTIVE,
+    FETCH_USD,
     MODEL_PROVIDERS,
     Price,
     fallback_engine,
+    fetching_provider,
     primary_engines,
     search_price,
 )
@@ -96,6 +98,10 @@ def estimate(report: Report, settings: Settings) -> Estimate | None:
     config = options.search_api_config
     prices = [search_price(name, config, settings) for name in engines_of(options, settings)]
     costs = [None if price is None else price * queries for price in prices]
+    if provider := fetching_provider(options, settings):
+        # Every result may turn us away. The stand-in answers only where the others found nothing.
+        engines = public_engines(primary_engines(options, settings))
+        costs.append(queries * len(engines) * config.max_results * FETCH_USD[provider])
     costs.append(_cost_of_dearest(tokens, work))
     return Estimate(
         searches=queries * len(prices),

@@ -1,5 +1,6 @@
 """A public page on the web."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
 from urllib.parse import urlsplit
@@ -10,11 +11,23 @@ from deep_research.evidence.addresses import page_identity, tidy_url
 from deep_research.evidence.document import text_of
 from deep_research.evidence.reading.blocked_pages import lacks_its_snippet
 from deep_research.messages import Message
-from deep_research.providers.interfaces import SearchResult
+from deep_research.providers.interfaces import PageReader, SearchResult
 from deep_research.sources.kind import Readers, SourceKind
 
 LONGEST_TEXT = 1_500_000
 """Characters: a long annual report. Ranking more for one section costs more than it finds."""
+NOT_FOR_A_PROVIDER = (
+    "unreadable_private",
+    "unreadable_scheme",
+    "unreadable_userinfo",
+    "unreadable_host_invalid",
+    "unreadable_host_unknown",
+    "unreadable_media",
+    "unreadable_sent_home",
+)
+"""After these failures there is no page, or it leads somewhere that we may not go."""
+MISSING = (Message("unreadable_status", status=404), Message("unreadable_status", status=410))
+DOWN = tuple(Message("unreadable_status", status=status) for status in range(500, 600))
 
 
 class WebPage(SourceKind):
@@ -29,13 +42,41 @@ class WebPage(SourceKind):
         if known.text:
             page = readers.pages.read_text(known.text, known.url, known.media_type)
         else:
-            page = readers.pages.read(known.url)
-            if lacks_its_snippet(page.text, known.snippet):
-                raise UnreadableError(Message("unreadable_wall"))
+            page = _read_or_fetch(known, readers.pages)
         return described(known, _start_of(page))
 
     def address(self, document: Document) -> str:
         return page_identity(document.url)
+
+
+def _read_or_fetch(known: SearchResult, pages: PageReader) -> Document:
+    """Read the page, or have a provider fetch it. If neither can, raise our own reading's error."""
+    try:
+        return _unless_a_wall(pages.read(known.url), known)
+    except UnreadableError as error:
+        if _may_fetch(known, error.message) and (
+            fetched := pages.fetch_through_provider(known.url)
+        ):
+            # The provider may have met the same wall.
+            with suppress(UnreadableError):
+                page = pages.read_text(fetched.markdown, known.url, "text/markdown")
+                page = replace(page, title=fetched.title or page.title, fetched_by_provider=True)
+                return _unless_a_wall(page, known)
+        raise
+
+
+def _may_fetch(known: SearchResult, why: Message) -> bool:
+    if not known.from_web_engine or why.id in NOT_FOR_A_PROVIDER or why in MISSING:
+        return False
+    # A page that is being read again has no snippet. While its site is down, a provider could
+    # only have an old copy, and the report would be called up to date.
+    return bool(known.snippet) or why not in DOWN
+
+
+def _unless_a_wall(page: Document, known: SearchResult) -> Document:
+    if lacks_its_snippet(page.text, known.snippet):
+        raise UnreadableError(Message("unreadable_wall"))
+    return page
 
 
 def described(result: SearchResult, page: Document) -> Document:
@@ -49,6 +90,7 @@ def described(result: SearchResult, page: Document) -> Document:
         date=result.date or page.date,
         site=result.site or page.site or urlsplit(result.url).hostname or "",
         paper=result.paper,
+        from_web_engine=result.from_web_engine,
     )
 
 

@@ -60,4 +60,5 @@ def test_files_and_the_web_take_two_conversations(service, both):
 
 def test_a_budget_is_priced_as_if_it_went_on_the_dearest_tokens(service):
     most = at_most(service, {"search_api": "baidu"}, token_budget=50_000)
-    assert (most.tokens, most.cost_usd) == (50_000, 0.06)
+    # As much again is allowed for having every page that is found fetched.
+    assert (most.tokens, most.cost_usd) == (50_000, 0.12)

@@ -115,6 +115,13 @@ def test_deepseek_search_stands_in_for_a_blocked_default(install, world):
     assert "DEEP_RESEARCH_SEARCH_FALLBACK" in " ".join(report.warnings)
 
 
+def test_user_who_has_a_search_key_is_not_told_to_set_one(install, world):
+    install.env |= {"TAVILY_API_KEY": "", "BAIDU_API_KEY": "bce-v3/4be19f02c7d8a6e3"}
+    answer(world, other=Reply({"code": "RATE_LIMIT_SEARCH_QPS", "message": "Too fast"}, 429))
+    warnings = " ".join(install.research(sections=COST, options={}).warnings)
+    assert "stood in" in warnings and "limiting" in warnings and "_API_KEY" not in warnings
+
+
 @pytest.mark.parametrize(("setting", "options"), [("false", {}), ("", {"search_api": "baidu"})])
 def test_no_fallback_when_it_is_off_or_baidu_was_named(install, world, setting, options):
     install.env |= {"TAVILY_API_KEY": "", "DEEP_RESEARCH_SEARCH_FALLBACK": setting}
@@ -127,7 +134,7 @@ def test_no_fallback_when_it_is_off_or_baidu_was_named(install, world, setting, 
 @pytest.mark.parametrize("private_hosts", ["127.0.0.1", ""], ids=["refused", "private"])
 def test_snippet_stands_in_for_a_page_that_cannot_be_read(install, world, private_hosts):
     install.env["DEEP_RESEARCH_PRIVATE_HOSTS"] = private_hosts
-    answer(world, page=Reply("Forbidden", 403))
+    answer(world, page=Reply("Forbidden", 403), fetch=Reply("Forbidden", 403))
     report = install.research(sections=COST, options={"search_api": "baidu"})
     assert report.status == "completed" and links(report)
     assert "snippets" in " ".join(report.warnings)

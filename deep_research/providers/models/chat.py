@@ -50,7 +50,8 @@ class Dialect:
 
     limit_parameter: str
     json_mode: bool
-    thinking_switch: bool = True
+    thinking_switch: int = 0
+    """This many of the preset's ways to switch thinking have been rejected."""
     ceiling: int | None = None
     room: int = 0
     """A model that was seen to think unasked is given this many more tokens."""
@@ -74,7 +75,7 @@ class Dialect:
         # Refusals to stop thinking share no wording, and some name nothing, so trying is the test.
         unexplained = is_unexplained(fault)
         if any(map(ABOUT_THINKING.search, sent)) and (unexplained or fault.says(ABOUT_THINKING)):
-            return replace(self, thinking_switch=False)
+            return replace(self, thinking_switch=self.thinking_switch + 1)
         return less_room if unexplained else self
 
 
@@ -146,8 +147,10 @@ class _Model:
         parameters: dict[str, Any] = {dialect.limit_parameter: min(limit, dialect.ceiling or limit)}
         if json and dialect.json_mode:
             parameters["response_format"] = {"type": "json_object"}
-        if dialect.thinking_switch:
-            parameters |= self.preset.thinking_on if thinking else self.preset.thinking_off
+        preset = self.preset
+        ways = [preset.thinking_on, preset.other_thinking_on] if thinking else [preset.thinking_off]
+        if dialect.thinking_switch < len(ways):
+            parameters |= ways[dialect.thinking_switch]
         return parameters
 
     def _send(

@@ -21,6 +21,7 @@ from deep_research.evidence.reading.format_detection import OLD_OFFICE
 from deep_research.evidence.reading.pdf import ocr
 from deep_research.messages import Message
 from deep_research.providers.http import BROWSER, NetworkSettingError, proxy_for, ssl_context
+from deep_research.providers.interfaces import Fetched, PageFetcher
 from deep_research.providers.pages.address_guard import AddressGuard
 from deep_research.providers.reader_pool import (
     PACKED_PAGE,
@@ -48,7 +49,10 @@ HEADERS = {
 class WebReader:
     """This reads web pages. No read shares a connection or a cookie with another."""
 
-    def __init__(self, settings: Settings, check: Check = carry_on) -> None:
+    def __init__(
+        self, settings: Settings, check: Check = carry_on, fetcher: PageFetcher | None = None
+    ) -> None:
+        self._fetcher = fetcher
         self._guard = AddressGuard(settings.private_hosts)
         self._settings, self._check = settings, check
 
@@ -76,6 +80,19 @@ class WebReader:
             raise UnreadableError(Message("unreadable_wall"))
         return replace(page, url=url)
 
+    def fetch_through_provider(self, url: str) -> Fetched | None:
+        if self._fetcher is None:
+            return None
+        try:
+            address = httpx2.URL(url)
+            _check_form(address)
+            # The provider chooses among the host's addresses itself, as a proxy does.
+            host = address.raw_host.decode("ascii")
+            self._guard.addresses(host, PROXIED_LOOKUP_SECONDS, proxied=True)
+        except (UnreadableError, httpx2.InvalidURL, UnicodeError):
+            return None
+        return self._fetcher.fetch(url)
+
     def read_text(self, text: str, url: str, media_type: str) -> Document:
         # With the mark, nothing has to guess the encoding.
         data = text.encode("utf-8-sig")
@@ -86,12 +103,7 @@ class WebReader:
         # Some sites set a cookie, and redirect until it comes back.
         cookies = httpx2.Cookies()
         for _ in range(MAX_REDIRECTS + 1):
-            if url.scheme not in ("http", "https") or not url.host:
-                raise UnreadableError(Message("unreadable_scheme"))
-            if url.userinfo:
-                raise UnreadableError(Message("unreadable_userinfo"))
-            if not 0 < (80 if url.port is None else url.port) < 2**16:
-                raise UnreadableError(Message("unreadable_address"))
+            _check_form(url)
             request = httpx2.Request("GET", url, headers=HEADERS, cookies=cookies)
             with self._open(request, deadline) as response:
                 if not response.has_redirect_location:
@@ -172,6 +184,15 @@ class _Deadline:
             for connection in self._sockets:
                 with suppress(OSError):
                     connection.shutdown(socket.SHUT_RDWR)
+
+
+def _check_form(url: httpx2.URL) -> None:
+    if url.scheme not in ("http", "https") or not url.host:
+        raise UnreadableError(Message("unreadable_scheme"))
+    if url.userinfo:
+        raise UnreadableError(Message("unreadable_userinfo"))
+    if not 0 < (80 if url.port is None else url.port) < 2**16:
+        raise UnreadableError(Message("unreadable_address"))
 
 
 def _send_direct(

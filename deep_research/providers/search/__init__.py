@@ -42,4 +42,6 @@ def open_engines(
 
     primary = tuple(map(opened, primary_engines(options, settings)))
     fallback = fallback_engine(options, settings)
-    return Engines(primary, opened(fallback) if fallback and has_key(fallback, settings) else None)
+    stand_in = opened(fallback) if fallback and has_key(fallback, settings) else None
+    has_keys = bool(stand_in) and any(has_key(engine.name, settings) for engine in primary)
+    return Engines(primary, stand_in, has_keys)

@@ -230,6 +230,7 @@ def _tidy(result: SearchResult) -> SearchResult:
         text=clean(result.text).strip(),
         date=normal_date(result.date),
         site=plain(result.site),
+        from_web_engine=True,
     )
 
 

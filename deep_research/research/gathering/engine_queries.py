@@ -69,7 +69,11 @@ class EngineQueries:
         if (fallback := self._engines.fallback) and (failed := _unanswered(replies)):
             replies |= self._ask([fallback], list(failed))
             if len(_unanswered(replies)) < len(failed):
-                self._context.warn(Message("paid_search_stood_in", name=fallback.name))
+                self._context.warn(
+                    Message("engine_stood_in_for_keyed", name=fallback.name)
+                    if self._engines.has_keys
+                    else Message("paid_search_stood_in", name=fallback.name)
+                )
         for query, errors in _unanswered(replies).items():
             if errors:  # Else an earlier run went on without them.
                 outage = _outage(errors)

@@ -31,7 +31,7 @@ def test_a_quiet_refresh_speaks_only_of_changes_and_failures(run, install, world
 @pytest.mark.parametrize("ferry", [FERRY, FERRY.replace("dawn", "noon")])
 def test_a_refresh_that_could_not_read_a_source_says_so_even_if_quiet(run, install, ferry):
     harbour = Harbour(install, None)
-    harbour.put("fee", 403)
+    harbour.put("fee", 503)
     harbour.put("ferry", ferry)
     for done in (run("refresh", harbour.id, "--quiet"), run("changes", harbour.id)):
         assert done.code == 0 and "may be out of date" in done.out and "/page/fee" in done.out

@@ -312,6 +312,15 @@ def test_a_refusal_to_stop_thinking_needs_no_known_wording(ask, server, provider
     assert [len(request.body) for request in server.requests] == [4, 3, 3]
 
 
+def test_claude_is_asked_to_think_in_whichever_way_it_takes(ask, server):
+    refusal = error(400, '"thinking.type.enabled" is not supported for this model.')
+    ask(refusal, answer(), provider="anthropic", DEEP_RESEARCH_THINKING="true")
+    ask(answer(), provider="anthropic", DEEP_RESEARCH_THINKING="true")
+    ask(answer(), provider="anthropic")
+    sent = [request.body["thinking"]["type"] for request in server.requests]
+    assert sent == ["enabled", "adaptive", "adaptive", "disabled"]
+
+
 def test_the_switch_is_kept_if_it_was_not_the_cause(ask, server):
     with pytest.raises(ConfigError, match="Bad parameter"):
         ask(error(422, "Bad parameter"))
