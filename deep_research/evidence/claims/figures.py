@@ -14,7 +14,13 @@ from deep_research.evidence.claims.numerals import (
     english_number,
 )
 from deep_research.evidence.claims.unit_names import UNIT, Unit, unit_named, units_agree
-from deep_research.evidence.currencies import CURRENCIES, CURRENCY, SIGN
+from deep_research.evidence.currencies import (
+    CURRENCY,
+    SIGN,
+    currency_marked_by,
+    currency_named_at,
+    is_currency,
+)
 from deep_research.evidence.text import HAN
 
 Hedge = Literal["", "about", "over", "under"]
@@ -117,9 +123,15 @@ _BEFORE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 # Below the line, `m` may be a month and `MT` a metric ton.
-_PER = re.compile(rf"(?: ?/ ?| per |每)(?!mt?\b)({UNIT})(?![a-z])", re.IGNORECASE | re.ASCII)
-_PER_BEFORE = re.compile(rf"[^每]*每({UNIT}) ?", re.IGNORECASE | re.ASCII)
-_IN_UNIT = re.compile(rf" (?:in|of|worth of) ({UNIT})s?(?![a-z])", re.IGNORECASE | re.ASCII)
+_PERIODS = {"年": "year", "月": "month", "日": "day"}
+_PER = re.compile(
+    r"(?: ?/ ?| per | an? (?=year|month|week|day|hour)|每)"
+    rf"(?!mt?\b)({UNIT}|[年月日])(?![a-z])",
+    re.IGNORECASE | re.ASCII,
+)
+_PER_BEFORE = re.compile(rf"[^每]*每({UNIT}|[年月日]) ?", re.IGNORECASE | re.ASCII)
+_IN = re.compile(" (?:in|of|worth of) ")
+_UNIT_AFTER = re.compile(rf"({UNIT})s?(?![a-z])", re.IGNORECASE | re.ASCII)
 _HEDGE_AFTER = re.compile(
     f"[{HAN}]?(?:(?P<about>左右|上下)|(?P<over>以上)|(?P<under>以[下内]))| or (?:more|so)"
 )
@@ -264,6 +276,8 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
         kind = "years"
     if kind in ("", "$") and not re.fullmatch(_YEAR, text[start : after.end()]):
         kind = _currency_after(text, after.end(), kind)
+        is_large = number >= 100 or bool(after["scale"])
+        kind = kind or currency_marked_by(text[max(start - 5, 0) : start], is_large)
     power += _exponent(after["times"] or after["e"] or "0")
     scale = (after["scale"] or "").strip(" -").casefold().removesuffix("s")
     # Without a currency, 5m may be metres and 4K a screen.
@@ -292,14 +306,17 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     if unit.lower() in ("kph", "mph"):
         return replace(figure, per=unit_named("hour"))
     rate = _PER.match(text, after.end()) or _PER_BEFORE.fullmatch(text, max(start - 10, 0), start)
-    return replace(figure, per=unit_named(rate[1])) if rate else figure
+    return replace(figure, per=unit_named(_PERIODS.get(rate[1], rate[1]))) if rate else figure
 
 
 def _currency_after(text: str, end: int, kind: str) -> str:
     """Return the currency of an amount such as `5 million in euros`, or else its own `kind`."""
-    found = _IN_UNIT.match(text, end)
+    link = _IN.match(text, end)
+    found = _UNIT_AFTER.match(text, link.end()) if link else None
     named = unit_named(found[1])[0] if found else ""
-    return named if named in CURRENCIES and (not kind or units_agree(kind, named)) else kind
+    if not is_currency(named):
+        named = currency_named_at(text, link.end() if link else end)
+    return named if named and (not kind or units_agree(kind, named)) else kind
 
 
 def _spelled(match: re.Match[str], figure: Figure) -> Figure | None:
@@ -348,6 +365,6 @@ def _range(low: Figure, high: Figure) -> list[Figure]:
         # In "from 900 to 1.2 million" the scale is the second figure's alone.
         if not high.power or low.written < high.written * 10:
             low = replace(low, kind=high.kind, power=high.power, prefix=high.prefix)
-    elif low.kind in CURRENCIES and not high.kind and not low.power:
+    elif is_currency(low.kind) and not high.kind and not low.power:
         return _range(low, replace(high, kind=low.kind))
     return [low, high]

@@ -20,7 +20,7 @@ from deep_research.evidence.claims.matching import (
     units_differ,
 )
 from deep_research.evidence.claims.units import heading_powers
-from deep_research.evidence.currencies import CURRENCIES, SIGNS
+from deep_research.evidence.currencies import SIGNS, is_currency
 from deep_research.messages import Message
 
 LONGEST, LARGEST_POWER = 400, 100
@@ -157,7 +157,7 @@ def _measures(source: str, operands: Sequence[str], passages: Sequence[str]) -> 
     numbers = set(map(Decimal, operands))
     found = tuple(f for text in passages for f in amounts_in(text) if f.written in numbers)
     is_a_sum = not re.search(r"[*/]", source)
-    is_money = all(figure.kind in CURRENCIES for figure in found) and "/" not in source
+    is_money = all(is_currency(figure.kind) for figure in found) and "/" not in source
     return found if is_a_sum or is_money else ()
 
 

@@ -10,7 +10,7 @@ from deep_research.evidence.claims.figures import Figure, find_figures
 from deep_research.evidence.claims.readings import passage_readings
 from deep_research.evidence.claims.unit_names import units_agree
 from deep_research.evidence.claims.units import heading_powers
-from deep_research.evidence.currencies import CURRENCIES, CURRENCY_NAMES
+from deep_research.evidence.currencies import CURRENCY_NAMES, is_currency
 from deep_research.evidence.language import detect_language
 
 _EXACT_KINDS = ("date", "version", "year", "decade", "name")
@@ -80,7 +80,7 @@ def states(source: Figure, claimed: Figure) -> bool:
             or (source.kind == "date" and _within(claimed.parts, source.parts))
         )
     same_number = {source.kind, claimed.kind} <= {"", "year", "name"}
-    currency_left_out = source.kind in CURRENCIES and not claimed.kind
+    currency_left_out = not claimed.kind and is_currency(source.kind)
     if not (_family(source) == _family(claimed) or same_number or currency_left_out):
         return False
     if source.negative != claimed.negative or {source.hedge, claimed.hedge} == {"over", "under"}:
@@ -116,10 +116,10 @@ def may_hold(sources: Sequence[Figure], text: str, claimed: Figure) -> bool:
         return ".".join(map(str, claimed.parts)) in _GROUPED.findall(text)
     # A scale that the passage states anywhere may be that of a number which has none.
     scaled = (
-        replace(source, kind=source.kind if source.kind in CURRENCIES else "", power=power)
+        replace(source, kind=source.kind if is_currency(source.kind) else "", power=power)
         for power in heading_powers(text)
         for source in sources
-        if source.kind in ("", "year", *CURRENCIES) and not source.power
+        if (source.kind in ("", "year") or is_currency(source.kind)) and not source.power
     )
     return any(_resembles(source, claimed) for source in scaled) or (
         claimed.kind in ("", "%", "years", "times")

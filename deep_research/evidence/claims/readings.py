@@ -8,7 +8,7 @@ from functools import lru_cache
 from deep_research.evidence.claims.date_parts import date_in_row
 from deep_research.evidence.claims.figures import Figure, find_figures, narrowed
 from deep_research.evidence.claims.units import heading_powers
-from deep_research.evidence.currencies import CURRENCIES, CURRENCY, SIGNS
+from deep_research.evidence.currencies import CURRENCY, SIGNS, is_currency
 
 _LABEL_PARTS = re.compile(r"[()\[\]|,，;:/\n。]|\.(?!\w)|\b[Ii]n\b|单位|單位")
 _CURRENCY_FIRST = re.compile(f"(?:{CURRENCY})?", re.IGNORECASE)
@@ -155,7 +155,7 @@ def _labelled(figure: Figure, own: tuple[Figure, ...], general: tuple[Figure, ..
 def _in_unit(figure: Figure, unit: Figure) -> Figure:
     """Return the figure with whatever it lacks of the unit's kind and scale."""
     kind = "" if figure.kind == "year" else figure.kind
-    if kind and (kind not in CURRENCIES or unit.kind not in ("", *CURRENCIES)):
+    if kind and not (is_currency(kind) and (not unit.kind or is_currency(unit.kind))):
         return figure
     if unit.kind == "letter":
         return figure if figure.power else replace(figure, kind="letter", power=unit.power)

@@ -12,6 +12,7 @@ _MAY_MEAN = {
     "¥": {"CNY", "JPY", "元"},
     "元": {"CNY", "TWD", "¥"},
     "pound": {"£", "lb"},
+    "franc": {"CHF"},
     "degree": {"°C", "°F"},
 }
 _NAMES: dict[Unit, str] = {

@@ -7,8 +7,9 @@ that its source supports, beside cells of the author's own.
 import re
 from collections.abc import Sequence
 
-from deep_research.evidence.claims.figures import Figure, has_figure
+from deep_research.evidence.claims.figures import Figure, find_figures, has_figure
 from deep_research.evidence.currencies import CURRENCY
+from deep_research.evidence.sentences import split_sentences
 from deep_research.evidence.text import count_tokens
 from deep_research.prose import Entry
 from deep_research.prose.atoms import plain
@@ -16,6 +17,7 @@ from deep_research.prose.atoms import plain
 UNCONFIRMED = "†"
 LONGEST_ATTRIBUTION = 6
 """Words such as "According to the port" have at most this many tokens."""
+LONGEST_HEDGE = 3
 LONGEST_LABEL = 12
 """A first cell with more tokens than this is a statement, and no mere name of its row."""
 
@@ -51,6 +53,30 @@ def is_cited(figure: Figure, entry: Entry) -> bool:
     return False
 
 
+def displaces_a_cited_value(figure: Figure, entry: Entry, cited: Sequence[str]) -> bool:
+    """Tell whether a row's uncited value stands where the row's source has another.
+
+    That is an amount in the same unit, beside the name of the row or the column, which the row
+    leaves out. A row that sets a target against the source's amount states both.
+    """
+    if not (entry.header and entry.cited and _opens_its_cell(figure, entry)):
+        return False
+    place = entry.text.count(" | ", 0, figure.start)
+    names = [entry.text.partition(" | ")[0], *entry.header.text.split(" | ")[place : place + 1]]
+    names = [name.casefold() for name in names if _has_words(name) and not has_figure(name)]
+    rivals = {
+        other.value
+        for text in cited
+        for sentence in split_sentences(text)
+        if any(name in sentence.casefold() for name in names)
+        for other in find_figures(sentence)
+        if other.firm and other.kind == figure.kind
+    }
+    is_unconfirmed = UNCONFIRMED in entry.text[figure.end :].partition(" | ")[0]
+    stated = {own.value for own in find_figures(entry.text)}
+    return bool(rivals) and rivals.isdisjoint(stated) and not is_unconfirmed
+
+
 def cited_text(entry: Entry) -> str:
     return " ".join(entry.text[start:end] for start, end in cited_spans(entry))
 
@@ -82,9 +108,13 @@ def _is_the_value_of_a_cited_label(
     label = entry.text.partition(" | ")[0]
     if not entry.header or [start for start, _ in spans] != [0] or has_figure(label):
         return False
-    before = entry.text[: figure.start].rpartition(" | ")[2]
-    opens_its_cell = not _has_words(re.sub(CURRENCY, "", before))
-    return opens_its_cell and count_tokens(label) <= LONGEST_LABEL
+    return _opens_its_cell(figure, entry) and count_tokens(label) <= LONGEST_LABEL
+
+
+def _opens_its_cell(figure: Figure, entry: Entry) -> bool:
+    """Tell whether only a currency, or a word such as "about", stands before the figure."""
+    before = re.sub(CURRENCY, "", entry.text[: figure.start].rpartition(" | ")[2])
+    return not _has_words(before) or (bool(figure.hedge) and count_tokens(before) <= LONGEST_HEDGE)
 
 
 def _only_attributes(part: str) -> bool:

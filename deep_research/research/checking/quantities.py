@@ -28,8 +28,6 @@ _CITATION = re.compile(
 )
 _LATEX = re.compile(r"\\[A-Za-z]+|[_^]|[A-Za-z)] ?= ?.*[-+*/]")
 _COMMAND = re.compile(r"\\(?:text|mathrm)\{[^{}]*\}|\\[A-Za-z]+")
-_CURRENCY_CODES = {"ILS", "PLN", "RUB", "Rs", "SAR", "TRY", "ZAR"}
-"""These look like the names of standards, but stand before an amount."""
 _COUNTING_WORDS = set("台个個家人次件辆輛")
 """A number before one of these is an amount, whatever name it follows."""
 _YEAR_PREFIXES = ("FY", "CY")
@@ -167,7 +165,7 @@ def _follows_a_measure(figure: Figure, text: str, texts: Sequence[str]) -> bool:
 
 def _follows_a_name(figure: Figure, text: str, texts: Sequence[str]) -> bool:
     found = _NAME_BEFORE.search(text, max(figure.start - 40, 0), figure.start)
-    if found is None or found[1] in _CURRENCY_CODES or found[1] in _YEAR_PREFIXES:
+    if found is None or found[1] in _YEAR_PREFIXES:
         return False
     name = found[1]
     if not name.istitle():

@@ -22,6 +22,7 @@ from deep_research.messages import Message, verbatim
 from deep_research.prose import Entry
 from deep_research.research.checking.cited_parts import (
     cited_text,
+    displaces_a_cited_value,
     has_own_part,
     is_cited,
     is_vouched_for,
@@ -140,11 +141,10 @@ def decide_verdict(
         operands += [header_of(entry), *map(str, CONSTANTS)]
     # What stands before a citation is the source's word, whatever the checker calls it.
     vouches = judgement.verdict == "supported" or not is_lent
-    own = [
-        f
-        for f in find_figures(text)
-        if _is_among(text, f, named) and not (vouches and is_cited(f, entry))
-    ]
+    own = [f for f in find_figures(text) if _is_among(text, f, named)]
+    if vouches:
+        own = [f for f in own if not is_cited(f, entry)]
+        own = [f for f in own if not displaces_a_cited_value(f, entry, cited)]
     grounds = [*meant, *others] if meant and judgement.verdict == "supported" else texts
     missing = [f for f in missing_quantities(entry, grounds) if f not in (*own, *conditions)]
     operands += [text[f.start : f.end] for f in own]

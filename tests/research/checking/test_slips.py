@@ -43,6 +43,12 @@ def verdict(source, sentence):
             f"{ROWS}| 1 | Oban [1] |\n| 2 | Mull [1] |",
             f"{ROWS}| 4 | Oban [1] |\n| 7 | Mull [1] |",
         ),
+        (FEE, f"{ROWS}| Mooring [1] | about 300 |", f"{ROWS}| Mooring [1] | about 450 |"),
+        (
+            FEE,
+            f"{ROWS}| Fee of 300 crowns [1] | 450 crowns |",
+            "| Port | Fee | Note |\n|---|---|---|\n| Oban | 450 crowns | Cheap [1] |",
+        ),
         (FEE, f"{ROWS}| Mooring [1] | Budget 450 |", f"{ROWS}| Mooring [1] | 450 crowns |"),
     ],
 )
