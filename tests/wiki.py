@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+from filelock import FileLock
+
 
 def listed(install, pages, **entry):
     """Save the pages, list a server named `wiki` for them in the settings, and return its folder."""
@@ -44,7 +46,7 @@ def make_server():
     def search(query: str) -> dict:
         note("search", query)
         if query == "hang":
-            time.sleep(600)
+            time.sleep(120)
         if query == "crash":
             os._exit(1)
         if query == "complain":
@@ -81,6 +83,7 @@ if __name__ == "__main__":
     if os.environ.get("NOISY"):
         os.write(1, "正在启动\nnot JSON\n{}\n".encode("gbk"))
         os.write(2, b"debugging\n" * 100_000)
+    (running := FileLock("running.lock")).acquire()
     make_server().run()
     if os.environ.get("STUBBORN"):
-        time.sleep(600)
+        time.sleep(120)

@@ -25,11 +25,7 @@ def value_of(result: Mapping[str, Any]) -> Any:
 
 def items_in(value: Any, id_field: str) -> list[Item]:
     """Return the results that a search's answer lists. Any other answer is a single item."""
-    listed = value
-    if isinstance(value, dict):
-        lists = [v for v in value.values() if v and isinstance(v, list)]
-        alone = lists[0] if len(lists) == 1 and isinstance(lists[0][0], dict) else [value]
-        listed = value.get("results", [value] if id_field in value else alone)
+    listed = _results_in(value, id_field) if isinstance(value, dict) else value
     if not isinstance(listed, list):
         listed = [listed] if listed else []
     items = [item_of(entry, id_field) for entry in listed]
@@ -49,6 +45,19 @@ def item_of(value: Any, id_field: str) -> Item:
     )
 
 
+def _results_in(answer: dict[str, Any], id_field: str) -> Any:
+    if "results" in answer:
+        return answer["results"]
+    if id_field in answer or any(isinstance(answer.get(name), str) for name in TEXT_FIELDS):
+        return answer
+    lists = [value for value in answer.values() if isinstance(value, list)]
+    if lists and not any(lists):
+        return []
+    records = [entries for entries in lists if entries and isinstance(entries[0], dict)]
+    identified = [entries for entries in records if id_field in entries[0]]
+    return (identified or records)[0] if identified or len(records) == 1 else answer
+
+
 def _unwrapped(value: Any) -> Any:
     match value:
         case str():
@@ -60,7 +69,8 @@ def _unwrapped(value: Any) -> Any:
         case {"result": inner} | {"content": inner} if len(value) == 1:
             return _unwrapped(inner)
         case [{"type": "text" | "resource" | "image" | "audio"}, *_] if all(map(_is_part, value)):
-            texts = (part.get("resource", part).get("text") for part in value)
+            held = (part.get("resource", part) for part in value)
+            texts = (part.get("text") for part in held if isinstance(part, dict))
             parts = [_unwrapped(text) for text in texts if text]
             if all(isinstance(part, str) for part in parts):
                 return "\n\n".join(parts)

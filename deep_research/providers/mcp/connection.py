@@ -3,12 +3,15 @@
 import asyncio
 import atexit
 import logging
+import shutil
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import AsyncIterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
 from typing import IO, Any, TextIO, TypeVar, cast
 
 import anyio
@@ -31,6 +34,7 @@ from deep_research.evidence.decoding import decode
 from deep_research.evidence.text import one_line, shorten
 from deep_research.messages import Message
 from deep_research.providers.http import proxy_for, ssl_context
+from deep_research.providers.mcp import supervisor
 from deep_research.providers.mcp.servers import Server
 from deep_research.providers.reader_pool import Check
 
@@ -148,11 +152,7 @@ class Connection:
         server = self.server
         async with AsyncExitStack() as stack:
             if server.command:
-                # The SDK adds only such variables as PATH, and finds `npx.cmd` on Windows.
-                program = StdioServerParameters(
-                    command=server.command, args=server.args, env=server.environment, cwd=server.cwd
-                )
-                transport = stdio_client(program, cast(TextIO, printed))
+                transport = stdio_client(_program(server), cast(TextIO, printed))
             elif server.type == "sse" or (not server.type and server.url.endswith("/sse")):
                 transport = sse_client(server.url, httpx_client_factory=self._http_client)
             else:
@@ -192,6 +192,17 @@ class Connection:
 
     def _redacted(self, text: str) -> str:
         return self._settings.redact(self.server.without_values(text))
+
+
+def _program(server: Server) -> StdioServerParameters:
+    """The SDK adds only such variables as PATH, and finds `npx.cmd` on Windows."""
+    command, arguments, environment = server.command, server.args, server.environment
+    if Path(command).name != command:  # Windows would look for it from our own folder.
+        command = str(server.cwd / Path(command).expanduser())
+    # A missing program is left to the SDK, whose error says so.
+    if sys.platform != "win32" and shutil.which(command, path=environment.get("PATH")):
+        command, arguments = sys.executable, ["-I", "-S", supervisor.__file__, command, *arguments]
+    return StdioServerParameters(command=command, args=arguments, env=environment, cwd=server.cwd)
 
 
 def connection_to(server: Server, settings: Settings) -> Connection:
