@@ -68,6 +68,11 @@ def make_server():
         return prefix + "\n\n".join(p.read_text("utf-8") for p in matching(words))
 
     @server.tool()
+    def pieces(query: str) -> list[dict]:
+        lines = [(p, line) for p in matching(query) for line in p.read_text("utf-8").splitlines()]
+        return [{"id": p.name, "title": p.stem, "text": line} for p, line in lines if query in line]
+
+    @server.tool()
     def variables(query: str) -> str:
         return " ".join(f"{name} is {os.environ.get(name)}." for name in query.split())
 

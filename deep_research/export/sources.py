@@ -26,6 +26,10 @@ class Source:
     """This is just enough of a local file's folder to tell it from another source of its name."""
 
     @property
+    def reference(self) -> str:
+        return reference_of(self.url)
+
+    @property
     def paper(self) -> Paper | None:
         return next(filter(None, (passage.paper for passage in self.passages)), None)
 
@@ -113,13 +117,18 @@ class Source:
         return [remark.worded(self.language) for remark in remarks]
 
 
+def reference_of(url: str) -> str:
+    """Return a key that is the same for all the URLs that are cited under one number."""
+    return kind_of_source(url).reference(url)
+
+
 def number_sources(report: Report, passages: Mapping[int, SavedPassage]) -> list[Source]:
-    """Return one source for each cited URL, numbered by first appearance in outline order."""
+    """Return one source for each cited document, numbered by first appearance in outline order."""
     cited: dict[str, dict[int, SavedPassage]] = {}
     for section in report.sections:
         for mark in find_marks(section.text or ""):
             for passage in (passages[p] for p in mark.passage_ids if p in passages):
-                cited.setdefault(passage.url, {})[passage.id] = passage
+                cited.setdefault(reference_of(passage.url), {})[passage.id] = passage
     by_kind: dict[SourceKind, list[str]] = {}
     for url in cited:
         by_kind.setdefault(kind_of_source(url), []).append(url)
@@ -157,8 +166,8 @@ def sources_beside(
 ) -> list[Source]:
     """Return the sources that an answer cites, under the report's numbers. New ones follow those."""
     both = number_sources(replace(report, sections=(*report.sections, answer)), passages)
-    own = {s.url: s for s in number_sources(replace(report, sections=(answer,)), passages)}
-    return [replace(own[s.url], number=s.number) for s in both if s.url in own]
+    own = {s.reference: s for s in number_sources(replace(report, sections=(answer,)), passages)}
+    return [replace(own[s.reference], number=s.number) for s in both if s.reference in own]
 
 
 def _source(number: int, passages: tuple[SavedPassage, ...], language: str, folder: str) -> Source:

@@ -26,7 +26,7 @@ from deep_research.export.layout import (
 )
 from deep_research.export.options import ExportOptions
 from deep_research.export.quotations import quotation_of
-from deep_research.export.sources import Source
+from deep_research.export.sources import Source, reference_of
 from deep_research.export.titles import title_claims
 from deep_research.export.xlsx_cells import TypedCell, typed_column
 from deep_research.messages import Message
@@ -139,7 +139,7 @@ def _remarks(claim: Claim, layout: Layout) -> str:
 
 def _grounds(claim: Claim, source: Source, cited: Sequence[SavedPassage]) -> tuple[str, str]:
     """Return the words of a source that bear on a claim, if any do, and the source's name."""
-    own = [passage for passage in cited if passage.url == source.url]
+    own = [passage for passage in cited if reference_of(passage.url) == source.reference]
     quotations = [quotation_of(claim, passage) for passage in own]
     quoted = "\n…\n".join(quotation.text for quotation in quotations if quotation.pointed)
     name = ", ".join(filter(None, [source.name, source.place(*own)]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from deep_research.core.findings import AuthorFindings
 from deep_research.core.records import ACTIVE, Report, SavedPassage, Step, StepKind, StepState
-from deep_research.export.sources import Source
+from deep_research.export.sources import Source, reference_of
 from deep_research.service.backend import Backend
 from deep_research.service.stages import is_editors_step
 
@@ -67,7 +67,7 @@ def sources_of(passages: Sequence[SavedPassage]) -> tuple[Source, ...]:
     """Group passages into sources, numbered in the order in which they first appear."""
     by_url: dict[str, list[SavedPassage]] = {}
     for passage in passages:
-        by_url.setdefault(passage.url, []).append(passage)
+        by_url.setdefault(reference_of(passage.url), []).append(passage)
     return tuple(
         Source(number, url, found[0].title, found[0].date, found[0].site, tuple(found))
         for number, (url, found) in enumerate(by_url.items(), 1)

@@ -8,7 +8,7 @@ from deep_research.core.records import ClaimVerdict, Report, SavedPassage
 from deep_research.errors import InputError
 from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.evidence.text import clean
-from deep_research.export.sources import number_sources
+from deep_research.export.sources import number_sources, reference_of
 from deep_research.export.titles import title_claims
 from deep_research.messages import Message
 from deep_research.service.views import ClaimView, PassageView
@@ -37,7 +37,7 @@ def find_evidence(
             else Message("export_sources_none")
         )
         raise InputError(Message("export_unknown_source", number=citation, known=known))
-    numbers = {source.url: source.number for source in sources}
+    numbers = {source.reference: source.number for source in sources}
     # Several sections may each have saved the same passage.
     distinct = {(p.url, p.text, p.result and p.result.query): p for p in found}
     return [
@@ -48,7 +48,7 @@ def find_evidence(
             date=p.date,
             page=p.page,
             heading=p.heading,
-            citation=numbers.get(p.url),
+            citation=numbers.get(reference_of(p.url)),
             query=p.result.query if p.result else None,
         )
         for p in distinct.values()

@@ -46,13 +46,13 @@ class OpenChange:
 def report_page(backend: Backend, report: Report) -> ReportPage:
     passages = backend.passages(report)
     cited = number_sources(report, passages)
-    urls = {source.url for source in cited}
+    references = {source.reference for source in cited}
     gathered = [passages[number] for section in report.sections for number in section.evidence]
     return ReportPage(
         pieces=render_pieces(report, passages),
         answers=_answers(report, passages),
         cited=cited,
-        uncited=[source for source in sources_of(gathered) if source.url not in urls],
+        uncited=[source for source in sources_of(gathered) if source.reference not in references],
         left_out=[warning for warning in warnings_of(report) if warning.id in LEFT_OUT],
         offline=report.chosen.writer_provider == EXTRACTIVE,
         must_search={s.id for s in report.sections if s.research and not s.evidence},

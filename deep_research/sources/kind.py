@@ -50,6 +50,10 @@ class SourceKind(ABC):
     def address(self, document: Document) -> str:
         """Return the key under which a report stores this reading of the source."""
 
+    def reference(self, url: str) -> str:
+        """Return a key that is shared by the sources which are pieces of one document."""
+        return url
+
     def link(self, url: str) -> str:
         """Return a link that opens the source, or nothing if no link is safe."""
         return quote(url, safe="%:/?#[]@!$&'()*+,;=", errors="surrogatepass")

@@ -1,5 +1,7 @@
 """A document from another MCP server, such as the user's wiki."""
 
+from dataclasses import replace
+
 from deep_research.core.hashing import key_of
 from deep_research.errors import ConfigError, TransientError, UnreadableError
 from deep_research.evidence import Document
@@ -29,6 +31,11 @@ class ServerDocument(SourceKind):
     def address(self, document: Document) -> str:
         """Every step fetches it anew, so a document that has changed is at once a new source."""
         return key_of(document.url, document.text)
+
+    def reference(self, url: str) -> str:
+        """A server that only searches may give another piece of a document for each query."""
+        address = DocumentAddress.of(url)
+        return replace(address, query="").url if address.id else url
 
     def link(self, url: str) -> str:
         link = DocumentAddress.of(url).link

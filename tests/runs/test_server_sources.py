@@ -173,3 +173,30 @@ def test_doctor_tries_each_server(install):
     *_, works, broken = examine(install.settings)
     assert works.level == "ok" and "mcp:wiki" in works.message.worded("en")
     assert broken.level == "note" and "broken can't be started" in broken.message.worded("en")
+
+
+def test_pieces_of_one_document_are_one_reference(install, world):
+    pages = {"Fees": "The mooring fee is 450 crowns.\nThe ferry costs 30 crowns."}
+    wiki.listed(install, pages, searchTool="pieces", fetchTool="")
+
+    def answer(call):
+        if is_research(call):
+            keep = list(passages_in(call.last))
+            return Reply(json.dumps({"queries": ["mooring", "ferry"], "keep": keep}))
+        said = (f"{text.strip(' .')} [{n}]." for n, text in passages_in(call.text).items())
+        return Reply(" ".join(said)) if call.kind == "prose" else None
+
+    world.hook = answer
+    report = install.research("Storage cost", SECTIONS, ALONE)
+    assert "450 crowns [1]" in report.content and "30 crowns [1]" in report.content
+    evidence = install.service.get_evidence(report.report_id, section_id=1)
+    assert [passage.citation for passage in evidence.passages] == [1, 1]
+    after = refreshed(install, report)
+    assert after.version == report.version and not after.warnings
+
+
+def test_a_quick_answer_can_rest_on_a_server(install, world):
+    wiki.listed(install, PAGES)
+    asked = install.service.ask_report(None, "Storage cost?", options=BESIDE_WEB, wait_seconds=0)
+    assert "450 crowns [1]" in install.finish(asked.report_id).content
+    assert world.of("tavily") and not [call for call in world.of("tavily") if SECRET in call.text]

@@ -19,7 +19,7 @@ class DocumentAddress:
     @property
     def url(self) -> str:
         given = {"query": self.query, "link": self.link}
-        rest = urlencode({name: value for name, value in given.items() if value})
+        rest = urlencode({name: value for name, value in given.items() if value}, safe=":/")
         return f"{SCHEME}{quote(self.server, '')}/{quote(self.id, '')}?{rest}".removesuffix("?")
 
     @classmethod

@@ -4,6 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import wiki
 from dashboards import NOTES, address, click, html, run, saved_outline
 from harness import MODEL_KEY, TOPIC
 from world import Reply
@@ -163,3 +164,14 @@ def test_a_form_starts_nothing_once_the_engines_that_it_named_have_changed(insta
     assert "The settings changed after this form was shown" in html(click(app, "plan"))
     assert "Bocha" in html(app) and not install.service.list_reports()
     assert install.rows(address(click(app, "plan"), "report")).topic == TOPIC
+
+
+@pytest.mark.slow
+def test_the_users_mcp_servers_are_offered_beside_the_engines(install, visit):
+    wiki.listed(install, {})
+    app = visit()
+    app.text_area("unsent-new-topic").set_value(TOPIC)
+    run(app.segmented_control("unsent-new-search_api-en").set_value(["tavily", "mcp:wiki"]))
+    assert "Your MCP servers" in html(app)
+    report = install.rows(address(click(app, "plan"), "report"))
+    assert report.chosen.engines == ["tavily", "mcp:wiki"]
