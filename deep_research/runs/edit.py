@@ -7,7 +7,7 @@ from dataclasses import replace
 from deep_research.core.records import Report, Run, SavedPassage, Step
 from deep_research.core.requests import EditRequest
 from deep_research.errors import ConfigError
-from deep_research.export.sources import number_sources
+from deep_research.export.sources import number_sources, reference_of
 from deep_research.messages import Message
 from deep_research.prose.marks import find_marks
 from deep_research.prose.parsing import Body
@@ -100,11 +100,11 @@ def _sources(work: Work) -> dict[int, list[SavedPassage]]:
     gathered = defaultdict(list)
     for section in (*work.current(numbered.sections), work.section):
         for number in (*(n for c in section.claims for n in c.passage_ids), *section.evidence):
-            gathered[work.passages[number].url].append(work.passages[number])
+            gathered[reference_of(work.passages[number].url)].append(work.passages[number])
     sources = {}
     for source in number_sources(numbered, readings.saved):
         today = readings.today(source.url)
-        found = [*gathered[source.url], *(today.passages if today else ())]
+        found = [*gathered[source.reference], *(today.passages if today else ())]
         found = found or [work.passages[passage.id] for passage in source.passages]
         sources[source.number] = list({passage.id: passage for passage in found}.values())
     return sources

@@ -189,8 +189,8 @@ def test_pieces_of_one_document_are_one_reference(install, world):
     world.hook = answer
     report = install.research("Storage cost", SECTIONS, ALONE)
     assert "450 crowns [1]" in report.content and "30 crowns [1]" in report.content
-    evidence = install.service.get_evidence(report.report_id, section_id=1)
-    assert [passage.citation for passage in evidence.passages] == [1, 1]
+    evidence = install.service.get_evidence(report.report_id, citation=1)
+    assert [passage.citation for passage in evidence] == [1, 1]
     after = refreshed(install, report)
     assert after.version == report.version and not after.warnings
 
