@@ -81,7 +81,8 @@ def mentions(sentence: str) -> Iterator[Mention]:
     """Yield whatever in the sentence has the form of an author with a year."""
     for brackets in _BRACKETS.finditer(sentence):
         before = sentence[max(brackets.start() - 100, 0) : brackets.start()]
-        for part in re.split("[;；]", brackets[1]):
+        # In `(Lee, 2021; 2022)` both years are Lee's.
+        for part in re.split("[;；]", re.sub(rf"[;；] ?(?={_YEAR})", ", ", brackets[1])):
             if not (cited := _CITED.fullmatch(part.strip())):
                 continue
             named = _NAMES_AT_END.search(cited["names"] or before)

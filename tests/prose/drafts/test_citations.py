@@ -230,6 +230,7 @@ World Health Organization. (2019). Air. {B}
     [
         ("Fees rose (Lee, 2021a).", [A]),
         ("Fees rose (see Lee 2021b, p. 4).", [B]),
+        ("Fees rose (Lee, 2021a; 2021b).", [A, B]),
         ("Fees rose [Lee, 2021a, b].", [A, B]),
         ("Fees rose (Lee, 2021).", ["(Lee, 2021)"]),
         ("Fees rose (Leeson, 2021a).", ["(Leeson, 2021a)"]),
