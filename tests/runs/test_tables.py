@@ -89,6 +89,13 @@ def test_the_result_that_a_researcher_ends_on_is_evidence(install, world, shops)
     assert said(install, shops()) == [sold(TOTAL)]
 
 
+def test_a_quick_answer_works_its_figure_out_from_the_whole_table(install, world, shops):
+    world.sql = asking(is_research, SUM)
+    options = install.documents({"sales.csv": csv()}, search_api="local")
+    asked = install.service.ask_report(None, "What was sold?", options=options, wait_seconds=0)
+    assert said(install, asked) == [sold(TOTAL)]
+
+
 def test_a_query_of_the_very_last_turn_is_run(install, world, shops):
     phrases = count()
     world.research = lambda call: {"queries": ["shop"], "keep": [], "find": [f"{next(phrases)}"]}
