@@ -6,16 +6,23 @@ numbering, terms and some tables.
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 
 from deep_research.evidence.reading.html_blocks import PlacedBlock
+from deep_research.evidence.reading.html_clutter import without_clutter
 from deep_research.evidence.reading.html_tree import Element, size, squeezed
+from deep_research.evidence.text import count_tokens
 
 # Beyond this many elements trafilatura takes many seconds, and the page is a manual or a listing.
 MAX_ELEMENTS = 12_000
 TELLING = 20
 """This many characters are unlikely to recur by chance."""
 NEAR = 3
+PROSE_TOKENS = 25
+"""A block this long is a sentence or more, and not a label or a credit."""
+LONGEST_HEAD = 12
+"""Up to this many blocks stand between a headline and the text."""
 LONGEST_PAGER = 300
 PAGE_TURNS = ".//a[@rel='prev' or @rel='next' or @accesskey='p' or @accesskey='n']"
 FURNITURE = re.compile(
@@ -105,7 +112,46 @@ def find_article(
     if len(start) == TELLING and start not in whole:
         # The summary above the article, known by the description that repeats it.
         kept.update([n for n, text in enumerate(texts) if text.startswith(start)][:1])
-    return [placed[n] for n in sorted(kept)]
+    passed_over = {*_summary(placed, sure), *_like_the_text(placed, sure)}
+    passed_over |= {n for n, x in enumerate(placed) if x.element in inside and _is_caption(x)}
+    kept |= {n for n in passed_over if placed[n].element not in furniture and _is_prose(placed[n])}
+    return [placed[n] for n in sorted(without_clutter(placed, kept))]
+
+
+def _summary(placed: Sequence[PlacedBlock], sure: list[int]) -> list[int]:
+    """Return the first prose under the headline, which many sites set apart from the text."""
+    start = next((n for n in sure if placed[n].block.kind != "heading"), 0)
+    above = range(max(start - LONGEST_HEAD, 0), start)
+    headline = max((n for n in above if placed[n].block.level == 1), default=start)
+    return [n for n in range(headline + 1, start) if _is_prose(placed[n])][:1]
+
+
+def _like_the_text(placed: Sequence[PlacedBlock], sure: list[int]) -> list[int]:
+    """Return the paragraphs that are marked up as most of the article's are.
+
+    Of an article that is cut into several boxes, trafilatura may keep only one.
+    """
+    lengths: Counter[tuple[str, ...]] = Counter()
+    for n in sure:
+        lengths[_markup(placed[n].element)] += len(placed[n].block.text)
+    [(usual, _)] = lengths.most_common(1)
+    if usual[0] != "p" or not any(usual[1:3]):
+        return []
+    return [n for n, each in enumerate(placed) if _markup(each.element) == usual]
+
+
+def _markup(element: Element) -> tuple[str, ...]:
+    """Return the element's tag, and the classes of it and of the boxes around it."""
+    return element.tag, *(x.get("class", "") for x in (element, *element.iterancestors()))
+
+
+def _is_caption(placed: PlacedBlock) -> bool:
+    return "figcaption" in (x.tag for x in (placed.element, *placed.element.iterancestors()))
+
+
+def _is_prose(placed: PlacedBlock) -> bool:
+    in_link = next(placed.element.iterancestors("a"), None) is not None
+    return count_tokens(placed.block.text) >= PROSE_TOKENS and not in_link and not _is_link(placed)
 
 
 def _own_text(placed: PlacedBlock) -> str:

@@ -57,3 +57,39 @@ def test_summary_above_the_article_is_kept():
 @pytest.mark.parametrize("url", [WEB, LOCAL])
 def test_deeply_nested_page_is_read(url):
     assert blocks("<html>" + "<div>" * 1500 + "Deep water.", url) == ["Deep water."]
+
+
+ASIDE = (
+    "A sentence as long as this one says enough about the harbour wall to be worth a reader's time."
+)
+TEASERS = "".join(f'<li><a href="/{n}">Port {n}</a> — {ASIDE[:-6]}…</li>' for n in range(3))
+
+
+@pytest.mark.parametrize(
+    "clutter",
+    [
+        f'<div class="entry author-bio"><p>{ASIDE}</p></div>',
+        f"<h2>Other harbours</h2><ul>{TEASERS}</ul>",
+        f'<h2>Other harbours</h2><div class="related-posts"><p>{ASIDE}</p></div>',
+    ],
+)
+def test_boxes_and_teasers_inside_an_article_are_left_out(clutter):
+    page = f'<html><body><article class="tag-share">{BODY}{clutter}</article>'
+    assert blocks(page, WEB) == [paragraph.strip() for paragraph in PROSE]
+
+
+def test_figures_stay_whatever_their_box_is_called():
+    page = f'<html><article>{BODY}<p class="market-share">The port has 12% of the trade.</p>{BODY}'
+    assert "The port has 12% of the trade." in blocks(page, WEB)
+
+
+@pytest.mark.parametrize(
+    ("above", "inside"),
+    [
+        (f'<p class="teaser-text">{ASIDE} {ASIDE}</p>', ""),
+        ("", f'<figure><img src="a.jpg"><figcaption>{ASIDE} {ASIDE}</figcaption></figure>'),
+    ],
+)
+def test_summary_and_captions_belong_to_the_article(above, inside):
+    text = f'<div class="entry-content">{BODY}{inside}</div>'
+    assert f"{ASIDE} {ASIDE}" in blocks(f"<html><header><h1>Tides</h1>{above}</header>{text}", WEB)
