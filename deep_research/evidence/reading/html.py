@@ -70,7 +70,7 @@ def read_html(markup: str, url: str, local: bool) -> Content:
     site = meta.get("og:site_name", "")
     changed = parse_date(" ".join(meta.get(name, "") for name in CHANGE_DATE_NAMES))
     date = published or changed or labelled_date(each.block for each in written.placed)
-    return Content(blocks, title, date, site, author, unread=written.unread)
+    return Content(blocks, title, date, site, author, unread=tuple(dict.fromkeys(written.unread)))
 
 
 def _author(root: Element, markup: str) -> str:

@@ -40,7 +40,7 @@ class PlacedBlock:
 @dataclass
 class PageBlocks:
     placed: list[PlacedBlock] = field(default_factory=list)
-    unread: tuple[Message, ...] = ()
+    unread: list[Message] = field(default_factory=list)
 
 
 def write_tree(root: Element, base: str = "") -> PageBlocks:
@@ -135,9 +135,9 @@ class _Writer:
         if element.tag != "table":
             return None
         try:
-            table = read_table(element)
+            table = read_table(element, self.written.unread)
         except TooManySpansError:
-            self.written.unread = (Message("unread_table_spans"),)
+            self.written.unread.append(Message("unread_table_spans"))
             return Block("table")
         if table and not table.text and (caption := self._figure_caption(element)):
             return replace(table, text=caption)

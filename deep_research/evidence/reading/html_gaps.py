@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from deep_research.evidence.currencies import SIGN
-from deep_research.evidence.reading.html_tree import BLOCKS, Element
+from deep_research.evidence.reading.html_tree import BLOCKS, Element, classes, text_before
 
 NO_GAP = BLOCKS | {"sup", "sub", "br"}
 HOLDERS = ("div", "li", "dd", "a")
@@ -12,9 +12,17 @@ HOLDERS = ("div", "li", "dd", "a")
 # A sign, a point or a unit's symbol belongs to its figure even in a box of its own.
 ENDS_VALUE, STARTS_VALUE = re.compile(r"[^\W_]|[%)]"), re.compile(rf"[-−+(]?{SIGN}?[^\W_]")
 
+# Word processors name their runs of text c1, T2 or like these. Sites name a field after its meaning.
+RUN_CLASS = re.compile(
+    r"[a-z_]{0,2}\d*|(?:mso|font|char|apple-|scx|bcx).*|.*textrun|(?:gram|spell)e"
+)
+WHOLE_FIGURE = re.compile(r"(?<![\d.,])(?:(?:19|20)\d\d|\d{1,3}(?:,\d{3})+)\Z")
+INLINE = ("span", "b", "strong", "i", "em", "small", "a", "time", "data", "label", "font")
+
 
 def keep_apart(root: Element, rows: set[Element], boxes: set[Element]) -> None:
     """Separate the children of `rows`, and the `boxes` from their neighbours."""
+    _part_figures(root)
     parents = {box.getparent() for box in boxes} - {None}
     with_spans = (x for x in root.iter(*HOLDERS) if len(x.findall("span")) > 1)
     for parent in {*rows, *parents, *with_spans}:
@@ -32,6 +40,38 @@ def keep_apart(root: Element, rows: set[Element], boxes: set[Element]) -> None:
             if parent in rows or left in boxes or right in boxes or (holds_fields and figures):
                 # A space alone could be read as a separator of thousands.
                 left.tail = "; " if figures else " "
+
+
+def _part_figures(root: Element) -> None:
+    """Separate figures that touch, where their markup or their form shows that they are two."""
+    for element in root.iter(*INLINE):
+        text = (element.text_content() if len(element) else element.text) or ""
+        starts, ends = text.lstrip("-−+")[:1].isdigit(), text[-1:].isdigit()
+        if not (starts or ends) or next(element.iterancestors("pre", "code"), None) is not None:
+            continue
+        if starts and (before := text_before(element, 20))[-1:].isdigit():
+            if _are_two(before, text) or _are_fields(element.getprevious(), element):
+                element.text = f"; {element.text or ''}"
+        if ends and _are_two(text[-20:], element.tail or ""):
+            element.tail = f"; {element.tail}"
+
+
+def _are_two(before: str, after: str) -> bool:
+    """Tell whether a figure follows a whole one, such as a year, or both have decimals."""
+    if re.search(r"\d\.\d+\Z", before) and re.match(r"\d+\.\d", after):
+        return True
+    return bool(WHOLE_FIGURE.search(before) and re.match("[1-9]", after))
+
+
+def _are_fields(left: Element | None, right: Element) -> bool:
+    """Tell whether two neighbours are named as things, and are not a counter's single digits."""
+    if left is None or left.tail or left.tag in NO_GAP:
+        return False
+    if classes(left) == classes(right) and len(left.text_content()) == 1:
+        return False
+    names = classes(left) | classes(right)
+    named = any(not RUN_CLASS.fullmatch(name.lower()) for name in names)
+    return named or bool({left.tag, right.tag} & {"time", "data", "label"})
 
 
 def _holds_fields(parent: Element) -> bool:

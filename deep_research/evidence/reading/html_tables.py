@@ -9,8 +9,9 @@ from deep_research.evidence.document import Block
 from deep_research.evidence.reading.column_names import with_column_names
 from deep_research.evidence.reading.content import line
 from deep_research.evidence.reading.html_tree import Element, flat_text, size, whole_number
-from deep_research.evidence.table_splitting import is_amount
+from deep_research.evidence.table_splitting import is_amount, is_year
 from deep_research.evidence.text import count_tokens
+from deep_research.messages import Message
 
 LONG_CELL_TOKENS = 200
 WIDEST_SPAN = 100
@@ -36,8 +37,8 @@ _EMPTY = _Cell("")
 _Rows = list[list[_Cell]]
 
 
-def read_table(table: Element) -> Block | None:
-    """Return the table as a block, or None if it only lays out the page."""
+def read_table(table: Element, doubts: list[Message]) -> Block | None:
+    """Return the table as a block, or None if it only lays out the page. Add to `doubts`."""
     if table.get("role") in ("presentation", "none"):
         return None
     declared = bool(table.xpath("thead | caption | tr[th[2]] | tbody/tr[th[2]]"))
@@ -50,7 +51,7 @@ def read_table(table: Element) -> Block | None:
     held = sum(len(cell.text) - cell.text.count(" ") for cell in cells) + len(caption)
     if held < 0.9 * size(table) or not _holds_data(groups, cells, declared):
         return None
-    _add_corner([row for rows in groups for row in rows if row])
+    doubts += _add_corner([row for rows in groups for row in rows if row])
     most = GROWTH * len(cells) + 1000
     rows = _narrowed(_filled(groups, most))
     if sum(len(cell.text) for row in rows for cell in row) > GROWTH * held + 1000:
@@ -114,18 +115,34 @@ def _holds_data(groups: list[_Rows], cells: list[_Cell], declared: bool) -> bool
     return declared or (full > 2 and len(longest) < sum(len(cell.text) for cell in cells) / 2)
 
 
-def _add_corner(rows: _Rows) -> None:
-    """Give a header that names only the columns of figures a cell above the rows' names."""
-    header, *body = rows
-    plain = all(cell.across == cell.down == 1 for row in rows for cell in row)
-    if (
-        plain
-        and body
-        and all(len(row) == len(header) + 1 and row[0].heads for row in body)
-        # A last column with no name and no figure is likely to hold buttons or remarks.
-        and all(any(is_amount(row[n].text) for row in body) for n in range(1, len(header) + 1))
-    ):
-        header.insert(0, _EMPTY)
+def _add_corner(rows: _Rows) -> list[Message]:
+    """Give a header that is one cell short a cell above the rows' names, and warn if in doubt."""
+    # A row of one cell is a title, a group's name or a note.
+    rows = [row for row in rows if len(row) > 1]
+    if len(rows) < 2 or any(cell.down != 1 for row in rows for cell in row):
+        return []
+    header, *others = rows
+    width = sum(cell.across for cell in header) + 1
+    body = [row for row in others if len(row) == width]
+    if len(body) * 2 <= len(others) or not header[0].text or is_amount(header[-1].text):
+        return []
+    # A last column with no name may hold buttons or remarks, and is then unlike the one before it.
+    first, before, last = ({_sort_of(row[n].text) for row in body} - {""} for n in (0, -2, -1))
+    rows_are_named = all(row[0].heads for row in body)
+    alike = (last & before) - (set() if rows_are_named else {"words"})
+    repeats = len(body) > 1 and len({row[-1].text for row in body}) == 1 and last == {"words"}
+    if not alike or repeats or (first == {"amount"} and not rows_are_named):
+        return []
+    names = " | ".join(cell.text for cell in header)[:100]
+    is_sure = rows_are_named or all(is_year(cell.text) for cell in header)
+    header.insert(0, _EMPTY)
+    return [] if is_sure else [Message("table_header_short", names=names)]
+
+
+def _sort_of(text: str) -> str:
+    if is_amount(text):
+        return "amount"
+    return "words" if any(map(str.isalnum, text)) else text and "sign"
 
 
 def _filled(groups: list[_Rows], most: int) -> _Rows:

@@ -51,7 +51,7 @@ def read_markdown(text: str, url: str = "") -> Content:
         blocks.insert(0, Block("heading", title, 1))  # As the site that it is written for shows it.
     date = parse_date(fields.get("date", "")) or labelled_date(blocks)
     author = fields.get("author", "")
-    return Content(blocks, title, date, author=author, unread=written.unread)
+    return Content(blocks, title, date, author=author, unread=(*written.unread,))
 
 
 def _parser() -> "MarkdownIt":

@@ -41,6 +41,15 @@ def read(request):
         ('<div><span style="color:red">20</span><span>24</span></div>', "2024"),
         ('<div class="flex"><span>1</span><span>5</span><span>0</span></div>', "150"),
         ('<div class="flex"><span>$</span><span>19</span><span>.99</span></div>', "$19.99"),
+        ('<p>In <span class="year">24</span><span class="sum">150</span></p>', "In 24; 150"),
+        ('<h3><b class="day" style="color:red">12</b><b>-3</b></h3>', "### 12; -3"),
+        ("<p><span>2024</span><span>150</span></p>", "2024; 150"),
+        ('<p>2024<span class="badge">150</span></p>', "2024; 150"),
+        ("<p><b>1,200</b>150 and <b>3.5</b><b>4.2</b></p>", "1,200; 150 and 3.5; 4.2"),
+        ("<p><time>May 3</time><span>150</span></p>", "May 3; 150"),
+        ('<p><span class="c1">1</span><span class="c12">50</span></p>', "150"),
+        ('<p><span class="digit">1</span><span class="digit">5</span></p>', "15"),
+        ('<p>10<span class="sup">6</span></p>', "10^6"),
         ("<p>$19<sup>99</sup></p>", "$19.99"),
         ("<p><sup>$</sup><b>1,299</b><sup>00</sup></p>", "$1,299.00"),
         ("<p>£19<sup>.99</sup> or ¥19.<sup>90</sup></p>", "£19.99 or ¥19.90"),
@@ -249,3 +258,24 @@ def test_style_sheets_saved_with_a_page_apply(media, text):
     place = ["Content-Location: https://example.org/a.css"]
     saved.add_related(".was { display: none }", subtype="css", headers=place)
     assert read_document(saved.as_bytes(), "file:///a.mhtml").text == text
+
+
+@pytest.mark.parametrize(
+    ("rows", "header", "warns"),
+    [
+        ("<td>Fee<td>10<td>25<tr><td>Tax<td>1<td>2", ("", "Basic", "Full"), True),
+        ("<td>Power<td>✗<td>✓<tr><td>Water<td>✓<td>✓", ("", "Basic", "Full"), True),
+        ("<th>Help<td>Email<td>Phone<tr><th>Berth<td>Shared<td>Own", ("", "Basic", "Full"), False),
+        (
+            "<th>Fee<td>10<td>25<tr><td colspan=3>Extras<tr><th>Tax<td>1<td>2",
+            ("", "Basic", "Full"),
+            False,
+        ),
+        ("<td>North<td>10<td>Edit<tr><td>South<td>12<td>Edit", ("Basic", "Full", ""), False),
+    ],
+)
+def test_header_of_words_that_is_one_cell_short(rows, header, warns):
+    page = f"<html><table><tr><th>Basic<th>Full<tr>{rows}</table>"
+    document = read_document(page.encode(), LOCAL)
+    assert document.blocks[0].rows[0] == header
+    assert [message.id for message in document.unread] == ["table_header_short"] * warns
