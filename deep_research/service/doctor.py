@@ -13,6 +13,8 @@ from deep_research.core.options import Options, combine
 from deep_research.core.settings import Settings, variable
 from deep_research.core.templates import render
 from deep_research.errors import ConfigError, DeepResearchError
+from deep_research.evidence import read_document
+from deep_research.evidence.reading import libreoffice
 from deep_research.jobs import launcher, worker_status
 from deep_research.messages import Message, verbatim
 from deep_research.providers.catalog import (
@@ -58,6 +60,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     yield Finding("Keys", "ok" if keys else "note", found)
     yield from _data_and_workers(settings)
     yield from _redirected_data(settings)
+    yield _libreoffice()
     try:
         defaults = inputs.defaults(settings)
         inputs.check_together(defaults, {}, settings)
@@ -143,6 +146,18 @@ def _redirected_data(settings: Settings) -> Iterator[Finding]:
         for package in Path(local).glob("Packages/Claude_*"):
             copy = package / "LocalCache" / settings.data_dir.relative_to(app_data)
             yield Finding("Data", "note", Message("doctor_data_redirected", copy=str(copy)))
+
+
+def _libreoffice() -> Finding:
+    """Convert one small file, since LibreOffice can be installed without its word processor."""
+    program = libreoffice.find_program()
+    if program is None:
+        return Finding("Office", "note", Message("doctor_no_libreoffice"))
+    try:
+        read_document(rb"{\rtf1 Test}", "file:///test.rtf")
+    except DeepResearchError:
+        return Finding("Office", "note", Message("doctor_libreoffice_fails", path=str(program)))
+    return Finding("Office", "ok", Message("doctor_libreoffice_works", path=str(program)))
 
 
 def probe_model(provider: str, name: str | None, settings: Settings) -> Message:

@@ -7,11 +7,14 @@ import pytest
 from harness import MODEL_KEY
 from world import Reply, error
 
+from deep_research.evidence.reading import libreoffice
 from deep_research.service.doctor import examine
 
 
 @pytest.fixture
-def findings(install):
+def findings(install, monkeypatch):
+    monkeypatch.setattr(libreoffice, "find_program", lambda: None)  # It takes seconds to try.
+
     def findings(**changes):
         install.env |= {"DEEP_RESEARCH_AUTOSTART_WORKER": "true"} | changes
         found = list(examine(install.settings))
@@ -63,6 +66,12 @@ def test_a_refused_key_is_a_fault_but_one_engine_down_is_a_note(findings, world)
     found = findings()
     assert "DEEPSEEK_API_KEY" in found["fault"] and MODEL_KEY not in found["fault"]
     assert "tavily" in found["note"].lower() and "baidu answers" in found["ok"]
+
+
+def test_a_missing_or_broken_libreoffice_is_a_note(findings, monkeypatch, tmp_path):
+    assert "LibreOffice was not found" in findings()["note"]
+    monkeypatch.setattr(libreoffice, "find_program", lambda: tmp_path / "soffice")
+    assert "could not convert a test file" in findings()["note"]
 
 
 def test_a_checker_of_its_own_is_tried_too(findings):
