@@ -17,6 +17,8 @@ LARGEST_ASIDE = 0.2
 """A box with a larger share of the article's text is a part of it, whatever its name."""
 CUT_SHORT = re.compile(r"(?:…|\.\.\.)[^.!?。]{0,60}\Z")
 FEWEST_TEASERS = 3
+STATEMENT = re.compile(r"\d|[.。]\Z")
+"""A heading with a figure or a full stop says something by itself."""
 
 
 def without_clutter(placed: Sequence[PlacedBlock], kept: set[int]) -> set[int]:
@@ -28,7 +30,7 @@ def without_clutter(placed: Sequence[PlacedBlock], kept: set[int]) -> set[int]:
         block = placed[n].block
         is_bare = n + 1 < len(placed) and n + 1 not in kept
         ends_part = following is None or 0 < following.level <= block.level
-        if block.level > 1 and is_bare and ends_part and not any(map(str.isdigit, block.text)):
+        if block.level > 1 and is_bare and ends_part and not STATEMENT.search(block.text):
             kept.remove(n)
         else:
             following = block

@@ -49,9 +49,9 @@ def _part_figures(root: Element) -> None:
         starts, ends = text.lstrip("-−+")[:1].isdigit(), text[-1:].isdigit()
         if not (starts or ends) or next(element.iterancestors("pre", "code"), None) is not None:
             continue
-        if starts and (before := text_before(element, 20))[-1:].isdigit():
-            if _are_two(before, text) or _are_fields(element.getprevious(), element):
-                element.text = f"; {element.text or ''}"
+        before = text_before(element, 20) if starts else ""
+        if before[-1:].isdigit() and (_are_two(before, text) or _follows_field(element)):
+            element.text = f"; {element.text or ''}"
         if ends and _are_two(text[-20:], element.tail or ""):
             element.tail = f"; {element.tail}"
 
@@ -63,8 +63,9 @@ def _are_two(before: str, after: str) -> bool:
     return bool(WHOLE_FIGURE.search(before) and re.match("[1-9]", after))
 
 
-def _are_fields(left: Element | None, right: Element) -> bool:
-    """Tell whether two neighbours are named as things, and are not a counter's single digits."""
+def _follows_field(right: Element) -> bool:
+    """Tell whether this and the element before are named as fields, and not as a counter's digits."""
+    left = right.getprevious()
     if left is None or left.tail or left.tag in NO_GAP:
         return False
     if classes(left) == classes(right) and len(left.text_content()) == 1:
