@@ -23,6 +23,7 @@ from deep_research.evidence.reading.old_office import (
     FROM_XML_WORKBOOK,
     OLD_SHEET_SUFFIXES,
     OLD_SUFFIXES,
+    OPEN_DOCUMENT,
     RTF,
     conversion_of_archive,
     conversion_of_compound_file,
@@ -97,6 +98,12 @@ def check_file_size(start: bytes | bytearray, size: int) -> None:
     carries = carries or RTF.match(head)
     if size > (most := MAX_CARRIED_BYTES if carries else MAX_BYTES):
         raise UnreadableError(Message("unreadable_too_large", size=most >> 20))
+
+
+def may_need_conversion(data: bytes) -> bool:
+    """Tell from a file's first bytes whether LibreOffice may have to be started for it."""
+    is_open_document = data.startswith(ZIP) and OPEN_DOCUMENT in data[:100]
+    return is_open_document or data.startswith(OLD_OFFICE) or bool(RTF.match(data[:HEAD_BYTES]))
 
 
 def read_content(file: BinaryIO, url: str, suffix: str, content_type: str) -> Content:

@@ -17,13 +17,14 @@ from deep_research.errors import UnreadableError
 from deep_research.evidence import Document, read_document
 from deep_research.evidence.reading import check_file_size
 from deep_research.evidence.reading.blocked_pages import is_detour
-from deep_research.evidence.reading.format_detection import OLD_OFFICE
+from deep_research.evidence.reading.format_detection import may_need_conversion
 from deep_research.evidence.reading.pdf import ocr
 from deep_research.messages import Message
 from deep_research.providers.http import BROWSER, NetworkSettingError, proxy_for, ssl_context
 from deep_research.providers.interfaces import Fetched, PageFetcher
 from deep_research.providers.pages.address_guard import AddressGuard
 from deep_research.providers.reader_pool import (
+    CONVERTED_PAGE,
     PACKED_PAGE,
     READERS,
     SCANNED_PAGE,
@@ -70,7 +71,9 @@ class WebReader:
                 raise UnreadableError(_cause(error, deadline)) from error
         if _is_sent_home(httpx2.URL(url), httpx2.URL(final_url)):
             raise UnreadableError(Message("unreadable_sent_home"))
-        allowance = PACKED_PAGE if data.startswith((b"PK", OLD_OFFICE)) else TEXT
+        allowance = PACKED_PAGE if data.startswith(b"PK") else TEXT
+        if may_need_conversion(data):
+            allowance = CONVERTED_PAGE
         if b"%PDF" in data[:1024]:
             allowance = SCANNED_PAGE if ocr.is_installed() else PACKED_PAGE
         read = partial(read_document, data, final_url, content_type)
