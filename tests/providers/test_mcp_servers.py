@@ -254,6 +254,32 @@ def test_a_list_that_was_saved_on_windows_is_read(install, encoding):
     assert find_server("知识库", install.settings).args == ["D:/资料"]
 
 
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"args": ["--api-key", TOKEN]},
+        {"args": [f"--token={TOKEN}"]},
+        {"args": ["--header", f"Authorization: Bearer {TOKEN}"]},
+        {"args": [f"postgresql://me:{TOKEN}@wiki.invalid/pages"]},
+        {"args": [f"https://wiki.invalid/mcp?space=a&apiKey={TOKEN}&b=c"]},
+        {"env": {"HEADERS": json.dumps({"Authorization": f"Bearer {TOKEN}"})}},
+        {"headers": {"X-Api-Key": TOKEN}},
+        {"searchArguments": {"access_token": TOKEN}},
+    ],
+)
+def test_a_secret_is_hidden_wherever_the_entry_has_it(install, entry):
+    wiki.listed(install, {}, **entry)
+    assert find_server("wiki", install.settings).without_secrets(f"Not {TOKEN}.") == "Not [hidden]."
+
+
+def test_other_values_of_the_entry_stay_in_a_document(install):
+    wiki.listed(
+        install, {}, env={"MAX_TOKENS": 100000, "AUTHOR": "Harbour", "AUTH_MODE": "default"}
+    )
+    text = "Harbour dues are 100000 by default."
+    assert find_server("wiki", install.settings).without_secrets(text) == text
+
+
 def as_text(*values):
     return {"content": [{"type": "text", "text": json.dumps(value)} for value in values]}
 

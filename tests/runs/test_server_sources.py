@@ -200,3 +200,11 @@ def test_a_quick_answer_can_rest_on_a_server(install, world):
     asked = install.service.ask_report(None, "Storage cost?", options=BESIDE_WEB, wait_seconds=0)
     assert "450 crowns [1]" in install.finish(asked.report_id).content
     assert world.of("tavily") and not [call for call in world.of("tavily") if SECRET in call.text]
+
+
+def test_a_refresh_names_a_document_that_the_server_no_longer_gives(install):
+    folder = wiki.listed(install, PAGES)
+    report = install.research("Storage cost", SECTIONS, ALONE)
+    (folder / "Fees.md").unlink()
+    after = refreshed(install, report)
+    assert "450 crowns" in after.content and "wiki/Fees.md" in warnings_of(after)

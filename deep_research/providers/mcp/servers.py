@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import unquote
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
@@ -19,7 +20,11 @@ from deep_research.messages import Message
 
 VARIABLE = variable("mcp_sources")
 PLACEHOLDER = re.compile(r"\$\{(?:env:)?([^}:]+)(?::-([^}]*))?\}")
-SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|auth|cookie|credential")
+SECRET_NAME = re.compile(
+    r"(?i)(key|token|secret|pass|passw(or)?d|authorization|cookie|credentials?)(?![a-z])|auth$"
+)
+NAMED_INSIDE = re.compile(r"""(?<![\w-])(?=([\w-]+)["']?[:=] ?["']?((?:\w+ )?[^\s"'&;]+))""")
+"""This finds a name and its value inside an argument, an address or JSON, such as a header."""
 SHORTEST_SECRET = 6
 
 
@@ -60,22 +65,21 @@ class Server(BaseModel):
     def without_values(self, error: str) -> str:
         """Hide every value that could be a secret, since an error may repeat any of them."""
         values = [*self.environment.values(), *self.headers.values(), *self.variables.values()]
-        return self.without_secrets(_hidden(error, [self.url, *values]))
+        addresses = [self.url, *(argument for argument in self.args if "://" in argument)]
+        return self.without_secrets(_hidden(error, [*addresses, *values]))
 
     def _values(self) -> Iterator[tuple[str, str]]:
         pairs = [*self.environment.items(), *self.headers.items(), *self.variables.items()]
-        pairs += parse_qsl(self.url.partition("?")[2])
-        for option, value in zip(self.args, [*self.args[1:], ""], strict=False):
-            name, _, attached = option.partition("=")
-            if attached or name.startswith("-"):
-                pairs.append((name, attached or value))
+        pairs += [(name, value) for name, value in pairwise(self.args) if name.startswith("-")]
+        searching = json.dumps(self.search_arguments, ensure_ascii=False)
+        for text in (self.url, searching, *self.args, *self.environment.values()):
+            pairs += NAMED_INSIDE.findall(text)
+            if found := URL_PASSWORD.search(text):
+                pairs.append(("password", found[1] or found[2]))
         for name, value in pairs:
             yield name, value
+            yield name, unquote(value)
             yield name, value.rpartition(" ")[2]  # This is the token of "Bearer token".
-        for value in (self.url, *self.args, *self.environment.values()):
-            if found := URL_PASSWORD.search(value):
-                password = found[1] or found[2]
-                yield from (("password", password), ("password", unquote(password)))
 
 
 def engine_names(settings: Settings) -> list[str]:
