@@ -9,7 +9,7 @@ from harness import Journal
 from world import CLAIM
 
 from deep_research.core.records import Report, SavedPassage, Section, Usage
-from deep_research.core.tables import QueryResult
+from deep_research.core.tables import QueryResult, TableUsed
 from deep_research.evidence.document import Block, Document, text_of
 from deep_research.prose import StoredText
 from deep_research.providers.interfaces import Reply
@@ -366,3 +366,18 @@ def test_a_result_is_dated_by_its_title_and_the_months_that_it_was_asked_for():
     periods = ("2013年1月和2月", "2013年3月", "2014年1月")
     verdicts = [verdict(f"{period}共有46笔", passage) for period in periods]
     assert verdicts == ["supported", "unsupported", "unsupported"]
+
+
+def test_a_count_in_a_result_s_notes_is_no_finding():
+    _, results = check(f"They filed {TOTALS[2024]:,} in 2024 [1].", Model({"sql": SUM}))
+    [total] = (replace(found, id=1) for found in results.values())
+    assert "280 rows" in total.text
+    assert verdict(f"The 280 rows give {TOTALS[2024]:,}", total) == "supported"
+    assert verdict("They filed 280 patents", total) == "unsupported"
+
+
+def test_a_result_names_the_total_rows_that_it_left_out():
+    used = TableUsed("t1", TABLE.url, 0, "Filings", "", 20, 20, totals_left_out=("All towns",))
+    saved = json.loads(json.dumps(QueryResult(SUM, (used,), ("total",), (("7",),)).to_json()))
+    notes = [note.worded("en") for note in QueryResult.from_json(saved).notes()]
+    assert "Rows taken for totals and left out: All towns." in notes
