@@ -5,6 +5,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +22,8 @@ class Conversion(NamedTuple):
     """This is LibreOffice's name for the file's format."""
     target: str
     """The file is saved with this suffix."""
+    prepare: Callable[[bytes], bytes] = bytes
+    """This changes the file first, where LibreOffice would get something wrong."""
 
 
 def find_program() -> Path | None:
@@ -66,11 +69,13 @@ def convert(data: bytes, conversion: Conversion) -> bytes:
     options: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     if sys.platform == "win32":
         options["creationflags"] = subprocess.CREATE_NO_WINDOW
+    data = conversion.prepare(data)
+    request = (str(program), data, conversion.import_filter, conversion.target, MAX_SECONDS)
     command = [sys.executable, "-P", libreoffice_process.__file__]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL, **options) as process:
         assert process.stdin and process.stdout
         # The pipe stays open, because closing it says that the file is no longer wanted.
-        pickle.dump((str(program), data, *conversion, MAX_SECONDS), process.stdin)
+        pickle.dump(request, process.stdin)
         process.stdin.flush()
         converted: bytes = process.stdout.read()
     if process.returncode == libreoffice_process.TOO_SLOW:

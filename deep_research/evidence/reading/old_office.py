@@ -8,30 +8,35 @@ import re
 
 from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.libreoffice import Conversion
+from deep_research.evidence.reading.open_document import with_saved_values, without_hidden_sections
 
 OLD_SUFFIXES = (".doc", ".wps", ".rtf", ".odt", ".ppt", ".pps", ".dps", ".odp")
-OLD_SHEET_SUFFIXES = (".et", ".ods", ".xlsb")
+OLD_SHEET_SUFFIXES = (".et", ".ods")
 
 RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?=\{\\rtf)")
 """This matches what stands before the start of an RTF file."""
 FROM_RTF = Conversion("Rich Text Format", "docx")
-FROM_XML_WORKBOOK = Conversion("MS Excel 2003 XML Orcus", "xlsx")
+# Without its formulas, a workbook keeps the values that were saved.
+FROM_XML_WORKBOOK = Conversion(
+    "MS Excel 2003 XML Orcus", "xlsx", lambda data: re.sub(rb'\sss:Formula="[^"]*"', b"", data)
+)
 BY_STREAM = {
     "worddocument": Conversion("MS Word 97", "docx"),
     "powerpoint document": Conversion("MS PowerPoint 97", "pptx"),
 }
 OPEN_DOCUMENT = b"application/vnd.oasis.opendocument."
 BY_MEDIA_TYPE = {
-    OPEN_DOCUMENT + b"text": Conversion("writer8", "docx"),
+    OPEN_DOCUMENT + b"text": Conversion("writer8", "docx", without_hidden_sections),
     OPEN_DOCUMENT + b"presentation": Conversion("impress8", "pptx"),
-    OPEN_DOCUMENT + b"spreadsheet": Conversion("calc8", "xlsx"),
+    OPEN_DOCUMENT + b"spreadsheet": Conversion("calc8", "xlsx", with_saved_values),
 }
 
 
 def conversion_of_archive(archive: Archive) -> Conversion | None:
-    """Return the conversion for an OpenDocument file or a binary workbook."""
-    if "xl/workbook.bin" in archive.names:
-        return Conversion("Calc MS Excel 2007 Binary", "xlsx")
+    """Return the conversion for an OpenDocument file.
+
+    There is none for .xlsb, because LibreOffice works its formulas out again and changes values.
+    """
     if "mimetype" not in archive.names:
         return None
     return BY_MEDIA_TYPE.get(archive.read("mimetype").strip().removesuffix(b"-template"))

@@ -8,6 +8,7 @@ from itertools import compress
 from operator import call, itemgetter
 from xml.etree.ElementTree import Element
 
+from deep_research.errors import UnreadableError
 from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content, line
 from deep_research.evidence.reading.office.package import TRUE, Package, PackagePart, child, integer
@@ -37,6 +38,8 @@ def read_xlsx(archive: Archive) -> Content:
 
 
 def _sheets(package: Package) -> Iterator[Sheet]:
+    if package.part("").related("officeDocument").name.endswith(".bin"):
+        raise UnreadableError(Message("unreadable_workbook_kind"))
     main, room = package.main("xl/workbook.xml"), SizeBudget()
     values = CellValues(main)
     for entry in main.root.iterfind("sheets/sheet"):

@@ -133,8 +133,11 @@ def test_workbook_in_the_xml_of_2003(program):
     space = "urn:schemas-microsoft-com:office:spreadsheet"
     rows = "".join(
         f'<Row><Cell><Data ss:Type="String">{name}</Data></Cell>'
-        f'<Cell><Data ss:Type="{kind}">{value}</Data></Cell></Row>'
-        for name, kind, value in (("Port", "String", "Fee"), ("North", "Number", 80.5))
+        f'<Cell {formula}><Data ss:Type="{kind}">{value}</Data></Cell></Row>'
+        for name, formula, kind, value in (
+            ("Port", "", "String", "Fee"),
+            ("North", 'ss:Formula="=RAND()"', "Number", 80.5),
+        )
     )
     book = (
         f'<?xml version="1.0"?><Workbook xmlns="{space}" xmlns:ss="{space}">'
@@ -144,7 +147,7 @@ def test_workbook_in_the_xml_of_2003(program):
 
 
 @pytest.mark.slow
-def test_no_link_is_followed(program, tmp_path):
+def test_no_link_is_followed_and_saved_values_stay(program, tmp_path):
     asked = []
 
     class Site(BaseHTTPRequestHandler):
@@ -165,7 +168,7 @@ def test_no_link_is_followed(program, tmp_path):
         cell = (
             "<table:table><table:table-row><table:table-cell "
             f'table:formula="of:=COM.MICROSOFT.WEBSERVICE(&quot;{url}&quot;)"/>'
-            '<table:table-cell office:value-type="float" '
+            '<table:table-cell office:value-type="float" table:formula="of:=IF(2>1;1;0)" '
             'office:value="42"><text:p>42</text:p></table:table-cell></table:table-row></table:table>'
         )
         field = (
@@ -178,6 +181,12 @@ def test_no_link_is_followed(program, tmp_path):
         finally:
             server.shutdown()
     assert not asked
+
+
+@pytest.mark.slow
+def test_hidden_section_is_left_out(program):
+    hidden = '<text:section text:name="old" text:display="none"><text:p>99</text:p></text:section>'
+    assert read(open_document("text", f"{hidden}<text:p>120</text:p>"), "a.odt") == "120"
 
 
 @pytest.mark.slow
