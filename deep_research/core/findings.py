@@ -36,7 +36,7 @@ class RefreshFindings(Findings):
     read: dict[str, str] = field(default_factory=dict)
     """The id of the source that is now at each URL."""
     altered: list[str] = field(default_factory=list)
-    """The ids of those sources that differ from what the report had read."""
+    """The ids of those sources that say something which the report had not read."""
     gone: dict[str, str] = field(default_factory=dict)
     """The title of each cited source that no longer exists, by URL."""
     gone_uncited: list[str] = field(default_factory=list)

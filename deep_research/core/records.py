@@ -42,6 +42,7 @@ Quote = tuple[int, int, int]
 """A quote is a passage's id, and where a sentence or row starts and ends in its text."""
 SomeRequest = TypeVar("SomeRequest", bound=Request)
 SomeFindings = TypeVar("SomeFindings", bound=Findings)
+REPORT_SCHEME = "report://"
 _PENDING = Message("claim_pending")
 
 
@@ -339,7 +340,9 @@ class Report:
     """The frontend's settings chose these. Unlike `options`, resuming brings them up to date."""
     token_budget: int | None = None
     sources: tuple[str, ...] = ()
-    """These addresses must be read, beside any search."""
+    """These addresses must be read, beside any search. One like report://ID lends its sources."""
+    borrows_private: bool = False
+    """An earlier report has lent it a private source."""
     instructions: str = ""
     """The instructions give the audience, tone and form."""
     reader: str = ""
@@ -367,6 +370,16 @@ class Report:
 
     def steps_of(self, run: Run) -> list[Step]:
         return [step for step in self.steps if step.run_id == run.id]
+
+    @property
+    def addresses(self) -> list[str]:
+        """Return the web addresses among the `sources`."""
+        return [url for url in self.sources if not url.startswith(REPORT_SCHEME)]
+
+    @property
+    def lenders(self) -> list[str]:
+        """Return the ids of the earlier reports among the `sources`."""
+        return [u.removeprefix(REPORT_SCHEME) for u in self.sources if u.startswith(REPORT_SCHEME)]
 
     @property
     def open_run(self) -> Run | None:

@@ -137,6 +137,12 @@ class RefreshRequest(Request):
     findings_type = RefreshFindings
 
     date: str
+    paths: list[str] = field(default_factory=list)
+    """The user has added or replaced these files and folders."""
+    sources: list[str] = field(default_factory=list)
+    """The user has added these addresses."""
+    digests: list[str] = field(default_factory=list)
+    """These tell the uploads from others of the same names."""
 
 
 @dataclass(frozen=True)

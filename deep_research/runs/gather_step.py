@@ -1,6 +1,6 @@
 """The step that gathers one section's evidence, for whichever run wants that."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from deep_research.core.records import SavedPassage, Section
@@ -17,8 +17,10 @@ from deep_research.research.gathering.web_sources import WebSources, keep_files
 from deep_research.research.parallel import COMPUTING, each
 from deep_research.research.passage_ranking import CANDIDATES, as_saved, best_passages
 from deep_research.runs.given_tables import files_with_tables
+from deep_research.runs.lent_sources import lent_sources
 from deep_research.runs.run_kind import Checkpoint
 from deep_research.runs.work import Work
+from deep_research.sources import kind_of_source
 from deep_research.store import ReportTransaction
 
 OpenSearch = Callable[[Context, EngineQueries, Section, bool], PassageSearch]
@@ -39,7 +41,8 @@ def gather_step(work: Work, section: Section, aim: str = "", searches: bool = Tr
     if work.offline:
         gathered = Gathered(quote_files(work, section))
     else:
-        gathered = research(work, section, open_search, aim, searches)
+        lent = lent_sources(work) if searches else {}
+        gathered = research(work, section, open_search, lent, aim, searches)
     # An earlier reading may have the same text under another id.
     known = {work.passages[number].text for number in section.evidence}
     found = [passage for passage in gathered.passages if passage.text not in known]
@@ -66,12 +69,18 @@ def research(
     work: Work,
     section: Section,
     open_search: OpenSearch,
+    stored: Mapping[str, str],
     aim: str = "",
     searches: bool = True,
     with_files: bool = True,
 ) -> Gathered:
-    """Research the section: in two conversations, if one could carry private words to the web."""
+    """Research the section: in two conversations, if one could carry private words to the web.
+
+    It also looks in the `stored` sources, whose ids are given by URL.
+    """
     report = work.report
+    private = {url: key for url, key in stored.items() if kind_of_source(url).is_private}
+    pages = {url: key for url, key in stored.items() if url not in private}
     wanted = replace(section, description=f"{aim} {section.description}".strip())
     engines = work.engines if searches else Engines(())
     engines = engines if with_files else engines.without_files
@@ -84,7 +93,7 @@ def research(
     )
     if uses_web:
         work.expect_pages()
-    is_private = privacy.is_private(report, work.passages.values())
+    is_private = bool(private) or privacy.is_private(report, work.passages.values())
     is_split = uses_web and is_private
     # An earlier release may have begun this step, with other prompts than today's. This is noted
     # for a split too, or its private queries would go to the web once the files were taken away.
@@ -92,6 +101,7 @@ def research(
     if not is_split:
         search = open_search(work.context, EngineQueries(work.context, engines), wanted, True)
         search.follows_links = not is_private
+        search.add_stored(stored)
         search.tables.offer_given(files.values())
         return Researcher(work.writer, search, wanted, languages).gather(sent)
 
@@ -102,6 +112,7 @@ def research(
         # This researcher sees private words, so nothing that it asks for may reach the web.
         queries = EngineQueries(work.context, engines.private, can_do_without=True)
         search = open_search(work.context, queries, wanted, True)
+        search.add_stored(stored)
         search.tables.offer_given(files.values())
         return Researcher(work.writer, search, wanted, languages).gather()
 
@@ -114,12 +125,13 @@ def research(
         queries = EngineQueries(own.context, own_engines, sent, can_do_without=not is_public)
         search = open_search(own.context, queries, about, is_public)
         search.follows_links = is_public
+        search.add_stored(pages if is_public else private)
         search.tables.offer_given(() if is_public else files.values())
         researchers.append(Researcher(own.writer, search, about, () if is_public else languages))
 
     public = work.seeing(privacy.public_report(report))
     add(public, engines.public, privacy.public_section(report, section, aim), True)
-    if engines.private.primary:
+    if engines.private.primary or private:
         add(work.seeing(report), engines.private, wanted, False)
     return sum(each(Researcher.gather, researchers), Gathered([]))
 

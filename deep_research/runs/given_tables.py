@@ -1,6 +1,6 @@
 """Finds the tables in the files and addresses that the user gave."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from deep_research.core.records import SavedPassage
 from deep_research.evidence import Document
@@ -9,7 +9,9 @@ from deep_research.evidence.tables import tables_of
 from deep_research.providers.files.search import LocalSearch
 from deep_research.research.gathering.web_sources import keep_files
 from deep_research.research.tables_at_hand import TablesAtHand, is_main_table, is_spreadsheet
+from deep_research.runs.lent_sources import lent_sources
 from deep_research.runs.work import Work
+from deep_research.sources import kind_of_source
 
 MOST_FILES = 12
 """This many spreadsheets are opened, and as many other files. A search finds the rest's tables."""
@@ -22,7 +24,21 @@ def files_with_tables(
     """Store the user's files that have tables, and return their ids as sources, by URL.
 
     Of many files, those that match the `aim` are taken. A `known` reading is not read again.
+    The files that earlier reports have lent are among them.
     """
+    return _lent_with_tables(work) | _own_with_tables(work, aim, known)
+
+
+def _lent_with_tables(work: Work) -> dict[str, str]:
+    if not work.report.borrows_private:
+        return {}
+    lent = lent_sources(work)
+    private = [url for url in lent if kind_of_source(url).is_private]
+    source = work.context.journal.source
+    return {url: lent[url] for url in _to_open(private) if _has_main_table(source(lent[url]))}
+
+
+def _own_with_tables(work: Work, aim: str, known: Mapping[str, str] | None) -> dict[str, str]:
     if not work.report.chosen.searches_files:
         return {}
 
@@ -60,6 +76,10 @@ def _likeliest(library: LocalSearch, aim: str) -> list[str]:
     if len(urls) > MOST_FILES:
         matching = [passage.url for passage, _ in library.index.search(aim, MATCHES)]
         urls = list(dict.fromkeys([*matching, *filter(is_spreadsheet, urls)]))
+    return _to_open(urls)
+
+
+def _to_open(urls: Sequence[str]) -> list[str]:
     spreadsheets = [url for url in urls if is_spreadsheet(url)]
     others = [url for url in urls if not is_spreadsheet(url)]
     # In the order of their names, a table has the same name in most of a report's conversations.

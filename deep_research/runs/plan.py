@@ -15,6 +15,7 @@ from deep_research.research.gathering import privacy
 from deep_research.research.model_calls import ModelCaller
 from deep_research.research.planning import PlanningInputs, plan, scout, with_public_briefs
 from deep_research.runs.given_tables import files_with_tables
+from deep_research.runs.lent_sources import lent_sources
 from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind, finish, new_step, why_stopped
 from deep_research.runs.work import Work
 from deep_research.sources import kind_of_source
@@ -65,12 +66,15 @@ def _plan(work: Work) -> Outline:
     own_planner = planner(work)
     web_sources = work.web_sources()
     addresses = [f"{page.title} ({page.url})" for page in web_sources.add_given()]
+    lent = {url: work.context.journal.source(key).title for url, key in lent_sources(work).items()}
+    lent_files = [title for url, title in lent.items() if kind_of_source(url).is_private]
+    addresses += [f"{t} ({url})" for url, t in lent.items() if not kind_of_source(url).is_private]
     page_ids = list(web_sources.source_ids.values())
     inputs = PlanningInputs(
         most_sections=(work.step.inputs or {})["most_sections"],
         feedback=work.run.request_as(PlanRequest).feedback,
         name_language=not report.sections and report.runs[0].request_as(PlanRequest).name_language,
-        source_names=[*addresses, *work.files()],
+        source_names=[*addresses, *lent_files, *work.files()],
         languages=work.languages(),
         given_ids=[*files_with_tables(work, report.topic).values(), *page_ids],
         snippets=scout(work.context, work.engine_queries),

@@ -63,7 +63,7 @@ class Refresh(Change):
         date = run.request_as(RefreshRequest).date
         work = work.seeing(replace(report, date=date, sections=in_order))
         if old is None:
-            return refresh_sources.read_step(work)
+            return refresh_sources.read_step(work, _accounted_for(report))
         if work.step.kind == "gather":
             return refresh_sources.search_step(work, _accounted_for(report))
         if work.step.kind == "write":

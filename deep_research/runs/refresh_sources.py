@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from deep_research.core.findings import RefreshFindings
 from deep_research.core.options import public_engines
@@ -22,10 +22,13 @@ from deep_research.research.gathering.source_changes import (
     NewPassageSearch,
     SourceToday,
     read_again,
+    says_more,
 )
 from deep_research.research.parallel import each
 from deep_research.runs import schema_1
 from deep_research.runs.gather_step import quote_files, research
+from deep_research.runs.lent_sources import lent_files, open_those_in_place
+from deep_research.runs.refresh_additions import added_files
 from deep_research.runs.refresh_history import findings_of
 from deep_research.runs.run_kind import Checkpoint
 from deep_research.runs.work import Work
@@ -36,11 +39,14 @@ OPENING = 500
 """So many characters of an earlier copy stand for a page's snippet."""
 
 
-def read_step(work: Work) -> Checkpoint:
-    """Read every source again, and move each section onto what was read."""
+def read_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
+    """Read every source again, and move each section onto what was read.
+
+    What the `earlier` runs read is not new.
+    """
     sections, readings, changes = work.report.sections, work.readings, _Changes(work)
     known = _to_read(work, changes.used)
-    outcomes = each(partial(read_again, work.context, work.readers), known)
+    outcomes = each(_reader(work), known)
     for url, now in zip((source.url for source in known), outcomes, strict=True):
         if isinstance(now, str):
             changes.compare(url, now)
@@ -56,7 +62,8 @@ def read_step(work: Work) -> Checkpoint:
         if not new.say_the_same
     }
     shaken = [old.id for old, copy in pairs if _has_lost_ground(readings, old, copy)]
-    found = replace(changes.found, moves=moves, shaken=shaken)
+    altered = _with_news(work, changes.found, earlier)
+    found = replace(changes.found, altered=altered, moves=moves, shaken=shaken)
 
     def checkpoint(transaction: ReportTransaction) -> None:
         transaction.set_run(work.run.id, findings=found)
@@ -65,6 +72,43 @@ def read_step(work: Work) -> Checkpoint:
                 transaction.save_section(copy)
 
     return checkpoint
+
+
+def _reader(work: Work) -> Callable[[SearchResult], str | Message]:
+    """Return a function that gives the id of a source as it is today, or why it can't be read."""
+    lent = set(lent_files(work))
+    in_place = open_those_in_place(work, sorted(lent))
+    lent_readers = replace(work.readers, files=lambda: in_place)
+
+    def read(known: SearchResult) -> str | Message:
+        last = work.readings.ids.get(known.url)
+        if known.url not in lent:
+            return read_again(work.context, work.readers, known, last)
+        # The report has its own copy, which outlasts the lender and its files.
+        now = read_again(work.context, lent_readers, known, last)
+        return last if last and isinstance(now, Message) else now
+
+    return read
+
+
+def _with_news(work: Work, found: RefreshFindings, earlier: Sequence[Run]) -> list[str]:
+    """Return the ids of the readings that say something which the `earlier` runs had not read."""
+    known, source = _read_by(work, earlier), work.context.journal.source
+    return [
+        source_id
+        for url, source_id in found.read.items()
+        if source_id not in known[url]
+        and url not in found.whole
+        and says_more(source(source_id), [*map(source, known[url])])
+    ]
+
+
+def _read_by(work: Work, runs: Sequence[Run]) -> dict[str, list[str]]:
+    """Return the ids of the readings that the runs made, by URL."""
+    known: dict[str, list[str]] = defaultdict(list)
+    for url, source_id in work.store.sources.read_by(work.report.id, [run.id for run in runs]):
+        known[url].append(source_id)
+    return known
 
 
 class _Changes:
@@ -88,7 +132,6 @@ class _Changes:
             own = before.passages
         if not (older := [passage for passage in own if passage.source_id != source_id]):
             return
-        self.found.altered.append(source_id)
         # A page that the report cites in its short form too has really been cut.
         if kind_of_source(url).may_show_a_teaser and len(older) == len(own):
             last = readings.ids.get(url)
@@ -119,7 +162,7 @@ def _to_read(work: Work, used: Mapping[str, Sequence[SavedPassage]]) -> list[Sea
 
     The addresses that it was given but could not read are tried again too.
     """
-    known = {url: SearchResult(url, "", "") for url in work.report.sources}
+    known = {url: SearchResult(url, "", "") for url in work.report.addresses}
     for url, source_id in sorted(work.readings.ids.items()):
         known[url] = SearchResult(url, "", "")
         if source_id and url not in used and not _is_private(url):
@@ -191,9 +234,6 @@ def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
         # An engine may still have its copy of a page that has gone.
         read = findings.read | dict.fromkeys([*findings.gone, *findings.gone_uncited], GONE[0])
         web_sources = FreshWebSources(context, work.readers.pages, read) if reads_pages else None
-        if web_sources:
-            public = [key for url, key in findings.read.items() if not _is_private(url)]
-            web_sources.add_known(key for key in findings.altered if key in public)
         cited = [n for claim in before.section(section.id).claims for n in claim.passage_ids]
         moved = dict.fromkeys(new for old in cited for new in findings.moves.get(old, ()))
         # A changed result needs no judging, and its query may hold private words.
@@ -209,7 +249,10 @@ def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
         news = list(filter(unread, found))
         section = replace(section, evidence=())  # A brief quotes all of its evidence.
     else:
-        kept = research(work, section, open_search, with_files=with_files).passages
+        with_news = set(findings.altered)
+        stored = {url: key for url, key in findings.read.items() if key in with_news}
+        stored |= added_files(work, section, earlier)
+        kept = research(work, section, open_search, stored, with_files=with_files).passages
         had = [_values(work.passages[number]) for number in section.evidence]
         found = news = [p for p in kept if not p.result or _values(p) not in had]
 
@@ -231,13 +274,11 @@ def _unread_parts(
     work: Work, before: Report, earlier: Sequence[Run]
 ) -> Callable[[SavedPassage], list[str]]:
     """Return a function that gives those of a passage's sentences that are new to the report."""
-    known: dict[str, list[str]] = defaultdict(list)
-    for url, source_id in work.store.sources.read_by(work.report.id, [run.id for run in earlier]):
-        known[url].append(source_id)
+    known = _read_by(work, earlier)
     # A passage that was lost counts as new wherever it turns up.
     evidence, lost = {n for s in before.sections for n in s.evidence}, findings_of(work.run).lost
     saved = work.readings.saved
-    gathered = KnownText(saved[number].text for number in sorted(evidence - lost))
+    gathered = cache(lambda: KnownText(saved[number].text for number in sorted(evidence - lost)))
     intact = {saved[n].url for n in evidence} - {saved[n].url for n in lost}
     read_now, unsaved = findings_of(work.run).read, intact - known.keys()
     presumed = schema_1.presumed_unchanged(work.context.journal, read_now, unsaved, before.date)
@@ -251,6 +292,6 @@ def _unread_parts(
     def unread(passage: SavedPassage) -> list[str]:
         if passage.source_id in known[passage.url] or passage.url in findings_of(work.run).gone:
             return []
-        return [part for part in said_at(passage.url).lacks(passage.text) if gathered.lacks(part)]
+        return [part for part in said_at(passage.url).lacks(passage.text) if gathered().lacks(part)]
 
     return unread

@@ -1,7 +1,11 @@
 """Changes a completed report. Each change is a run, and adds a version if it ends well."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
+from deep_research.core.locales import path_text
 from deep_research.core.options import MAX_SECTIONS, MAX_TEXT, MAX_TITLE, MAX_TOPIC
 from deep_research.core.records import Report, Section, Status
 from deep_research.core.requests import (
@@ -20,7 +24,7 @@ from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.research.gathering.privacy import is_private, typed_part
-from deep_research.service import inputs
+from deep_research.service import added_sources, inputs, uploads
 from deep_research.service.backend import Backend
 from deep_research.service.run_control import is_under_way, start_run
 from deep_research.store import ReportTransaction
@@ -157,8 +161,26 @@ def restore_version(backend: Backend, report_id: str, version: int) -> Report:
     return transaction.report
 
 
-def refresh_report(backend: Backend, report_id: str) -> Report:
-    request = RefreshRequest(inputs.today())
+def refresh_report(
+    backend: Backend,
+    report_id: str,
+    paths: Sequence[str] | None,
+    sources: Sequence[str] | None,
+    documents: Sequence[uploads.Upload],
+) -> Report:
+    settings, report = backend.reload_settings(), backend.load(report_id)
+    given = added_sources.check_sources(backend, report, sources)
+    listed = [paths] if isinstance(paths, str | PurePath) else paths or ()
+    allowed = [inputs.document_path(str(path), settings, backend.any_path) for path in listed]
+    earlier = report.chosen.search_api_config.paths
+    allowed, replacements = uploads.split_replacements(settings, allowed, earlier)
+    files = uploads.destinations(settings, report.id, [*replacements, *documents], earlier)
+    request = RefreshRequest(
+        inputs.today(),
+        [*allowed, *map(path_text, files)],
+        list(given.addresses),
+        [hashlib.sha256(data).hexdigest() for data in files.values()],
+    )
     with backend.transaction(report_id) as transaction:
         if not is_under_way(transaction.report, request):
             require_completed(transaction.report)
@@ -167,7 +189,11 @@ def refresh_report(backend: Backend, report_id: str) -> Report:
             stopped = transaction.report.open_run
             if stopped and isinstance(stopped.request, EditRequest) and stopped.request.texts:
                 raise inputs.refusal(Message("refresh_after_edit"), "Call retry_change.")
+            added_sources.add_files(transaction, request.paths)
+            added_sources.add_sources(transaction, given)
             start_run(backend, transaction, request, transaction.report.sections)
+            # This comes last, so that a refresh that is refused replaces nothing.
+            uploads.write(files)
     return transaction.report
 
 

@@ -18,7 +18,7 @@ from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.research import budget
-from deep_research.service import inputs, uploads
+from deep_research.service import added_sources, inputs, uploads
 from deep_research.service.backend import Backend
 
 _CREATING = threading.Lock()
@@ -46,9 +46,11 @@ def create_report(
     backend: Backend, report_id: str, spec: ReportSpec, options: Mapping[str, Any] | None
 ) -> None:
     """Save a new report, and start its planner unless the spec gives the sections."""
-    report = build_report(backend, report_id, spec, options)
+    report = build_report(backend, report_id, replace(spec, sources=None), options)
+    given = added_sources.check_sources(backend, report, spec.sources)
     budget.check(report, planning=not spec.sections)
     with backend.dispatcher.creating(report) as transaction:
+        added_sources.add_sources(transaction, given)
         if not spec.sections:
             # Chinese is told by its script, and an English prompt pulls a model towards English.
             unsure = inputs.is_auto_language(spec.language) and not report.language.startswith("zh")

@@ -130,7 +130,8 @@ def _writers_tokens(report: Report) -> Tokens:
     options, effort, count = report.chosen, report.effort, len(report.sections)
     researched = sum(section.research for section in report.sections)
     # Private sources are researched apart, so that none of their words reaches a web search.
-    researchers = 2 if options.searches_private_sources and options.web_engines else 1
+    has_private = options.searches_private_sources or report.borrows_private
+    researchers = 2 if has_private and options.web_engines else 1
     turns = effort.rounds + effort.reading_turns
     reading = min(ROOM_PER_READING, effort.evidence // 2)
     shown = round(effort.evidence * (1 + INTRODUCTION_SHARE)) + READINGS * reading + RESULTS_ROOM

@@ -26,7 +26,7 @@ from deep_research.core.options import (
     layered,
     parse,
 )
-from deep_research.core.records import Report, Section
+from deep_research.core.records import REPORT_SCHEME, Report, Section
 from deep_research.core.settings import Settings, variable
 from deep_research.errors import InputError, UnknownReportError
 from deep_research.evidence.addresses import page_identity, tidy_url
@@ -110,7 +110,7 @@ def depth(given: str | None) -> Depth:
     raise InputError(Message("unknown_depth", choices=choices))
 
 
-def sources(given: object, options: Options) -> tuple[str, ...]:
+def sources(given: object, options: Options, may_borrow: bool = False) -> tuple[str, ...]:
     """Return the addresses, with each page once.
 
     Only the worker knows the network, so it decides whether each may be read.
@@ -120,8 +120,16 @@ def sources(given: object, options: Options) -> tuple[str, ...]:
         raise InputError(Message("sources_not_a_list", most=MAX_SOURCES))
     if listed and options.writer_provider == EXTRACTIVE:
         raise InputError(Message("sources_offline"))
-    urls = [_address(url, place) for place, url in enumerate(listed, 1)]
+    urls = [_lender(url) or _address(url, place) for place, url in enumerate(listed, 1)]
+    if not may_borrow and any(map(_lender, urls)):
+        raise InputError(Message("cannot_borrow"))
     return tuple({page_identity(url): url for url in urls}.values())
+
+
+def _lender(given: object) -> str | None:
+    """Return report://ID in its usual form, if that is what was given."""
+    url = one_line(given).strip("<>\"'").lower() if isinstance(given, str) else ""
+    return url.rstrip("/") if url.startswith(REPORT_SCHEME) and url != REPORT_SCHEME else None
 
 
 def _address(given: object, place: int) -> str:

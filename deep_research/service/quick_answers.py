@@ -13,7 +13,7 @@ from deep_research.evidence.text import one_line, shorten
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.research import budget
-from deep_research.service import creation, inputs, listing
+from deep_research.service import added_sources, creation, inputs, listing
 from deep_research.service.backend import Backend
 from deep_research.service.default_options import default_options
 from deep_research.service.run_control import resume_run
@@ -54,7 +54,8 @@ def answer_once(
     """Start the answer to the spec's topic with a form's uploads, unless the report exists."""
 
     def create(with_paths: Mapping[str, Any]) -> None:
-        _start(backend, _build(backend, report_id, spec, with_paths))
+        report = _build(backend, report_id, replace(spec, sources=None), with_paths)
+        _start(backend, report, spec.sources)
 
     creation.create_once(backend, report_id, options, documents, create)
 
@@ -83,9 +84,11 @@ def _build(
     return replace(report, title=shorten(one_line(question), MAX_TITLE), sections=(section,))
 
 
-def _start(backend: Backend, report: Report) -> None:
+def _start(backend: Backend, report: Report, sources: Sequence[str] | None = None) -> None:
+    given = added_sources.check_sources(backend, report, sources)
     budget.check(report, planning=False)
     with backend.dispatcher.creating(report) as transaction:
+        added_sources.add_sources(transaction, given)
         transitions.begin(transaction, QuickAnswerRequest())
 
 

@@ -277,9 +277,20 @@ class ReportService:
         """Add a version equal to an earlier one. Those in between stay, so this can be undone too."""
         return self._view(changes.restore_version(self._backend, report_id, version))
 
-    def refresh_report(self, report_id: str) -> ReportView:
-        """Read the sources and search again. It adds a version only if that changes something."""
-        return self._view(changes.refresh_report(self._backend, report_id))
+    def refresh_report(
+        self,
+        report_id: str,
+        paths: Sequence[str] | None = None,
+        sources: Sequence[str] | None = None,
+        documents: Sequence[Upload] = (),
+    ) -> ReportView:
+        """Read the sources and search again. It adds a version only if that changes something.
+
+        The report keeps any more files, addresses and uploads that it is given. A file or upload
+        with the name of an earlier upload replaces that.
+        """
+        report = changes.refresh_report(self._backend, report_id, paths, sources, documents)
+        return self._view(report)
 
     def import_edits(self, report_id: str) -> ReportView:
         """Take the changes that were made by hand to the report's file in, as a version."""

@@ -49,6 +49,7 @@ def rewrite_report(
         date=original.date,
         reader=original.reader,
         depth=original.depth,
+        borrows_private=original.borrows_private,
         options=original.options,
         defaults=original.defaults,
         token_budget=original.token_budget,

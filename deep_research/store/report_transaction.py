@@ -1,7 +1,7 @@
 """Changes one report, inside a transaction."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -103,6 +103,22 @@ class ReportTransaction:
             columns = [own.get(field.name, field) for field in fields]
             originals = table.select(*columns).where(table.report_id == original_id)
             table.insert_from(originals, fields).as_rowcount().execute(self._db)
+
+    def borrow_sources(self, lender_id: str, source_ids: Collection[str]) -> bool:
+        """Copy another report's sources, and tell whether it still had them all.
+
+        The report's next run counts as their reader. Its own reading of a URL stays if it is later.
+        """
+        fields = SourceRow._meta.sorted_fields
+        values = {"report_id": self.report.id, "run_id": len(self.report.runs) + 1, "lent": True}
+        columns = [pw.Value(values[f.name]) if f.name in values else f for f in fields]
+        copied = 0
+        for batch in pw.chunked(source_ids, 100):
+            these = (SourceRow.report_id == lender_id) & SourceRow.id.in_(batch)
+            query = SourceRow.insert_from(SourceRow.select(*columns).where(these), fields)
+            query.on_conflict_ignore().as_rowcount().execute(self._db)
+            copied += SourceRow.select().where(these).count(self._db)
+        return copied == len(source_ids)
 
     def unused_section_id(self) -> int:
         """Return an id that no version has, since a removed section may be restored."""

@@ -92,6 +92,13 @@ class Sources:
         with self._database.connection() as db:
             return dict(query.tuples().execute(db))
 
+    def lent(self, report_id: str) -> set[str]:
+        """Return the URLs of the sources that earlier reports have lent."""
+        query = SourceRow.select(SourceRow.url)
+        query = query.where((SourceRow.report_id == report_id) & SourceRow.lent)
+        with self._database.connection() as db:
+            return {url for (url,) in query.tuples().execute(db)}
+
     def read_by(self, report_id: str, run_ids: Collection[int]) -> list[tuple[str, str]]:
         """Return the URL and id of each source that one of the runs was the first to read."""
         query = SourceRow.select(SourceRow.url, SourceRow.id).where(

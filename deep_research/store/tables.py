@@ -75,6 +75,7 @@ class ReportRow(pw.Model):
     defaults = JsonText()
     token_budget = pw.BigIntegerField(null=True)
     sources = JsonText()
+    borrows_private = pw.BooleanField()
     instructions = StorableText()
     reader = StorableText()
     words = pw.IntegerField(null=True)
@@ -166,6 +167,8 @@ class SourceRow(pw.Model):
     paper = JsonText()
     run_id = pw.IntegerField()
     """This is the run that first read the source."""
+    lent = pw.BooleanField(default=False)
+    """The row is a copy of an earlier report's."""
     read_at = pw.DoubleField()
     content = pw.BlobField()
     """This is the whole document as JSON, compressed with zlib."""

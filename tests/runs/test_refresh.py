@@ -92,7 +92,7 @@ def test_a_passage_is_judged_once(harbour):
         harbour.refresh()
         asked = [call.text for call in harbour.world.calls[calls:] if call.is_model]
         assert any(map(PASSAGE.search, asked)) == judged
-    assert len(asked) == 4  # Each section gives its queries, and may then read on.
+    assert len(asked) == 2  # Each section only gives its queries.
 
 
 def test_an_engines_copy_and_the_page_itself_are_the_same(install, world):
@@ -103,10 +103,53 @@ def test_an_engines_copy_and_the_page_itself_are_the_same(install, world):
 
     world.hook = same_queries
     report_id = install.research().report_id
-    written = len(world.of("prose"))
+    world.calls.clear()
     install.service.refresh_report(report_id)
     assert install.finish(report_id).version == 1
-    assert world.of("page") and len(world.of("prose")) == written
+    assert world.of("page") and all(is_research(call) for call in world.calls if call.is_model)
+    assert not any(PASSAGE.search(call.text) for call in world.calls)
+
+
+@pytest.mark.parametrize(("keeps", "searches"), [(False, 2), (True, 17)])
+def test_searching_goes_on_only_while_the_model_keeps_something(install, world, keeps, searches):
+    report_id = install.research(
+        sections=[{"title": "Cost"}], options={"search_api": "tavily"}, depth="deep"
+    ).report_id
+
+    def insatiable(call):
+        if not is_research(call):
+            return None
+        keep = [int(number) for number, _ in PASSAGE.findall(call.last)[:1] if keeps]
+        queries = [f"storage news {len(call.body['messages'])} {n}" for n in range(5)]
+        return Reply(json.dumps({"queries": queries, "keep": keep}))
+
+    world.hook = insatiable
+    world.calls.clear()
+    install.service.refresh_report(report_id)
+    install.finish(report_id)
+    assert len(world.of("tavily")) == searches
+
+
+def test_news_far_from_what_is_cited_is_found_with_no_help_from_a_search(install, world):
+    filler = [f"# Berth {n}\n\nThe ferry berth {n} lies by the ferry quay. " * 9 for n in range(60)]
+    harbour = Harbour(install, None, "\n\n".join([FEE, *filler]))
+    news = "After a long and stormy debate in the town hall, no ferry runs in winter."
+    harbour.put("fee", "\n\n".join([FEE, *filler, f"# Notice\n\n{news}"]))
+    world.hook = lambda c: Reply({"results": []}) if c.kind == "tavily" else harbour.answer(c)
+    world.calls.clear()
+    harbour.refresh()
+    assert any(news in call.text for call in world.of("prose"))
+
+
+@pytest.mark.parametrize(
+    "now", ["The fee is 300 MW.", "The fee is +300 mW.", "The fee is 3 00 mW."]
+)
+def test_the_least_change_to_a_cited_page_is_checked(install, world, now):
+    harbour = Harbour(install, None, "The fee is 300 mW.")
+    harbour.put("fee", now)
+    world.calls.clear()
+    harbour.refresh()
+    assert any(now in call.text for call in world.calls if is_check(call))
 
 
 def test_a_new_passage_counts_only_if_the_model_keeps_it(harbour):

@@ -1,5 +1,6 @@
 """The command that brings a completed report up to date."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,10 +18,13 @@ app = typer.Typer()
 @app.command()
 def refresh(
     report_id: ReportId,
+    docs: list[Path] | None = None,
+    source: Annotated[list[str] | None, typer.Option(metavar="URL")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q")] = False,
 ) -> None:
     with ReportService() as service:
-        before = service.refresh_report(report_id).version
+        paths = [str(path) for path in docs or ()]
+        before = service.refresh_report(report_id, paths, source).version
         report = waiting.await_change(service, report_id, quiet)
         last = service.get_changes(report_id).last_refresh
         # Under `quiet` too, where silence would mean that the report is up to date.

@@ -3,14 +3,17 @@
 import streamlit as st
 
 from deep_research.core.records import ACTIVE
+from deep_research.evidence.reading import SUFFIXES
 from deep_research.frontends.dashboard import autosave
 from deep_research.frontends.dashboard.fragments import REFRESH_SECONDS, fragment
 from deep_research.frontends.dashboard.reading_context import ASKED, ReadingContext
 from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import attempt, go, message_text, t
+from deep_research.frontends.dashboard.uploads import UploadField
 from deep_research.service.report_page import OpenChange
 from deep_research.service.views import Answer
 
+ADDRESSES = "more-addresses"
 HIDDEN = "hidden"
 """The stopped run whose notice the user has dismissed is saved under this name."""
 
@@ -101,8 +104,17 @@ def _hide() -> bool:
 
 
 def refresh(context: ReadingContext) -> None:
+    files = UploadField(context.id, "more-documents")
+    with st.expander(t("read.add_sources")):
+        files.draw(t("read.add_documents"), sorted(SUFFIXES))
+        addresses = ""
+        if not context.page.offline:
+            addresses = autosave.text_area(context.id, ADDRESSES, t("read.add_addresses"))
     with st.container(horizontal=True, vertical_alignment="center"):
         show("reading.refreshing", context.service.get_changes(context.id).last_refresh)
         if context.button(t("read.refresh"), "refresh", icon=":material/refresh:"):
             with context.changing():
-                context.service.refresh_report(context.id)
+                context.service.refresh_report(context.id, None, addresses.split(), files.uploads())
+                # The report has them now, even if the refresh stops.
+                files.clear()
+                autosave.forget(context.id, ADDRESSES)

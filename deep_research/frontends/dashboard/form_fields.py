@@ -39,6 +39,7 @@ MORE_OPTIONS = (
     "wishes",
     "words",
     "must_read",
+    "lenders",
     "paths",
     "token_budget",
     "max_tokens",

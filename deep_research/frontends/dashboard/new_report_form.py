@@ -17,7 +17,7 @@ from deep_research.core.options import (
     combine,
     public_engines,
 )
-from deep_research.core.records import Report
+from deep_research.core.records import REPORT_SCHEME, Report
 from deep_research.core.requests import PlanRequest
 from deep_research.errors import InputError
 from deep_research.evidence.language import detect_language
@@ -40,6 +40,8 @@ RANGES = {
     "max_results": (1, 20),
     "max_tokens": (16, 393_216),
 }
+LENDERS_OFFERED = 100
+"""An older report can be named among the addresses."""
 Values = dict[str, Any]
 """This maps each field's name to what is filled in."""
 
@@ -132,7 +134,7 @@ def _start(
     options = options | given(limits | {"search_api_config": given(config)})
     wishes = {
         "token_budget": values["token_budget"],
-        "sources": values["must_read"].split(),
+        "sources": [*values["must_read"].split(), *values["lenders"]],
         "instructions": values["wishes"],
         "words": values["words"],
     }
@@ -161,7 +163,8 @@ def _exposes_title(earlier: Report, has_documents: bool) -> bool:
     It is kept from the web only while the report has documents, or a section with a public brief.
     """
     has_briefs = any(section.public_brief is not None for section in earlier.sections)
-    return earlier.chosen.searches_private_sources and not (has_documents or has_briefs)
+    is_private = earlier.chosen.searches_private_sources or earlier.borrows_private
+    return is_private and not (has_documents or has_briefs)
 
 
 def _segments(form: Form, name: str, labels: dict[str, str], empty: Any, **options: Any) -> Any:
@@ -191,7 +194,24 @@ def _wishes(form: Form) -> Values:
         wishes = form.line("wishes", t("wishes.example"))
     with right:
         words = form.line("words")
-    return {"wishes": wishes, "words": words, "must_read": form.area("must_read", height=68)}
+    must_read = form.area("must_read", height=68)
+    return {"wishes": wishes, "words": words, "must_read": must_read, "lenders": _lenders(form)}
+
+
+def _lenders(form: Form) -> list[str]:
+    """Offer the completed reports, and return the addresses of those whose sources are wanted."""
+    reports = form.service.list_reports(status="completed", limit=LENDERS_OFFERED)
+    titles = {report.report_id: f"{report.title} ({report.report_id})" for report in reports}
+
+    def draw(key: str, value: list[str]) -> list[str]:
+        listed = [report_id for report_id in value if report_id in titles]
+        hint = t("lenders.none")
+        return st.multiselect(
+            t("lenders"), titles, listed, titles.__getitem__, key, placeholder=hint
+        )
+
+    chosen = form.field("lenders", [], draw) if titles else []
+    return [REPORT_SCHEME + report_id for report_id in chosen]
 
 
 def _search(form: Form) -> Values:

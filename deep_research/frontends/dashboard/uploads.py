@@ -80,6 +80,10 @@ class UploadField:
         """Return the files that were drawn."""
         return [(name, read_file(self._path(stored))) for name, stored in self.listed]
 
+    def clear(self) -> None:
+        with self._own_change():
+            self._save_list([])
+
     def _saved(self) -> list[list[str]]:
         saved = autosave.get(self._form, self._name, [])
         return [entry for entry in saved if self._path(entry[1]).exists()]
@@ -98,8 +102,7 @@ class UploadField:
         for name, data in files:
             stored = hashlib.sha256(name.encode(errors="replace") + data).hexdigest()[:16]
             write_atomically(self._path(stored), data)
-            if [name, stored] not in listed:
-                listed.append([name, stored])
+            listed = [*(entry for entry in listed if entry[0] != name), [name, stored]]
         self._save_list(listed)
 
     def _remove(self, stored: str) -> None:

@@ -85,7 +85,7 @@ class Tools:
         ] = None,
         sources: Annotated[
             list[str] | None,
-            Field(description="Web addresses that must be read, beside any search."),
+            Field(description="Web addresses that must be read. report://ID lends its sources."),
         ] = None,
         instructions: Annotated[
             str | None, Field(description="Audience, tone and form, in the user's words.")
@@ -310,13 +310,23 @@ class Tools:
             report_id or None, question, search, options, watch=Notifier(context)
         )
 
-    def refresh_report(self, report_id: ReportId) -> ReportView:
+    def refresh_report(
+        self,
+        report_id: ReportId,
+        paths: Annotated[
+            list[str] | None,
+            Field(description="More files or folders. One named like an upload replaces it."),
+        ] = None,
+        sources: Annotated[
+            list[str] | None, Field(description="More web addresses, or report://ID.")
+        ] = None,
+    ) -> ReportView:
         """Bring a completed report up to date: read its sources and search again, as of today.
 
         Only what the evidence changes is rewritten; with no change, `version` stays. Returns at
         once. Call get_report with wait_seconds=45 until it is completed again, then get_changes.
         """
-        return self._service().refresh_report(report_id)
+        return self._service().refresh_report(report_id, paths, sources)
 
     def rewrite_report(
         self,

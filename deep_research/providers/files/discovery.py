@@ -6,6 +6,8 @@ import stat
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from deep_research.core.locales import locate, path_text
 from deep_research.errors import UnreadableError
@@ -80,6 +82,23 @@ def find_files(paths: Sequence[str], ignored: Container[str] = ()) -> list[File]
 
 def roots(paths: Sequence[str]) -> list[Path]:
     return [_real(locate(name)) for name in paths]
+
+
+def is_among(url: str, paths: Sequence[str]) -> bool:
+    """Tell whether the URL is that of a file which exists, and is one of the paths or inside one."""
+    if not url.startswith("file:"):
+        return False
+    path = path_of(url)
+    return any(map(path.is_relative_to, roots(paths))) and os.path.lexists(path)
+
+
+def path_of(url: str) -> Path:
+    return Path(url2pathname(urlsplit(url).path))
+
+
+def is_in_place(path: Path) -> bool:
+    """Tell whether a file is there, and not a link that could lead anywhere."""
+    return _real(path) == path and os.path.isfile(path)  # noqa: PTH113
 
 
 def read_file(path: Path) -> Document:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from deep_research.core.conversation import Turn
-from deep_research.core.options import MAX_TITLE
+from deep_research.core.options import MAX_TITLE, public_engines
 from deep_research.core.records import SavedPassage, Section
 from deep_research.errors import ResearchError
 from deep_research.evidence.text import count_tokens, one_line, shorten
@@ -36,6 +36,8 @@ MOST_PHRASES, MOST_NOTES, MOST_READ = 20, 12, 5
 MOSTLY_READ = 0.7
 REPLY_TOKENS = 250
 INSTRUCTION_TOKENS = 700
+PROBES, SEARCHES_PER_PROBE = 2, 4
+"""A refresh first sends one query for every four that a section may send, and at most two."""
 
 
 @dataclass(frozen=True)
@@ -97,14 +99,24 @@ class Researcher:
         title = self._section.title
         first = Wanted(sent) if sent or not self._rounds_left else self._first_turn()
         wanted = replace(first, phrases=[*first.phrases, f"{title} {self._section.description}"])
+        kept_before_round = 0
         while wanted and not self._has_ended:
             self._context.journal.show_questions(self._open)
+            if wanted.queries:
+                kept_before_round = len(set(self._kept))
             new = self._look(wanted)
             is_settled = self._search.since or not (self._open or self._outcome.failures)
             if not new and not self._may_ask and is_settled:
                 break
+            is_in_vain = (
+                not new and not self._outcome.failures and (wanted.queries or not self._kept)
+            )
+            if self._search.since and is_in_vain:
+                break
             try:
                 wanted = self._turn(new)
+                if self._search.since and len(set(self._kept)) == kept_before_round:
+                    wanted = self._without_searches(wanted)
             except ResearchError as error:
                 if not isinstance(error, OverBudgetError):
                     self._context.warn(Message("fewer_rounds", cause=error.message))
@@ -122,6 +134,25 @@ class Researcher:
         if self._caller.refused and not passages:
             self._caller.forget_refusals()
         return Gathered(passages, tuple(self._open), self._suggestion)
+
+    def _without_searches(self, wanted: Wanted) -> Wanted:
+        """End a refresh's searching, after a round of which the model kept nothing.
+
+        It gets one more turn, since it may want to read on in a new source before it keeps any.
+        """
+        if self._rounds_left or self._reading_turns_left > 1:
+            self._rounds_left, self._reading_turns_left = 0, 1
+        return replace(wanted, queries=())
+
+    @property
+    def _queries_allowed(self) -> int:
+        """Return how many queries the next round may have."""
+        report = self._context.report
+        usual = report.chosen.number_of_queries if self._rounds_left else 0
+        if self._search.since and not self._tried and public_engines(self._search.engine_names):
+            probes = max(usual * report.effort.rounds // SEARCHES_PER_PROBE, 1)
+            return min(usual, probes, PROBES)
+        return usual
 
     def _keep_last_results(self, wanted: Wanted) -> None:
         """Keep the results that the model ended on, and run the SQL of its very last turn.
@@ -231,7 +262,7 @@ class Researcher:
         described = self._search.tables.describe(untold, room // 3)
         self._describing = [*told, *untold] if described else told
 
-        queries = self._context.report.chosen.number_of_queries if self._rounds_left else 0
+        queries = self._queries_allowed
         said = " ".join(sentences_of(self._section.text or "")) if self._search.since else ""
         built = prompt(
             "gather",
@@ -302,9 +333,8 @@ class Researcher:
         tried = set(map(str.casefold, self._tried))
         queries = lines_in(said.get("queries"), MOST_PHRASES, LONGEST_QUERY)
         queries = [query for query in queries if query.casefold() not in tried]
-        most = self._context.report.chosen.number_of_queries if self._rounds_left else 0
         return Wanted(
-            queries[:most],
+            queries[: self._queries_allowed],
             lines_in(said.get("find"), MOST_PHRASES, LONGEST_QUERY),
             _named(said.get("read"), asked)[:MOST_READ],
             numbers_in(said.get("pages"))[:MOST_READ],

@@ -1,6 +1,6 @@
 """Finds passages for one researcher: by searching, in what is at hand, and by reading on."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
@@ -13,6 +13,7 @@ from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import is_wanted
 from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
+from deep_research.research.gathering.stored_passages import StoredPassages, shared
 from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import (
@@ -27,6 +28,7 @@ from deep_research.research.tables_at_hand import TablesAtHand
 from deep_research.sources import kind_of_source
 
 ROOM_PER_QUERY, ROOM_PER_PHRASE, ROOM_PER_READING, LEAST_ROOM = 1200, 700, 4000, 2000
+ROOM_FOR_STORED = 3000
 """These are in tokens. A passage has about 250."""
 LINKS = 2
 """Reading on from a passage also reads this many of the pages that it links to."""
@@ -74,6 +76,7 @@ class PassageSearch:
             self.tables.offer_given(web_sources.source_ids[page.url] for page in self._given)
         self._among_given = GrowingIndex()
         self._among_all = GrowingIndex()
+        self._stored: list[StoredPassages] = []
         self._rankings: list[Ranking] = []
         self.source = cache(context.journal.source)
         self._passages_of = cache(self._split)
@@ -89,6 +92,20 @@ class PassageSearch:
     @property
     def unread(self) -> Sequence[Message]:
         return self._web_sources.unread if self._web_sources else ()
+
+    def add_stored(self, source_ids: Mapping[str, str]) -> None:
+        """Look in these sources too, whose ids are given by URL. They have turns of their own."""
+
+        def passages() -> Iterable[SavedPassage]:
+            for _, source_id in sorted(source_ids.items()):
+                document = self._context.journal.source(source_id)
+                with COMPUTING:
+                    own = passages_of(document, source_id)
+                yield from filter(self._is_worth_showing, own)
+
+        if source_ids:
+            key = self._context.report.id, self.since, frozenset(source_ids.values())
+            self._stored.append(shared(key, passages))
 
     def look(
         self, wanted: Wanted, shown: Iterable[SavedPassage], refused: Collection[str]
@@ -113,6 +130,7 @@ class PassageSearch:
             rankings += self._behind_links(passage)
         seen += (passage.text for passage in following)
         room = len(wanted.queries) * ROOM_PER_QUERY + len(wanted.phrases) * ROOM_PER_PHRASE
+        room += len(self._stored) * ROOM_FOR_STORED
         room = min(max(room, LEAST_ROOM), self._context.report.effort.evidence)
         rankings = [list(unseen(ranking)) for ranking in rankings]
         with COMPUTING:
@@ -122,6 +140,7 @@ class PassageSearch:
     def unmatched(self, phrases: Sequence[str]) -> list[str]:
         """Return those of the phrases, which have been looked up, that nothing at hand matches."""
         in_files = self._engine_queries.found_in_files
+        phrases = [p for p in phrases if not any(stored.matches(p) for stored in self._stored)]
         with COMPUTING:
             return [p for p in phrases if p not in in_files and not self._among_all.matches(p)]
 
@@ -152,8 +171,9 @@ class PassageSearch:
             as_saved(r, engine_queries.source_ids) for r in engine_queries.passages[before:]
         ]
         aims = list(dict.fromkeys([*wanted.queries, *wanted.phrases]))
+        stored = [ranking for own in self._stored if aims for ranking in own.rank(aims)]
         if not web_sources or not aims:
-            return in_files
+            return [*stored, *in_files]
         web_sources.add(results)
         documents = web_sources.documents
         with COMPUTING:
@@ -161,7 +181,8 @@ class PassageSearch:
             given = self._among_given.rank(self._given, aims) if self._given else []
             at_hand = self._among_all.rank(documents, aims) if documents else []
         ids = web_sources.source_ids
-        return [*(as_saved(r, ids) for r in given), *in_files, *(as_saved(r, ids) for r in at_hand)]
+        first = [*(as_saved(r, ids) for r in given), *stored, *in_files]
+        return [*first, *(as_saved(r, ids) for r in at_hand)]
 
     def _split(self, source_id: str) -> Ranking:
         document = self.source(source_id)

@@ -14,6 +14,8 @@ from deep_research.sources import kind_of_source
 
 def is_private(report: Report, passages: Iterable[SavedPassage]) -> bool:
     """Tell whether a model may have seen private text for the report, whose `passages` these are."""
+    if report.borrows_private:
+        return True
     if report.chosen.searches_private_sources or any(
         s.public_brief is not None for s in report.sections
     ):

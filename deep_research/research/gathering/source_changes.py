@@ -176,8 +176,34 @@ class SourceToday:
         return PassageIndex([self._document])
 
 
-def read_again(context: Context, readers: Readers, known: SearchResult) -> str | Message:
-    """Return the id of a source as it is today, or the reason that it can't be read."""
+def says_more(document: Document, earlier: Sequence[Document]) -> bool:
+    """Tell whether a reading has a sentence or row that the earlier ones lack."""
+    lines = {line for known in earlier for line in known.text.splitlines()}
+    rest = "\n".join(line for line in document.text.splitlines() if line not in lines)
+    texts = [text for known in earlier for text in (known.title, known.text)]
+    return not earlier or bool(rest and KnownText(texts).lacks(rest))
+
+
+def _is_same_page(then: Document, now: Document) -> bool:
+    """Tell whether only the layout differs, as it does between an engine's copy and our own.
+
+    Every word and sign must be there, in order. An engine gives the title apart from the text.
+    """
+
+    def words(page: Document) -> list[str]:
+        lines = (line.lstrip("# ") for line in page.text.splitlines())
+        return [word for line in lines if line != then.title for word in line.split()]
+
+    return then.tables is None and now.tables is None and words(then) == words(now)
+
+
+def read_again(
+    context: Context, readers: Readers, known: SearchResult, last_id: str | None = None
+) -> str | Message:
+    """Return the id of a source as it is today, or the reason that it can't be read.
+
+    The last reading of a page stays if the page still has the same words.
+    """
     journal, kind = context.journal, kind_of_source(known.url)
     key = key_of("read again", page_identity(known.url))
     if journal.get(key) is None:
@@ -187,6 +213,9 @@ def read_again(context: Context, readers: Readers, known: SearchResult) -> str |
         except UnreadableError as error:
             journal.put(key, error.message.to_json())
         else:
+            if last_id and not kind.is_private:
+                last = journal.source(last_id)
+                document = last if _is_same_page(last, document) else document
             address = kind.address(document)
             journal.put(key, journal.keep_sources({address: document}, again=True)[address])
     outcome = journal.get(key)

@@ -53,7 +53,7 @@ class WebSources:
 
     def add_given(self) -> list[Document]:
         """Read the addresses that the user said must be read."""
-        given = self._unseen(SearchResult(url, "", "") for url in self._context.report.sources)
+        given = self._unseen(SearchResult(url, "", "") for url in self._context.report.addresses)
         found = []
         for result, page in zip(given, each(self._read, given), strict=True):
             if isinstance(page, Message):

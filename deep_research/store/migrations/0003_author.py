@@ -50,6 +50,8 @@ def _add_tables_and_columns(db: pw.Database) -> None:
 
     db.create_tables([Conversation])
     db.execute_sql("alter table report add column reader text not null default ''")
+    db.execute_sql("alter table report add column borrows_private boolean not null default false")
+    db.execute_sql("alter table source add column lent boolean not null default false")
     db.execute_sql("alter table section add column public_brief text")
     blob = "bytea" if isinstance(db, pw.PostgresqlDatabase) else "blob"
     db.execute_sql(f'alter table source add column "tables" {blob}')

@@ -36,3 +36,12 @@ def test_a_refresh_that_could_not_read_a_source_says_so_even_if_quiet(run, insta
     for done in (run("refresh", harbour.id, "--quiet"), run("changes", harbour.id)):
         assert done.code == 0 and "may be out of date" in done.out and "/page/fee" in done.out
         assert "nothing to change" not in done.out
+
+
+def test_a_refresh_takes_a_file_and_an_address(run, install, world, tmp_path):
+    harbour = Harbour(install, None)
+    (path := tmp_path / "winter.md").write_text("No ferry runs in winter.", "utf-8")
+    url = f"{world.sites[0]}/page/fee"
+    done = run("refresh", harbour.id, "--docs", str(path), "--source", url)
+    assert done.code == 0 and "+ No ferry runs in winter." in done.out
+    assert install.rows(harbour.id).sources == (url,)

@@ -194,3 +194,13 @@ def test_claims_are_listed_by_verdict(call, judged):
     assert "such thing" in failed["reason"] and failed["citations"] == [1]
     assert call("get_evidence", **this, citation=1)["claims"] == []
     assert "unsupported" in call("get_evidence", **this, verdict="wrong")
+
+
+@pytest.mark.slow
+def test_a_refresh_takes_another_reports_sources_but_no_forbidden_path(install, call, tmp_path):
+    lender, report_id = (install.research(sections=[{"title": t}]).report_id for t in ("A", "B"))
+    (private := tmp_path / "private.md").write_text("Not for clients.", "utf-8")
+    refused = call("refresh_report", report_id=report_id, paths=[str(private)])
+    assert "DEEP_RESEARCH_DOCS_DIRS" in refused
+    call("refresh_report", report_id=report_id, sources=[f"report://{lender}"])
+    assert install.rows(report_id).lenders == [lender]

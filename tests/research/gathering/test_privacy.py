@@ -16,6 +16,8 @@ NOTES = {f"{SECRET}.md": f"Project {SECRET} lowers the storage cost by 41 percen
 BACK_TO_SCHEMA_2 = """
 drop table conversation;
 alter table report drop column reader;
+alter table report drop column borrows_private;
+alter table source drop column lent;
 alter table section drop column public_brief;
 alter table source drop column "tables";
 alter table passage drop column "rows";

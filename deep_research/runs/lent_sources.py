@@ -1,0 +1,32 @@
+"""Finds the sources that earlier reports have lent to this one."""
+
+from collections.abc import Iterable
+
+from deep_research.core.locales import path_text
+from deep_research.providers.files.discovery import is_among, is_in_place, path_of
+from deep_research.providers.files.search import LocalSearch
+from deep_research.runs.work import Work
+
+
+def lent_sources(work: Work) -> dict[str, str]:
+    """Return the ids of the lent sources, by URL, as the step first saw them.
+
+    One that has been read again since is given in its current reading.
+    """
+    if not work.report.lenders:
+        return {}
+    urls = work.first_seen("lent", lambda: sorted(work.store.sources.lent(work.report.id)))
+    current = work.source_ids("sources with lent ones")
+    return {url: current[url] for url in urls if url in current}
+
+
+def lent_files(work: Work) -> list[str]:
+    """Return the URLs of the lent files that the report's own searches don't reach."""
+    own = work.report.chosen.search_api_config.paths if work.report.chosen.searches_files else []
+    return [url for url in lent_sources(work) if url.startswith("file:") and not is_among(url, own)]
+
+
+def open_those_in_place(work: Work, urls: Iterable[str]) -> LocalSearch:
+    """Open those of the files that are still where they were read."""
+    paths = [path_text(path) for path in map(path_of, urls) if is_in_place(path)]
+    return LocalSearch(paths, 1, work.settings.cache_dir, work.context.journal.before_call)
