@@ -148,3 +148,10 @@ def test_refresh_does_not_take_a_wall_for_a_page_known_by_its_snippet(install, w
     report = research(install)
     assert refresh(install, report).content == report.content
     assert "our app" not in "".join(shown(world))
+
+
+def test_refresh_takes_no_providers_copy_of_a_site_that_is_down(install, world):
+    answer(world)
+    report = research(install)
+    answer(world, page=Reply("", 503))
+    assert "could not be read again" in refresh(install, report).warnings[0] and not fetched(world)
