@@ -102,3 +102,12 @@ def test_files_that_do_not_answer_are_not_quoted(install, tmp_path):
     offline = {"planner_provider": "extractive", "writer_provider": "extractive"}
     answer = ask(install, options=offline | {"search_api_config": {"paths": [str(notes)]}})
     assert answer.status == "failed" and "No source was found" in answer.error
+
+
+def test_a_report_grows_from_the_answers_sources(install, world):
+    answer = ask(install)
+    lent = [f"report://{answer.report_id}"]
+    grown = install.research(QUESTION, ["Limits of grid storage"], WEB, sources=lent)
+    assert grown.status == "completed"
+    read = install.service._backend.store.sources.latest(grown.report_id)
+    assert {source.url for source in answer.sources} <= set(read)

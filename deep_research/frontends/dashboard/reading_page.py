@@ -1,5 +1,7 @@
 """The page on which a completed report is read, with its toolbar and tabs."""
 
+from functools import partial
+
 import streamlit as st
 
 from deep_research.frontends.dashboard import (
@@ -17,7 +19,14 @@ from deep_research.frontends.dashboard.reading_context import (
     version_seen,
 )
 from deep_research.frontends.dashboard.safe_html import HERE, show
-from deep_research.frontends.dashboard.session import language, message_text, t, translated
+from deep_research.frontends.dashboard.session import (
+    button,
+    go,
+    language,
+    message_text,
+    t,
+    translated,
+)
 from deep_research.service import ReportService, new_report_id
 from deep_research.service.views import ClaimView, ReportView
 
@@ -76,6 +85,8 @@ def _toolbar(context: ReadingContext, claims: list[ClaimView]) -> None:
         show("verdicts", context.report.citations)
         with st.container(key="tools", width="content"):
             show("reading.tools", context.report.sections, doubts)
+        if context.service.as_asked(context.id).is_quick_answer:
+            button(t("grow"), "grow", partial(go, again=context.id), icon=":material/unfold_more:")
         if not context.page.offline:
             with st.popover(t("rewrite"), icon=":material/edit_note:"):
                 rewrite_form.render(context.service, context.report, new_report_id())
