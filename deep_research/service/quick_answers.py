@@ -104,7 +104,7 @@ def _repeated(backend: Backend, new: Report) -> Report | None:
         is_same = (old.topic, old.chosen, old.language) == (new.topic, new.chosen, new.language)
         is_plain = not (old.sources or old.instructions or old.words or old.token_budget)
         # The user may have changed a file since the answer, and be asking again for that reason.
-        may_be_stale = old.version and old.chosen.engines != old.chosen.web_engines
+        may_be_stale = old.version and old.chosen.searches_private_sources
         if is_only_an_answer(old) and is_same and is_plain and not may_be_stale:
             return old
     return None

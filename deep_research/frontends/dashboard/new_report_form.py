@@ -99,7 +99,7 @@ def render(service: ReportService, earlier: Report | None) -> None:
     if not (offline or has_documents or values["search_api"]):
         del options["search_api"]  # It goes on following the settings.
     if earlier and grows and not offline:
-        values["must_read"] += f" report://{earlier.id}"
+        values["must_read"] += f" {REPORT_SCHEME}{earlier.id}"
 
     def start(as_answer: bool) -> None:
         _start(form, values, options, files.uploads(), as_answer)
