@@ -1,11 +1,13 @@
 """Finds the sources that earlier reports have lent to this one."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from deep_research.core.locales import path_text
+from deep_research.core.options import FILES_ENGINE, layered
 from deep_research.providers.files.discovery import is_among, is_in_place, path_of
-from deep_research.providers.files.search import LocalSearch
 from deep_research.runs.work import Work
+from deep_research.sources import Readers
 
 
 def lent_sources(work: Work) -> dict[str, str]:
@@ -26,7 +28,11 @@ def lent_files(work: Work) -> list[str]:
     return [url for url in lent_sources(work) if url.startswith("file:") and not is_among(url, own)]
 
 
-def open_those_in_place(work: Work, urls: Iterable[str]) -> LocalSearch:
-    """Open those of the files that are still where they were read."""
+def readers_for(work: Work, urls: Iterable[str]) -> Readers:
+    """Return readers that open those of the files which are still where they were read.
+
+    They are read just as the report's own files are, or an unchanged one could seem to differ.
+    """
     paths = [path_text(path) for path in map(path_of, urls) if is_in_place(path)]
-    return LocalSearch(paths, 1, work.settings.cache_dir, work.context.journal.before_call)
+    files = {"search_api": FILES_ENGINE, "search_api_config": {"paths": paths}}
+    return work.seeing(replace(work.report, options=layered(work.report.options, files))).readers

@@ -27,7 +27,7 @@ from deep_research.research.gathering.source_changes import (
 from deep_research.research.parallel import each
 from deep_research.runs import schema_1
 from deep_research.runs.gather_step import quote_files, research
-from deep_research.runs.lent_sources import lent_files, open_those_in_place
+from deep_research.runs.lent_sources import lent_files, readers_for
 from deep_research.runs.refresh_additions import added_files
 from deep_research.runs.refresh_history import findings_of
 from deep_research.runs.run_kind import Checkpoint
@@ -77,8 +77,7 @@ def read_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
 def _reader(work: Work) -> Callable[[SearchResult], str | Message]:
     """Return a function that gives the id of a source as it is today, or why it can't be read."""
     lent = set(lent_files(work))
-    in_place = open_those_in_place(work, sorted(lent))
-    lent_readers = replace(work.readers, files=lambda: in_place)
+    lent_readers = readers_for(work, sorted(lent))
 
     def read(known: SearchResult) -> str | Message:
         last = work.readings.ids.get(known.url)
