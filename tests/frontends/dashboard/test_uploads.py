@@ -38,4 +38,4 @@ def test_uploads_get_safe_names_and_go_with_their_report(install):
 def test_a_refused_report_leaves_no_upload(install, topic, name):
     with pytest.raises(InputError):
         install.service.create_once(new_report_id(), topic, {}, [("a.txt", NOTES), (name, NOTES)])
-    assert not list(install.settings.uploads_dir.iterdir())
+    assert not list(install.settings.uploads_dir.glob("*"))
