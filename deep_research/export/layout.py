@@ -34,6 +34,16 @@ class StyledText:
 
 
 @dataclass(frozen=True)
+class Formula:
+    text: str
+    """This is its LaTeX, without dollar signs. A format that can't typeset it shows this."""
+    display: bool = False
+    """This is true of a formula that is set on a line of its own."""
+    unverified: bool = False
+    kind: Literal["formula"] = "formula"
+
+
+@dataclass(frozen=True)
 class Citation:
     """A citation is one claim's use of one source."""
 
@@ -58,7 +68,7 @@ class Flag:
     kind: Literal["flag"] = "flag"
 
 
-Inline = StyledText | Citation | Flag
+Inline = StyledText | Formula | Citation | Flag
 
 
 @dataclass(frozen=True)
