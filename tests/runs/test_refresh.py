@@ -278,3 +278,17 @@ def test_layout_is_no_change_but_a_figure_is(other):
 )
 def test_part_of_a_sentence_is_not_that_sentence(part, whole):
     assert KnownText([f"Hello. {whole}"]).lacks(part) == [part]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("It has 40 MW.", "It has 40 mW."),
+        ("It runs at 40 Mb/s.", "It runs at 40 MB/s."),
+        ("| Dogs | ✓ |", "| Dogs | ✗ |"),
+        ("Sales ▲ 5%.", "Sales ▼ 5%."),
+        ("| Profit | 300 |", "| Profit | (300) |"),
+    ],
+)
+def test_a_changed_sign_or_unit_is_a_change(before, after):
+    assert KnownText([after]).lacks(before) == [before]

@@ -37,7 +37,11 @@ GONE = (
 NEAREST, MOST_SUCCESSORS = 2, 4
 TEASER = 2000
 """No page with more characters than this is taken for what a paywall or a script leaves of one."""
-_SIGN = re.compile(rf"[-−]?\d+(?:[.,]\d+)*|[^\W_]|[%{SIGNS}<>≤≥]")
+_NUMBER = r"\d+(?:[.,]\d+)*"
+_SIGN = re.compile(rf"\({_NUMBER}\)|[-−]?{_NUMBER}|[^\W_]|[%{SIGNS}<>≤≥↑↓▲▼✓✔√☑✅✗✘×☐☒❌]")
+"""These carry meaning, as the brackets of a loss and the ticks of a table do."""
+_MILLI_OR_BITS = re.compile(r"(?<=\d) ?(?:m(?=[A-Z])|[kKMGT]b)")
+"""Only their case tells mW from MW and Mb from MB."""
 
 
 class Successors(NamedTuple):
@@ -82,7 +86,8 @@ def _parts(text: str) -> list[str]:
 
 
 def _signs(text: str) -> str:
-    return "".join(f"{sign} " for sign in _SIGN.findall(text.casefold()))
+    marked = _MILLI_OR_BITS.sub(r"<\g<0>", text)
+    return "".join(f"{sign} " for sign in _SIGN.findall(marked.casefold()))
 
 
 class SourceToday:
