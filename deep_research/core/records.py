@@ -117,6 +117,8 @@ class SavedPassage:
     """A checked draft calls the source this. If there is no `text`, the source could not be read."""
     rows: str = field(default="", compare=False)
     """A piece of a table says which rows it has, as in "31-60 of 140"."""
+    sheet_rows: str = field(default="", compare=False, kw_only=True)
+    """These are the numbers that its rows have on their sheet, as in "34,35,37"."""
     source_title: str = field(default="", compare=False)
     """A file's `title` is its name, and this is what it calls itself. The source's row holds it."""
     paper: Paper | None = field(default=None, compare=False)

@@ -38,6 +38,8 @@ class Block:
     """This many of the first rows are known to be the header: 0 if the format doesn't say."""
     row_pages: tuple[int, ...] = ()
     """If the table runs over several pages, this holds each row's page."""
+    sheet_rows: tuple[int, ...] = field(default=(), compare=False)
+    """If the table is on a sheet, this holds the number that each row has there."""
     rows_cut: int = 0
     """A large table has this many more rows, which only its data table holds."""
 

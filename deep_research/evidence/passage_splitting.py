@@ -44,6 +44,8 @@ class Passage:
     sheet: str = ""
     rows: str = ""
     """A piece of a table says which rows it has, as in "31-60 of 140"."""
+    sheet_rows: str = ""
+    """These are the numbers that its rows have on their sheet, as in "34,35,37"."""
 
 
 def split_passages(document: Document) -> list[Passage]:
@@ -53,7 +55,7 @@ def split_passages(document: Document) -> list[Passage]:
     # A heading runs on over pages, but not over slides or sheets.
     units = groupby(body, lambda block: None if document.page_kind == "page" else block.page)
     for blocks, heading, parent in (part for _, unit in units for part in _headed(unit)):
-        for text, page, rows in _pieces(blocks, heading):
+        for text, page, rows, sheet_rows in _pieces(blocks, heading):
             passage = Passage(
                 url=document.url,
                 title=document.title,
@@ -65,6 +67,7 @@ def split_passages(document: Document) -> list[Passage]:
                 page=page,
                 page_kind=document.page_kind,
                 rows=rows,
+                sheet_rows=sheet_rows,
                 sheet=document.sheets[page - 1] if document.sheets and page else "",
             )
             passages.append(passage)

@@ -27,6 +27,15 @@ class Piece(NamedTuple):
     page: int | None
     rows: str = ""
     """A part of a table says which rows it has, as in "31-60 of 140"."""
+    sheet_rows: str = ""
+
+
+class _PlacedRow(NamedTuple):
+    cells: Row
+    page: int | None
+    place: int
+    """This counts the table's rows from 0, with those of its header."""
+    stands_for_blanks: bool = False
 
 
 class _Body(NamedTuple):
@@ -49,11 +58,14 @@ def table_pieces(
     top = [*dict.fromkeys(filter(None, names)), *header]
     short = sum(count_tokens(note.text) for note in notes) <= NOTE_TOKENS
     bottom = [note.text for note in notes if short]
-    bodies = list(_bodies(table, count))
+    placed = list(_placed(table, count))
+    on_sheet = [str(table.sheet_rows[row.place]) for row in placed if table.sheet_rows]
+    bodies = list(_bodies(placed, table.page))
     total = bodies[-1].last_row + table.rows_cut if bodies else 0
     for lines, page, first, last in bodies:
         rows = f"{first}-{last} of {total}" if len(bodies) > 1 or table.rows_cut else ""
-        yield Piece("\n".join([*top, *lines, *bottom]), page, rows)
+        text = "\n".join([*top, *lines, *bottom])
+        yield Piece(text, page, rows, ",".join(on_sheet[first - 1 : last]))
 
 
 def _lead(before: Sequence[Block]) -> list[str]:
@@ -106,10 +118,10 @@ def _is_group(row: Row) -> bool:
     return len(row) > 1 and bool(row[0]) and set(row[1:]) <= {"", row[0]}
 
 
-def _placed(table: Block, start: int) -> Iterator[tuple[Row, int | None, bool]]:
-    """Yield each row of the body, its page, and whether it stands for a form's blank lines.
+def _placed(table: Block, start: int) -> Iterator[_PlacedRow]:
+    """Yield each row of the body.
 
-    The blank lines become one row at the page's end. They would crowd out the figures, yet they
+    A form's blank lines become one row at the page's end. They would crowd out the figures, yet they
     show what there is none of.
     """
     rows = table.rows[start:]
@@ -124,23 +136,22 @@ def _placed(table: Block, start: int) -> Iterator[tuple[Row, int | None, bool]]:
         blanks = []
         for n in numbers:
             if is_form and bare[n] and (marked or sum(bare[max(n - 1, 0) : n + 2]) > 1):
-                blanks.append(rows[n][0])
+                blanks.append(n)
             elif any(rows[n]):
-                yield rows[n], page, False
-        if labels := "; ".join(filter(None, blanks)):
-            yield (labels, *[""] * (len(rows[0]) - 1)), page, True
+                yield _PlacedRow(rows[n], page, start + n)
+        if labels := "; ".join(rows[n][0] for n in blanks if rows[n][0]):
+            yield _PlacedRow((labels, *[""] * (len(rows[0]) - 1)), page, start + blanks[0], True)
 
 
-def _bodies(table: Block, start: int) -> Iterator[_Body]:
-    placed = list(_placed(table, start))
+def _bodies(placed: Sequence[_PlacedRow], page: int | None) -> Iterator[_Body]:
     written = [written_row(row) for row, *_ in placed]
     sizes = [count_tokens(text) for text in written]
     most = WHOLE_TOKENS if sum(sizes) <= WHOLE_TOKENS else ROWS_TOKENS
     lines: list[str] = []
-    used, page, group = 0, table.page, ""
+    used, group = 0, ""
     first = 1
     for index, (text, size) in enumerate(zip(written, sizes, strict=True)):
-        row, row_page, blank = placed[index]
+        row, row_page, _, blank = placed[index]
         if lines and (used + size > most or row_page != page):
             yield _Body(lines, page, first, index)
             lines, used, first = [], 0, index + 1

@@ -126,7 +126,7 @@ def card_of(claim: Claim, passage: SavedPassage) -> Card:
     for are_rows, run in groupby(lines, _is_row):
         own = list(run)
         if are_rows and own[1:]:
-            blocks.append(_table(own, passage.rows))
+            blocks.append(_table(own, passage))
         elif any(line.text.strip() for line in own):
             parts = groupby((part for line in own for part in line.parts), lambda part: part[1])
             blocks.append(Quotation([("".join(t for t, _ in same), b) for b, same in parts]))
@@ -170,14 +170,18 @@ def _result(result: QueryResult, lines: Sequence[Quotation], claim: Claim) -> Qu
     return QuotedTable(header, rows, result.notes(), clean(result.query), stated)
 
 
-def _table(lines: Sequence[Quotation], label: str) -> QuotedTable:
+def _table(lines: Sequence[Quotation], passage: SavedPassage) -> QuotedTable:
     # An earlier release kept Markdown's rule under the header.
     lines = [line for n, line in enumerate(lines) if n != 1 or _written(line).strip("|-: ")]
     rows = [cells(_written(line)) for line in lines]
     width = max(map(len, rows))
     rows = [(*row, *[""] * (width - len(row))) for row in rows]
-    numbers, total = row_numbers(label) or ((), 0)
-    if 0 < len(numbers) <= len(rows):
+    numbers, total = row_numbers(passage.rows) or ((), 0)
+    on_sheet = [int(number) for number in passage.sheet_rows.split(",") if number]
+    if 0 < len(on_sheet) <= len(rows):
+        size, note = len(rows) - len(on_sheet), Message("label_rows_of_sheet")
+        numbers = on_sheet
+    elif 0 < len(numbers) <= len(rows):
         size, note = len(rows) - len(numbers), Message("label_rows_of_table", rows=total)
     else:
         size, note = header_size(rows), Message("label_rows_of_passage")

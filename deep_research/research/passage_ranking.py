@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -103,7 +104,8 @@ def as_saved(passages: Sequence[Passage], source_ids: Mapping[str, str]) -> list
         source_id = source_ids.get(p.url)
         number = int(key_of(source_id or p.url, p.heading, p.text)[:ID_DIGITS], 16)
         about = (p.date, p.site, p.heading, source_id, p.page, p.page_kind, p.sheet)
-        found.append(SavedPassage(number, p.url, p.title, p.text, *about, rows=p.rows))
+        saved = SavedPassage(number, p.url, p.title, p.text, *about)
+        found.append(replace(saved, rows=p.rows, sheet_rows=p.sheet_rows))
     return found
 
 

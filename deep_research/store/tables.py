@@ -195,6 +195,7 @@ class PassageRow(pw.Model):
     sheet = StorableText()
     cited_as = StorableText()
     rows = StorableText()
+    sheet_rows = StorableText()
     result = ResultText()
 
     class Meta:

@@ -12,6 +12,8 @@ from deep_research.core.records import Claim, SavedPassage, Section
 from deep_research.core.tables import LeftOut, QueryResult, TableUsed
 from deep_research.export.formats import render_export
 from deep_research.prose.marks import Mark
+from deep_research.providers.files.discovery import read_file
+from deep_research.research.passage_ranking import passages_of
 from deep_research.service.passages_and_claims import find_evidence
 
 URL = "https://a.example/sales"
@@ -53,6 +55,16 @@ def test_a_cited_row_stands_under_its_header_with_its_number(export, rows, numbe
     text, [cited, whole] = card_in(export(replace(PIECE, rows=rows), "| <b>South | 422 |"))
     assert cited == [["Row", "Shop", "Sales"], [number, "<b>South", "422"]]
     assert len(whole) == 4 and "In tonnes" in text and "|" not in text
+
+
+@pytest.mark.parametrize(("count", "number"), [(3, "7"), (200, "204")])
+def test_a_spreadsheet_s_row_has_the_number_that_it_shows(export, tmp_path, count, number):
+    shops = [f"Shop {n},{n + 100}" for n in range(count)]
+    file = tmp_path / "sales.csv"
+    file.write_text("\n".join(["Sales by shop", "", "Shop,Sales", *shops[:-1], "", shops[-1]]))
+    last = passages_of(read_file(file), "source")[-1]
+    _, [cited, _] = card_in(export(replace(last, id=1), last.text.splitlines()[-1]))
+    assert cited == [["Row", "Shop", "Sales"], [number, *shops[-1].split(",")]]
 
 
 def test_a_wide_row_is_turned_on_its_side(export):

@@ -34,7 +34,8 @@ def read_sheet(sheet: Sheet) -> tuple[list[Block], list[DataTable]]:
             continue
         found = _data_tables(sheet, part, [*part.titles, partial])
         block = _first_rows(sheet, part, found[0] if found else None)
-        blocks.append(replace(block, text=f"{block.text} {partial}".strip()))
+        numbers = tuple(line.row + 1 for line in part.lines[: len(block.rows)])
+        blocks.append(replace(block, text=f"{block.text} {partial}".strip(), sheet_rows=numbers))
         tables += found
     return blocks, tables
 

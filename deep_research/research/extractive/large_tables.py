@@ -33,7 +33,8 @@ def header_alone(piece: Passage) -> Passage:
     """Return the table's name and header with no rows, which stand for the whole table."""
     body = _body(piece)
     lines = [line for n, line in enumerate(lines_of(piece.text)) if n not in body]
-    return replace(piece, text="\n".join(lines), rows=rows_label((), size_of_table(piece)))
+    label = rows_label((), size_of_table(piece))
+    return replace(piece, text="\n".join(lines), rows=label, sheet_rows="")
 
 
 def without_large_tables(passages: Sequence[Passage]) -> list[Passage]:

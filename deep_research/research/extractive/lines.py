@@ -66,7 +66,10 @@ def with_rows(passage: Passage, body: Sequence[int], chosen: Collection[int]) ->
     rows = [n for n, line in enumerate(lines) if is_row(line)]
     numbered = zip(rows[::-1], numbers[::-1], strict=False)
     label = rows_label(sorted(number for n, number in numbered if n in kept), total)
-    return replace(passage, text="\n".join(lines[n] for n in sorted(kept)), rows=label)
+    on_sheet = zip(rows[::-1], passage.sheet_rows.split(",")[::-1], strict=False)
+    sheet_rows = ",".join(number for n, number in sorted(on_sheet) if n in kept)
+    text = "\n".join(lines[n] for n in sorted(kept))
+    return replace(passage, text=text, rows=label, sheet_rows=sheet_rows)
 
 
 def _goes_on(line: str, following: str) -> bool:

@@ -56,6 +56,7 @@ def _add_tables_and_columns(db: pw.Database) -> None:
     blob = "bytea" if isinstance(db, pw.PostgresqlDatabase) else "blob"
     db.execute_sql(f'alter table source add column "tables" {blob}')
     db.execute_sql("""alter table passage add column "rows" text not null default ''""")
+    db.execute_sql("alter table passage add column sheet_rows text not null default ''")
     db.execute_sql("alter table passage add column result text not null default 'null'")
 
 

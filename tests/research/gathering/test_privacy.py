@@ -21,6 +21,7 @@ alter table source drop column lent;
 alter table section drop column public_brief;
 alter table source drop column "tables";
 alter table passage drop column "rows";
+alter table passage drop column sheet_rows;
 alter table passage drop column result;
 delete from worker;
 delete from schema_migration where name > '0003';
