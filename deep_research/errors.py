@@ -58,6 +58,10 @@ class ContentRefusedError(DeepResearchError):
     """The provider's moderation refused something in the prompt. Resending it cannot help."""
 
 
+class PictureRejectedError(DeepResearchError):
+    """The model takes no pictures, or would not take this one."""
+
+
 class UnreadableError(DeepResearchError):
     """One page or file gave no text. The research goes on without it."""
 

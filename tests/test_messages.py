@@ -72,6 +72,9 @@ def test_every_id_is_in_the_catalogue_with_the_values_it_is_given():
 @pytest.mark.slow
 def test_every_entry_is_used():
     used = {name for name, _, _ in uses()} | {VERBATIM}
+    used |= {
+        "pdf_pages_beyond_ocr"
+    }  # Reports of an earlier release have this among their warnings.
     # The dashboard also looks words up by a field's name, and by a kind and a state: `step.plan`.
     text = "".join(f.read_text("utf-8") for f in DASHBOARD.iterdir() if f.suffix in (".py", ".j2"))
     used |= {f"dashboard.{name}" for name in re.findall(r'"(\w+)"', text)}

@@ -125,6 +125,8 @@ class SavedPassage:
     """The source's row holds this too."""
     result: QueryResult | None = field(default=None, compare=False)
     """A passage that a query gave has this. Its text is then not to be found in its source."""
+    picture: str = field(default="", compare=False)
+    """The passage was read from the picture with this key."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Defines a document: a page or a file, reduced to typed blocks."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
 from deep_research.core.records import Paper
@@ -42,6 +42,8 @@ class Block:
     """If the table is on a sheet, this holds the number that each row has there."""
     rows_cut: int = 0
     """A large table has this many more rows, which only its data table holds."""
+    picture: str = ""
+    """The block was read from the picture with this key."""
 
     def written(self) -> str:
         """Return the block as it appears in `Document.text`."""
@@ -55,6 +57,34 @@ class Block:
             case "table":
                 return "\n".join(filter(None, [self.text, *map(written_row, self.rows)]))
         return self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A picture is a part of a document that has to be looked at, such as a scanned page."""
+
+    key: str
+    """This is a digest of what it shows, or of its `address`."""
+    page: int | None = None
+    strip: int = 0
+    """A long screenshot is cut into strips, counted from 0."""
+    address: str = ""
+    """A web page's picture is fetched from here."""
+    beside: str = ""
+    """A web page's picture follows these words."""
+    is_whole: bool = False
+    """This figure is a scan that has been left for later, so none of its text is known."""
+
+
+@dataclass(frozen=True)
+class SeenPicture:
+    """This is what a `reader`, which is a model or OCR, made of a picture."""
+
+    reader: str
+    blocks: Sequence[Block]
+    image: bytes = b""
+    """A citation's card shows this WebP."""
+    tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -89,22 +119,38 @@ class Document:
 
     They are saved apart from the JSON. Use `tables_of` to get the tables of any document.
     """
+    scans: tuple[Picture, ...] = ()
+    """These pictures have yet to be read, and until then their text is missing."""
+    figures: tuple[Picture, ...] = ()
+    """These pictures are read only if a researcher asks to see them."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the document as JSON data. The text is left out if the blocks hold it."""
         return {name: value for name, value in vars(self).items() if name != "tables"} | {
             "text": "" if self.blocks else self.text,
-            "blocks": [_given(block) for block in self.blocks],
+            "blocks": blocks_to_json(self.blocks),
+            "scans": list(map(asdict, self.scans)),
+            "figures": list(map(asdict, self.figures)),
             "unread": [message.to_json() for message in self.unread],
         }
 
     @staticmethod
     def from_json(saved: Mapping[str, Any]) -> "Document":
-        blocks = tuple(Block(**_with_tuples(block)) for block in saved["blocks"])
+        blocks = blocks_from_json(saved["blocks"])
         values = {**saved, "blocks": blocks, "sheets": tuple(saved["sheets"])}
         values["unread"] = tuple(map(Message.from_json, saved["unread"]))
         values["text"] = saved["text"] or text_of(blocks)
+        for name in ("scans", "figures"):
+            values[name] = tuple(Picture(**picture) for picture in saved.get(name, ()))
         return Document(**values)
+
+
+def blocks_to_json(blocks: Iterable[Block]) -> list[dict[str, Any]]:
+    return [_given(block) for block in blocks]
+
+
+def blocks_from_json(saved: Iterable[Mapping[str, Any]]) -> tuple[Block, ...]:
+    return tuple(Block(**_with_tuples(block)) for block in saved)
 
 
 def text_of(blocks: Iterable[Block]) -> str:

@@ -44,6 +44,8 @@ class Passage:
     sheet: str = ""
     rows: str = ""
     """A piece of a table says which rows it has, as in "31-60 of 140"."""
+    picture: str = ""
+    """The passage was read from the picture with this key."""
     sheet_rows: str = ""
     """These are the numbers that its rows have on their sheet, as in "34,35,37"."""
 
@@ -55,7 +57,9 @@ def split_passages(document: Document) -> list[Passage]:
     # A heading runs on over pages, but not over slides or sheets.
     units = groupby(body, lambda block: None if document.page_kind == "page" else block.page)
     for blocks, heading, parent in (part for _, unit in units for part in _headed(unit)):
-        for text, page, rows, sheet_rows in _pieces(blocks, heading):
+        runs = groupby(blocks, lambda block: block.picture)
+        pieces = [(key, piece) for key, run in runs for piece in _pieces(list(run), heading)]
+        for picture, (text, page, rows, sheet_rows) in pieces:
             passage = Passage(
                 url=document.url,
                 title=document.title,
@@ -67,6 +71,7 @@ def split_passages(document: Document) -> list[Passage]:
                 page=page,
                 page_kind=document.page_kind,
                 rows=rows,
+                picture=picture,
                 sheet_rows=sheet_rows,
                 sheet=document.sheets[page - 1] if document.sheets and page else "",
             )
@@ -149,7 +154,7 @@ def _with_bodies(blocks: Iterable[Block]) -> Iterator[Block]:
     waiting: list[Block] = []
     heading, previous = "", Block("paragraph")
     for block, following in pairwise(chain(blocks, [Block("heading")])):
-        as_text = Block("paragraph", block.text, page=block.page)
+        as_text = Block("paragraph", block.text, page=block.page, picture=block.picture)
         if block.kind != "heading":
             yield from [*waiting, block]
             waiting = []

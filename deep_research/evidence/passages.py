@@ -165,7 +165,8 @@ class PassageIndex:
             before, after = self.passages[first : first + 2]
             last_line = before.text.rpartition("\n")[2]
             return (
-                (before.url, before.heading) == (after.url, after.heading)
+                (before.url, before.heading, before.picture)
+                == (after.url, after.heading, after.picture)
                 and bool(_ITEM.match(after.text))
                 and bool(_ITEM.match(last_line) or last_line.endswith((":", "：")))
             )

@@ -276,6 +276,7 @@ class _Writer:
         reason = claim.reason.worded(self._layout.language) if claim.reason else ""
         conflict = claim.conflict and f"{labels.conflict}: {claim.conflict}"
         parts = [labels.verdict(claim), reason, *claim.working, conflict, source.place(passage)]
+        parts += [labels.picture] if passage.picture else []
         quoted = card_of(claim, passage).in_words(self._layout.language)
         tip = " — ".join(filter(None, [*parts, quoted]))
         # Word keeps a tip inside a field code, where these two characters are syntax.

@@ -19,7 +19,7 @@ def render_html(
 ) -> str:
     """Return the report as one self-contained, printable page."""
     layout = lay_out(report, passages, options)
-    article = _article(layout, passages, draw, title=True)
+    article = _article(layout, passages, draw, title=True, pictures=options.pictures)
     return templates.render("report.html.j2", layout=layout, article=article)
 
 
@@ -43,20 +43,31 @@ class Pieces:
     """This also holds the cards that every section's citations open."""
 
 
-def render_pieces(report: Report, passages: Mapping[int, SavedPassage]) -> Pieces:
+def render_pieces(
+    report: Report,
+    passages: Mapping[int, SavedPassage],
+    pictures: Mapping[str, bytes] | None = None,
+) -> Pieces:
     layout = lay_out(report, passages)
 
     def piece(*shown: str) -> str:
-        return _article(layout, passages, _picture, only=shown)
+        return _article(layout, passages, _picture, only=shown, pictures=pictures)
 
     sections = {section.id: piece(f"section-{section.id}") for section in report.sections}
     return Pieces(piece("contents"), sections, piece("references", "cards"))
 
 
-def render_answer(report: Report, passages: Mapping[int, SavedPassage], answer: Section) -> str:
+def render_answer(
+    report: Report,
+    passages: Mapping[int, SavedPassage],
+    answer: Section,
+    pictures: Mapping[str, bytes] | None = None,
+) -> str:
     """Return an answer as a fragment with its own cards. Its `id` must be unique on the page."""
     layout = lay_out(replace(report, sections=(*report.sections, answer)), passages, only=[answer])
-    return _article(layout, passages, _picture, only=(layout.sections[0].anchor, "cards"))
+    return _article(
+        layout, passages, _picture, only=(layout.sections[0].anchor, "cards"), pictures=pictures
+    )
 
 
 def stylesheet() -> str:
@@ -80,6 +91,7 @@ def _article(
     *,
     title: bool = False,
     only: Collection[str] = (),
+    pictures: Mapping[str, bytes] | None = None,
 ) -> str:
     shown = only or (
         "contents",
@@ -100,6 +112,11 @@ def _article(
             if "cards" in shown
         },
         passages=passages,
+        pictures={
+            key: b64encode(image).decode()
+            for key, image in (pictures or {}).items()
+            if "cards" in shown
+        },
         fit_columns=fit_columns,
         drawn=drawn,
     )

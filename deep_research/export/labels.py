@@ -26,6 +26,8 @@ class Labels:
     whole_passage: str
     whole_result: str
     open_table: str
+    picture: str
+    from_picture: str
     query: str
     row: str
     close: str
@@ -86,6 +88,8 @@ def labels_for(language: str) -> Labels:
         whole_passage=Message("label_whole_passage").worded(language),
         whole_result=Message("label_whole_result").worded(language),
         open_table=Message("label_open_table").worded(language),
+        picture=Message("label_picture").worded(language),
+        from_picture=Message("label_from_picture").worded(language),
         query=Message("label_query").worded(language),
         row=Message("label_row").worded(language),
         close=Message("label_close").worded(language),

@@ -27,6 +27,8 @@ class ExportOptions:
     """This is a Word file whose styles and page layout the export takes over."""
     source_details: Mapping[str, SourceDetails] = field(default_factory=dict)
     """These are keyed by the source's address."""
+    pictures: Mapping[str, bytes] = field(default_factory=dict)
+    """These are the images that cited passages were read from, by key."""
 
     @property
     def name(self) -> str:

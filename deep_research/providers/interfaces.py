@@ -27,12 +27,19 @@ class ChatModel(Protocol):
         """The name has the form `provider/model`."""
 
     def complete(
-        self, prompt: str, *, max_tokens: int, json: bool, earlier: Sequence[Turn] = ()
+        self,
+        prompt: str,
+        *,
+        max_tokens: int,
+        json: bool,
+        earlier: Sequence[Turn] = (),
+        jpeg: bytes = b"",
     ) -> Reply:
         """Send the prompt, after any `earlier` turns of its conversation.
 
         A request is sent again only if it can be adjusted to what the model turns out to need.
         Raises TransientError, ConfigError, PromptTooLongError or ContentRefusedError.
+        With a `jpeg` to look at, it may also raise PictureRejectedError.
         """
 
 

@@ -57,11 +57,10 @@ class Allowance:
 
 
 TEXT = Allowance(15, 2, 65)
-# PDF and Office files hold far more than their size says, and a scanned page takes seconds.
+# PDF and Office files hold far more than their size says.
 PACKED_FILE = Allowance(60, 120, 600)
 PACKED_PAGE = Allowance(15, 20, 120)
 CONVERTED_PAGE = Allowance(60, 20, 180)  # LibreOffice can be slow to start.
-SCANNED_PAGE = Allowance(60, 60, 240)
 
 
 def carry_on() -> None:

@@ -49,6 +49,20 @@ def to_plan(report: Report) -> int | None:
     return min(free - TO_WRITE * most_sections(report), max(budget // 6, TO_PLAN))
 
 
+def to_see(report: Report, spent_before: int, spent: int) -> int | None:
+    """Return what pictures may still take, given what they had when the step began and have now.
+
+    They get a third of the budget at most, beside the steps' allowances.
+    """
+    if (budget := report.token_budget) is None:
+        return None
+    share = budget // 3 - spent
+    if report.version:
+        return share
+    free = budget - report.usage.tokens - (spent - spent_before)
+    return min(share, free - TO_WRITE * len(report.sections))
+
+
 def to_change(report: Report, run: Run, step: Step) -> int | None:
     """Return a step's allowance. A change gets one section's share on top of the budget."""
     if report.token_budget is None:

@@ -2,12 +2,15 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from deep_research.core.records import Report, Usage
 from deep_research.errors import StorageError, TransientError
 from deep_research.evidence import Document
 from deep_research.messages import Message
+
+if TYPE_CHECKING:
+    from deep_research.research.pictures import PictureReader
 
 RETRIES = 2
 LONGEST_WAIT = 15
@@ -65,6 +68,7 @@ class Context:
     warnings: list[Message] = field(default_factory=list)
     files_kept: dict[str, str] = field(default_factory=dict)
     """These are the ids of the files that the step has stored as sources, by address."""
+    pictures: "PictureReader | None" = None
 
     def warn(self, message: Message) -> None:
         if message not in self.warnings:

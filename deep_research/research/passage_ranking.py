@@ -102,11 +102,15 @@ def as_saved(passages: Sequence[Passage], source_ids: Mapping[str, str]) -> list
     found = []
     for p in passages:
         source_id = source_ids.get(p.url)
-        number = int(key_of(source_id or p.url, p.heading, p.text)[:ID_DIGITS], 16)
+        number = passage_id(source_id or p.url, p.heading, p.text)
         about = (p.date, p.site, p.heading, source_id, p.page, p.page_kind, p.sheet)
         saved = SavedPassage(number, p.url, p.title, p.text, *about)
-        found.append(replace(saved, rows=p.rows, sheet_rows=p.sheet_rows))
+        found.append(replace(saved, rows=p.rows, sheet_rows=p.sheet_rows, picture=p.picture))
     return found
+
+
+def passage_id(source_id: str, heading: str, text: str) -> int:
+    return int(key_of(source_id, heading, text)[:ID_DIGITS], 16)
 
 
 def passages_of(document: Document, source_id: str) -> list[SavedPassage]:

@@ -174,7 +174,14 @@ class ReportTables:
             page_kind=home.document.page_kind,
             sheet=home.table.sheet,
             result=result,
+            picture=_picture_of(home),
         )
+
+
+def _picture_of(named: NamedTable) -> str:
+    """Return the key of the picture that the table was read from, if it was."""
+    blocks = (b for b in named.document.blocks if b.rows and b.page == named.table.page)
+    return next((block.picture for block in blocks), "")
 
 
 def describe(tables: Sequence[NamedTable], room: int) -> str:

@@ -24,7 +24,9 @@ from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.fetch_calls import FetchCaller
 from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.model_calls import ModelCaller
+from deep_research.research.pictures import PictureReader
 from deep_research.runs.refresh_history import current_source_ids, findings_of, refreshes_of
+from deep_research.runs.step_pictures import open_pictures
 from deep_research.sources import Readers
 from deep_research.store import Store
 
@@ -45,6 +47,17 @@ class Work:
     store: Store
     settings: Settings
     _readings: CurrentReadings | None = None
+
+    def __post_init__(self) -> None:
+        if not self.context.pictures:
+            self.context.pictures = open_pictures(
+                self.step, self.context, self.store, self.settings
+            )
+
+    @property
+    def _pictures(self) -> PictureReader:
+        assert self.context.pictures
+        return self.context.pictures
 
     @property
     def report(self) -> Report:
@@ -213,7 +226,9 @@ class Work:
 
         provider = open_fetcher(self.report.chosen, self.settings)
         fetcher = FetchCaller(self.context, provider) if provider else None
-        pages = WebReader(self.settings, self.context.journal.before_call, fetcher)
+        pages = WebReader(
+            self.settings, self.context.journal.before_call, fetcher, self._pictures.complete_page
+        )
         return Readers(
             pages,
             lambda: self._library if self.report.chosen.searches_files else None,
@@ -224,7 +239,9 @@ class Work:
     @cached_property
     def engines(self) -> Engines:
         check = self.context.journal.before_call
-        return open_engines(self.report.chosen, self.settings, check, self.store.paces)
+        return open_engines(
+            self.report.chosen, self.settings, check, self.store.paces, self._library
+        )
 
     def files(self) -> list[str]:
         """Return the names of the user's files. Raises, before any spending, if none is readable."""
@@ -259,7 +276,13 @@ class Work:
     def _library(self) -> LocalSearch:
         config = self.report.chosen.search_api_config
         check = self.context.journal.before_call
-        return LocalSearch(config.paths, config.max_results, self.settings.cache_dir, check)
+        return LocalSearch(
+            config.paths,
+            config.max_results,
+            self.settings.cache_dir,
+            check,
+            self._pictures.complete,
+        )
 
     def with_evidence(self, section: Section, found: Sequence[SavedPassage]) -> Section:
         evidence = dict.fromkeys([*(passage.id for passage in found), *section.evidence])

@@ -1,6 +1,6 @@
 """The settings, database and queue that every function of the service is given."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from deep_research.core.records import Report, SavedPassage, Worker
@@ -37,6 +37,13 @@ class Backend:
     def passages(self, report: Report) -> dict[int, SavedPassage]:
         """Return every passage that the report has saved, by id."""
         return self.store.reports.passages(report.id)
+
+    def pictures(self, report: Report, passages: Mapping[int, SavedPassage]) -> dict[str, bytes]:
+        """Return the images that the report and its answers cite, by key."""
+        sections = [*report.sections, *(s for run in report.asked for s in run.sections)]
+        cited = (n for section in sections for claim in section.claims for n in claim.passage_ids)
+        keys = {passages[n].picture for n in cited if n in passages}
+        return self.store.pictures.images(report.id, keys - {""})
 
     @contextmanager
     def transaction(

@@ -22,8 +22,11 @@ from deep_research.providers.catalog import (
     primary_engines,
     search_price,
 )
+from deep_research.providers.files.picture_count import count_pictures
+from deep_research.research import pictures
 from deep_research.research.gathering.conversation import MOST_READ
 from deep_research.research.gathering.passage_search import ROOM_PER_READING
+from deep_research.research.parallel import THREADS
 from deep_research.research.prompts import WHOLE_CONTEXT
 from deep_research.research.tables_at_hand import DESCRIPTION_ROOM, RESULTS_ROOM
 from deep_research.runs.sources_read import TURNS_OF_READING
@@ -45,6 +48,8 @@ INTRODUCTION_SHARE = 0.5
 """The introductions of new sources add this share to the passages that a search finds."""
 LOOK_UP_TOKENS = 25_000
 """Looking up the storyline's questions, or one section's gaps, finds at most this much."""
+PICTURE_REPLY = 2000
+"""This is a page of small print, written out."""
 # These cover each sentence with its passages, a repair of half of them, and a check of the repairs.
 CHECK_TOKENS_PER_WORD = 45
 CHECK_REPLY_PER_WORD = 4
@@ -76,8 +81,11 @@ class Tokens:
             history += message + reply
 
 
-def estimate(report: Report, settings: Settings) -> Estimate | None:
-    """Return the most that the outline may take, or None for an offline brief."""
+def estimate(report: Report, settings: Settings, fetched_scans: int = 0) -> Estimate | None:
+    """Return the most that the outline may take, or None for an offline brief.
+
+    `fetched_scans` counts the pictures that are known to be at the addresses that the user gave.
+    """
     options = report.chosen
     if options.writer_provider == EXTRACTIVE or not report.sections:
         return None
@@ -86,8 +94,10 @@ def estimate(report: Report, settings: Settings) -> Estimate | None:
     checks = Tokens(
         new=checked_words * CHECK_TOKENS_PER_WORD, reply=checked_words * CHECK_REPLY_PER_WORD
     )
+    seen = fetched_scans + _most_pictures(report, settings)
     work = [
         (_price(*writer), _writers_tokens(report)),
+        (_price(*writer), Tokens(seen * pictures.PROMPT_TOKENS, reply=seen * PICTURE_REPLY)),
         (_price(*settings.checker(*writer)), checks),
     ]
     tokens = sum(own.total for _, own in work)
@@ -106,7 +116,7 @@ def estimate(report: Report, settings: Settings) -> Estimate | None:
     return Estimate(
         searches=queries * len(prices),
         tokens=tokens,
-        minutes=_minutes(report, settings.parallel_sections),
+        minutes=_minutes(report, settings.parallel_sections) + _minutes_to_read(seen),
         cost_usd=None if None in costs else math.ceil(sum(filter(None, costs)) * 100) / 100,
     )
 
@@ -115,6 +125,21 @@ def engines_of(options: Options, settings: Settings) -> list[str]:
     """Return each engine that a query may go to."""
     fallback = fallback_engine(options, settings)
     return primary_engines(options, settings) + ([fallback] if fallback else [])
+
+
+def _most_pictures(report: Report, settings: Settings) -> int:
+    """Count the scans in the user's files, and the figures that the researchers may ask to see."""
+    options = report.chosen
+    paths = options.search_api_config.paths if options.searches_files else ()
+    scans, has_pdfs = count_pictures(paths, settings.cache_dir)
+    if not (has_pdfs or options.web_engines or report.addresses):
+        return scans
+    return scans + sum(s.research for s in report.sections) * pictures.most_besides_given(report)
+
+
+def _minutes_to_read(count: int) -> int:
+    seconds = FIRST_TOKEN_SECONDS + PICTURE_REPLY / TOKENS_A_SECOND
+    return math.ceil(count / THREADS * seconds / 60)
 
 
 def _most_words(report: Report) -> int:

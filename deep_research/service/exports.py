@@ -41,6 +41,8 @@ def export_report(
     passages = backend.passages(report)
     if options.style or format == "bib":
         options = replace(options, source_details=_source_details(backend, report, passages))
+    if format == "html":
+        options = replace(options, pictures=backend.pictures(report, passages))
     data = render_export(report, passages, format, warnings, options)
     # Without the report's lock, a deletion meanwhile would leave the folder behind.
     with backend.store.reports.editing(report.id):

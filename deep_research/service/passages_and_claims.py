@@ -50,6 +50,7 @@ def find_evidence(
             heading=p.heading,
             citation=numbers.get(reference_of(p.url)),
             query=p.result.query if p.result else None,
+            from_picture=bool(p.picture),
         )
         for p in distinct.values()
     ]

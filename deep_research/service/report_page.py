@@ -14,7 +14,7 @@ from deep_research.service.backend import Backend
 LEFT_OUT = {
     *("file_skipped", "files_left_out", "file_partly_read", "files_partly_read", "files_copies"),
     *("pages_unread", "source_unread", "source_partly_read", "source_refused"),
-    *("source_gone", "source_unreachable"),
+    *("figure_not_seen", "source_gone", "source_unreachable"),
 }
 """Warnings with these ids say that a source was not used, or not all of it."""
 
@@ -45,12 +45,13 @@ class OpenChange:
 
 def report_page(backend: Backend, report: Report) -> ReportPage:
     passages = backend.passages(report)
+    pictures = backend.pictures(report, passages)
     cited = number_sources(report, passages)
     references = {source.reference for source in cited}
     gathered = [passages[number] for section in report.sections for number in section.evidence]
     return ReportPage(
-        pieces=render_pieces(report, passages),
-        answers=_answers(report, passages),
+        pieces=render_pieces(report, passages, pictures),
+        answers=_answers(report, passages, pictures),
         cited=cited,
         uncited=[source for source in sources_of(gathered) if source.reference not in references],
         left_out=[warning for warning in warnings_of(report) if warning.id in LEFT_OUT],
@@ -64,10 +65,12 @@ def open_change(report: Report) -> OpenChange | None:
     return OpenChange(run.id, run.kind, [copy.id for copy in run.sections]) if run else None
 
 
-def _answers(report: Report, passages: dict[int, SavedPassage]) -> dict[int, str]:
+def _answers(
+    report: Report, passages: dict[int, SavedPassage], pictures: dict[str, bytes]
+) -> dict[int, str]:
     # Each answer gets a negative id, which can't clash with a section's.
     return {
-        number: render_answer(report, passages, replace(run.sections[0], id=-number))
+        number: render_answer(report, passages, replace(run.sections[0], id=-number), pictures)
         for number, run in enumerate(report.asked, 1)
         if run.state == "done"
     }

@@ -11,6 +11,7 @@ from deep_research.core.locales import path_text
 from deep_research.core.records import ACTIVE, Claim, Report, Run, Section, Status, Step
 from deep_research.core.requests import RewriteRequest
 from deep_research.errors import StorageError
+from deep_research.evidence.addresses import tidy_url
 from deep_research.export.sources import number_sources
 from deep_research.export.titles import title_claims
 from deep_research.jobs import launcher
@@ -64,8 +65,16 @@ def current_view(backend: Backend, report: Report) -> ReportView:
     view.citations = tally_with_titles(backend, report)
     view.output_path = str(path) if path else None
     if report.status in (Status.DRAFT, Status.CONFIRMED):
-        view.at_most = estimate(report, settings)
+        view.at_most = estimate(report, settings, _fetched_scans(backend, report))
     return view
+
+
+def _fetched_scans(backend: Backend, report: Report) -> int:
+    """Count the scans at the user's addresses. One that no outline has fetched may be a picture."""
+    sources = backend.store.sources
+    fetched = sources.latest(report.id) if report.addresses else {}
+    ids = (fetched.get(tidy_url(url)) for url in report.addresses)
+    return sum(len(sources.get(report.id, key).scans) if key else 1 for key in ids)
 
 
 def publish_file(backend: Backend, report_id: str) -> Path:

@@ -144,6 +144,7 @@ class PassageView(BaseModel):
     heading: str = Field("", description="The one that it stands under.")
     citation: int | None = Field(description="The source's number, if the report cites it.")
     query: str | None = Field(None, description="If `text` was worked out from a table, the SQL.")
+    from_picture: bool = Field(False, description="A model or OCR read `text` in a picture.")
 
 
 class ClaimView(BaseModel):

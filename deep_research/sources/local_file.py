@@ -34,7 +34,7 @@ class LocalFile(SourceKind):
 
     def address(self, document: Document) -> str:
         """Reading a file is free, so a file that has changed is at once a new source."""
-        return key_of(document.url, document.text)
+        return key_of(document.url, document.text, *(figure.key for figure in document.figures))
 
     def folders(self, cited: Collection[str]) -> dict[str, str]:
         paths = {url: tuple(url.split("/")[3:]) for url in cited}

@@ -4,6 +4,7 @@ from deep_research.core.settings import Settings
 from deep_research.store.database import Database
 from deep_research.store.faults import is_fault, unwritable
 from deep_research.store.journal import Calls
+from deep_research.store.pictures import Pictures
 from deep_research.store.rate_limits import StoredPaces
 from deep_research.store.report_transaction import ReportTransaction
 from deep_research.store.reports import Reports
@@ -20,5 +21,6 @@ class Store:
         self.reports = Reports(self.database)
         self.calls = Calls(self.database)
         self.sources = Sources(self.database)
+        self.pictures = Pictures(self.database)
         self.paces = StoredPaces(self.database)
         self.workers = Workers(self.database)

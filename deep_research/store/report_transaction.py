@@ -15,6 +15,7 @@ from deep_research.store.tables import (
     CallRow,
     ConversationRow,
     PassageRow,
+    PictureRow,
     ReportRow,
     RunRow,
     SectionRow,
@@ -97,7 +98,7 @@ class ReportTransaction:
 
     def copy_evidence(self, original_id: str) -> None:
         """Give the report every source and passage of another. Its first run counts as their reader."""
-        for table in (SourceRow, PassageRow):
+        for table in (SourceRow, PassageRow, PictureRow):
             fields = table._meta.sorted_fields
             own = {"report_id": pw.Value(self.report.id), "run_id": pw.Value(1)}
             columns = [own.get(field.name, field) for field in fields]
@@ -118,7 +119,16 @@ class ReportTransaction:
             query = SourceRow.insert_from(SourceRow.select(*columns).where(these), fields)
             query.on_conflict_ignore().as_rowcount().execute(self._db)
             copied += SourceRow.select().where(these).count(self._db)
+        self._borrow_pictures(lender_id)
         return copied == len(source_ids)
+
+    def _borrow_pictures(self, lender_id: str) -> None:
+        """Copy the pictures that the lent sources were read from. The lender has paid for them."""
+        fields = PictureRow._meta.sorted_fields
+        values = {"report_id": self.report.id, "tokens": 0}
+        columns = [pw.Value(values[f.name]) if f.name in values else f for f in fields]
+        theirs = PictureRow.select(*columns).where(PictureRow.report_id == lender_id)
+        PictureRow.insert_from(theirs, fields).on_conflict_ignore().as_rowcount().execute(self._db)
 
     def unused_section_id(self) -> int:
         """Return an id that no version has, since a removed section may be restored."""

@@ -180,6 +180,20 @@ class SourceRow(pw.Model):
         primary_key = pw.CompositeKey("report_id", "id")
 
 
+class PictureRow(pw.Model):
+    report_id = StorableText()
+    id = StorableText()
+    reader = StorableText()
+    """This is the name of the model that read the picture, or "ocr"."""
+    blocks = StorableText()
+    image = pw.BlobField()
+    tokens = pw.IntegerField()
+
+    class Meta:
+        table_name = "picture"
+        primary_key = pw.CompositeKey("report_id", "id")
+
+
 class PassageRow(pw.Model):
     report_id = StorableText()
     id = pw.BigIntegerField()
@@ -197,6 +211,7 @@ class PassageRow(pw.Model):
     rows = StorableText()
     sheet_rows = StorableText()
     result = ResultText()
+    picture = StorableText()
 
     class Meta:
         table_name = "passage"

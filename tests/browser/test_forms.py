@@ -153,7 +153,7 @@ def test_controls_have_chinese_names_of_their_own_and_refusals_are_in_sight(
     assert problem.bounding_box()["y"] >= sidebar["y"] + sidebar["height"]
 
     uploader = page.get_by_test_id("stFileUploader").first
-    uploader.locator("input").set_input_files(NOTES | {"name": "a.pdf", "mimeType": "image/png"})
+    uploader.locator("input").set_input_files(NOTES | {"name": "a.pdf", "mimeType": "audio/mpeg"})
     expect(button(page, "移除 a.pdf")).to_be_visible()
     assert "未能上传" in uploader.evaluate("e => getComputedStyle(e, '::after').content")
 

@@ -17,6 +17,7 @@ from deep_research.evidence.reading.format_detection import (
     check_file_size,
     read_content,
 )
+from deep_research.evidence.reading.pictures import read_with_ocr
 from deep_research.evidence.text import one_line
 from deep_research.messages import Message
 
@@ -25,10 +26,13 @@ __all__ = ["MAX_BYTES", "MAX_CARRIED_BYTES", "SUFFIXES", "check_file_size", "rea
 MAX_TITLE = 300
 
 
-def read_document(data: bytes | BinaryIO, url: str, content_type: str | None = None) -> Document:
+def read_document(
+    data: bytes | BinaryIO, url: str, content_type: str | None = None, leave_scans: bool = False
+) -> Document:
     """Read the main text of a page or file, in any encoding. A local file's title is its name.
 
     Raise UnreadableError, whose message is the cause alone, when there is no text to be had.
+    Scans are read with the `ocr` extra, unless the caller asks to `leave_scans` for a model.
     """
     file = io.BytesIO(data) if isinstance(data, bytes | bytearray) else data
     try:
@@ -45,14 +49,14 @@ def read_document(data: bytes | BinaryIO, url: str, content_type: str | None = N
         raise UnreadableError(Message("unreadable_damaged", cause=type(error).__name__)) from error
     found = tuple(block for block in content.blocks if block.text.strip() or block.rows)
     text = text_of(found)
-    if not any(map(str.isalnum, text)):
+    if not content.scans and not any(map(str.isalnum, text)):
         raise UnreadableError(Message("unreadable_no_text"))
     host = (address.hostname or "").removeprefix("www.")
     headings = (block.text for block in found if block.kind == "heading")
     heading = next(headings, "") if content.titled_by_heading else ""
     title = (local and name) or one_line(content.title) or one_line(heading) or name or host
     site = one_line(content.site) or host
-    return Document(
+    document = Document(
         url,
         title[:MAX_TITLE],
         text,
@@ -63,9 +67,15 @@ def read_document(data: bytes | BinaryIO, url: str, content_type: str | None = N
         content.page_kind,
         content.sheets,
         content.unread,
-        _own_title(content, found, name)[:MAX_TITLE] if local else "",
+        _own_title(content, found, name)[:MAX_TITLE] if local and found else "",
         tables=content.tables,
+        scans=content.scans,
+        figures=content.figures,
     )
+    if leave_scans or not document.scans:
+        return document
+    file.seek(0)
+    return read_with_ocr(document, file.read())
 
 
 def _own_title(content: Content, blocks: Sequence[Block], name: str) -> str:

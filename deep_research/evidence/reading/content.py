@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from deep_research.core.tables import DataTable
 from deep_research.evidence.currencies import SIGN
-from deep_research.evidence.document import Block, PageKind, Row
+from deep_research.evidence.document import Block, PageKind, Picture, Row
 from deep_research.evidence.text import HAN, clean
 from deep_research.messages import Message
 
@@ -32,6 +32,8 @@ class Content:
     titled_by_heading: bool = True
     """This is false where the first heading is unlikely to name the whole document."""
     tables: tuple[DataTable, ...] | None = None
+    scans: tuple[Picture, ...] = ()
+    figures: tuple[Picture, ...] = ()
 
 
 def line(text: str) -> str:

@@ -29,6 +29,11 @@ from deep_research.evidence.reading.old_office import (
     conversion_of_compound_file,
 )
 from deep_research.evidence.reading.pdf import read_pdf
+from deep_research.evidence.reading.picture_files import (
+    PICTURE_SUFFIXES,
+    is_picture,
+    read_picture_file,
+)
 from deep_research.evidence.reading.plain_text import read_plain
 from deep_research.evidence.reading.pptx import read_pptx
 from deep_research.evidence.reading.source_code import CODE_SUFFIXES, read_code
@@ -67,6 +72,7 @@ SHEET_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".xlsm", *OLD_SHEET_SUFFIXES)
 BINARY_SUFFIXES = (".pdf", ".docx", ".pptx", ".epub", ".mhtml", ".mht", *OLD_SUFFIXES)
 SUFFIXES = frozenset(
     {*TEXT_READERS, *MARKDOWN_SUFFIXES, *PAGE_SUFFIXES, *SHEET_SUFFIXES, *BINARY_SUFFIXES}
+    | {*PICTURE_SUFFIXES}
 )
 """These suffixes are offered for upload. A file of any other name is read too, if it is text."""
 
@@ -96,7 +102,7 @@ def check_file_size(start: bytes | bytearray, size: int) -> None:
     head = bytes(start[:HEAD_BYTES])
     carries = head.startswith((ZIP, OLD_OFFICE)) or PDF.search(head[:1024]) or MHTML.match(head)
     carries = carries or RTF.match(head)
-    if size > (most := MAX_CARRIED_BYTES if carries else MAX_BYTES):
+    if size > (most := MAX_CARRIED_BYTES if carries or is_picture(head) else MAX_BYTES):
         raise UnreadableError(Message("unreadable_too_large", size=most >> 20))
 
 
@@ -112,6 +118,8 @@ def read_content(file: BinaryIO, url: str, suffix: str, content_type: str) -> Co
     head = file.read(HEAD_BYTES)
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
+    if is_picture(head) or (suffix in PICTURE_SUFFIXES and url.startswith("file:")):
+        return read_picture_file(file)
     if PDF.search(head[:1024]) and (
         suffix not in (*TEXT_READERS, *MARKDOWN_SUFFIXES) or head.startswith(b"%PDF")
     ):

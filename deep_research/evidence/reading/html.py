@@ -10,6 +10,7 @@ from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.dates import labelled_date, parse_date
 from deep_research.evidence.reading.html_article import find_article, find_furniture
 from deep_research.evidence.reading.html_blocks import with_notes, write_tree
+from deep_research.evidence.reading.html_figures import figures_in
 from deep_research.evidence.reading.html_streaming import parse_streamed
 from deep_research.evidence.reading.html_tree import Element, web_links
 from deep_research.evidence.text import HAN, one_line
@@ -52,7 +53,8 @@ def read_html(markup: str, url: str, local: bool) -> Content:
     published, author = _stated_date(root, meta, markup), _author(root, markup)
     from_the_web = not local or url.startswith("http") or _was_saved_from_the_web(root, meta)
     gated = not local and has_gate(root)
-    written = write_tree(root, next(iter(web_links(root.iter("base"), url)), url))
+    base = next(iter(web_links(root.iter("base"), url)), url)
+    written = write_tree(root, base)
     title = _without_site(one_line(title), root)
     published = published or _date_of_publication(root)
     furniture = find_furniture(root)
@@ -70,7 +72,10 @@ def read_html(markup: str, url: str, local: bool) -> Content:
     site = meta.get("og:site_name", "")
     changed = parse_date(" ".join(meta.get(name, "") for name in CHANGE_DATE_NAMES))
     date = published or changed or labelled_date(each.block for each in written.placed)
-    return Content(blocks, title, date, site, author, unread=tuple(dict.fromkeys(written.unread)))
+    # Fetching a local file's pictures would tell a site that someone is reading the file.
+    figures = () if local else figures_in(root, placed, base)
+    unread = tuple(dict.fromkeys(written.unread))
+    return Content(blocks, title, date, site, author, unread=unread, figures=figures)
 
 
 def _author(root: Element, markup: str) -> str:

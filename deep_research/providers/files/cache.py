@@ -73,10 +73,15 @@ class FileCache:
             except DamagedError:
                 missing.append(version)
         if missing:
-            with self._locked(lane, check):
+            with self.locked(lane, check):
                 found |= self._read_all(missing, lane, check)
         outcomes = (found[path] for path in paths)
         return [o.failure if isinstance(o, CacheEntry) and o.failure else o for o in outcomes]
+
+    def entry_if_read(self, path: str) -> CacheEntry | None:
+        with suppress(OSError, DamagedError):
+            return _load(self._version(path).location)
+        return None
 
     def read_or_repair(self, path: str, entry: CacheEntry, read: Callable[[], Result]) -> Result:
         """Return what `read` takes from the entry, writing it again if it is gone or damaged."""
@@ -151,7 +156,7 @@ class FileCache:
         return _Version(path, status.st_size, location)
 
     @contextmanager
-    def _locked(self, lane: str, check: Check) -> Iterator[None]:
+    def locked(self, lane: str, check: Check) -> Iterator[None]:
         """Make steps that want the same files take turns, so that the later ones find them read."""
         path = self.folder / _LOCKS / _key(lane)
         lock = FileLock(path)

@@ -6,6 +6,7 @@ in memory.
 """
 
 import hashlib
+import io
 import json
 import struct
 import zlib
@@ -40,7 +41,10 @@ def entry_of(path: Path) -> bytes:
 
     Raise UnreadableError if that fails.
     """
-    document = read_file(path)
+    return entry_of_document(read_file(path), path.suffix.lower())
+
+
+def entry_of_document(document: Document, suffix: str) -> bytes:
     passages = split_passages(document)
     postings = Postings()
     postings.add(passages)
@@ -57,7 +61,8 @@ def entry_of(path: Path) -> bytes:
         "tokens": len(keys),
         "lengths": postings.lengths[0],
         "unread": [message.to_json() for message in document.unread],
-        "fingerprint": fingerprint(document, path.suffix.lower()),
+        "fingerprint": fingerprint(document, suffix),
+        "scans": len(document.scans),
         "offsets": list(accumulate(map(len, parts), initial=0)),
     }
     index = array("Q", keys).tobytes() + numbers.tobytes()
@@ -77,12 +82,13 @@ class CacheEntry:
     """An entry holds one file's index, and loads its text on demand.
 
     Opening an entry, or reading text from it, raises DamagedError if it is gone or damaged.
+    One that is given its `data` has no file, and its `location` is only a name.
     """
 
-    def __init__(self, location: str) -> None:
-        self.location = location
+    def __init__(self, location: str, data: bytes = b"") -> None:
+        self.location, self._data = location, data
         try:
-            with open(location, "rb") as file:  # noqa: PTH123 - A Path costs more than the read.
+            with self._open() as file:
                 head = json.loads(_part(file))
                 self.failure = Message.from_json(head["failure"]) if "failure" in head else None
                 """This says why the file can't be read. If it is set, the entry has nothing else."""
@@ -94,6 +100,7 @@ class CacheEntry:
         self.url: str = head["url"]
         self.lengths = array("I", head["lengths"])
         self.unread = tuple(map(Message.from_json, head["unread"]))
+        self.scans: int = head["scans"]
         self.fingerprint = Fingerprint(*head["fingerprint"])
         self._offsets = [start + offset for offset in head["offsets"]]
         count = head["tokens"]
@@ -114,6 +121,11 @@ class CacheEntry:
     def batch(self, number: int) -> list[Passage]:
         return [Passage(*row) for row in self._text(1 + number)]
 
+    def _open(self) -> BinaryIO:
+        if self._data:
+            return io.BytesIO(self._data)
+        return open(self.location, "rb")  # noqa: PTH123 - A Path costs more than the read.
+
     def _text(self, number: int) -> Any:
         try:
             return json.loads(zlib.decompress(self._read(number)))
@@ -122,7 +134,7 @@ class CacheEntry:
 
     def _read(self, number: int) -> bytes:
         try:
-            with Path(self.location).open("rb") as file:
+            with self._open() as file:
                 file.seek(self._offsets[number])
                 return _part(file)
         except OSError as error:

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deep_research.evidence.reading import libreoffice
-from deep_research.evidence.reading.pdf import ocr
 from deep_research.providers.files import cache_entries
 
 _PACKAGE = "deep_research"
@@ -42,7 +41,7 @@ def readers_version() -> str:
     specs = map(find_spec, sorted(code.libraries))
     origins = [spec.origin for spec in specs if spec and spec.origin]
     installed = [(origin, Path(origin).stat().st_mtime_ns) for origin in origins]
-    optional = [ocr.is_installed(), libreoffice.installation()]
+    optional = libreoffice.installation()
     # An entry's arrays are in the machine's byte order.
     return _digest(ascii([sorted(code.digests.items()), installed, optional, sys.byteorder]))
 

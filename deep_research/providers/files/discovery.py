@@ -29,7 +29,7 @@ _UNREAD = {
         r"|.*\.(?:pyc|class|o|obj|so|dll|dylib|exe|jar|wasm)|thumbs\.db|desktop\.ini"
     ),
     Message("unreadable_not_document"): re.compile(
-        r".*\.(?:png|jpe?g|gif|webp|bmp|tiff?|ico|svg|heic|avif|psd|mp[34]|m4[av]|wav|flac|ogg|aac"
+        r".*\.(?:ico|svg|psd|mp[34]|m4[av]|wav|flac|ogg|aac"
         r"|mov|avi|mkv|webm|wmv|ttf|otf|woff2?|eot|css)"
     ),
     Message("unreadable_bundle"): re.compile(r".*\.(?:zip|tar|t?gz|bz2|xz|zst|7z|rar|iso|dmg)"),
@@ -102,13 +102,13 @@ def is_in_place(path: Path) -> bool:
 
 
 def read_file(path: Path) -> Document:
-    """Read a local file, or raise UnreadableError."""
+    """Read a local file but for its scans, or raise UnreadableError."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # Opening a pipe would never return.
             raise UnreadableError(Message("unreadable_irregular"))
         with path.open("rb") as file:
             file.peek(1)  # A locked or remote file fails here, and is not taken for a damaged one.
-            return read_document(file, path.absolute().as_uri())
+            return read_document(file, path.absolute().as_uri(), leave_scans=True)
     except OSError as error:
         raise unopened(error) from error
 

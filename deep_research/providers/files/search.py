@@ -17,7 +17,7 @@ from deep_research.evidence.language import detect_language, language_name
 from deep_research.evidence.text import count_tokens
 from deep_research.messages import Message
 from deep_research.providers.files.discovery import roots
-from deep_research.providers.files.library import Library, open_library
+from deep_research.providers.files.library import Library, ReadScans, open_library
 from deep_research.providers.interfaces import Found
 from deep_research.providers.reader_pool import Check, carry_on
 
@@ -41,10 +41,12 @@ class LocalSearch:
         max_results: int,
         cache: Path | None = None,
         check: Check = carry_on,
+        read_scans: ReadScans | None = None,
     ) -> None:
         self._paths, self._max_results = tuple(paths), max_results
         self._cache, self._check = cache or Settings.load().cache_dir, check
         self._opened: tuple[Library, tuple[Message, ...]] | None = None
+        self._read_scans = read_scans
         self._lock = threading.Lock()
 
     @property
@@ -95,5 +97,7 @@ class LocalSearch:
 
     def _open(self) -> tuple[Library, tuple[Message, ...]]:
         with self._lock:
-            self._opened = self._opened or open_library(self._paths, self._cache, self._check)
+            self._opened = self._opened or open_library(
+                self._paths, self._cache, self._check, self._read_scans
+            )
             return self._opened

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -17,7 +18,7 @@ import openai
 from deep_research.core.conversation import Turn
 from deep_research.core.records import Usage
 from deep_research.core.settings import Settings
-from deep_research.errors import ConfigError, TransientError
+from deep_research.errors import ConfigError, PictureRejectedError, TransientError
 from deep_research.messages import Message
 from deep_research.providers.api_endpoint import Endpoint, Fault
 from deep_research.providers.catalog import MODEL_PROVIDERS, THINKING_TOKENS, Preset, Price
@@ -41,6 +42,7 @@ STARVED = re.compile(r"try again with higher max_")
 UNSUPPORTED = re.compile(r"unsupported|not supported|unrecognized|unknown|unexpected|not permitted")
 ABOUT_JSON = re.compile(r"response[_ ]format|json[_ ](object|mode)")
 ABOUT_THINKING = re.compile(r"think|reasoning|chat_template_kwargs")
+ABOUT_PICTURES = re.compile(r"image|vision|multi-?modal|\bvlm\b|图片|图像")
 LEAST_ROOM = 2000
 
 
@@ -109,18 +111,28 @@ class _Model:
         return self.endpoint.name
 
     def complete(
-        self, prompt: str, *, max_tokens: int, json: bool, earlier: Sequence[Turn] = ()
+        self,
+        prompt: str,
+        *,
+        max_tokens: int,
+        json: bool,
+        earlier: Sequence[Turn] = (),
+        jpeg: bytes = b"",
     ) -> Reply:
         endpoint, preset = self.endpoint, self.preset
         deadline = time.monotonic() + endpoint.settings.model_timeout
         if json and "json" not in prompt.lower():
             prompt += "\n\nReply in JSON."  # JSON mode is refused without the word.
-        messages = []
+        messages: list[dict[str, Any]] = []
         for turn in earlier:
             messages.append({"role": "user", "content": turn.request})
             messages.append({"role": "assistant", "content": turn.reply})
         messages.append({"role": "user", "content": prompt})
         everything = "\n".join(message["content"] for message in messages)
+        if jpeg:
+            url = f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"
+            picture = {"type": "image_url", "image_url": {"url": url}}
+            messages[-1]["content"] = [picture, {"type": "text", "text": prompt}]
         server = (endpoint.base_url, self.model, endpoint.settings.thinking)
         dialect = _learned.get(server) or Dialect(preset.limit_parameter, preset.json_mode)
         price = Price(0, 0, 0) if preset.free else preset.prices.get(self.model)
@@ -131,6 +143,11 @@ class _Model:
             if fault := fault_in(response):
                 dialect = dialect.after(fault, parameters)
                 if self._parameters(dialect, max_tokens, json) in tried:
+                    if jpeg and _rejects_picture(fault):
+                        said = Message(
+                            "provider_no_vision", name=self.name, said=endpoint.said(fault)
+                        )
+                        raise PictureRejectedError(said)
                     raise model_failure(endpoint, fault)
                 continue
             if len(tried) > 1:
@@ -154,7 +171,7 @@ class _Model:
         return parameters
 
     def _send(
-        self, messages: list[dict[str, str]], parameters: dict[str, Any], deadline: float
+        self, messages: list[dict[str, Any]], parameters: dict[str, Any], deadline: float
     ) -> httpx2.Response:
         endpoint = self.endpoint
         client = _client(
@@ -181,6 +198,13 @@ class _Model:
                     seconds=endpoint.settings.model_timeout,
                 )
             ) from None
+
+
+def _rejects_picture(fault: Fault) -> bool:
+    """Models without vision share no wording, so any rejection with no other cause counts."""
+    return is_unexplained(fault) or (
+        fault.status in (200, 404, 415, 500, 501) and bool(fault.says(ABOUT_PICTURES))
+    )
 
 
 @lru_cache(maxsize=32)

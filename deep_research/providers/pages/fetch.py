@@ -4,7 +4,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -18,7 +18,6 @@ from deep_research.evidence import Document, read_document
 from deep_research.evidence.reading import check_file_size
 from deep_research.evidence.reading.blocked_pages import is_detour
 from deep_research.evidence.reading.format_detection import may_need_conversion
-from deep_research.evidence.reading.pdf import ocr
 from deep_research.messages import Message
 from deep_research.providers.http import BROWSER, NetworkSettingError, proxy_for, ssl_context
 from deep_research.providers.interfaces import Fetched, PageFetcher
@@ -27,7 +26,6 @@ from deep_research.providers.reader_pool import (
     CONVERTED_PAGE,
     PACKED_PAGE,
     READERS,
-    SCANNED_PAGE,
     TEXT,
     Check,
     carry_on,
@@ -51,37 +49,36 @@ class WebReader:
     """This reads web pages. No read shares a connection or a cookie with another."""
 
     def __init__(
-        self, settings: Settings, check: Check = carry_on, fetcher: PageFetcher | None = None
+        self,
+        settings: Settings,
+        check: Check = carry_on,
+        fetcher: PageFetcher | None = None,
+        read_scans: Callable[[Document, bytes], Document] | None = None,
     ) -> None:
         self._fetcher = fetcher
         self._guard = AddressGuard(settings.private_hosts)
         self._settings, self._check = settings, check
+        self._read_scans = read_scans
 
     def read(self, url: str) -> Document:
         """Return the page's main text. Raise UnreadableError, whatever went wrong."""
         # A page that waited for a process to start would be lost if the worker died meanwhile.
         warm_up()
-        with closing(_Deadline(PAGE_SECONDS)) as deadline:
-            try:
-                data, final_url, content_type = self._download(httpx2.URL(url), deadline)
-            except UnreadableError:
-                raise
-            except Exception as error:
-                # Besides httpx2's own errors there are those of IDNA, TLS and SOCKS.
-                raise UnreadableError(_cause(error, deadline)) from error
+        data, final_url, content_type = self.download(url)
         if _is_sent_home(httpx2.URL(url), httpx2.URL(final_url)):
             raise UnreadableError(Message("unreadable_sent_home"))
         allowance = PACKED_PAGE if data.startswith(b"PK") else TEXT
         if may_need_conversion(data):
             allowance = CONVERTED_PAGE
         if b"%PDF" in data[:1024]:
-            allowance = SCANNED_PAGE if ocr.is_installed() else PACKED_PAGE
-        read = partial(read_document, data, final_url, content_type)
+            allowance = PACKED_PAGE
+        read = partial(read_document, data, final_url, content_type, bool(self._read_scans))
         # Each allowance has its own lane, so that no page waits for a long PDF.
         page = READERS.run(read, allowance.seconds(len(data)), allowance, self._check)
-        if is_detour(page.text, url, final_url):
+        if not page.scans and is_detour(page.text, url, final_url):
             raise UnreadableError(Message("unreadable_wall"))
-        return replace(page, url=url)
+        page = replace(page, url=url)
+        return self._read_scans(page, data) if self._read_scans and page.scans else page
 
     def fetch_through_provider(self, url: str) -> Fetched | None:
         if self._fetcher is None:
@@ -95,6 +92,17 @@ class WebReader:
         except (UnreadableError, httpx2.InvalidURL, UnicodeError):
             return None
         return self._fetcher.fetch(url)
+
+    def download(self, url: str) -> tuple[bytes, str, str]:
+        """Return the body, the address that it came from and its type, or raise UnreadableError."""
+        with closing(_Deadline(PAGE_SECONDS)) as deadline:
+            try:
+                return self._download(httpx2.URL(url), deadline)
+            except UnreadableError:
+                raise
+            except Exception as error:
+                # Besides httpx2's own errors there are those of IDNA, TLS and SOCKS.
+                raise UnreadableError(_cause(error, deadline)) from error
 
     def read_text(self, text: str, url: str, media_type: str) -> Document:
         # With the mark, nothing has to guess the encoding.
@@ -232,7 +240,7 @@ def _is_sent_home(asked: httpx2.URL, final: httpx2.URL) -> bool:
 def _body(response: httpx2.Response, deadline: _Deadline) -> bytes:
     if not response.is_success:
         raise UnreadableError(Message("unreadable_status", status=response.status_code))
-    if response.headers.get("Content-Type", "").startswith(("image/", "audio/", "video/")):
+    if response.headers.get("Content-Type", "").startswith(("image/svg", "audio/", "video/")):
         raise UnreadableError(Message("unreadable_media"))
     if "," in response.headers.get("Content-Encoding", ""):
         raise UnreadableError(Message("unreadable_compressed_twice"))

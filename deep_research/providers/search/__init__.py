@@ -17,12 +17,17 @@ from deep_research.providers.reader_pool import Check, carry_on
 
 
 def open_engines(
-    options: Options, settings: Settings, check: Check = carry_on, paces: Paces | None = None
+    options: Options,
+    settings: Settings,
+    check: Check = carry_on,
+    paces: Paces | None = None,
+    files: SearchEngine | None = None,
 ) -> Engines:
     """Open the engines that the options name, each once, without making a request.
 
     Without `paces`, they share their pace only within this process. Raise CredentialError when
     one that was asked for by name has no key.
+    `files` is the search of the user's files, if the caller has opened one.
     """
     check_options(options)
     config = options.search_api_config
@@ -31,7 +36,7 @@ def open_engines(
         if name == FILES_ENGINE:
             from deep_research.providers.files.search import LocalSearch
 
-            return LocalSearch(config.paths, config.max_results, settings.cache_dir, check)
+            return files or LocalSearch(config.paths, config.max_results, settings.cache_dir, check)
         if name.startswith(MCP_PREFIX):
             from deep_research.providers.mcp.search import ServerSearch
 

@@ -287,6 +287,9 @@ class Researcher:
             new_in={
                 n: self._search.new_in(p) for n, p in numbering.items() if p in new and not p.result
             },
+            with_figures=[
+                n for n, p in numbering.items() if p in new and self._search.has_figures(p)
+            ],
             central=[] if brief or self._search.since else self._central_sources(numbering),
             first=bool(queries) and not self._tried,
             count=queries,

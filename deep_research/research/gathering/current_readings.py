@@ -12,6 +12,7 @@ from deep_research.prose.marks import Mark, replace_marks
 from deep_research.research.checking.edited_text import CitationMatcher
 from deep_research.research.context import Context
 from deep_research.research.gathering.source_changes import SourceToday, Successors
+from deep_research.research.passage_ranking import passage_id
 from deep_research.research.tables import ReportTables
 
 SOURCE_GONE, PASSAGE_GONE = Message("claim_source_gone"), Message("claim_passage_gone")
@@ -159,6 +160,11 @@ class CurrentReadings:
             )
         if not (today := self.today(passage.url)):
             return Successors([], False)
+        # A figure's text is in no reading of its source, and holds for as long as the figure does.
+        source_id = self.ids[passage.url] or ""
+        if any(figure.key == passage.picture for figure in self._source(source_id).figures):
+            moved = passage_id(source_id, passage.heading, passage.text)
+            return Successors([replace(passage, id=moved, source_id=source_id)], True)
         then = self._today(passage.source_id) if passage.source_id else None
         return today.successors(passage, then)
 

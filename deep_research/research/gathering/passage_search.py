@@ -13,6 +13,7 @@ from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import is_wanted
 from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
+from deep_research.research.gathering.figures import figures_beside, look_at_figures
 from deep_research.research.gathering.stored_passages import StoredPassages, shared
 from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.parallel import COMPUTING
@@ -125,6 +126,7 @@ class PassageSearch:
         reading_room = min(ROOM_PER_READING, self._context.report.effort.evidence // 2)
         for passage in wanted.read_on:
             pages = wanted.pages if passage is wanted.read_on[0] else ()
+            following += unseen(self._figures(passage, pages))
             for run in self._onward(passage, pages):
                 following += numbered(unseen(run), reading_room).values()
             rankings += self._behind_links(passage)
@@ -152,6 +154,21 @@ class PassageSearch:
         ]
         with COMPUTING:
             return best_passages(rankings, self._context.report.effort.evidence)
+
+    def has_figures(self, passage: SavedPassage) -> bool:
+        """Tell whether reading on from the passage would show a chart or a picture too."""
+        if not passage.source_id or passage.result or not self._may_see(passage):
+            return False
+        return bool(figures_beside(passage, self.source(passage.source_id)))
+
+    def _may_see(self, passage: SavedPassage) -> bool:
+        """A page's figure has to be fetched, and a site sees that as it sees a link followed."""
+        return self.follows_links or passage.url.startswith("file:")
+
+    def _figures(self, passage: SavedPassage, pages: Sequence[int]) -> Ranking:
+        if not passage.source_id or not self._may_see(passage):
+            return []
+        return look_at_figures(self._context, self.source(passage.source_id), passage, pages)
 
     def new_in(self, passage: SavedPassage) -> Sequence[str]:
         """Return the passage's new sentences, if the report has read the others before."""

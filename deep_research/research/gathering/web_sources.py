@@ -130,6 +130,8 @@ class WebSources:
         except UnreadableError as error:
             journal.put(key, error.message.to_json())
             return error.message
+        if page.scans:  # They are read once the outline is confirmed, so it is fetched again then.
+            address = f"{address} with scans unread"
         return journal.keep_sources({address: page})[address]
 
 

@@ -1,5 +1,7 @@
 """Adds the author's conversation, a reader, a section's web brief, and a passage's rows and result.
 
+It adds a table for what was read in pictures, and says which picture a passage is from.
+
 It also rewrites the JSON that the second migration carried over from schema 1 as it was.
 Schema 1 stored a message as a string of English, a claim with only three fields, and a journalled
 search result with two fields that no longer exist. Values that schema 2 wrote are left alone.
@@ -48,7 +50,20 @@ def _add_tables_and_columns(db: pw.Database) -> None:
             database = db
             primary_key = pw.CompositeKey("report_id", "run_id")
 
-    db.create_tables([Conversation])
+    class Picture(pw.Model):
+        report_id = pw.TextField(constraints=[pw.SQL("references report (id) on delete cascade")])
+        id = pw.TextField(index=True)
+        reader = pw.TextField()
+        blocks = pw.TextField()
+        image = pw.BlobField()
+        tokens = pw.IntegerField()
+
+        class Meta:
+            database = db
+            primary_key = pw.CompositeKey("report_id", "id")
+
+    db.create_tables([Conversation, Picture])
+    db.execute_sql("alter table passage add column picture text not null default ''")
     db.execute_sql("alter table report add column reader text not null default ''")
     db.execute_sql("alter table report add column borrows_private boolean not null default false")
     db.execute_sql("alter table source add column lent boolean not null default false")

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import deep_research
-from deep_research.evidence.reading.pdf import ocr
 from deep_research.providers.files import cache_version
 from deep_research.providers.files.cache_version import readers_version, reading_code
 
@@ -76,12 +75,9 @@ def test_a_module_counts_once_a_reader_imports_it(edit):
     assert readers_version() != before
 
 
-def test_a_library_or_the_ocr_extra_counts(edit, tmp_path, monkeypatch):
+def test_a_library_counts(edit, tmp_path, monkeypatch):
     edit("evidence/text.py", "import new_library")
-    versions = {readers_version()}
+    before = readers_version()
     (tmp_path / "new_library.py").touch()
     monkeypatch.syspath_prepend(tmp_path)
-    versions.add(readers_version())
-    installed = ocr.is_installed()
-    monkeypatch.setattr(ocr, "is_installed", lambda: not installed)
-    assert len(versions | {readers_version()}) == 3
+    assert readers_version() != before

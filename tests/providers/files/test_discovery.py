@@ -61,10 +61,10 @@ def skipped(folder):
 
 def test_every_file_is_offered_but_hidden_ones_and_media(tmp_path, monkeypatch):
     files = write(tmp_path, "b.MD", "a/c.txt", "a/d/e.Htm", "f.xyz", "Makefile", "g.ts")
-    write(tmp_path, "x.PNG", ".env.txt", ".git/a.md", "~$g.docx")
+    write(tmp_path, "x.SVG", ".env.txt", ".git/a.md", "~$g.docx")
     monkeypatch.chdir(tmp_path)
     assert set(wanted(".", "a", "b.MD")) == set(files) and len(wanted(".", "a")) == len(files)
-    assert skipped(tmp_path) == {"x.PNG": "unreadable_not_document"}
+    assert skipped(tmp_path) == {"x.SVG": "unreadable_not_document"}
 
 
 def test_a_source_tree_is_read_without_its_dependencies_output_and_secrets(tmp_path):
@@ -79,7 +79,7 @@ def test_a_source_tree_is_read_without_its_dependencies_output_and_secrets(tmp_p
     )
 
 
-@pytest.mark.parametrize("name", ["x.png", "secrets.yaml", "node_modules/a.js", ".notes/a.md"])
+@pytest.mark.parametrize("name", ["x.svg", "secrets.yaml", "node_modules/a.js", ".notes/a.md"])
 def test_what_is_named_outright_is_tried(tmp_path, name):
     files = write(tmp_path, name)
     assert wanted(tmp_path, files[0]) == wanted(files[0], tmp_path) == files

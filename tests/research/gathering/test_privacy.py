@@ -15,6 +15,8 @@ SECRET = "Bluefinch"
 NOTES = {f"{SECRET}.md": f"Project {SECRET} lowers the storage cost by 41 percent."}
 BACK_TO_SCHEMA_2 = """
 drop table conversation;
+drop table picture;
+alter table passage drop column picture;
 alter table report drop column reader;
 alter table report drop column borrows_private;
 alter table source drop column lent;

@@ -3,21 +3,21 @@
 import os
 import re
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from itertools import groupby
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from deep_research.errors import UnreadableError
+from deep_research.evidence.document import Picture
 from deep_research.evidence.reading.content import Content
-from deep_research.evidence.reading.pdf import ocr
 from deep_research.evidence.reading.pdf.layout import lay_out
 from deep_research.evidence.reading.pdf.page import PdfPage
 from deep_research.evidence.reading.pdf.paragraphs import outline_key
 from deep_research.messages import Message
 
 MAX_PAGES = 3000
-MAX_OCR_PAGES = 20
+STAMP_CHARACTERS = 600
 BYTES_AT_ONCE = 64 * 2**20
 XFA_FORM = 2
 """This is PDFium's type for a form that only Adobe's programs can draw."""
@@ -35,14 +35,22 @@ def read_pdf(data: bytes | BinaryIO) -> Content:
                 raise UnreadableError(Message("unreadable_pages", count=MAX_PAGES))
             title, outline = document.get_metadata_value("Title").strip(), _outline(document)
             scripted = document.get_formtype() == XFA_FORM
-        pages, unread = _pages(data, count)
-    blocks, largest = lay_out(pages, outline)
-    if not blocks and any(message.id == "pdf_pages_scanned" for message in unread):
-        raise UnreadableError(Message("unreadable_scanned"))
+        printed, scans, figures, damaged = _pages(data, count)
+    blocks, largest = lay_out(printed, outline)
+    unread: tuple[Message, ...] = ()
+    if damaged:
+        unread += (Message("pdf_pages_damaged", pages=page_ranges(damaged)),)
     if scripted:
         unread += (Message("pdf_form_scripted"),)
     title = largest if NOT_A_TITLE.search(title) else title
-    return Content(blocks, title, unread=unread, titled_by_heading=False)
+    return Content(
+        blocks,
+        title,
+        unread=unread,
+        titled_by_heading=False,
+        scans=tuple(scans),
+        figures=tuple(figures),
+    )
 
 
 def _opened(data: bytes | BinaryIO) -> Any:
@@ -85,53 +93,66 @@ def _loaded(data: bytes | BinaryIO, count: int) -> Generator[tuple[int, Any, Any
                 yield index + 1, page, form
 
 
-def _pages(data: bytes | BinaryIO, count: int) -> tuple[list[PdfPage], tuple[Message, ...]]:
+class _Pages(NamedTuple):
+    printed: list[PdfPage]
+    scans: list[Picture]
+    figures: list[Picture]
+    damaged: list[int]
+
+
+def _pages(data: bytes | BinaryIO, count: int) -> _Pages:
+    from deep_research.evidence.reading.pdf.drawings import drawings_of
+    from deep_research.evidence.reading.pdf.page_pictures import has_figure, key_of_page
     from deep_research.evidence.reading.pdf.scans import has_only_stamps
     from deep_research.evidence.reading.pdf.visible_text import read_page
 
-    pages: list[PdfPage] = []
-    scans: list[int] = []
-    illegible: list[int] = []
-    damaged: list[int] = []
-    room = MAX_OCR_PAGES if ocr.is_installed() else 0
+    pages = _Pages([], [], [], [])
     with closing(_loaded(data, count)) as loaded:
         for number, page, form in loaded:
             if page is None:
-                damaged.append(number)
+                pages.damaged.append(number)
                 continue
-            found, is_scan = read_page(page, number, form)
-            if is_scan and len(scans) < room:
-                seen = [ocr.recognised(page, number)]
-                # On a photograph with a caption, the file's own text is the better one.
-                found = seen if _letters(seen) > 1.3 * _letters(found) else found
-                if not _letters(found):
-                    illegible.append(number)
-            if is_scan:
-                scans.append(number)
-            pages += found
+            drawings = drawings_of(page)
+            found, is_scan = read_page(page, number, form, drawings)
+            if is_scan or has_figure(page, drawings):
+                picture = Picture(key_of_page(page, drawings, is_scan), number)
+                (pages.scans if is_scan else pages.figures).append(picture)
+            pages.printed.extend(found)
             page.close()
-    if not room and {page.number for page in pages} <= set(scans) and has_only_stamps(pages):
-        pages = []
-    return pages, tuple(_unread(scans[room:], room, illegible, damaged))
+    scanned = {scan.page for scan in pages.scans}
+    if {page.number for page in pages.printed} <= scanned and has_only_stamps(pages.printed):
+        pages.printed.clear()
+    return pages
 
 
-def _unread(
-    scans: list[int], room: int, illegible: list[int], damaged: list[int]
-) -> Iterator[Message]:
-    if scans and room:
-        yield Message("pdf_pages_beyond_ocr", pages=_ranges(scans), count=room)
-    elif scans:
-        yield Message("pdf_pages_scanned", pages=_ranges(scans))
-    if illegible:
-        yield Message("pdf_pages_illegible", pages=_ranges(illegible))
-    if damaged:
-        yield Message("pdf_pages_damaged", pages=_ranges(damaged))
+def images_in_pdf(file: BinaryIO, pictures: Sequence[Picture], are_scans: bool) -> list[Any]:
+    """Draw the pages that `read_pdf` listed, as Pillow images."""
+    from deep_research.evidence.reading.pdf.drawings import drawings_of
+    from deep_research.evidence.reading.pdf.forms import form_of
+    from deep_research.evidence.reading.pdf.page_pictures import image_of_page, key_of_page
+
+    images = []
+    with PDFIUM, closing(_opened(file)) as document, form_of(document):
+        for picture in pictures:
+            if not picture.page or picture.page > len(document):
+                raise UnreadableError(Message("unreadable_changed"))
+            with closing(document[picture.page - 1]) as page:
+                if key_of_page(page, drawings_of(page), are_scans) != picture.key:
+                    raise UnreadableError(Message("unreadable_changed"))
+                images.append(image_of_page(page))
+    return images
 
 
-def _letters(pages: list[PdfPage]) -> int:
-    return sum(len(word.text) for page in pages for word in page.words)
+def count_pages_without_text(file: BinaryIO) -> int:
+    """Count the pages that may be scans, far more quickly than `read_pdf` finds which are."""
+    count = 0
+    with PDFIUM, closing(_opened(file)) as document:
+        for page in document:
+            count += page.get_textpage().count_chars() < STAMP_CHARACTERS
+            page.close()
+    return count
 
 
-def _ranges(numbers: list[int]) -> tuple[str, ...]:
+def page_ranges(numbers: Sequence[int]) -> tuple[str, ...]:
     runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0]))
     return tuple(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

@@ -28,6 +28,8 @@ class Drawings:
     lines: list[Box] = field(default_factory=list)
     fills: list[Box] = field(default_factory=list)
     pictures: list[Box] = field(default_factory=list)
+    curves: list[Box] = field(default_factory=list)
+    """These are around the strokes that are neither level nor upright."""
     steps: int = 0
 
     @property
@@ -84,9 +86,13 @@ def _add_path(path: Any, matrix: Any, found: Drawings) -> None:
     found.steps += count
     if not inked:
         found.fills.pop()
-    for points in _outlines(path, count, _matrix(path).multiply(matrix)):
-        parts = map(list, pairwise(points)) if stroked.value else [points]
-        found.lines += filter(_is_thin, map(_around, parts))
+    outlines = _outlines(path, count, _matrix(path).multiply(matrix))
+    for points in outlines:
+        parts = list(map(_around, map(list, pairwise(points)) if stroked.value else [points]))
+        found.lines += filter(_is_thin, parts)
+        found.curves += [part for part in parts if stroked.value and not _is_thin(part)]
+    if not outlines:  # It is all curves, each of which has three points.
+        found.curves += [box] * (count // 3)
 
 
 def _outlines(path: Any, count: int, matrix: Any) -> list[list[tuple[float, float]]]:

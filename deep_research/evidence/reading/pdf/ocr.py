@@ -1,4 +1,4 @@
-"""Reads a scanned page with RapidOCR, which the `ocr` extra installs."""
+"""Reads a picture with RapidOCR, which the `ocr` extra installs."""
 
 import math
 import re
@@ -12,7 +12,8 @@ from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN
 from deep_research.evidence.reading.pdf.page import PdfPage, PdfRule, Word
 
 LONGEST_SIDE = 1800
-"""A page's picture is this many pixels long, which is about 150 to the inch on A4."""
+"""A picture is made this many pixels long, which is about 150 to the inch on A4."""
+A4_POINTS = 842
 SETTINGS = {
     "Global.log_level": "critical",
     # It turns short lines of figures upside down, and then misreads them.
@@ -30,11 +31,13 @@ def is_installed() -> bool:
     return all(find_spec(name) for name in ("rapidocr", "onnxruntime"))
 
 
-def recognised(page: Any, number: int) -> PdfPage:
+def recognised(picture: Any) -> PdfPage:
+    """Return the words and rules in a Pillow image, as if it were a sheet of A4."""
     import cv2
+    from PIL import ImageOps
 
-    scale = LONGEST_SIDE / max(page.get_size())
-    image, found = _upright(page, scale)
+    number, scale = 1, LONGEST_SIDE / A4_POINTS
+    image, found = _upright(ImageOps.contain(picture.convert("L"), (LONGEST_SIDE, LONGEST_SIDE)))
     if not "".join(found.txts or ()).strip():
         return PdfPage(number, image.shape[0] / scale)
     # No sheet lies quite straight on the glass.
@@ -54,13 +57,13 @@ def recognised(page: Any, number: int) -> PdfPage:
     return PdfPage(number, height / scale, words, horizontal, vertical)
 
 
-def _upright(page: Any, scale: float) -> tuple[Any, Any]:
-    """Return the page's picture and its lines, turned so that most of them can be read."""
+def _upright(picture: Any) -> tuple[Any, Any]:
+    """Return the picture and its lines, turned so that most of them can be read."""
+    import numpy
+
     tries = []
     for degrees in (0, 90, 180, 270):
-        bitmap = page.render(scale=scale, rotation=degrees, grayscale=True)
-        image = bitmap.to_numpy().copy()
-        bitmap.close()
+        image = numpy.array(picture.rotate(-degrees, expand=True))
         found = _engine()(image, text_score=0.01)
         lines = list(zip(found.boxes, found.scores, strict=True)) if found.txts else []
         legible = sum(score > SURE and not _stands(box) for box, score in lines)

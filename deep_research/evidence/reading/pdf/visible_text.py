@@ -11,7 +11,7 @@ from typing import Any
 from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN
 from deep_research.evidence.reading.pdf.characters import Character, Look, characters_of, upright
 from deep_research.evidence.reading.pdf.disguised_letters import restore_letters
-from deep_research.evidence.reading.pdf.drawings import Drawings, drawings_of
+from deep_research.evidence.reading.pdf.drawings import Drawings
 from deep_research.evidence.reading.pdf.entries import with_entries
 from deep_research.evidence.reading.pdf.forms import entries_of
 from deep_research.evidence.reading.pdf.page import Box, PdfPage, PdfRule, Word, merged
@@ -30,9 +30,9 @@ class _Run:
     strike: PdfRule | None
 
 
-def read_page(page: Any, number: int, form: Any) -> tuple[list[PdfPage], bool]:
-    """Return a `PdfPage` for each way that text runs, the main one first, and whether OCR is needed."""
-    drawings, frame = drawings_of(page), Box(*page.get_bbox())
+def read_page(page: Any, number: int, form: Any, drawings: Drawings) -> tuple[list[PdfPage], bool]:
+    """Return a `PdfPage` for each way that text runs, the main one first, and whether it is a scan."""
+    frame = Box(*page.get_bbox())
     pages = [_blank(number, frame, drawings, turn) for turn in range(4)]
     characters = characters_of(page, frame)
     restore_letters(characters)

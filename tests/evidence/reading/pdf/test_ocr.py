@@ -6,10 +6,14 @@ import pytest
 from evidence.reading.pdf.pdf_files import PROSE, cells, read, typeset
 
 from deep_research.errors import UnreadableError
-from deep_research.evidence.reading import pdf
-from deep_research.evidence.reading.pdf import read_pdf
+from deep_research.evidence import read_document
+from deep_research.evidence.reading.pdf import ocr
 
 PICTURE = '#image(bytes((128,)), format: (encoding: "luma8", width: 1, height: 1), width: 100%)'
+
+
+def read_pdf(data):
+    return read_document(data, "file:///scan.pdf")
 
 
 def scanned(data, degrees=0):
@@ -29,28 +33,30 @@ def test_scan_with_nothing_legible_is_named(monkeypatch):
 
 
 def test_scanned_pages_are_named_with_the_extra(monkeypatch):
-    monkeypatch.setattr(pdf.ocr, "is_installed", lambda: False)
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
     source = "#pagebreak()".join([PROSE, PICTURE, PICTURE, PICTURE, PROSE, PICTURE])
     [unread] = read_pdf(typeset(source)).unread
     assert "2–4, 6" in str(unread) and "[ocr]" in str(unread)
     with pytest.raises(UnreadableError, match=r"scanned.*\[ocr\]"):
-        read(PICTURE)
+        read_pdf(typeset(PICTURE))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("degrees", [1, 89])
-def test_scan_is_recognised_offline_up_to_a_limit(monkeypatch, degrees):
+def test_scan_is_recognised_offline(monkeypatch, degrees):
     pytest.importorskip("rapidocr", reason="needs the ocr extra")
-    monkeypatch.setattr(pdf, "MAX_OCR_PAGES", 1)
-    monkeypatch.setattr(pdf.ocr, "LONGEST_SIDE", 900)
+    monkeypatch.setattr(ocr, "LONGEST_SIDE", 900)
     monkeypatch.delattr(socket, "socket")
     rows = (("Port", "Boats", "Fees"), ("Brest", "120", "3,400"), ("Caen", "80", "2,150"))
     source = (
         f"#set page(width: 11cm, height: 7cm)\n{PROSE}\n#table(columns: (1fr,) * 3, {cells(rows)})"
     )
-    content = read_pdf(scanned(typeset(f"{source}#pagebreak()More."), degrees))
-    assert [block.text or block.rows for block in content.blocks] == [PROSE.strip(), rows]
-    assert "left out: 2." in str(content.unread[0])
+    content = read_pdf(scanned(typeset(f"{source}#pagebreak()More follows."), degrees))
+    assert [block.text or block.rows for block in content.blocks] == [
+        PROSE.strip(),
+        rows,
+        "More follows.",
+    ]
 
 
 STAMP = "Downloaded by the harbour library on 3 May. Licensed for one reader only. " * 2
@@ -64,20 +70,20 @@ STAMP = "Downloaded by the harbour library on 3 May. Licensed for one reader onl
     ],
 )
 def test_a_scan_with_only_a_stamp_is_a_scan(monkeypatch, source):
-    monkeypatch.setattr(pdf.ocr, "is_installed", lambda: False)
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
     with pytest.raises(UnreadableError, match="scanned"):
-        read(source)
+        read_pdf(typeset(source))
 
 
 def test_a_stamped_scan_among_printed_pages_is_named(monkeypatch):
-    monkeypatch.setattr(pdf.ocr, "is_installed", lambda: False)
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
     stamped = f"#page(margin: 0pt, foreground: [{STAMP}])[{PICTURE}]"
     [unread] = read_pdf(typeset(f"{PICTURE}\n{PROSE * 10}{stamped}")).unread
     assert unread.values["pages"] == ("2",)
 
 
 def test_figures_printed_on_a_picture_are_no_stamp(monkeypatch):
-    monkeypatch.setattr(pdf.ocr, "is_installed", lambda: False)
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
     fees = ["The fee is 300 crowns.", "The fee is 450 crowns."]
     pages = (f"#page(margin: 0pt, foreground: [{fee}])[{PICTURE}]" for fee in fees)
     assert " ".join(block.text for block in read("".join(pages))) == " ".join(fees)
