@@ -68,7 +68,7 @@ def _upright(picture: Any) -> tuple[Any, Any]:
         lines = list(zip(found.boxes, found.scores, strict=True)) if found.txts else []
         legible = sum(score > SURE and not _stands(box) for box, score in lines)
         tries.append((legible, image, found))
-        if legible > len(lines) / 2 or len(lines) < 5:
+        if legible > len(lines) / 2 or not lines or (legible and len(lines) < 5):
             break
     return max(tries, key=lambda tried: tried[0])[1:]
 
