@@ -65,8 +65,9 @@ def _add_tables_and_columns(db: pw.Database) -> None:
     db.create_tables([Conversation, Picture])
     db.execute_sql("alter table passage add column picture text not null default ''")
     db.execute_sql("alter table report add column reader text not null default ''")
-    db.execute_sql("alter table report add column borrows_private boolean not null default false")
-    db.execute_sql("alter table source add column lent boolean not null default false")
+    flag = "boolean" if isinstance(db, pw.PostgresqlDatabase) else "integer"
+    db.execute_sql(f"alter table report add column borrows_private {flag} not null default false")
+    db.execute_sql(f"alter table source add column lent {flag} not null default false")
     db.execute_sql("alter table section add column public_brief text")
     blob = "bytea" if isinstance(db, pw.PostgresqlDatabase) else "blob"
     db.execute_sql(f'alter table source add column "tables" {blob}')
