@@ -1,6 +1,5 @@
 """Writes the XML that python-docx has no call for: fields, links, numbering and charts."""
 
-import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,9 +10,8 @@ from docx.oxml.ns import nsdecls, nsmap, qn
 from docx.shared import Mm
 from docx.text.paragraph import Paragraph
 
-from deep_research.core import templates
-from deep_research.export.chart_svg import COLORS
 from deep_research.export.charts import Chart
+from deep_research.export.office_charts import chart_workbook, chart_xml
 
 INDENT = 400  # The unit is a twentieth of a point.
 _ONLY_IN_WORD = (
@@ -88,21 +86,12 @@ def put_in_list(paragraph: Paragraph, list_id: int, level: int) -> None:
 
 
 def add_chart(paragraph: Paragraph, chart: Chart, width: int, description: str) -> None:
-    from openpyxl.utils import get_column_letter  # It loads slowly, and is seldom needed.
-
     owner: Any = paragraph.part
     package = owner.package
     name = package.next_partname("/word/embeddings/chart%d.xlsx")
-    workbook = Part(name, CONTENT_TYPE.SML_SHEET, _workbook(chart), package)
+    workbook = Part(name, CONTENT_TYPE.SML_SHEET, chart_workbook(chart), package)
     part = Part(package.next_partname("/word/charts/chart%d.xml"), CONTENT_TYPE.DML_CHART)
-    part._blob = templates.render(
-        "chart.xml.j2",
-        chart=chart,
-        colors=COLORS,
-        values=[value for series in chart.series for value in series.values if value is not None],
-        letter=get_column_letter,
-        workbook=part.relate_to(workbook, RELATIONSHIP_TYPE.PACKAGE),
-    ).encode()
+    part._blob = chart_xml(chart, part.relate_to(workbook, RELATIONSHIP_TYPE.PACKAGE)).encode()
     drawing = parse_xml(
         f"<w:drawing {nsdecls('w', 'wp', 'a', 'c', 'r')}><wp:inline>"
         f'<wp:extent cx="{width}" cy="{min(width, Mm(160)) * chart.height // 640}"/>'
@@ -113,19 +102,3 @@ def add_chart(paragraph: Paragraph, chart: Chart, width: int, description: str) 
     )
     drawing[0][1].set("descr", description)
     paragraph.add_run()._r.append(drawing)
-
-
-def _workbook(chart: Chart) -> bytes:
-    """Return the workbook that Word opens for a chart's Edit Data command."""
-    from openpyxl import Workbook
-
-    book = Workbook()
-    [sheet] = book.worksheets
-    sheet.append([chart.unit, *(series.name for series in chart.series)])
-    for row in zip(chart.labels, *(series.values for series in chart.series), strict=True):
-        sheet.append(row)
-    for cell in (*sheet[1], *sheet["A"]):
-        cell.data_type = "s"  # Or a name that begins with `=` would be a formula.
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
