@@ -43,17 +43,60 @@
 }
 #show: body => breakable(body, 40)
 
+// A formula arrives as the tree of `export/formulas.py`, and no LaTeX is ever evaluated.
+#show math.equation: set text(font: ("New Computer Modern Math", ..report.fonts), top-edge: "bounds", bottom-edge: "bounds")
+#let math-of(node) = {
+  let (kind, parts) = (node.kind, ())
+  if kind == "table" {
+    let rows = node.parts.map(row => row.parts.map(math-of))
+    if node.text.starts-with("rl") { return rows.map(row => row.join($&$.body)).join(linebreak()) }
+    return math.mat(delim: none, align: (l: left, c: center, r: right).at(node.text.first()), column-gap: 1em, ..rows)
+  }
+  for part in node.parts { parts.push(math-of(part)) }
+  let given(n) = if node.parts.at(n).kind != "row" or node.parts.at(n).parts != () { parts.at(n) }
+  let sign = if node.text.clusters().len() == 1 { [#symbol(node.text)] } else { [#node.text] }
+  let body = if kind == "row" { parts.sum(default: []) }
+    else if kind == "fraction" { math.frac(..parts) }
+    else if kind == "stack" { math.vec(delim: none, ..parts) }
+    else if kind == "root" { math.root(given(1), parts.first()) }
+    else if kind == "scripts" { math.attach(math.scripts(parts.first()), b: given(1), t: given(2)) }
+    else if kind == "limits" { math.attach(math.limits(parts.first()), b: given(1), t: given(2)) }
+    else if kind == "accent" { math.accent(parts.first(), node.text) }
+    else if kind == "over" { (if node.text == "‾" { math.overline } else { math.overbrace })(..parts) }
+    else if kind == "under" { (if node.text == "‾" { math.underline } else { math.underbrace })(..parts) }
+    else if kind == "box" { box(stroke: 0.5pt, inset: 0.3em, math.equation(..parts)) }
+    else if kind == "fenced" { math.lr(parts.sum()) }
+    else if kind == "function" { math.op(node.text) }
+    else if kind == "space" { h(if node.text == "\u{2009}" { 0.17em } else { node.text.clusters().len() * 1em }) }
+    else if kind == "operator" { sign }
+    else if kind == "variable" { if node.italic { math.italic(sign) } else { math.upright(sign) } }
+    else { math.upright([#node.text]) }
+  if node.bold { math.bold(body) } else { body }
+}
+
+#let formula-of(formula) = if formula.tree == none { raw(formula.text) } else {
+  let body = math-of(formula.tree)
+  math.equation(alt: formula.text, if formula.display { math.display(body) } else { body })
+}
+
+// A displayed formula stays on one line, and shrinks if that is too wide.
+#let displayed(body) = block(width: 100%, layout(room => {
+  let wide = measure(body).width
+  align(center, if wide <= room.width { box(body) } else { scale(room.width / wide * 100%, reflow: true, box(width: wide, body)) })
+}))
+
 #let line-of(inlines) = for inline in inlines {
   if inline.kind == "citation" {
     let number = super(typographic: false, size: 0.7em, "\u{2060}[" + str(inline.number) + "]" + inline.place.clusters().map(c => "\u{2060}" + c).sum(default: ""))
     link(label("source-" + str(inline.number)), text(fill: accent, number))
+  } else if inline.kind == "formula" {
+    formula-of(inline)
   } else if inline.kind == "flag" {
     labels.space
     let flag = box(text(0.82em, fill: if inline.verdict == "unchecked" { muted } else { bad }, weight: "bold", "[" + inline.word + "]"))
     if inline.anchor == "" { flag } else { link(label(inline.anchor), flag) }
   } else {
     let body = if inline.code { raw(inline.text) } else { inline.text }
-    if inline.script != "" { body = (sub: sub, sup: super).at(inline.script)(typographic: false, size: 0.7em, body) }
     if inline.italic { body = emph(body) }
     if inline.bold { body = strong(body) }
     if inline.unverified { body = underline(stroke: (paint: bad, thickness: 0.7pt, dash: "dotted"), offset: 0.25em, evade: false, body) }
@@ -92,7 +135,9 @@
 
 // Only outside lists and quotations can a table have a page of its own.
 #let blocks-of(nodes, outermost: false) = for node in nodes {
-  if node.kind == "paragraph" {
+  if node.kind == "paragraph" and node.centred and node.line.first().tree != none {
+    displayed([#line-of(node.line)])
+  } else if node.kind == "paragraph" {
     par[#line-of(node.line)]
   } else if node.kind == "heading" {
     heading(level: node.level - 1)[#line-of(node.line)]

@@ -21,11 +21,14 @@ from deep_research.evidence.text import clean
 from deep_research.export import docx_xml
 from deep_research.export.column_widths import fit_to_paper, is_short
 from deep_research.export.docx_template import empty_document
+from deep_research.export.formula_omml import equation
+from deep_research.export.formulas import read_formula
 from deep_research.export.layout import (
     ChartFigure,
     Citation,
     CodeBlock,
     Flag,
+    Formula,
     HeadingBlock,
     Inline,
     Layout,
@@ -162,6 +165,11 @@ class _Writer:
     def _blocks(self, blocks: Sequence[LayoutBlock], style: str, depth: int) -> None:
         for block in blocks:
             match block:
+                case ParagraphBlock(line, centred=True):
+                    paragraph = self._paragraph(style, indent=depth * docx_xml.INDENT)
+                    paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
+                    paragraph.paragraph_format.first_line_indent = 0
+                    self._line(paragraph, line)
                 case ParagraphBlock(line):
                     self._line(self._paragraph(style, indent=depth * docx_xml.INDENT), line)
                 case HeadingBlock(level, line):
@@ -253,9 +261,11 @@ class _Writer:
                     run = self._run(paragraph, inline.text, "InlineCode" if inline.code else None)
                     run.bold, run.italic = inline.bold or None, inline.italic or None
                     run.underline = WD_UNDERLINE.DOTTED if inline.unverified else None
-                    if inline.script:
-                        run.font.subscript = inline.script == "sub"
-                        run.font.superscript = inline.script == "sup"
+                case Formula(latex, display):
+                    if tree := read_formula(latex, display):
+                        paragraph._p.append(equation(tree, alone=display and len(line) == 1))
+                    else:
+                        self._run(paragraph, latex, "InlineCode")
                 case Flag():
                     self._run(
                         paragraph, f"{self._layout.labels.space}[{inline.word}]", "Unverified"

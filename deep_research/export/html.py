@@ -9,7 +9,8 @@ from deep_research.core.records import Report, SavedPassage, Section
 from deep_research.export.chart_svg import draw
 from deep_research.export.charts import Chart
 from deep_research.export.column_widths import fit_columns
-from deep_research.export.layout import Layout, lay_out
+from deep_research.export.formula_mathml import as_data, as_mathml
+from deep_research.export.layout import Formula, Layout, lay_out
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.quoted_tables import card_of
 
@@ -19,7 +20,9 @@ def render_html(
 ) -> str:
     """Return the report as one self-contained, printable page."""
     layout = lay_out(report, passages, options)
-    article = _article(layout, passages, draw, title=True, pictures=options.pictures)
+    article = _article(
+        layout, passages, draw, typeset=as_mathml, title=True, pictures=options.pictures
+    )
     return templates.render("report.html.j2", layout=layout, article=article)
 
 
@@ -89,6 +92,7 @@ def _article(
     passages: Mapping[int, SavedPassage],
     drawn: Callable[[Chart], str],
     *,
+    typeset: Callable[[Formula], str] = as_data,
     title: bool = False,
     only: Collection[str] = (),
     pictures: Mapping[str, bytes] | None = None,
@@ -119,4 +123,5 @@ def _article(
         },
         fit_columns=fit_columns,
         drawn=drawn,
+        typeset=typeset,
     )

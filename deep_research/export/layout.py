@@ -9,7 +9,7 @@ from typing import Literal
 from deep_research.core.records import Claim, ClaimVerdict, Report, SavedPassage, Section
 from deep_research.evidence.text import one_line
 from deep_research.export.charts import Chart, charts_under
-from deep_research.export.formulas import Script, formula
+from deep_research.export.formulas import is_latex
 from deep_research.export.header import HeaderLine, header_of
 from deep_research.export.labels import Labels, labels_for
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
@@ -29,7 +29,6 @@ class StyledText:
     italic: bool = False
     code: bool = False
     unverified: bool = False
-    script: Script = ""
     kind: Literal["text"] = "text"
 
 
@@ -74,6 +73,8 @@ Inline = StyledText | Formula | Citation | Flag
 @dataclass(frozen=True)
 class ParagraphBlock:
     line: list[Inline]
+    centred: bool = False
+    """This is true of a formula's own line, which also holds the citations that follow it."""
     kind: Literal["paragraph"] = "paragraph"
 
 
@@ -248,7 +249,7 @@ class _LayoutBuilder:
                     laid.pop()
                 laid.append(self._table(block, caption))
             elif block and (made := self._block(block)):
-                laid.append(made)
+                laid += _around_formulas(made.line) if isinstance(made, ParagraphBlock) else [made]
         return laid
 
     def _caption_in(self, title: LayoutBlock) -> str:
@@ -348,17 +349,17 @@ class _LayoutBuilder:
         return replace(flag, reason=reason, anchor=doubt.anchor)
 
     def _inlines(self, atom: Atom, entry: tree.Entry, failed: bool) -> Iterator[Inline]:
+        if atom.kind in ("formula", "display") or (atom.kind == "code" and is_latex(atom.text)):
+            yield Formula(atom.text, atom.kind == "display", failed)
+            return
         if atom.kind != "citation":
-            text = "\n" if atom.kind == "break" else atom.text
-            look = StyledText(
-                text,
+            yield StyledText(
+                "\n" if atom.kind == "break" else atom.text,
                 bold=atom.stars >= 2,
                 italic=atom.stars % 2 == 1,
                 code=atom.kind == "code",
                 unverified=failed,
             )
-            runs = formula(text) if look.code else []
-            yield from [replace(look, text=t, code=False, script=s) for t, s in runs] or [look]
             return
         numbers = sorted({self._numbers[p] for p in atom.ids if p in self._numbers})
         if not numbers or entry.claim is None:  # Its passages are gone.
@@ -382,12 +383,31 @@ def _raised_place(source: Source, claim: Claim, ids: Sequence[int], options: Exp
     return f" {source.place(*cited)}".replace(" ", "\u00a0") if cited else ""
 
 
+def _around_formulas(line: Sequence[Inline]) -> list[ParagraphBlock]:
+    """Split a paragraph so that each displayed formula has a line, with its citations and stop."""
+    paragraphs = [ParagraphBlock([])]
+    for inline in line:
+        if isinstance(inline, Formula) and inline.display:
+            paragraphs.append(ParagraphBlock([inline], centred=True))
+        elif not paragraphs[-1].centred or isinstance(inline, Citation | Flag):
+            paragraphs[-1].line.append(inline)
+        elif isinstance(inline, StyledText) and not inline.code:
+            rest = inline.text.lstrip(" \n.,;，。；")
+            if stop := inline.text.removesuffix(rest).strip():
+                paragraphs[-1].line.append(replace(inline, text=stop))
+            if rest:
+                paragraphs.append(ParagraphBlock([replace(inline, text=rest)]))
+        else:
+            paragraphs.append(ParagraphBlock([inline]))
+    return [paragraph for paragraph in paragraphs if paragraph.line]
+
+
 def _joined(line: Sequence[Inline]) -> list[Inline]:
     """Merge neighbouring runs of text that look the same."""
 
     def look(inline: Inline) -> object:
         if isinstance(inline, StyledText):
-            return (inline.bold, inline.italic, inline.code, inline.unverified, inline.script)
+            return (inline.bold, inline.italic, inline.code, inline.unverified)
         return object()
 
     joined: list[Inline] = []

@@ -14,7 +14,8 @@ from deep_research.evidence.text import HAN
 from deep_research.export.chart_svg import draw
 from deep_research.export.charts import Chart
 from deep_research.export.column_widths import LONGEST_WORD, fit_columns, fit_to_paper, is_short
-from deep_research.export.layout import Layout, TableBlock, lay_out
+from deep_research.export.formulas import read_formula
+from deep_research.export.layout import Formula, Layout, TableBlock, lay_out
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.messages import Message
 
@@ -74,6 +75,8 @@ def _fields(value: object) -> dict[str, object]:
             "paper": fit_to_paper(value),
             "short": is_short(value),
         }
+    if isinstance(value, Formula):
+        return vars(value) | {"tree": read_formula(value.text, value.display)}
     if isinstance(value, Chart):
         return {"svg": draw(value)}
     # These are not printed, and must not count as text that needs a font.

@@ -3,25 +3,35 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
 
 from deep_research.evidence.text import WIDE
-from deep_research.prose.escaping import escape_inline
+from deep_research.prose.escaping import escape_inline, ordinary_brackets
+from deep_research.prose.formulas import formula_at
 
 CODE, CITATION = "\x01", "\x02"
 """These characters stand for atoms in `flatten`. Cleaned text never holds them."""
-_STAND_INS = {"code": CODE, "break": "\x03", "citation": CITATION, "mark": CITATION}
+VERBATIM = ("code", "formula", "display")
+"""Markdown reads nothing inside atoms of these kinds. `CODE` stands for each of them."""
+_STAND_INS = dict.fromkeys(VERBATIM, CODE) | {
+    "break": "\x03",
+    "citation": CITATION,
+    "mark": CITATION,
+}
 
 
 class Atom(NamedTuple):
-    """An atom is a character, a code span, a line break, a citation or a finished mark."""
+    """An atom is a character, a code span, a formula, a line break, a citation or a finished mark."""
 
     text: str
     """In a citation, this is the space before it, if there is one."""
     stars: int = 0
     """This is 1 for italic, 2 for bold and 3 for both."""
-    kind: Literal["character", "code", "break", "citation", "mark"] = "character"
+    kind: Literal["character", "code", "formula", "display", "break", "citation", "mark"] = (
+        "character"
+    )
+    """A `display` is a formula that is set on a line of its own."""
     ids: tuple[int, ...] = ()
     """These are the known ids that a citation names."""
     escaped: bool = False
@@ -80,13 +90,39 @@ def write_atoms(atoms: Sequence[Atom]) -> str:
     Citations must already have been turned into marks.
     """
     writers = {"character": escape_inline, "code": _code_span, "break": _breaks}
-    parts = []
+    parts: list[str] = []
+    words: list[int] = []
+    formulas: dict[int, Atom] = {}
     for stars, run in groupby(_renderable_emphasis(trim(atoms)), lambda atom: atom.stars):
         parts.append("*" * stars)
         for kind, group in groupby(run, lambda atom: "escaped" if atom.escaped else atom.kind):
+            if kind in ("formula", "display"):
+                for atom in group:
+                    formulas[len(parts)] = atom
+                    parts.append(f"$${atom.text}$$" if kind == "display" else f"${atom.text}$")
+                continue
+            if kind == "character":
+                words.append(len(parts))
             text = "".join(f"\\{atom.text}" if atom.escaped else atom.text for atom in group)
             parts.append(writers.get(kind, str)(text))
         parts.append("*" * stars)
+    return _joined_unambiguously(parts, words, formulas)
+
+
+def _joined_unambiguously(parts: list[str], words: list[int], formulas: dict[int, Atom]) -> str:
+    """Join a line's parts so that the `formulas`, and none of the `words`, are read as formulas."""
+    # A reader's copy has brackets in place of marks, and may come back edited.
+    line, starts = ordinary_brackets("".join(parts)), [0, *accumulate(map(len, parts))]
+    misread = False
+    for n, atom in formulas.items():
+        found = formula_at(line, starts[n])
+        if not found or found.end != starts[n + 1]:  # Such as one that a digit follows.
+            parts[n] = f"\\({atom.text}\\)"
+            misread = True
+    dollars = (starts[n] + sign.start() for n in words for sign in re.finditer(r"\$", parts[n]))
+    if misread or any(formula_at(line, start) for start in dollars):
+        for n in words:
+            parts[n] = parts[n].replace("$", "\\$")
     return "".join(parts)
 
 

@@ -3,6 +3,7 @@
 import re
 
 from deep_research.evidence.text import clean, one_line
+from deep_research.prose.formulas import formula_at
 
 _MARKUP = re.compile(
     r"""
@@ -66,4 +67,6 @@ def is_variable(before: str) -> bool:
 
 
 def _escape_quotation(text: str) -> str:
-    return _LIKE_A_CITATION.sub(r"\\[\1\\]", escape_inline(text))
+    escaped = _LIKE_A_CITATION.sub(r"\\[\1\\]", escape_inline(text))
+    opens_formula = any(formula_at(escaped, found.start()) for found in re.finditer(r"\$", escaped))
+    return escaped.replace("$", "\\$") if opens_formula else escaped

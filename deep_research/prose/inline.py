@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from markdown_it.rules_inline import StateInline
@@ -13,18 +14,10 @@ from deep_research.prose.atoms import Atom, characters, close_up, flatten, subst
 from deep_research.prose.citations import URL, ascii_start
 from deep_research.prose.commonmark import parser
 from deep_research.prose.escaping import ordinary_brackets
+from deep_research.prose.formulas import formula_at
 
 Link = Callable[[list[Atom], Token, int], list[Atom]]
 """Such a function makes the atoms of a link or an image from its words, token and emphasis."""
-_NOTATION = r"(?:\\[A-Za-z]|[\^_=])"
-_FORMULA = re.compile(
-    r"\\\((.{1,1000}?)\\\)|\$\$(.{1,2000}?)\$\$"
-    rf"|\\\[(?=(?:(?!\\\]).){{0,2000}}?{_NOTATION})(.{{1,2000}}?)\\\]"
-    r"|(\\begin\{[a-z]+\*?\}.{1,2000}?\\end\{[a-z]+\*?\})(?!\s*\\end)"
-    # Two prices are no formula: the second dollar sign has a space before it, or a digit after.
-    rf"|\$(?=[^$]{{0,300}}?{_NOTATION})([^\s$][^$\u3000-\u9fff]{{0,300}}(?<!\s))\$(?!\d)",
-    re.DOTALL,
-)
 # Raised digits alone may be a citation, which only a writer's reply can tell.
 _TAG = re.compile(r"<br ?/?>|<(sub|sup(?!>[\d\[\], ]*<))>([^<>]{1,40})</su[bp]>", re.IGNORECASE)
 _LOWERED = str.maketrans("0123456789+-", "₀₁₂₃₄₅₆₇₈₉₊₋")
@@ -41,15 +34,14 @@ def with_powers(atoms: list[Atom]) -> list[Atom]:
 
 
 class InlineReader:
-    """Reads inline Markdown. Formulas are not looked for in `stored` text, where they are code."""
+    """Reads inline Markdown. `stored` text has fewer ways to write a formula."""
 
     def __init__(self, link: Link, env: dict[str, Any], stored: bool) -> None:
         self._link, self._env = link, env
         self._parser = parser().disable("text_join")
         self._parser.inline.ruler.before("escape", "address", _bare_address)
         self._parser.inline.ruler.before("escape", "tag", _tag)
-        if not stored:
-            self._parser.inline.ruler.before("escape", "formula", _formula)
+        self._parser.inline.ruler.before("escape", "formula", partial(_formula, stored=stored))
 
     def read(self, markdown: str) -> list[Atom]:
         tokens = self._parser.parseInline(markdown, self._env)[0].children or []
@@ -78,6 +70,8 @@ class InlineReader:
                 atoms += self._link(self._atoms(token.children or []), token, stars)
             elif token.type == "code_inline" and content.strip():
                 atoms.append(Atom(content.strip(), stars, "code"))
+            elif token.type == "formula":
+                atoms.append(Atom(content, stars, "display" if token.block else "formula"))
             elif token.markup in ("\\[", "\\]"):
                 atoms.append(Atom(content, stars, escaped=True))
             else:
@@ -114,13 +108,15 @@ def _bare_address(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _formula(state: StateInline, silent: bool) -> bool:
-    """Parse LaTeX as code, in which every backslash, star and underscore stays."""
-    if not (found := _FORMULA.match(state.src, state.pos, state.posMax)):
+def _formula(state: StateInline, silent: bool, *, stored: bool) -> bool:
+    """Parse LaTeX, in which every backslash, star and underscore stays."""
+    found = formula_at(state.src, state.pos, stored=stored)
+    if not found or found.end > state.posMax:
         return False
     if not silent:
-        state.push("code_inline", "code", 0).content = " ".join(found[found.lastindex or 0].split())
-    state.pos = found.end()
+        token = state.push("formula", "math", 0)
+        token.content, token.block = found.latex, found.display
+    state.pos = found.end
     return True
 
 

@@ -11,7 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 from deep_research.core.records import Claim
 from deep_research.evidence.sentences import split_sentences
 from deep_research.evidence.text import WIDE, clean
-from deep_research.prose.atoms import CITATION, Atom, characters, flatten, trim
+from deep_research.prose.atoms import CITATION, VERBATIM, Atom, characters, flatten, trim
 from deep_research.prose.commonmark import parser
 from deep_research.prose.inline import InlineReader, with_address
 from deep_research.prose.marks import Mark
@@ -219,7 +219,7 @@ def split_atoms(atoms: list[Atom]) -> list[list[Atom]]:
 
     A quotation and its attribution stay one sentence, so that all of the quotation is checked.
     """
-    stand_ins = {"code": "Code", "citation": "{}[1]", "mark": "[1]"}
+    stand_ins = dict.fromkeys(VERBATIM, "Code") | {"citation": "{}[1]", "mark": "[1]"}
     shown = [stand_ins[a.kind].format(a.text) if a.kind in stand_ins else a.text for a in atoms]
     ends = set(accumulate(map(len, split_sentences("".join(shown)))))
     quoted = _QUOTED.finditer(flatten(atoms))

@@ -8,6 +8,7 @@ from deep_research.core.records import Claim
 from deep_research.prose.atoms import (
     CITATION,
     SPACE,
+    VERBATIM,
     Atom,
     characters,
     fence_for,
@@ -82,7 +83,7 @@ class Paragraph:
     def is_bold(self) -> bool:
         """Tell whether all its words are bold. Markdown can't always make punctuation bold too."""
         atoms = [atom for entry in self.entries for atom in entry.cells[0]]
-        words = [atom for atom in atoms if atom.kind == "code" or atom.text.isalnum()]
+        words = [atom for atom in atoms if atom.kind in VERBATIM or atom.text.isalnum()]
         return bool(words) and all(atom.stars >= 2 for atom in words)
 
 

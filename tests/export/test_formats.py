@@ -77,7 +77,7 @@ def test_a_writers_notation_is_kept(report, passages, format):
     section = Section(1, "Gas", text=text, claims=claims)
     text = exported(replace(report, sections=(section,)), passages, format)
     assert "# of a[1] is CO₂" in text and re.search(
-        r"x_1 \* \\+eta" if format in ("md", "json") else "η", text
+        r"x_1 \* \\+eta" if format in ("md", "json") else "[η𝜂]", text
     )
     assert "Wet" in text and "WetDry" not in text and "&lt;br" not in text
 

@@ -87,7 +87,22 @@ window.uiFrame ??= (() => {
     }
   }
 
+  // Streamlit's sanitiser removes MathML, so a formula arrives as data, with its source showing.
+  function mathml({ tag, text, attributes, children }) {
+    const element = document.createElementNS("http://www.w3.org/1998/Math/MathML", tag);
+    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+    element.append(text, ...children.map(mathml));
+    return element;
+  }
+  function typeset() {
+    for (const formula of all(".dr-report [data-mathml]")) {
+      formula.replaceChildren(mathml(JSON.parse(decodeURIComponent(formula.dataset.mathml))));
+      delete formula.dataset.mathml;
+    }
+  }
+
   function reword(nodes) {
+    typeset();
     nodes.forEach(translate);
     nameControls();
     nameRows();

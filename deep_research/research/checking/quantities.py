@@ -12,6 +12,7 @@ from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.claims.readings import units_in_name
 from deep_research.evidence.sentences import split_sentences
 from deep_research.prose import Entry
+from deep_research.prose.atoms import VERBATIM
 from deep_research.prose.scope import labels_of
 from deep_research.research.checking.cited_parts import is_cited
 
@@ -76,7 +77,7 @@ def _is_in_citation(figure: Figure, text: str) -> bool:
 
 
 def _is_in_formula(figure: Figure, entry: Entry) -> bool:
-    for atom in (atom for cell in entry.cells for atom in cell if atom.kind == "code"):
+    for atom in (atom for cell in entry.cells for atom in cell if atom.kind in VERBATIM):
         start = entry.text.rfind(atom.text, 0, figure.end + len(atom.text) - 1)
         is_inside = 0 <= start <= figure.start < start + len(atom.text)
         if is_inside and figure.power and not re.search("[A-Za-z=]", _COMMAND.sub("", atom.text)):
