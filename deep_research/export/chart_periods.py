@@ -19,6 +19,7 @@ _PERIOD = re.compile(
 )
 _LONGEST_SPAN = 400
 """Years further apart than this are written in two ways, as FY21 and 2022 are."""
+_LONGEST_NAME = len("September 2024")
 _NUMERALS = str.maketrans("一二三四上下", "123412")
 
 
@@ -26,6 +27,13 @@ def is_period(header: str) -> bool:
     """Tell whether a header names a period and nothing else."""
     is_date = any(f.parts and f.end - f.start == len(header) for f in find_figures(header))
     return is_date or bool(_PERIOD.fullmatch(header))
+
+
+def are_periods(labels: Sequence[str]) -> bool:
+    """Tell whether the labels are short names of times, from the earliest to the latest."""
+    moments = _moments(labels)
+    in_order = all(earlier < later for earlier, later in pairwise(moments))
+    return all(moments) and in_order and all(len(label) <= _LONGEST_NAME for label in labels)
 
 
 def time_order(labels: Sequence[str], is_line: bool) -> list[int]:

@@ -22,6 +22,7 @@ from deep_research.export.chart_cells import (
 )
 from deep_research.export.chart_periods import (
     after_the_periods,
+    are_periods,
     is_period,
     steps_in_time,
     time_order,
@@ -69,16 +70,21 @@ class Chart:
         return max(map(width_of, self.labels)) * len(self.labels) > 84
 
     @property
+    def over_time(self) -> bool:
+        """Tell whether the points are periods, whose names can be inferred where some are left out."""
+        return are_periods(list(filter(None, self.labels)))
+
+    @property
     def lying(self) -> bool:
         """Tell whether the bars run to the right, which gives each name a line of its own."""
-        return self.kind == "bar" and self.crowded
+        return self.kind == "bar" and self.crowded and not self.over_time
 
     @property
     def height(self) -> int:
         """Return the height in pixels, for a width of 640."""
         if self.lying:
             return min(760, 110 + len(self.labels) * (12 + 16 * len(self.series)))
-        return 340 if self.crowded else 290
+        return 310 if self.crowded else 260
 
     @property
     def shows_values(self) -> bool:
