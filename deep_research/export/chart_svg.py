@@ -64,7 +64,8 @@ class _Drawing:
             longest_word(name) <= room and len(wrapped(name, room, 3)) < 3
             for name in self._chart.labels
         )
-        return self._chart.kind == "bar" and not self._chart.over_time and not fits
+        may_lie = self._chart.kind == "bar" and not self._chart.over_time
+        return may_lie and (self._chart.crowded or not fits)
 
     def _upright(self, top: float) -> float:
         """Draw a line or columns from `top` down, and return where the drawing ends."""
@@ -116,7 +117,9 @@ class _Drawing:
                 points = [(x, y_of(value)) for x, value in known]
                 if points[1:]:
                     path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-                    self._add("polyline", points=path, fill="none", stroke=_color(n), stroke_width=2)
+                    self._add(
+                        "polyline", points=path, fill="none", stroke=_color(n), stroke_width=2
+                    )
                 for place, (x, y) in enumerate(points):
                     self._add("circle", cx=x, cy=y, r=min(3.5, self._slot / 2 + 1), fill=_color(n))
                     text = self._chart.written(known[place][1])
@@ -150,7 +153,9 @@ class _Drawing:
         y, thickness = top + _GAP, (_BAR + 1) * len(chart.series)
         for place, name in enumerate(names):
             height = max(thickness, LINE * len(name))
-            self._labels.append(Label(name, left - _GAP, y + (height - LINE * len(name)) / 2, "end"))
+            self._labels.append(
+                Label(name, left - _GAP, y + (height - LINE * len(name)) / 2, "end")
+            )
             for n, series in enumerate(chart.series):
                 if (value := series.values[place]) is not None:
                     at = y + (height - thickness) / 2 + (_BAR + 1) * n

@@ -1,4 +1,4 @@
-"""Shares a page's width among a table's columns."""
+"""Fits a table to a page: the widths of its columns, and what stays together with it."""
 
 import re
 
@@ -13,6 +13,9 @@ _LONGEST_LINE = 60
 LONGEST_WORD = 26
 """A word with more characters than this may be broken."""
 _SMALL_SCALE, _SMALLEST_SCALE = 0.78, 0.4
+# These heights are in a chart's pixels, of which the text is 640 wide.
+_UPRIGHT_HEIGHT, _SIDEWAYS_HEIGHT = 860, 540
+_LINE_HEIGHT, _ROW_PADDING, _CAPTION_HEIGHT = 18, 14, 70
 
 
 def fit_columns(table: TableBlock, page: int = _UPRIGHT) -> tuple[list[float], float]:
@@ -35,6 +38,21 @@ def fit_to_paper(table: TableBlock) -> tuple[list[float], float, bool]:
     return *fit_columns(table, _SIDEWAYS if sideways else _UPRIGHT), sideways
 
 
+def fits_with_chart(table: TableBlock) -> bool:
+    """Tell whether a table has a chart, and fits on one page with the first that it has."""
+    shares, _, sideways = fit_to_paper(table)
+    page = _SIDEWAYS if sideways else _UPRIGHT
+    room = _SIDEWAYS_HEIGHT if sideways else _UPRIGHT_HEIGHT
+    for row in table.rows:
+        texts = ["".join(map(_plain, cell)) for cell in row]
+        lines = [
+            sum(1 + width_of(line) // max(1, round(page * share) - 1) for line in text.split("\n"))
+            for text, share in zip(texts, shares, strict=True)
+        ]
+        room -= _ROW_PADDING + _LINE_HEIGHT * max(lines)
+    return bool(table.figures) and table.figures[0].chart.height + _CAPTION_HEIGHT <= room
+
+
 def is_short(table: TableBlock) -> bool:
     """Tell whether a table surely fits on one page, and so should not be split across two."""
     text = "".join(_plain(inline) for row in table.rows for cell in row for inline in cell)
@@ -50,4 +68,5 @@ def _plain(inline: Inline) -> str:
 
 def _longest_word(text: str) -> int:
     # Chinese can break anywhere, but is hard to read at under three characters a line.
-    return max(min(6, width_of(text)), *map(len, re.split(rf"\s|{WIDE.pattern}", text)))
+    words = re.split(rf"\s|{WIDE.pattern}|(?<=[a-z]{{3}}[-–])(?=[A-Za-z]{{3}})", text)
+    return max(min(6, width_of(text)), *map(len, words))

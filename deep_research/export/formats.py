@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import InputError
-from deep_research.export.options import DEFAULT_OPTIONS, GB_T, ExportOptions
+from deep_research.export.options import DEFAULT_OPTIONS, GB_T, LAYOUTS, ExportOptions
 from deep_research.export.references import render_bib
 from deep_research.messages import Message
 
 FORMATS = ("md", "html", "docx", "pdf", "xlsx", "json", "bib")
 _FOR_READERS = ("md", "html", "docx", "pdf", "xlsx", "bib")
+_WITH_HEADER = ("md", "html", "docx", "pdf")
+_LONGEST_NAME = 300
 
 
 def render_export(
@@ -54,7 +56,15 @@ def _check(format: str, options: ExportOptions) -> None:
         raise InputError(Message("export_unknown_format", names=FORMATS))
     if options.style not in (None, GB_T):
         raise InputError(Message("export_unknown_style", name=GB_T))
+    if options.layout not in (None, *LAYOUTS):
+        raise InputError(Message("export_unknown_layout", names=LAYOUTS))
+    names = {"to": options.to, "author": options.author, "organization": options.organization}
+    for name, text in names.items():
+        if len(text) > _LONGEST_NAME:
+            raise InputError(Message("export_name_too_long", name=name, most=_LONGEST_NAME))
     for name, given, formats in (
+        ("layout", options.layout, _WITH_HEADER),
+        *((name, text, _WITH_HEADER) for name, text in names.items()),
         ("template", options.template is not None, ("docx",)),
         ("style", options.style, _FOR_READERS),
         ("clean", options.clean, _FOR_READERS),

@@ -34,6 +34,8 @@ class Labels:
     table: str
     figure: str
     doubts: str
+    table_source: str
+    row_evidence: str
 
     def verdict(self, claim: Claim) -> str:
         return self.calculated if claim.calculated else self.verdicts[claim.verdict]
@@ -96,6 +98,8 @@ def labels_for(language: str) -> Labels:
         table=Message("label_table").worded(language),
         figure=Message("label_figure").worded(language),
         doubts=Message("label_doubts").worded(language),
+        table_source=Message("label_table_source").worded(language),
+        row_evidence=Message("label_row_evidence").worded(language),
         verdicts={
             "supported": Message("label_verdict_supported").worded(language),
             "unsupported": Message("label_verdict_unsupported").worded(language),

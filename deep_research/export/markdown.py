@@ -50,7 +50,7 @@ def compose_markdown(
     return templates.render(
         "report.md.j2",
         title=labels.flagged(title, verdicts.get(None)),
-        header=list(map(header_markdown, header_of(report))),
+        header=list(map(header_markdown, header_of(report, options))),
         notes=list(filter(None, ["" if options.clean else labels.method(report), *notes])),
         sections=[
             (

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+LAYOUTS = ("report", "memo")
 GB_T = "gb-t-7714"
 
 
@@ -29,6 +30,12 @@ class ExportOptions:
     """These are keyed by the source's address."""
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     """These are the images that cited passages were read from, by key."""
+    layout: str | None = None
+    """This is one of `LAYOUTS`, or None to choose by the report's length."""
+    to: str = ""
+    """This takes the place of the report's own reader."""
+    author: str = ""
+    organization: str = ""
 
     @property
     def name(self) -> str:
@@ -37,6 +44,8 @@ class ExportOptions:
             "clean" if self.clean else "",
             self.style,
             "" if self.template is None else "template",
+            self.layout,
+            "named" if self.to or self.author or self.organization else "",
         )
         return "-".join(filter(None, parts))
 

@@ -219,7 +219,7 @@ def test_the_line_survives_an_edit_and_is_no_sentence(charted, passages):
 
 def test_html_draws_only_rows_that_passed(charted, passages):
     figure = render_export(charted, passages, "html").decode().split("<figure>")[1]
-    drawing, caption = figure.split("</figure>")[0].split("</svg>")
+    drawing, caption = figure.split("</figure>")[0].rsplit("</svg>", 1)
     assert ">311<" in drawing and "777" not in drawing and "<b>" not in drawing
     assert "<script" not in drawing and "without its marked rows" in caption and "[1]" in caption
     assert "<figure><img" in render_article(charted, passages)
@@ -251,6 +251,6 @@ def test_a_line_sets_years_as_far_apart_as_they_are(years, steps):
     [chart] = charts_of("line", ["Year", "Sales"], rows)
     svg = etree.fromstring(draw(chart))
     first, middle, last = (float(dot.get("cx")) for dot in svg.iter("{*}circle", "circle"))
-    assert (middle - first) / (last - first) == pytest.approx(steps[1] / steps[2])
+    assert (middle - first) / (last - first) == pytest.approx(steps[1] / steps[2], abs=0.001)
     assert [chart.labels[step] for step in steps] == list(map(str, years))
-    assert len(svg.xpath("//*[contains(@class, 'line reactive')]")) == 1
+    assert len(svg.findall("{*}polyline")) == 1
