@@ -9,11 +9,11 @@ from deep_research.core.records import Report, Run, SavedPassage, Section, Step
 from deep_research.core.requests import RewriteRequest
 from deep_research.evidence.language import detect_language
 from deep_research.evidence.saved_passages import SavedPassageIndex
+from deep_research.prose.length import words_in
 from deep_research.research import budget
 from deep_research.research.gathering.privacy import is_private
 from deep_research.research.planning import PlanningInputs, plan
 from deep_research.research.writing.author import Material
-from deep_research.research.writing.lengths import words_in
 from deep_research.research.writing.quoting import cited_in
 from deep_research.runs.generate import Generate, writing_steps
 from deep_research.runs.run_kind import URGENT, Checkpoint, done, new_step

@@ -12,6 +12,7 @@ from deep_research.errors import ResearchError
 from deep_research.evidence.text import count_tokens, shorten
 from deep_research.messages import Message
 from deep_research.prose import Entry, StoredText
+from deep_research.prose.length import words_in
 from deep_research.prose.marks import brackets
 from deep_research.prose.structure import Code
 from deep_research.providers.interfaces import Reply
@@ -37,7 +38,7 @@ from deep_research.research.writing.edits import (
     remove,
     settle,
 )
-from deep_research.research.writing.lengths import length_in_words, words_in
+from deep_research.research.writing.lengths import length_in_words
 from deep_research.research.writing.quoting import Numbering
 from deep_research.research.writing.removals import still_needed
 

@@ -1,12 +1,10 @@
 """Measures what is written, so that the whole report comes out at the length that was planned."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from deep_research.core.depth import unit_of_length, units_per_word
 from deep_research.core.records import Report, Section
-from deep_research.evidence.text import WIDE
-from deep_research.prose import StoredText
+from deep_research.prose.length import words_in
 
 LEAST_SHARE, MOST_SHARE = 0.75, 1.3
 """A section makes up for the others' lengths only within these shares of its own."""
@@ -15,15 +13,6 @@ LEAST_SHARE, MOST_SHARE = 0.75, 1.3
 def usual_words(report: Report, section: Section) -> int:
     """Return the length of a section that no storyline has given one."""
     return report.effort.words if section.research else report.effort.words // 2
-
-
-def words_in(section: Section, language: str) -> int:
-    """Count a section's words as a reader would, with its title and code but no citations."""
-    parts = StoredText(section.text or "", section.claims).parts
-    text = " ".join([section.title, *(part.text for part in parts)])
-    characters = sum(map(str.isalnum, WIDE.findall(text)))
-    words = sum(bool(re.search(r"\w", word)) for word in WIDE.sub(" ", text).split())
-    return round((characters + words) / units_per_word(language))
 
 
 def words_to_write(
