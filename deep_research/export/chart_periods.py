@@ -11,7 +11,13 @@ from deep_research.evidence.tables.cells import read_date
 Moment = tuple[int, ...]
 """This is a year, or 0 if none is named, and then the numbers of its parts."""
 
-_YEAR = re.compile(r"(?<![\d.,]\d)(?<!\d)(?:1[89]|2[01])\d\d(?!\d)|(?<=FY)\d\d(?!\d)")
+_YEAR = re.compile(
+    r"(?<![\d.,]\d)(?<!\d)(?:1[89]|2[01])\d\d(?!\d)|(?<=FY)\d\d(?!\d)"
+    r"|^\d\d(?= ?[QH][1-4]$)|(?:(?<=^[1-4][QH])|(?<=^[QH][1-4][ ']))\d\d$"  # 24Q1, 1Q24, Q1'24
+    r"|(?<!\d)1[01]\d(?= ?年)"  # Taiwan counts its years from 1912.
+)
+_CHINESE_YEAR = re.compile("[〇零一二三四五六七八九]{4}(?=年)")
+_CHINESE_DIGITS = str.maketrans("〇零一二三四五六七八九", "00123456789")
 _PART = re.compile(r"[QH]([1-4])|(?<!\d)([1-4]) ?(?:[QH]|季度|半年)")
 _PERIOD = re.compile(
     r"(?:[\dA-Z]{2} ?)?(?:19|20)\d\d(?:[- ]?[\dA-Z/]{1,3}| ?[财財]?年(?:度|.半年|第?.季度|\d\d?月)?)?"
@@ -86,7 +92,7 @@ def _moments(labels: Sequence[str]) -> list[Moment]:
 
 
 def _moment(label: str) -> Moment:
-    text = narrowed(label)
+    text = _CHINESE_YEAR.sub(lambda year: year[0].translate(_CHINESE_DIGITS), narrowed(label))
     found = _YEAR.search(text)
     year = int(found[0]) if found else 0
     if date := next((f for f in find_figures(text) if f.kind == "date"), None):

@@ -5,7 +5,7 @@ A chart is laid out for the width at which it is shown, so its type is never sca
 
 from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
-from math import ceil, floor, log10
+from math import ceil
 
 from lxml import etree
 
@@ -39,8 +39,8 @@ class _Drawing:
         self._chart, self._width = chart, width
         self._svg = etree.Element("svg", xmlns="http://www.w3.org/2000/svg")
         self._labels: list[Label] = []
-        self._values = [v for series in chart.series for v in series.values if v is not None]
-        self._ticks = _ticks(self._values)
+        self._values = chart.values
+        self._ticks = chart.ticks
         self._left = _GAP + max(text_width(chart.written(tick)) for tick in self._ticks)
         self._slot = (width - self._left) / len(chart.labels)
 
@@ -77,8 +77,7 @@ class _Drawing:
             self._labels.append(Label([chart.written(tick)], self._left - _GAP, at, "end"))
         xs = [self._left + self._slot * (n + 0.5) for n in range(len(chart.labels))]
         values = self._lines(xs, y_of) if chart.kind == "line" else self._columns(xs, y_of)
-        # A loss has its figure under it.
-        names = self._names(xs, bottom + (LINE + 4 if min(self._values) < 0 else _GAP))
+        names = self._names(xs, bottom + _GAP)
         self._labels += names
         values = [label.within(self._width) for label in values] if chart.shows_values else []
         if not any(label.touches([*self._labels, *values[:n]]) for n, label in enumerate(values)):
@@ -207,17 +206,6 @@ def _clear_of_line(text: str, points: Sequence[_Point], place: int, floor_y: flo
     anchor: Anchor = "middle" if before == after else "start" if before else "end"
     shift = {"middle": 0, "start": -2, "end": 2}[anchor]
     return Label([text], x + shift, y - LINE - 4, anchor)
-
-
-def _ticks(values: Sequence[float]) -> list[float]:
-    """Return round numbers that span zero and all the values."""
-    low, high = min(0, *values), max(0, *values)
-    if low == high:
-        return [0, 1]
-    rough = (high - low) / 5
-    power = 10.0 ** floor(log10(rough))
-    step = next(power * factor for factor in (1, 2, 2.5, 5, 10, 20) if power * factor >= rough)
-    return [n * step for n in range(floor(low / step), ceil(high / step) + 1)]
 
 
 def _scale(low: float, high: float, start: float, end: float) -> Callable[[float], float]:

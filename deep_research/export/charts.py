@@ -6,6 +6,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
+from math import ceil, floor, log10
 from typing import NamedTuple
 
 from deep_research.core.records import Section
@@ -63,6 +64,34 @@ class Chart:
         """Write a value as the report's language does."""
         text = f"{Decimal(f'{value:.12g}'):,f}"
         return text.translate(str.maketrans(",.", ".,")) if self.decimal_comma else text
+
+    @property
+    def values(self) -> list[float]:
+        return [value for series in self.series for value in series.values if value is not None]
+
+    @property
+    def ticks(self) -> list[float]:
+        """Return round numbers that span zero and all the values, with room for a loss's figure."""
+        low, high = min(0, *self.values), max(0, *self.values)
+        if low == high:
+            return [0, 1]
+        if low < 0 and self.shows_values:
+            low -= (high - low) * 0.15
+        rough = (high - low) / 5
+        power = 10.0 ** floor(log10(rough))
+        step = next(power * factor for factor in (1, 2, 2.5, 5, 10, 20) if power * factor >= rough)
+        return [n * step for n in range(floor(low / step), ceil(high / step) + 1)]
+
+    @property
+    def dips(self) -> list[int]:
+        """Return the places where the first line is lowest, and has room for a figure under it."""
+        known = [(n, value) for n, value in enumerate(self.series[0].values) if value is not None]
+        return [
+            place
+            for n, (place, value) in enumerate(known)
+            if value == min(near for _, near in known[max(0, n - 1) : n + 2])
+            and value > self.ticks[-1] * 0.15
+        ]
 
     @property
     def crowded(self) -> bool:

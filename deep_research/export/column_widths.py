@@ -9,7 +9,7 @@ from deep_research.export.layout import Citation, Flag, Inline, TableBlock
 # These widths are in Latin characters, of which a Chinese one takes two.
 _UPRIGHT, _SIDEWAYS = 90, 139
 _PADDING = 3
-_LONGEST_LINE = 60
+_LONGEST_LINE = 110
 LONGEST_WORD = 26
 """A word with more characters than this may be broken."""
 _SMALL_SCALE, _SMALLEST_SCALE = 0.78, 0.4

@@ -15,7 +15,6 @@ def chart_xml(chart: Chart, workbook: str) -> str:
         "chart.xml.j2",
         chart=chart,
         colors=COLORS,
-        values=[value for series in chart.series for value in series.values if value is not None],
         letter=get_column_letter,
         workbook=workbook,
     )

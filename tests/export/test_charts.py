@@ -3,6 +3,7 @@
 import io
 import zipfile
 from dataclasses import replace
+from itertools import combinations
 
 import openpyxl
 import pypdfium2
@@ -12,8 +13,9 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from deep_research.core.records import Section
-from deep_research.export.chart_svg import draw
-from deep_research.export.charts import chart_warnings, charts_of
+from deep_research.export.chart_labels import SIZE, Label
+from deep_research.export.chart_svg import PAGE_WIDTH, PHONE_WIDTH, draw
+from deep_research.export.charts import Chart, Series, chart_warnings, charts_of
 from deep_research.export.formats import render_export
 from deep_research.export.html import render_article, render_pieces
 from deep_research.export.markdown import section_markdown
@@ -254,3 +256,52 @@ def test_a_line_sets_years_as_far_apart_as_they_are(years, steps):
     assert (middle - first) / (last - first) == pytest.approx(steps[1] / steps[2], abs=0.001)
     assert [chart.labels[step] for step in steps] == list(map(str, years))
     assert len(svg.findall("{*}polyline")) == 1
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["二〇二二年", "二〇二三年", "二〇二四年"],
+        ["23Q3", "23Q4", "24Q1"],
+        ["3Q23", "4Q23", "1Q24"],
+        ["Q3'23", "Q4'23", "Q1'24"],
+        ["23H2", "24H1"],
+        ["111年", "112年", "113年"],
+    ],
+    ids=range(6),
+)
+def test_time_runs_forward_in_short_and_chinese_years(labels):
+    rows = [[label, str(7 + n * n)] for n, label in enumerate(labels)]
+    [chart] = charts_of("line", ["", "A"], rows[::-1])
+    assert chart.labels == labels
+
+
+NAMES = st.lists(st.sampled_from(["Wm", "international", "内蒙古", "2024"]), min_size=1, max_size=6)
+
+
+@settings(deadline=None, derandomize=True, max_examples=120)
+@given(
+    st.sampled_from(["line", "bar"]),
+    st.lists(st.tuples(NAMES.map(" ".join), st.integers(-(10**7), 10**9)), min_size=2, max_size=30),
+    st.integers(1, 3),
+    st.sampled_from([PAGE_WIDTH, PHONE_WIDTH]),
+)
+def test_no_label_overlaps_another_or_leaves_the_drawing(kind, points, count, width):
+    names, values = map(list, zip(*points, strict=True))
+    series = [Series(names[-n % 2], values[n:] + values[:n]) for n in range(count)]
+    svg = etree.fromstring(draw(Chart(kind, "MW", names, series), width))
+    labels = [
+        Label([text.text], float(text.get("x")), float(text.get("y")), text.get("text-anchor"))
+        for text in svg.iter("{*}text")
+    ]
+    assert all(label.left > -1 and label.left + label.width < width + 1 for label in labels)
+    for one, other in combinations(labels, 2):
+        beside = max(one.left - other.left - other.width, other.left - one.left - one.width) >= 0
+        assert beside or abs(one.top - other.top) >= SIZE
+
+
+def test_many_months_stand_upright_and_only_some_are_named():
+    months = [f"{2023 + n // 12}-{n % 12 + 1:02}" for n in range(30)]
+    [chart] = charts_of("bar", ["Month", "Load"], [[month, "7"] for month in months])
+    named = [text for text in etree.fromstring(draw(chart, PHONE_WIDTH)).itertext() if "-" in text]
+    assert not chart.lying and 2 < len(named) < 6 and named[-1] == months[-1]
