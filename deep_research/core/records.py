@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, TypedDict, TypeVar
 
+from deep_research.core.bibliography import Bibliography
 from deep_research.core.depth import (
     DEPTHS,
     TOKENS_PER_WORD,
@@ -310,6 +311,7 @@ class Version:
     date: str
     sections: tuple[tuple[int, int], ...]
     """Each section is given by its `id` and `run_id`, in order."""
+    bibliography: Bibliography = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -360,6 +362,7 @@ class Report:
     """This is the latest version's number, or 0 until the report is first completed."""
     sections: tuple[Section, ...] = ()
     """Before the first version, these are the outline with whatever is written so far."""
+    bibliography: Bibliography = field(default_factory=dict)
     runs: tuple[Run, ...] = ()
     steps: tuple[Step, ...] = ()
 

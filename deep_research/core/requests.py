@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
+from deep_research.core.bibliography import Description
 from deep_research.core.findings import AuthorFindings, Findings, RefreshFindings, by_id
 from deep_research.messages import Message
 
@@ -104,6 +105,8 @@ class EditRequest(Request):
     """The digest of the file that the edits were imported from."""
     numbers: dict[int, int] = field(default_factory=dict)
     """If the user renumbered the references, this gives the number in `cites` for each of theirs."""
+    corrections: dict[str, Description] = field(default_factory=dict)
+    """The user's corrections to references, by their keys in the bibliography."""
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:

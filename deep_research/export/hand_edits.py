@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from markdown_it.token import Token
 
+from deep_research.core.bibliography import Description
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import InputError
 from deep_research.evidence.decoding import decode
@@ -15,7 +16,8 @@ from deep_research.export.header import header_of
 from deep_research.export.labels import labels_for
 from deep_research.export.markdown import header_markdown, numbered_text, render_markdown
 from deep_research.export.numbering import ENTRY_MARKER, numbers_in_file, renumbered
-from deep_research.export.sources import number_sources
+from deep_research.export.reference_edits import take_corrections
+from deep_research.export.sources import Source, number_sources
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.prose.escaping import escape_heading, ordinary_brackets
@@ -43,6 +45,8 @@ class HandEdits:
     notes: tuple[Message, ...]
     numbers: dict[int, int] | None = None
     """If the user renumbered the references, this gives the version's number for each of theirs."""
+    corrections: dict[str, Description] = field(default_factory=dict)
+    """These are the user's changes to entries of the reference list, by the references' keys."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,9 @@ def read_back(
         old_parts[-1] = earlier_list  # The file has the reference list in its earlier form.
     titles = [part.title for part in written]
     listed = _listed(parts, old_parts[-1], titles) if sources else ""
+    corrections: dict[str, Description] = {}
+    if sources and (references := _references(parts, old_parts[-1], titles)):
+        corrections = _take_corrections(references, old_parts[-1], sources)
     notes = _take_references(parts, old_parts[-1], titles) if sources else []
     typed, ours = ("\n\n".join(part.text for part in own) for own in (parts, written))
     numbers = numbers_in_file(listed, typed, ours, sources)
@@ -111,7 +118,7 @@ def read_back(
         return EditedSection(written[old].id, title, None if same else part.text)
 
     title = head.title if head.title not in ("", old_head.title) else None
-    return HandEdits(title, tuple(map(edited, parts)), tuple(notes), numbers)
+    return HandEdits(title, tuple(map(edited, parts)), tuple(notes), numbers, corrections)
 
 
 def _split(text: str) -> tuple[_Part, list[_Part]]:
@@ -173,6 +180,16 @@ def _listed(parts: Sequence[_Part], old: _Part, titles: Sequence[str]) -> str:
     lines = parts[-1].text.split("\n") if parts else []
     numbered = (line for line in lines if re.match(f" *{ENTRY_MARKER}", line))
     return "\n".join(line for line in numbered if not _without(line, old.text))
+
+
+def _take_corrections(
+    references: _Part, old: _Part, sources: Sequence[Source]
+) -> dict[str, Description]:
+    """Return the corrections in the file's list, and put our own entries back in their place."""
+    corrections, references.text = take_corrections(
+        references.text, old.text.split("\n"), lambda entry: not _without(entry, old.text), sources
+    )
+    return corrections
 
 
 def _take_references(parts: list[_Part], old: _Part, titles: Sequence[str]) -> list[Message]:

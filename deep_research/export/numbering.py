@@ -36,7 +36,7 @@ def numbers_in_file(
     written = [int(re.findall(r"\d{1,9}", entry)[0]) for entry in entries]
     # Markdown shows a list counted up from its first number, whatever the others are.
     counted = [written[0] + place for place in range(len(written))]
-    named = [_source_named(entry, sources) for entry in entries]
+    named = [source_named(entry, sources) for entry in entries]
     unchanged = {source.number: source.number for source in sources}
     readings = []
     for numbering in [written, counted] if len(set(written)) == len(written) else [counted]:
@@ -52,7 +52,7 @@ def numbers_in_file(
     return None if best == unchanged else best
 
 
-def _source_named(entry: str, sources: Sequence[Source]) -> int | None:
+def source_named(entry: str, sources: Sequence[Source]) -> int | None:
     """Return the number of the source whose link the entry has, or else whose name."""
     entry = _squeezed(entry.replace("&amp;", "&").replace("\\", ""))
     linked = {s.number: s.link for s in sources if s.link and _squeezed(s.link) in entry}

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 LAYOUTS = ("report", "memo")
-GB_T = "gb-t-7714"
+GB_T_2025, GB_T, APA = "gb-t-7714-2025", "gb-t-7714", "apa"
+STYLES = {GB_T_2025: "GB/T 7714-2025", GB_T: "GB/T 7714-2015", APA: "APA 7"}
+"""These are the styles of references with their names, in the order in which they are offered."""
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,15 @@
-"""Writes the list of references in the usual style, by GB/T 7714-2015, or as BibTeX."""
+"""Writes the list of references, as numbered links or in a style."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from deep_research.core.records import Paper, Report, SavedPassage
-from deep_research.evidence.text import one_line
-from deep_research.export.options import GB_T, ExportOptions, SourceDetails
-from deep_research.export.sources import Source, first_authors, number_sources, page_spans
-
-_TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_TEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-# BibTeX counts even escaped braces.
-_TEX |= {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"} | {c: f"\\{c}" for c in "&%$#_"}
-
-# Only the form `Smith, John A.` is surely a person, since `John Smith` looks like `World Bank`.
-# The pattern does not match `Apple, Inc.`
-_PERSON = re.compile(
-    r"([A-Za-zÀ-ž'’-]+), ((?![A-Z]{3})(?:[A-ZÀ-Ž](?:\.|[a-zß-ž]*\b(?!\.))[ -]?){1,3})"
-)
+from deep_research.core.records import Report
+from deep_research.export.options import APA, GB_T_2025, ExportOptions
+from deep_research.export.sources import Source
+from deep_research.export.styles import apa, gb_t
+from deep_research.export.styles.bibtex import render_bib as render_bib
+from deep_research.export.styles.cited_work import CitedWork, cited_works
 
 
 @dataclass(frozen=True)
@@ -33,124 +23,41 @@ class ReferenceEntry:
     address: str = ""
     lead: str = ""
     tail: str = ""
+    lead_parts: Sequence[str] = ()
+    """If some of `lead` is in italics, this is what stands before them, in them and after them."""
 
 
 def references_of(
     report: Report, sources: Sequence[Source], options: ExportOptions
 ) -> list[ReferenceEntry]:
-    if options.style == GB_T:
-        return [_standard(source, _details_of(report, source, options)) for source in sources]
-    return [
-        ReferenceEntry(
-            s.number, s.name, "" if options.clean and s.file_name else s.link, s.details, s.address
-        )
-        for s in sources
-    ]
+    """Return the entries in the order of their numbers."""
+    if not options.style:
+        return [_linked(source, options.clean) for source in sources]
+    works = cited_works(report, sources, options)
+    if options.style == APA:
+        years = apa.years_in_order(works)
+        return [_by_apa(number, work, years[number]) for number, work in works.items()]
+    edition = gb_t.OF_2025 if options.style == GB_T_2025 else gb_t.OF_2015
+    return [_by_gb_t(number, work, edition) for number, work in works.items()]
 
 
-def render_bib(report: Report, passages: Mapping[int, SavedPassage], options: ExportOptions) -> str:
-    """Return the sources as `@misc` and `@article` entries, which BibTeX and biblatex both know."""
-    lines = [f"% {one_line(report.title or report.topic).replace('@', ' ')}"]
-    for source in number_sources(report, passages):
-        known = _details_of(report, source, options)
-        # Braces keep a title's capitals, and keep a company from being taken for a person.
-        fields = {
-            "author": " and ".join(
-                ", ".join(map(_tex, name)) if name[1:] else f"{{{_tex(name[0])}}}"
-                for name in _authors(source, known)
-            ),
-            "title": f"{{{_tex(source.name)}}}",
-            "howpublished": _tex(source.file_name or source.site),
-            "year": _tex(source.date[:4]),
-            "date": _tex(source.date),
-            "pages": ",".join(_pages(source)).replace("–", "--"),
-            "url": source.web_address,
-            "urldate": known.day if source.web_address else "",
-            "note": _tex(", ".join(source.remarks)),
-        }
-        fields |= _paper_fields(source.paper) if source.paper else {}
-        kind = "article" if "journal" in fields else "misc"
-        lines += ["", f"@{kind}{{{report.id}-{source.number},"]
-        lines += [*(f"  {name} = {{{value}}}," for name, value in fields.items() if value), "}"]
-    return "\n".join([*lines, ""])
+def _linked(source: Source, clean: bool) -> ReferenceEntry:
+    link, details = source.link, source.details
+    if clean and source.file_name:
+        link = ""
+        if "title" in source.described:
+            details = [detail for detail in details if detail != source.file_name]
+    return ReferenceEntry(source.number, source.name, link, details, source.address)
 
 
-def _paper_fields(paper: Paper) -> dict[str, str]:
-    # Like an address, a DOI is printed as it is, so it is not escaped.
-    fields = {"doi": quote(paper["doi"], safe="/:;()<>[]+#")}
-    if paper["year"]:
-        fields["year"] = _tex(paper["year"])
-    if paper["journal"]:
-        fields |= {
-            "howpublished": "",
-            "date": "",  # biblatex prefers it, and the issue may be of a later year.
-            "journal": _tex(paper["journal"]),
-            "volume": _tex(paper["volume"]),
-            "number": _tex(paper["issue"]),
-            "pages": _tex(paper["pages"]).replace("-", "--"),
-        }
-    return fields
+def _by_gb_t(number: int, work: CitedWork, edition: gb_t.Edition) -> ReferenceEntry:
+    lead = gb_t.before_address(work, edition) + (" " if work.url else "")
+    tail = gb_t.after_address(work, edition)
+    return ReferenceEntry(number, work.url, work.url, lead=lead, tail=tail)
 
 
-def _standard(source: Source, known: SourceDetails) -> ReferenceEntry:
-    """Write an entry by GB/T 7714.
-
-    Only a scholarly index can say that a source is a journal's article. Any other source has the
-    type EB/OL or Z.
-    """
-    url, paper = source.web_address, source.paper
-    pages = ",".join(_pages(source)).replace("–", "-")
-    accessed = f"[{known.day}]" if known.day else ""
-    if paper and paper["journal"]:
-        title = f"{source.name}[J/OL]"
-        publication = ", ".join(filter(None, [paper["journal"], paper["year"], paper["volume"]]))
-        if paper["issue"]:
-            publication += f"({paper['issue']})"
-        if paper["pages"]:
-            publication += f": {paper['pages']}"
-        publication += accessed
-    elif url:
-        title = f"{source.name}[EB/OL]"
-        dates = f"({source.date}){accessed}" if source.date else accessed
-        publication = f"{source.site}: {pages}".lstrip(": ") + dates if pages else dates
-    else:
-        title = f"{source.name}[Z]"
-        file_name = "" if source.file_name == source.name else source.file_name
-        publication = ", ".join(filter(None, [file_name, source.date[:4]]))
-        if not publication:  # The pages then follow the title, with no full stop between.
-            title, publication = "", title
-        if pages:
-            publication += f": {pages}"
-    parts = [first_authors(list(map(_initialled, _authors(source, known)))), title, publication]
-    lead = " ".join(f"{part.rstrip('.')}." for part in parts if part)
-    lead += "".join(f" ({remark})" for remark in source.remarks)
-    tail = "." if url else ""
-    if paper and paper["doi"]:
-        tail += f" DOI:{paper['doi']}."
-    return ReferenceEntry(source.number, url, url, lead=f"{lead} " if url else lead, tail=tail)
-
-
-def _initialled(name: Sequence[str]) -> str:
-    return " ".join([name[0].upper(), *filter(str.isupper, name[1])]) if name[1:] else name[0]
-
-
-def _details_of(report: Report, source: Source, options: ExportOptions) -> SourceDetails:
-    if not source.passages[0].text:  # It could not be read, so it has no date of access.
-        return SourceDetails("", "")
-    return options.source_details.get(source.url, SourceDetails("", report.date))
-
-
-def _authors(source: Source, known: SourceDetails) -> Sequence[Sequence[str]]:
-    """Return a source's authors in the form that `Paper` has them in."""
-    if source.paper and source.paper["authors"]:
-        return source.paper["authors"]
-    names = filter(None, map(one_line, re.split("[;；、]", known.author)))
-    return [person.groups() if (person := _PERSON.fullmatch(name)) else [name] for name in names]
-
-
-def _pages(source: Source) -> tuple[str, ...]:
-    return page_spans([passage for passage in source.passages if passage.page_kind != "sheet"])
-
-
-def _tex(text: str) -> str:
-    return text.translate(str.maketrans(_TEX))
+def _by_apa(number: int, work: CitedWork, year: str) -> ReferenceEntry:
+    link = f"https://doi.org/{quote(work.doi, safe='/:;()')}" if work.doi else work.url
+    before, italic, after = apa.before_address(work, year)
+    parts = (before, italic, after + (" " if link else ""))
+    return ReferenceEntry(number, link, link, lead="".join(parts), lead_parts=parts)

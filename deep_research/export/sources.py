@@ -1,15 +1,30 @@
 """Numbers the sources that a report cites."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from deep_research.core.bibliography import Description, description_of
 from deep_research.core.records import Claim, Paper, Report, SavedPassage, Section
+from deep_research.errors import InputError
 from deep_research.evidence.text import WIDE, one_line
 from deep_research.export.quotations import link_to_text
 from deep_research.messages import Message
 from deep_research.prose.marks import find_marks
 from deep_research.sources import kind_of_source
 from deep_research.sources.kind import SourceKind
+
+_FILE_SUFFIXES = (
+    ".pdf",
+    ".doc",
+    ".docx",
+    ".odt",
+    ".rtf",
+    ".epub",
+    ".ppt",
+    ".pptx",
+    ".xls",
+    ".xlsx",
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +39,8 @@ class Source:
     language: str = "en"
     folder: str = ""
     """This is just enough of a local file's folder to tell it from another source of its name."""
+    described: Description = field(default_factory=Description, compare=False)
+    """Its first page or the user says this of it. `title` and `date` have taken that in."""
 
     @property
     def reference(self) -> str:
@@ -32,6 +49,34 @@ class Source:
     @property
     def paper(self) -> Paper | None:
         return next(filter(None, (passage.paper for passage in self.passages)), None)
+
+    @property
+    def is_file(self) -> bool:
+        """Tell whether this is a file, the user's or one on the web, and not a web page."""
+        return (
+            kind_of_source(self.url).is_cited_by_own_title
+            or any(passage.page for passage in self.passages)
+            or self.url.lower().endswith(_FILE_SUFFIXES)
+        )
+
+    @property
+    def byline(self) -> str:
+        if "authors" in self.described:
+            return "; ".join(self.described["authors"])
+        authors = self.paper["authors"] if self.paper else []
+        names = [" ".join(reversed(name)) for name in authors[:3]]
+        if authors[3:]:
+            names.append("等" if WIDE.search(names[0]) else "et al")
+        return ", ".join(names)
+
+    @property
+    def publisher(self) -> str:
+        journal = self.paper["journal"] if self.paper else ""
+        return self.described.get("publisher", journal or self.site)
+
+    @property
+    def issued(self) -> str:
+        return self.described.get("date", self.date or (self.paper["year"] if self.paper else ""))
 
     @property
     def link(self) -> str:
@@ -96,15 +141,8 @@ class Source:
     def details_of(self, *passages: SavedPassage) -> list[str]:
         """Return what a reference says after the name: where the source is, its date and pages."""
         where = self.file_name if self._link or self.file_name else one_line(self.url)
-        publication = [self.site, self.date]
-        if paper := self.paper:
-            doi = paper["doi"] and f"doi:{paper['doi']}"
-            publication = [
-                _byline(paper),
-                paper["journal"] or self.site,
-                self.date or paper["year"],
-                doi,
-            ]
+        doi = f"doi:{self.paper['doi']}" if self.paper and self.paper["doi"] else ""
+        publication = [self.byline, self.publisher, self.issued, doi]
         details = dict.fromkeys((where, *publication, self.place(*passages), *self.remarks))
         return [detail for detail in details if detail and detail != self.name]
 
@@ -134,9 +172,21 @@ def number_sources(report: Report, passages: Mapping[int, SavedPassage]) -> list
         by_kind.setdefault(kind_of_source(url), []).append(url)
     folders = {url: f for kind, urls in by_kind.items() for url, f in kind.folders(urls).items()}
     return [
-        _source(n, tuple(group.values()), report.language, folders[url])
+        _source(n, tuple(group.values()), report, folders[url])
         for n, (url, group) in enumerate(cited.items(), 1)
     ]
+
+
+def source_numbered(sources: Sequence[Source], number: int) -> Source:
+    """Return the source that a user names by its citation's number, or raise InputError."""
+    if 1 <= number <= len(sources):
+        return sources[number - 1]
+    known = (
+        Message("export_sources_known", count=len(sources))
+        if sources
+        else Message("export_sources_none")
+    )
+    raise InputError(Message("export_unknown_source", number=number, known=known))
 
 
 def page_spans(passages: Sequence[SavedPassage]) -> tuple[str, ...]:
@@ -151,16 +201,6 @@ def page_spans(passages: Sequence[SavedPassage]) -> tuple[str, ...]:
     return tuple(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
-def first_authors(names: Sequence[str]) -> str:
-    """Join the first three names, and add "et al" if there are more."""
-    more = ["等" if WIDE.search(names[0]) else "et al"] if names[3:] else []
-    return ", ".join([*names[:3], *more])
-
-
-def _byline(paper: Paper) -> str:
-    return first_authors([" ".join(reversed(name)) for name in paper["authors"]])
-
-
 def sources_beside(
     report: Report, passages: Mapping[int, SavedPassage], answer: Section
 ) -> list[Source]:
@@ -170,11 +210,15 @@ def sources_beside(
     return [replace(own[s.reference], number=s.number) for s in both if s.reference in own]
 
 
-def _source(number: int, passages: tuple[SavedPassage, ...], language: str, folder: str) -> Source:
+def _source(number: int, passages: tuple[SavedPassage, ...], report: Report, folder: str) -> Source:
     def known(field: str) -> str:
         return next(filter(None, (one_line(getattr(p, field)) for p in passages)), "")
 
     url = passages[0].url
     own_title = known("source_title") if kind_of_source(url).is_cited_by_own_title else ""
-    title = own_title or known("title")
-    return Source(number, url, title, known("date"), known("site"), passages, language, folder)
+    described = description_of(report.bibliography, reference_of(url))
+    title = described.get("title") or own_title or known("title")
+    date = described.get("date", known("date"))
+    return Source(
+        number, url, title, date, known("site"), passages, report.language, folder, described
+    )

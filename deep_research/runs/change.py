@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from deep_research.core.bibliography import Bibliography, merged
 from deep_research.core.records import Claim, Report, Run, Section, Status, Step
 from deep_research.errors import StorageError
 from deep_research.messages import Message
@@ -13,6 +14,7 @@ from deep_research.prose.stored import parse_ahead
 from deep_research.research import budget
 from deep_research.runs import report_file
 from deep_research.runs.editor_step import Edits, edit_after_change
+from deep_research.runs.naming_step import edit_and_name
 from deep_research.runs.run_kind import Checkpoint, DeadEnd, RunKind, done, finish
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
@@ -24,6 +26,8 @@ class NewVersion(NamedTuple):
     date: str | None = None
     """None leaves the report's date as it is."""
     needs_editor: bool = True
+    bibliography: Bibliography | None = None
+    """None leaves the bibliography as it is."""
 
 
 class Change(RunKind):
@@ -61,7 +65,13 @@ class Change(RunKind):
         new = self.outcome(work)
         date = new.date or work.report.date
         dated = work.seeing(replace(work.report, date=date))
-        edits = edit_after_change(dated, new.sections) if new.needs_editor else Edits()
+        edits = Edits()
+        bibliography = work.report.bibliography if new.bibliography is None else new.bibliography
+        if new.needs_editor:
+            edits, named = edit_and_name(
+                dated, new.sections, lambda: edit_after_change(dated, new.sections)
+            )
+            bibliography = merged(bibliography, named)
         # The editor has moved its sections onto the current readings, and may cite unsaved results.
         edited = {section.id for section in edits.sections}
         marked = self.mark_older_readings(work, [s for s in new.sections if s.id not in edited])
@@ -70,7 +80,7 @@ class Change(RunKind):
 
         def checkpoint(transaction: ReportTransaction) -> None:
             finish(transaction, work.run, Status.COMPLETED)
-            transaction.set(date=date)
+            transaction.set(date=date, bibliography=bibliography)
             sections = edits.save(transaction, work.run.id, new.sections)
             transaction.add_version(work.run.id, new.title, sections)
             # The old file may be open in an editor. Frontends try again, and report what stops them.

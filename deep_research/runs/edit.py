@@ -1,9 +1,10 @@
-"""Takes in the user's own text and outline, and checks the sentences that changed."""
+"""Takes in the user's own text, outline and references, and checks the sentences that changed."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from deep_research.core.bibliography import corrected
 from deep_research.core.records import Report, Run, SavedPassage, Step
 from deep_research.core.requests import EditRequest
 from deep_research.errors import ConfigError
@@ -77,7 +78,13 @@ class EditByHand(Change):
     def outcome(self, work: Work) -> NewVersion:
         latest = {section.id: section for section in (*work.report.sections, *work.run.sections)}
         request = work.run.request_as(EditRequest)
-        return NewVersion(request.title, [latest[section_id] for section_id in request.order])
+        sections = tuple(latest[section_id] for section_id in request.order)
+        return NewVersion(
+            request.title,
+            sections,
+            needs_editor=sections != work.report.sections,
+            bibliography=corrected(work.report.bibliography, request.corrections),
+        )
 
     def left_undone(self, report: Report, run: Run) -> Message:
         return Message("edit_not_applied", why=why_stopped(run))

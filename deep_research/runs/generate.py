@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, takewhile, zip_longest
 from typing import Any, ClassVar
 
+from deep_research.core.bibliography import Bibliography, merged
 from deep_research.core.findings import AuthorFindings
 from deep_research.core.records import Report, Run, SavedPassage, Section, Status, Step
 from deep_research.core.requests import GenerateRequest, Request
@@ -18,6 +19,7 @@ from deep_research.runs import report_file
 from deep_research.runs.check_step import check_step
 from deep_research.runs.editor_step import Edits, edit_new_report
 from deep_research.runs.gather_step import gather_step
+from deep_research.runs.naming_step import edit_and_name
 from deep_research.runs.run_kind import BULK, Checkpoint, DeadEnd, RunKind, done, finish, new_step
 from deep_research.runs.storyline_step import storyline_step
 from deep_research.runs.work import Work
@@ -51,7 +53,8 @@ class Generate(RunKind):
             return self._write(work)
         if work.step.kind == "check":
             return check_step(work)
-        return first_version(work, edit_new_report(work))
+        edits, named = edit_and_name(work, work.report.sections, lambda: edit_new_report(work))
+        return first_version(work, edits, named)
 
     def dead_end(self, report: Report, run: Run) -> DeadEnd | None:
         researched = [section for section in report.sections if section.research]
@@ -138,12 +141,13 @@ def writing_steps(report: Report, run: Run, parallel: int) -> Iterator[Step]:
         yield new_step(report, run, "write", section.id)
 
 
-def first_version(work: Work, edits: Edits) -> Checkpoint:
+def first_version(work: Work, edits: Edits, named: Bibliography | None = None) -> Checkpoint:
     parse_ahead([*work.report.sections, *edits.sections])
 
     def checkpoint(transaction: ReportTransaction) -> None:
         finish(transaction, work.run, Status.COMPLETED)
         sections = edits.save(transaction, 0, transaction.report.sections)
+        transaction.set(bibliography=merged(transaction.report.bibliography, named or {}))
         transaction.add_version(work.run.id, transaction.report.title, sections)
         transaction.save_conversation(work.run.id, None)
         # This is inside the checkpoint, so that a worker that lost its claim writes no file either.

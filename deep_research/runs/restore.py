@@ -22,7 +22,13 @@ class Restore(Change):
     def outcome(self, work: Work) -> NewVersion:
         version = work.run.request_as(RestoreRequest).version
         earlier = work.store.reports.at_version(work.report, version)
-        return NewVersion(earlier.title, earlier.sections, earlier.date, needs_editor=False)
+        return NewVersion(
+            earlier.title,
+            earlier.sections,
+            earlier.date,
+            needs_editor=False,
+            bibliography=earlier.bibliography,
+        )
 
     def left_undone(self, report: Report, run: Run) -> Message:
         return Message(

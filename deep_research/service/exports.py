@@ -1,16 +1,17 @@
 """Writes a report into its folder in another format, and copies such a file elsewhere."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from deep_research.core.records import Report, SavedPassage
+from deep_research.core.records import Report
 from deep_research.errors import InputError
 from deep_research.export.files import read_file
 from deep_research.export.folder import Folder
 from deep_research.export.formats import render_export
 from deep_research.export.options import ExportOptions, SourceDetails
-from deep_research.export.sources import number_sources
+from deep_research.export.sources import Source, number_sources
 from deep_research.messages import Message
 from deep_research.runs import report_file
 from deep_research.service import inputs
@@ -40,7 +41,10 @@ def export_report(
     warnings = view_of(report, has_worker=True).warnings
     passages = backend.passages(report)
     if options.style or format == "bib":
-        options = replace(options, source_details=_source_details(backend, report, passages))
+        options = replace(
+            options,
+            source_details=source_details(backend, report, number_sources(report, passages)),
+        )
     if format == "html":
         options = replace(options, pictures=backend.pictures(report, passages))
     data = render_export(report, passages, format, warnings, options)
@@ -62,12 +66,11 @@ def _template_bytes(backend: Backend, template: str | Path | bytes | None) -> by
     return read_file(inputs.file(str(template), backend.settings, backend.any_path))
 
 
-def _source_details(
-    backend: Backend, report: Report, passages: dict[int, SavedPassage]
+def source_details(
+    backend: Backend, report: Report, cited: Sequence[Source]
 ) -> dict[str, SourceDetails]:
     """Return each cited source's author and the day on which it was read, by URL."""
     sources = backend.store.sources
-    cited = number_sources(report, passages)
     times = sources.read_at(report.id)
     ids = {p.url: p.source_id for source in cited for p in source.passages if p.source_id}
     return {

@@ -78,7 +78,7 @@ def _merge(
         raise InputError(Message("last_section"))
     title = (changes.title or transaction.report.title)[:MAX_TITLE]
     request = EditRequest(title, order, shown.version, texts, numbers=changes.numbers or {})
-    return replace(request, notes=tuple(notes)), copies
+    return replace(request, notes=tuple(notes), corrections=changes.corrections), copies
 
 
 def _insert_later_sections(order: list[int], latest: Report, shown_ids: Container[int]) -> None:

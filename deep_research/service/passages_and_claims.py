@@ -8,7 +8,7 @@ from deep_research.core.records import ClaimVerdict, Report, SavedPassage
 from deep_research.errors import InputError
 from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.evidence.text import clean
-from deep_research.export.sources import number_sources, reference_of
+from deep_research.export.sources import number_sources, reference_of, source_numbered
 from deep_research.export.titles import title_claims
 from deep_research.messages import Message
 from deep_research.service.views import ClaimView, PassageView
@@ -26,17 +26,10 @@ def find_evidence(
         found = _best(list(passages.values()), query or report.topic)
         if not found and not query:
             found = list(passages.values())[:MOST_MATCHES]
-    elif 1 <= citation <= len(sources):
-        found = list(sources[citation - 1].passages)
+    else:
+        found = list(source_numbered(sources, citation).passages)
         if query:
             found = _best(found, query)
-    else:
-        known = (
-            Message("export_sources_known", count=len(sources))
-            if sources
-            else Message("export_sources_none")
-        )
-        raise InputError(Message("export_unknown_source", number=citation, known=known))
     numbers = {source.reference: source.number for source in sources}
     # Several sections may each have saved the same passage.
     distinct = {(p.url, p.text, p.result and p.result.query): p for p in found}

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from deep_research.core.bibliography import Description
 from deep_research.core.options import Options
 from deep_research.core.records import Report, Worker
 from deep_research.core.settings import Settings
@@ -23,6 +24,7 @@ from deep_research.service import (
     passages_and_claims,
     questions,
     quick_answers,
+    references,
     report_page,
     report_status,
     report_text,
@@ -231,6 +233,27 @@ class ReportService:
                 self._backend, report_id, section_id, text, title, remove, version, cites
             )
         )
+
+    def edit_reference(
+        self,
+        report_id: str,
+        citation: int,
+        title: str | None = None,
+        authors: Sequence[str] | None = None,
+        date: str | None = None,
+        publisher: str | None = None,
+        kind: str | None = None,
+    ) -> ReportView:
+        """Correct a reference for every format. None leaves a field as it is, and "" empties it."""
+        correction = references.correction_of(title, authors, date, publisher, kind)
+        return self._view(references.edit_reference(self._backend, report_id, citation, correction))
+
+    def get_reference(
+        self, report_id: str, citation: int, version: int | None = None
+    ) -> Description:
+        """Return the fields of a reference that `edit_reference` can correct."""
+        report = self._backend.load(report_id, version)
+        return references.get_reference(self._backend, report, citation)
 
     def add_section(
         self,

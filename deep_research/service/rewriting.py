@@ -54,6 +54,7 @@ def rewrite_report(
         defaults=original.defaults,
         token_budget=original.token_budget,
         sections=tuple(outline),
+        bibliography=original.bibliography,
     )
     spec = ReportSpec(original.topic, instructions=instructions, words=words)
     report = replace(with_writer_requirements(report, spec), sources=original.sources)

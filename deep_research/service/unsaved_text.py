@@ -26,7 +26,13 @@ def refuse_to_leave_out_edits(backend: Backend, report: Report, but_for: int | N
                 edits = None
         untouched = tuple(EditedSection(section.id, section.title, None) for section in sections)
         # An editor that only wrapped the lines, or changed their ends, has changed nothing.
-        is_changed = not edits or edits.title or edits.notes or edits.sections != untouched
+        is_changed = (
+            not edits
+            or edits.title
+            or edits.notes
+            or edits.corrections
+            or edits.sections != untouched
+        )
         if is_changed and file.version != but_for:
             left_out = Message("file_edits_left_out", path=path_text(file.path), report=report.id)
             raise inputs.refusal(left_out, "Call import_edits.")

@@ -5,12 +5,21 @@ from difflib import SequenceMatcher
 
 from deep_research.core.findings import RefreshFindings
 from deep_research.core.records import Report, Run, Section
+from deep_research.export.sources import Source, number_sources
+from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.prose.stored import FLAGGED
 from deep_research.runs.refresh_history import gone_sources, refreshes_of
 from deep_research.service.backend import Backend
 from deep_research.service.report_status import time_of
-from deep_research.service.views import Changes, GoneSource, RefreshView, SectionChange, VersionView
+from deep_research.service.views import (
+    Changes,
+    GoneSource,
+    ReferenceChange,
+    RefreshView,
+    SectionChange,
+    VersionView,
+)
 
 
 def changes_since(backend: Backend, latest: Report, since: int | None) -> Changes:
@@ -40,8 +49,30 @@ def changes_since(backend: Backend, latest: Report, since: int | None) -> Change
             for before, after in pairs
             if _shown(before) != _shown(after) or (before and before.id in moved)
         ],
+        references=_reference_changes(backend, earlier, latest),
         gone_sources=[GoneSource(url=url, title=title) for url, title in gone.items()],
         last_refresh=_refresh_view(refreshes[-1]) if refreshes else None,
+    )
+
+
+def _reference_changes(backend: Backend, earlier: Report, latest: Report) -> list[ReferenceChange]:
+    """List the references that both versions cite, and describe differently."""
+    if earlier.bibliography == latest.bibliography:
+        return []
+    passages = backend.passages(latest)
+    old = {source.reference: _entry(source) for source in number_sources(earlier, passages)}
+    return [
+        ReferenceChange(citation=source.number, before=old[source.reference], after=_entry(source))
+        for source in number_sources(latest, passages)
+        if source.reference in old and old[source.reference] != _entry(source)
+    ]
+
+
+def _entry(source: Source) -> str:
+    kind = source.described.get("kind")
+    said = Message(f"dashboard.work_kind.{kind}").worded(source.language) if kind else ""
+    return " · ".join(
+        filter(None, [source.name, source.byline, source.publisher, source.issued, said])
     )
 
 

@@ -191,12 +191,19 @@ class RefreshView(BaseModel):
     unreachable: list[str] = Field(description="Cited sources that it could not read this time.")
 
 
+class ReferenceChange(BaseModel):
+    citation: int
+    before: str
+    after: str
+
+
 class Changes(BaseModel):
     version: int = Field(description="The latest.")
     since: int = Field(description="The version that it is compared with.")
     old_title: str | None = Field(description="Null unless the report was renamed.")
     versions: list[VersionView]
     changes: list[SectionChange]
+    references: list[ReferenceChange] = []
     gone_sources: list[GoneSource] = Field(
         [], description="Cited sources that a refresh has since found to be gone."
     )

@@ -9,6 +9,7 @@ from deep_research.errors import UnreadableError
 from deep_research.evidence import Document
 from deep_research.evidence.addresses import page_identity, tidy_url
 from deep_research.evidence.document import text_of
+from deep_research.evidence.page_titles import without_site
 from deep_research.evidence.reading.blocked_pages import lacks_its_snippet
 from deep_research.messages import Message
 from deep_research.providers.interfaces import PageReader, SearchResult
@@ -83,12 +84,15 @@ def described(result: SearchResult, page: Document) -> Document:
     """Return the page with the title, date and site that the search engine gave for it."""
     # An engine's title may be cut short, but it is the one a searcher has seen.
     whole = result.title and not result.title.endswith(("...", "…"))
+    title = result.title if whole else page.title or result.title
+    site = result.site or page.site or urlsplit(result.url).hostname or ""
+    headings = [block.text for block in page.blocks if block.kind == "heading"][:3]
     return replace(
         page,
         url=tidy_url(result.url),
-        title=result.title if whole else page.title or result.title,
+        title=without_site(title, result.url, [site, page.site], headings),
         date=result.date or page.date,
-        site=result.site or page.site or urlsplit(result.url).hostname or "",
+        site=site,
         paper=result.paper,
         from_web_engine=result.from_web_engine,
     )

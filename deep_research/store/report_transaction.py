@@ -138,7 +138,8 @@ class ReportTransaction:
     def add_version(self, run_id: int, title: str, sections: Sequence[Section]) -> None:
         number = self.report.version + 1
         row = {"number": number, "run_id": run_id, "created_at": time.time(), "title": title}
-        self._insert(VersionRow, [row | {"date": self.report.date, "sections": _keys(sections)}])
+        row |= {"date": self.report.date, "bibliography": self.report.bibliography}
+        self._insert(VersionRow, [row | {"sections": _keys(sections)}])
         self.set(version=number, title=title)
         self._set_current_sections(sections)
 

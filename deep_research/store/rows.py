@@ -74,12 +74,13 @@ def load_versions(db: pw.Database, report_id: str) -> list[Version]:
 
 
 def at_version(db: pw.Database, report: Report, number: int) -> Report:
-    """Return the report with the title, date and sections of one of its versions."""
+    """Return the report with the title, date, sections and bibliography of one of its versions."""
     this = (VersionRow.report_id == report.id) & (VersionRow.number == number)
     if not (row := VersionRow.select().where(this).dicts().first(db)):
         raise UnknownReportError  # It has just been deleted.
     sections = _outline(db, report.id, row["sections"])
-    return replace(report, version=number, title=row["title"], date=row["date"], sections=sections)
+    own = {name: row[name] for name in ("title", "date", "bibliography")}
+    return replace(report, version=number, sections=sections, **own)
 
 
 def load_passages(db: pw.Database, report_id: str) -> dict[int, SavedPassage]:

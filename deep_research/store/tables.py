@@ -83,6 +83,7 @@ class ReportRow(pw.Model):
     error = MessageText()
     created_at = pw.DoubleField()
     version = pw.IntegerField()
+    bibliography = JsonText()
     outline = JsonText()
     """This holds the `[id, run_id]` of each section that the report now shows, in order."""
 
@@ -130,6 +131,7 @@ class VersionRow(pw.Model):
     title = StorableText()
     date = StorableText()
     sections = JsonText()
+    bibliography = JsonText()
 
     class Meta:
         table_name = "version"

@@ -8,6 +8,7 @@ from deep_research.frontends.dashboard import (
     change_status,
     download,
     questions,
+    reference_form,
     rewrite_form,
     section_editing,
     timeline,
@@ -71,6 +72,7 @@ def render(service: ReportService, report: ReportView) -> None:
         _gaps(context)
     with sources:
         change_status.refresh(context)
+        reference_form.render(context)
         show("reading.sources", page, [message_text(message) for message in page.left_out])
     with history:
         versions.render(context)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from mcp.server.mcpserver import Context
 from pydantic import BaseModel, Field, WithJsonSchema
 
+from deep_research.core.bibliography import WorkKind
 from deep_research.core.locales import path_text
 from deep_research.core.options import MAX_SECTIONS, Depth, Options, SectionInput
 from deep_research.core.records import Status
@@ -248,6 +249,23 @@ class Tools:
         """
         return self._service().add_section(report_id, title, description, after, research)
 
+    def edit_reference(
+        self,
+        report_id: ReportId,
+        citation: Annotated[int, Field(description="The n of [n].")],
+        title: Annotated[
+            str | None, Field(description="A standard's has its number first.")
+        ] = None,
+        authors: Annotated[list[str] | None, Field(description="A person as Smith, John.")] = None,
+        date: Annotated[str | None, Field(description="YYYY[-MM[-DD]]")] = None,
+        publisher: Annotated[str | None, Field(description="Or journal.")] = None,
+        kind: Annotated[WorkKind | None, Field(description="Of work.")] = None,
+    ) -> ReportView:
+        """Correct a reference in every format, as a new version. Then call get_report. Free."""
+        return self._service().edit_reference(
+            report_id, citation, title, authors, date, publisher, kind
+        )
+
     def get_changes(
         self,
         report_id: ReportId,
@@ -426,7 +444,10 @@ class Tools:
             Literal["md", "html", "docx", "pdf", "json", "bib"],
             Field(description="In html, each citation opens its quotation. json has all evidence."),
         ],
-        style: Annotated[Literal["gb-t-7714"] | None, Field(description="Of references.")] = None,
+        style: Annotated[
+            Literal["gb-t-7714-2025", "gb-t-7714", "apa"] | None,
+            Field(description="Of references."),
+        ] = None,
         clean: Annotated[
             bool, Field(description="To hand in: no tally, notes on method or quotations.")
         ] = False,

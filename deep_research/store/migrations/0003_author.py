@@ -1,6 +1,7 @@
 """Adds the author's conversation, a reader, a section's web brief, and a passage's rows and result.
 
 It adds a table for what was read in pictures, and says which picture a passage is from.
+A report and each of its versions get a bibliography.
 
 It also rewrites the JSON that the second migration carried over from schema 1 as it was.
 Schema 1 stored a message as a string of English, a claim with only three fields, and a journalled
@@ -68,6 +69,8 @@ def _add_tables_and_columns(db: pw.Database) -> None:
     flag = "boolean" if isinstance(db, pw.PostgresqlDatabase) else "integer"
     db.execute_sql(f"alter table report add column borrows_private {flag} not null default false")
     db.execute_sql(f"alter table source add column lent {flag} not null default false")
+    db.execute_sql("alter table report add column bibliography text not null default '{}'")
+    db.execute_sql("alter table version add column bibliography text not null default '{}'")
     db.execute_sql("alter table section add column public_brief text")
     blob = "bytea" if isinstance(db, pw.PostgresqlDatabase) else "blob"
     db.execute_sql(f'alter table source add column "tables" {blob}')

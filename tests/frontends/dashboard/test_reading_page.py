@@ -72,6 +72,19 @@ def test_an_edit_is_saved_shown_as_a_change_and_undone(install, visit, report_id
     assert "read the same" in html(app)
 
 
+def test_a_reference_is_corrected_in_the_sources_tab(install, visit, report_id):
+    app = visit(report=report_id)
+    run(app.selectbox(f"reference-{report_id}").select_index(1))
+    before = install.service.get_reference(report_id, 2)
+    assert field(app, "Title (a standard's begins with its number)").value == before["title"]
+    field(app, "Publisher or journal").set_value(MARKUP)
+    press(app, "Save the reference")
+    install.finish(report_id)
+    assert install.service.get_reference(report_id, 2) == before | {"publisher": MARKUP}
+    page = html(run(app))
+    assert "Saved as version 2" in page and "Reference 2" in page and MARKUP not in page
+
+
 def test_an_edit_outlasts_closing_and_a_reload_until_it_is_discarded(install, visit, report_id):
     app = edit(visit(report=report_id), 2, "Mine.")
     assert field(reload(visit, app), "Text").value == "Mine."

@@ -19,6 +19,8 @@ drop table picture;
 alter table passage drop column picture;
 alter table report drop column reader;
 alter table report drop column borrows_private;
+alter table report drop column bibliography;
+alter table version drop column bibliography;
 alter table source drop column lent;
 alter table section drop column public_brief;
 alter table source drop column "tables";
