@@ -42,6 +42,7 @@ from deep_research.export.layout import (
 )
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.quoted_tables import card_of
+from deep_research.export.support import bears_on
 
 _MAX_PROPERTY = 255
 _MAX_HEADER = 80
@@ -281,11 +282,13 @@ class _Writer:
                     docx_xml.link_last_run(paragraph, {"w:anchor": anchor} | tip)
 
     def _tip(self, citation: Citation) -> str:
-        claim, passage = citation.claim, self._passages[citation.passage_ids[0]]
+        claim, own = citation.claim, [self._passages[p] for p in citation.passage_ids]
+        passage = next((p for p in own if bears_on(claim, p)), own[0])
         labels, source = self._layout.labels, self._layout.sources[citation.number - 1]
         reason = claim.reason.worded(self._layout.language) if claim.reason else ""
         conflict = claim.conflict and f"{labels.conflict}: {claim.conflict}"
-        parts = [labels.verdict(claim), reason, *claim.working, conflict, source.place(passage)]
+        verdict = citation.note or labels.verdict(claim)
+        parts = [verdict, reason, *claim.working, conflict, source.place(passage)]
         parts += [labels.picture] if passage.picture else []
         quoted = card_of(claim, passage).in_words(self._layout.language)
         tip = " — ".join(filter(None, [*parts, quoted]))

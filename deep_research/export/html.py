@@ -13,6 +13,7 @@ from deep_research.export.formula_mathml import as_data, as_mathml
 from deep_research.export.layout import Formula, Layout, lay_out
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.quoted_tables import card_of
+from deep_research.messages import Message
 
 
 def render_html(
@@ -116,6 +117,7 @@ def _article(
             if "cards" in shown
         },
         passages=passages,
+        nothing_quoted=Message("label_nothing_quoted").worded(layout.language),
         pictures={
             key: b64encode(image).decode()
             for key, image in (pictures or {}).items()

@@ -10,6 +10,7 @@ from deep_research.export.labels import labels_for
 from deep_research.export.markdown import numbered_text
 from deep_research.export.quotations import quotation_of
 from deep_research.export.sources import Source, number_sources, sources_beside
+from deep_research.export.support import support_of
 from deep_research.export.titles import title_claims
 
 VERSION = 1
@@ -95,11 +96,15 @@ def _claim(
         "calculated": claim.calculated,
         "working": claim.working,
         "conflict": claim.conflict or None,
+        "supported_by": support_of(
+            claim, {p: (cited[p].number, passages[p]) for p in quotes}
+        ).found_in,
         "evidence": [
             {
                 "passage_id": p,
                 "source": cited[p].number,
                 "quote": quotation.text,
+                "is_quotation": bool(quotation.pointed),
                 "link": cited[p].link_to(passages[p], quotation.target) or None,
                 "page": passages[p].page,
             }

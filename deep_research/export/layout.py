@@ -15,6 +15,7 @@ from deep_research.export.labels import Labels, labels_for
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.references import ReferenceEntry, references_of
 from deep_research.export.sources import Source, number_sources, page_spans
+from deep_research.export.support import cited_passages, support_of
 from deep_research.export.titles import title_claims, title_verdicts
 from deep_research.messages import Message, wording_for
 from deep_research.prose import StoredText
@@ -52,6 +53,9 @@ class Citation:
     passage_ids: tuple[int, ...]
     place: str = ""
     """These are the cited pages, as they are printed after the bracket."""
+    note: str = ""
+    """This replaces the claim's verdict where that would overstate what this source shows."""
+    support_is_elsewhere: bool = False
     kind: Literal["citation"] = "citation"
 
 
@@ -230,6 +234,7 @@ class _LayoutBuilder:
         self._heading = ""
         self.doubts: dict[tuple[str, str], Doubt] = {}
         self.citations: dict[str, Citation] = {}
+        self._passages = cited_passages(sources)
         self._numbers = {p.id: source.number for source in sources for p in source.passages}
 
     def section(self, section: Section, title_verdict: ClaimVerdict | None) -> SectionLayout:
@@ -365,13 +370,15 @@ class _LayoutBuilder:
         if not numbers or entry.claim is None:  # Its passages are gone.
             yield Flag(self._flags["unsupported"], "unsupported")
             return
+        support = support_of(entry.claim, self._passages)
         for number in numbers:
             ids = tuple(p for p in atom.ids if self._numbers.get(p) == number)
             anchor = "-".join(map(str, ("cite", self._section_id, atom.claim, *ids)))
             place = _raised_place(self._sources[number - 1], entry.claim, ids, self._options)
             if "\u00a0" in place and number != numbers[-1]:
                 place += "\u00a0"  # This sets the pages off from the next citation.
-            citation = Citation(anchor, number, entry.claim, ids, place)
+            note, elsewhere = support.note(number, self._language), support.is_elsewhere(number)
+            citation = Citation(anchor, number, entry.claim, ids, place, note, elsewhere)
             yield self.citations.setdefault(anchor, citation)
 
 

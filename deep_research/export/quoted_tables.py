@@ -86,7 +86,7 @@ class Card:
     def cited(self) -> list[QuotedBlock]:
         """Return what bears on the claim. A table brings the lines above it, which have its unit."""
         if not self.quotation.pointed:
-            return [b.cited if isinstance(b, QuotedTable) else b for b in self.whole]
+            return [b.cited for b in self.whole if isinstance(b, QuotedTable) and b.query]
         shown: list[QuotedBlock] = []
         for block, following in zip(self.whole, [*self.whole[1:], None], strict=True):
             if isinstance(block, QuotedTable):

@@ -27,6 +27,7 @@ from deep_research.export.layout import (
 from deep_research.export.options import ExportOptions
 from deep_research.export.quotations import quotation_of
 from deep_research.export.sources import Source, reference_of
+from deep_research.export.support import cited_passages, support_of
 from deep_research.export.titles import title_claims
 from deep_research.export.xlsx_cells import TypedCell, typed_column
 from deep_research.messages import Message
@@ -106,6 +107,7 @@ def _claim_rows(report: Report, passages: Mapping[int, SavedPassage], layout: La
     """Return a row for each source that each claim cites, or one row if it cites none."""
     labels, language = layout.labels, layout.language
     source_of = {p.id: source for source in layout.sources for p in source.passages}
+    numbered = cited_passages(layout.sources)
     of_titles = title_claims(report, layout.sources)
     claims = [(report.title, of_titles[None])] if None in of_titles else []
     for section in report.sections:
@@ -122,11 +124,15 @@ def _claim_rows(report: Report, passages: Mapping[int, SavedPassage], layout: La
     ]
     rows: list[Row] = [list(map(TypedCell, header))]
     for number, (title, claim) in enumerate(claims, 1):
-        said = [one_line(title), claim.sentence, labels.verdict(claim), _remarks(claim, layout)]
         cited = [passages[n] for n in claim.passage_ids if n in source_of]
         sources = {source_of[passage.id].number: source_of[passage.id] for passage in cited}
-        grounds = [_grounds(claim, source, cited) for source in sources.values()]
-        for quotation, source_name in grounds or [("", "")]:
+        support = support_of(claim, numbered)
+        grounds = [
+            (support.note(n, language), *_grounds(claim, s, cited)) for n, s in sources.items()
+        ]
+        for note, quotation, source_name in grounds or [("", "", "")]:
+            remarks = "\n".join(filter(None, [note, _remarks(claim, layout)]))
+            said = [one_line(title), claim.sentence, labels.verdict(claim), remarks]
             rows.append([TypedCell(number), *map(TypedCell, [*said, quotation, source_name])])
     return rows
 

@@ -121,6 +121,8 @@ class ModelCaller:
         if vital:
             journal.put(key_of("given up", question, run), True)
             self.forget_refusals()
+        if problem.id in ("reply_not_json", "reply_not_a_list"):  # These are worded for the model.
+            problem = Message("reply_wrong_form")
         raise ResearchError(Message("no_usable_answer", model=self._model.name, why=problem))
 
     def _afford(

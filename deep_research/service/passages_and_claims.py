@@ -9,6 +9,7 @@ from deep_research.errors import InputError
 from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.evidence.text import clean
 from deep_research.export.sources import number_sources, reference_of, source_numbered
+from deep_research.export.support import cited_passages, support_of
 from deep_research.export.titles import title_claims
 from deep_research.messages import Message
 from deep_research.service.views import ClaimView, PassageView
@@ -63,7 +64,7 @@ def find_claims(
         if verdict not in choices:
             raise InputError(Message("unknown_verdict", choices=choices))
     sources = number_sources(report, passages)
-    numbers = {p.id: source.number for source in sources for p in source.passages}
+    cited = cited_passages(sources)
     titles = title_claims(report, sources) if with_titles else {}
     claims = [(key or 0, claim) for key, claim in titles.items()]
     claims += [(section.id, claim) for section in report.sections for claim in section.claims]
@@ -73,7 +74,8 @@ def find_claims(
             sentence=claim.sentence,
             verdict=claim.verdict,
             reason=claim.reason.worded(language) if claim.reason else None,
-            citations=sorted({numbers[p] for p in claim.passage_ids if p in numbers}),
+            citations=sorted({cited[p][0] for p in claim.passage_ids if p in cited}),
+            supported_by=list(support_of(claim, cited).found_in),
             calculated=claim.calculated,
             working=list(claim.working),
             conflict=claim.conflict or None,

@@ -153,6 +153,7 @@ class ClaimView(BaseModel):
     verdict: ClaimVerdict
     reason: str | None = Field(description="Why it is unsupported or unchecked.")
     citations: list[int] = Field(description="The numbers of the sources that it cites.")
+    supported_by: list[int] = Field(description="Those found to bear it out.")
     calculated: bool
     working: list[str] = Field(description="How its figures follow from those of its sources.")
     conflict: str | None = Field(description="How the sources disagree about it.")

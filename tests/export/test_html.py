@@ -35,7 +35,8 @@ def test_a_citation_opens_its_verdict_quotation_and_source(report, passages):
 def test_a_card_says_why_a_claim_failed_and_guesses_no_quotation(report, passages, markup):
     failed = card(html.fromstring(render_html(report, passages)), 2)
     assert texts(failed, "p[@class='dr-reason']") == [f"No year. {markup}"]
-    assert texts(failed, "blockquote") == [passages[1].text]
+    assert texts(failed, "blockquote") == []
+    assert texts(failed, "details[@open]/p") == [passages[1].text]
 
 
 def test_a_card_shows_the_working_the_conflict_and_each_sentence_pointed_to(reasoned, passages):
@@ -73,7 +74,7 @@ def test_text_stays_text_and_nothing_is_loaded(report, passages, markup):
     }
     assert "default-src 'none'" in page.xpath("//meta[@http-equiv]/@content")[0]
     assert not re.search(r"url\(|@import", page.findtext(".//style"))
-    for place in ("title", "h1", "h2", "nav", "section/p", "li[@id]", "div/blockquote"):
+    for place in ("title", "h1", "h2", "nav", "section/p", "li[@id]", "details/p"):
         assert any(markup in text for text in texts(page, f"//{place}")), place
 
 

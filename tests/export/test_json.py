@@ -32,6 +32,7 @@ def test_json_leads_from_a_claim_to_its_passage(report, passages):
         "passage_id": 1,
         "source": 1,
         "quote": "Prices fell to a record low.",
+        "is_quotation": True,
         "page": None,
         "link": "https://a.example/p?x=1&y=2#:~:text=Prices%20fell%20to%20a%20record%20low.",
     }

@@ -131,7 +131,7 @@ class ClaimBatches:
                     raise
                 if not isinstance(error, OverBudgetError):
                     self._context.warn(Message("claims_unchecked", why=error.message))
-                results |= dict.fromkeys((q.entry for q in waiting), error.message)
+                results |= dict.fromkeys((q.entry for q in waiting), _why_unchecked(error))
         return results
 
     def _call(
@@ -306,6 +306,15 @@ def _numbered(shown: Shown) -> dict[int, SavedPassage]:
         parts = (passage.text[a:b] for a, b in zip(starts, [*starts[1:], None], strict=False))
         result[key] = replace(passage, text="".join(f"§{next(numbers)} {part}" for part in parts))
     return result
+
+
+def _why_unchecked(error: ResearchError | ConfigError) -> Message:
+    """Return the reason that a sentence's reader is given. The report's warning has the details."""
+    if isinstance(error, OverBudgetError):
+        return Message("claim_over_budget")
+    if error.message.id == "no_usable_answer":
+        return Message("claim_no_answer")
+    return Message("claim_checker_failed")
 
 
 def _judgement(claim: ClaimToJudge, item: dict[str, Any], shown: Shown) -> Judgement | None:
