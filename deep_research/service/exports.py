@@ -27,13 +27,25 @@ def export_report(
     style: str | None,
     clean: bool,
     template: str | Path | bytes | None,
+    layout: str | None,
+    to: str,
+    author: str,
+    organization: str,
 ) -> Path:
     report = backend.load(report_id)
     if all(section.text is None for section in report.sections):
         raise InputError(Message("nothing_to_export"))
     format = format.strip().lower().lstrip(".").replace("markdown", "md")
     style = (style or "").strip().lower() or None
-    options = ExportOptions(style, clean, _template_bytes(backend, template))
+    options = ExportOptions(
+        style,
+        clean,
+        _template_bytes(backend, template),
+        layout=(layout or "").strip().lower() or None,
+        to=to.strip(),
+        author=author.strip(),
+        organization=organization.strip(),
+    )
     is_own_file = format == "md" and report.version and not options.name
     refuse_to_leave_out_edits(backend, report, but_for=report.version if is_own_file else None)
     if is_own_file:

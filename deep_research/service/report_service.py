@@ -462,13 +462,29 @@ class ReportService:
         style: str | None = None,
         clean: bool = False,
         template: str | Path | bytes | None = None,
+        layout: str | None = None,
+        to: str = "",
+        author: str = "",
+        organization: str = "",
     ) -> Path:
         """Write the report, or as much as is written, into its folder in another format.
 
         `style` is that of the references, and `template` a Word file whose looks to take. A `clean`
-        copy has no tally, notes on method or quotations.
+        copy has no tally, notes on method or quotations. `layout` is `report` or `memo`, and the
+        last three are printed on the cover or as a memo's To and From.
         """
-        return exports.export_report(self._backend, report_id, format, style, clean, template)
+        return exports.export_report(
+            self._backend,
+            report_id,
+            format,
+            style,
+            clean,
+            template,
+            layout,
+            to,
+            author,
+            organization,
+        )
 
     def copy_export(self, report_id: str, file: Path, target: Path) -> Path | None:
         """Copy an export to `target`. If a file of the user's was there, say where it now is."""

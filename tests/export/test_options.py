@@ -36,3 +36,12 @@ def test_a_clients_template_must_be_in_an_allowed_folder(install, tmp_path):
         pytest.raises(InputError, match="DOCS_DIRS"),
     ):
         service.export_report(report_id, "docx", template=tmp_path / "t.docx")
+
+
+@pytest.mark.slow
+def test_the_command_makes_a_memo(install):
+    report_id = install.research(sections=["Cost"]).report_id
+    names = ["--to", "董事会", "--author", "Finance", "--organization", "Acme"]
+    done = install.command("export", report_id, "md", "--layout", "Memo", *names, "-o", "memo.md")
+    text = (install.folder / "memo.md").read_text("utf-8")
+    assert "**To:** 董事会\n\n**From:** Finance, Acme\n\n**Date:** " in text, done.stderr

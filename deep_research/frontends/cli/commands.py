@@ -127,6 +127,10 @@ def export(
     style: Annotated[str | None, typer.Option("--style", metavar="STYLE")] = None,
     clean: Annotated[bool, typer.Option("--clean")] = False,
     template: Annotated[str | None, typer.Option("--template", metavar="FILE")] = None,
+    layout: Annotated[str | None, typer.Option("--layout", metavar="LAYOUT")] = None,
+    to: Annotated[str, typer.Option("--to", metavar="NAME")] = "",
+    author: Annotated[str, typer.Option("--author", metavar="NAME")] = "",
+    organization: Annotated[str, typer.Option("--organization", metavar="NAME")] = "",
 ) -> None:
     if format and flag and format.lower() != flag.lower():
         raise InputError(Message("two_formats"))
@@ -137,7 +141,9 @@ def export(
     suffix = place.suffix if output and not to_folder else ""
     with ReportService() as service:
         format = format or flag or suffix or ("docx" if template else "html")
-        path = service.export_report(report_id, format, style, clean, template)
+        path = service.export_report(
+            report_id, format, style, clean, template, layout, to, author, organization
+        )
     if output:
         target = (place / path.name if to_folder else place).absolute()
         if aside := service.copy_export(report_id, path, target):

@@ -31,10 +31,12 @@ def render(service: ReportService, report_id: str) -> None:
         attached = UploadField(report_id, "template")
         attached.draw(t("read.template"), [".docx", ".dotx"], only_one=True)
         template = next((data for _, data in attached.uploads()), None)
-    export = partial(service.export_report, report_id, kind, style, clean, template)
+    layout, names = _layout_and_names() if kind in ("md", "html", "docx", "pdf") else (None, ())
+    export = partial(service.export_report, report_id, kind, style, clean, template, layout, *names)
     # The export is tried first, because one that fails during the download can't say why.
     report = service.get_report(report_id)
-    wanted = (report_id, kind, style, clean, hash(template), report.version, report.warnings)
+    choices = (kind, style, clean, hash(template), layout, names)
+    wanted = (report_id, choices, report.version, report.warnings)
     if st.session_state.get("tried") != wanted:
         with st.spinner(t("making")):
             st.session_state.update(file_name=path_text(export().name), tried=wanted)
@@ -47,3 +49,24 @@ def render(service: ReportService, report_id: str) -> None:
         type="primary",
         width="stretch",
     )
+
+
+def _layout_and_names() -> tuple[str | None, tuple[str, ...]]:
+    """Ask for the layout, and for the reader, author and organization, in that order."""
+    layouts = {
+        "": t("read.layout_auto"),
+        "memo": t("read.layout_memo"),
+        "report": t("read.layout_report"),
+    }
+    layout = st.radio(
+        t("read.layout"),
+        list(layouts),
+        format_func=layouts.__getitem__,
+        horizontal=True,
+        key="layout",
+    )
+    with st.expander(t("read.names")):
+        to = st.text_input(t("read.to"), key="export-to")
+        author = st.text_input(t("read.author"), key="export-author", persist_state="session")
+        unit = st.text_input(t("read.organization"), key="export-unit", persist_state="session")
+    return layout or None, (to, author, unit)

@@ -454,12 +454,19 @@ class Tools:
         template: Annotated[
             str | None, Field(description="Path of a Word file whose styles and header docx takes.")
         ] = None,
+        layout: Annotated[
+            Literal["report", "memo"] | None, Field(description="Default: memo if short.")
+        ] = None,
+        to: str = "",
+        author: Annotated[str, Field(description="For the cover, or a memo's From.")] = "",
+        organization: str = "",
     ) -> Export:
         """Save a report as a file, and return its path to give to the user."""
-        if format == "md" and not (style or clean or template):
+        choices = (style, clean, template, layout, to, author, organization)
+        if format == "md" and not any(choices):
             # The report's own file exists already, beside any earlier one that was changed by hand.
             report = self._service().get_report(report_id)
             if report.output_path:
                 return Export(path=path_text(report.output_path), warnings=report.warnings)
-        path = self._service().export_report(report_id, format, style, clean, template)
+        path = self._service().export_report(report_id, format, *choices)
         return Export(path=path_text(path))

@@ -274,6 +274,10 @@ def test_download_takes_its_choices_and_says_why_it_failed(install, visit, repor
     run(app.file_uploader[0].set_value([("t.docx", file.read_bytes(), "text/plain")]))
     [made] = map(Document, install.data.rglob("clean-gb-t-7714-template/*.docx"))
     assert made.sections[0].header.paragraphs[0].text == "Our letterhead"
+    app.radio("layout").set_value("memo")
+    run(app.text_input("export-author").set_value("Finance"))
+    [memo] = map(Document, install.data.rglob("*-memo-named/*.docx"))
+    assert any("Finance" in paragraph.text for paragraph in memo.paragraphs)
     for kind in ("json", "bib"):
         assert run(app.pills(f"format-{report_id}").set_value(kind)).get("download_button")
 
