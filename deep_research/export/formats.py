@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import InputError
-from deep_research.export.options import DEFAULT_OPTIONS, GB_T, LAYOUTS, ExportOptions
-from deep_research.export.references import render_bib
+from deep_research.export.options import DEFAULT_OPTIONS, LAYOUTS, STYLES, ExportOptions
+from deep_research.export.styles.bibtex import render_bib
 from deep_research.messages import Message
 
 FORMATS = ("md", "html", "docx", "pdf", "xlsx", "json", "bib")
@@ -54,8 +54,8 @@ def render_export(
 def _check(format: str, options: ExportOptions) -> None:
     if format not in FORMATS:
         raise InputError(Message("export_unknown_format", names=FORMATS))
-    if options.style not in (None, GB_T):
-        raise InputError(Message("export_unknown_style", name=GB_T))
+    if options.style not in (None, *STYLES):
+        raise InputError(Message("export_unknown_style", name=tuple(STYLES)))
     if options.layout not in (None, *LAYOUTS):
         raise InputError(Message("export_unknown_layout", names=LAYOUTS))
     names = {"to": options.to, "author": options.author, "organization": options.organization}

@@ -7,9 +7,11 @@ from deep_research.core import templates
 from deep_research.core.records import Claim, Report, SavedPassage, Section
 from deep_research.export.header import HeaderLine, header_of
 from deep_research.export.labels import Labels, labels_for
-from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
+from deep_research.export.options import APA, DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.references import ReferenceEntry, references_of
 from deep_research.export.sources import Source, number_sources, page_spans
+from deep_research.export.styles.apa import AuthorYears, years_in_order
+from deep_research.export.styles.cited_work import cited_works
 from deep_research.export.titles import title_verdicts
 from deep_research.prose.escaping import escape_heading, escape_label, escape_markdown
 from deep_research.prose.stored import shown
@@ -33,7 +35,8 @@ def render_markdown(
     incomplete = labels.incomplete(report) if standalone else ""
     sources = number_sources(report, passages)
     notes = [incomplete, labels.legend(report, title_verdicts(report, sources).values())]
-    return compose_markdown(report, sources, numbered_text, notes, options)
+    text = _by_author_and_year(report, sources, options) if options.style == APA else numbered_text
+    return compose_markdown(report, sources, text, notes, options)
 
 
 def compose_markdown(
@@ -60,7 +63,7 @@ def compose_markdown(
             for section in report.sections
             if section.text is not None
         ],
-        references=list(map(_reference, references_of(report, sources, options))),
+        references=_reference_lines(report, sources, options),
         labels=labels,
     )
 
@@ -80,6 +83,27 @@ def numbered_text(section: Section, sources: Sequence[Source], labels: Labels) -
     """Return a section's stored text as ordinary Markdown, with numbered citations and flags."""
     cite = citation_writer(sources, labels)
     return shown(section, cite, lambda claim: f"{labels.space}[{labels.flags[claim.verdict]}]")
+
+
+def _by_author_and_year(
+    report: Report, sources: Sequence[Source], options: ExportOptions
+) -> Callable[[Section, Sequence[Source], Labels], str]:
+    """Return a function like `numbered_text`, whose citations are APA's."""
+    author_years = AuthorYears(cited_works(report, sources, options), report.language)
+    source_of = {passage.id: source for source in sources for passage in source.passages}
+
+    def text(section: Section, _: Sequence[Source], labels: Labels) -> str:
+        def cite(ids: Sequence[int], claim: Claim) -> str:
+            cited = {
+                source_of[p].number: source_of[p].cited(claim, ids) for p in ids if p in source_of
+            }
+            if not cited:
+                return f"[{labels.flags['unsupported']}]"
+            return escape_markdown(author_years.citation(cited))
+
+        return shown(section, cite, lambda claim: f"{labels.space}[{labels.flags[claim.verdict]}]")
+
+    return text
 
 
 def citation_writer(
@@ -102,6 +126,24 @@ def citation_writer(
         return cited.replace(")[", ") [") or f"[{labels.flags['unsupported']}]"
 
     return cite
+
+
+def _reference_lines(
+    report: Report, sources: Sequence[Source], options: ExportOptions
+) -> list[str]:
+    entries = references_of(report, sources, options)
+    if options.style != APA:
+        return list(map(_reference, entries))
+    order = years_in_order(cited_works(report, sources, options))
+    return ["\n\n".join(_unnumbered(entries[number - 1]) for number in order)] if entries else []
+
+
+def _unnumbered(entry: ReferenceEntry) -> str:
+    before, italic, after = entry.lead_parts
+    parts = [escape_markdown(before), f"*{escape_label(italic)}*" if italic else ""]
+    words = " ".join(filter(None, parts)) + (" " if after.startswith(" ") else "")
+    words += escape_label(after.strip())
+    return f"{words} <{entry.link}>" if entry.link else words
 
 
 def _reference(source: ReferenceEntry) -> str:

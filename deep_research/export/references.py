@@ -8,7 +8,6 @@ from deep_research.core.records import Report
 from deep_research.export.options import APA, GB_T_2025, ExportOptions
 from deep_research.export.sources import Source
 from deep_research.export.styles import apa, gb_t
-from deep_research.export.styles.bibtex import render_bib as render_bib
 from deep_research.export.styles.cited_work import CitedWork, cited_works
 
 
@@ -25,6 +24,8 @@ class ReferenceEntry:
     tail: str = ""
     lead_parts: Sequence[str] = ()
     """If some of `lead` is in italics, this is what stands before them, in them and after them."""
+    numbered: bool = True
+    """An entry that is cited by its author and year shows no number."""
 
 
 def references_of(

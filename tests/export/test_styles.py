@@ -2,9 +2,14 @@
 
 # ruff: noqa: E501
 
+import re
+from io import BytesIO
+
 import pytest
+from docx import Document
 
 from deep_research.core.records import Claim, Report, SavedPassage, Section
+from deep_research.evidence import read_document
 from deep_research.export.formats import render_export
 from deep_research.export.options import APA, GB_T, GB_T_2025, ExportOptions
 from deep_research.export.references import references_of
@@ -94,3 +99,37 @@ def test_bibtex_has_a_type_for_a_book_and_a_report():
 )
 def test_a_typed_date(typed, date):
     assert issue_date(typed) == date
+
+
+def text_of(format, data):
+    if format == "docx":
+        return "\n".join(paragraph.text for paragraph in Document(BytesIO(data)).paragraphs)
+    if format == "pdf":
+        return " ".join(read_document(data, "file:///r.pdf").text.split())
+    return re.sub(r"<[^>]*>|[*\\]", "", data.decode()).replace("&amp;", "&")
+
+
+@pytest.mark.parametrize("format", ["md"])
+def test_apa_cites_by_author_and_year_and_lists_by_the_alphabet(format):
+    if format == "pdf":
+        pytest.importorskip("typst", reason="needs the export extra")
+    report, passages = citing(
+        (f"{URL}1", work("report", "Winds", "World Bank", "2024")),
+        (f"{URL}2", work("report", "Tides", "World Bank", "2024")),
+        (f"{URL}3", work("book", "Ports", "Álvarez, Ana; Wu, Bo", "2020")),
+        (f"{URL}4", PREPRINT),
+    )
+    text = text_of(format, render_export(report, passages, format, options=ExportOptions(APA)))
+    assert "rose (Álvarez & Wu, 2020; Bloss et al., 2015; World Bank, 2024a, 2024b)." in text
+    assert re.search(r"(?s)Álvarez, A\..*Bloss, C.*\(2024a\)\. Tides\..*\(2024b\)\. Winds", text)
+    assert "[1]" not in text
+
+
+def test_apa_gives_pages_and_orders_chinese_by_pinyin():
+    works = [
+        (f"{URL}{n}", work("report", "年报", name, "2024"))
+        for n, name in enumerate(["张三", "李四"])
+    ]
+    report, passages = citing(*works, language="zh", page=5)
+    text = render_export(report, passages, "md", options=ExportOptions(APA)).decode()
+    assert "（李四, 2024, p. 5；张三, 2024, p. 5）" in text.replace("\u00a0", " ")

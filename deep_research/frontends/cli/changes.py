@@ -78,6 +78,21 @@ def add(
 
 
 @app.command()
+def reference(
+    report_id: ReportId,
+    citation: int,
+    title: str | None = None,
+    author: list[str] | None = None,
+    date: str | None = None,
+    publisher: str | None = None,
+    kind: str | None = None,
+) -> None:
+    with ReportService() as service:
+        service.edit_reference(report_id, citation, title, author or None, date, publisher, kind)
+        waiting.finish_change(service, report_id)
+
+
+@app.command()
 def rewrite(
     report_id: ReportId,
     instructions: Annotated[str | None, typer.Argument()] = None,
@@ -131,6 +146,10 @@ def print_changes(found: Changes) -> None:
                 print(sign, sentence)
         for sentence in change.no_longer_supported:
             print(worded(Message("changes_unsupported", sentence=sentence)))
+    for entry in found.references:
+        print(f"\n{worded(Message('changes_reference', number=entry.citation))}")
+        print("-", entry.before)
+        print("+", entry.after)
     for source in found.gone_sources:
         print(worded(Message("changes_gone", title=source.title, url=source.url)))
 

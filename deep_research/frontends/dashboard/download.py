@@ -6,7 +6,7 @@ import streamlit as st
 
 from deep_research.core.locales import path_text
 from deep_research.export.files import read_file
-from deep_research.export.options import GB_T
+from deep_research.export.options import STYLES
 from deep_research.frontends.dashboard.fragments import fragment
 from deep_research.frontends.dashboard.session import t
 from deep_research.frontends.dashboard.translation import FORMATS
@@ -26,7 +26,15 @@ def render(service: ReportService, report_id: str) -> None:
     template = None
     if kind != "json":
         clean = st.checkbox(t("read.clean"), key="clean", persist_state="session")
-        style = GB_T if st.checkbox(t("read.gb_t"), key="gb-t", persist_state="session") else None
+        names = {"": t("reference.usual_style"), **STYLES}
+        style = st.selectbox(
+            t("reference.style"),
+            list(names),
+            format_func=names.__getitem__,
+            key="reference-style",
+            filter_mode=None,
+            persist_state="session",
+        )
     if kind == "docx":
         attached = UploadField(report_id, "template")
         attached.draw(t("read.template"), [".docx", ".dotx"], only_one=True)

@@ -160,6 +160,7 @@ def create_server(**access: Any) -> ResearchServer:
         (tools.revise_section, "Revise a section", {"open_world"}),
         (tools.edit_section, "Edit or remove a section", {"open_world"}),
         (tools.add_section, "Add a section", {"open_world"}),
+        (tools.edit_reference, "Correct a reference", {"idempotent"}),
         (tools.get_changes, "Show versions and changes", {"read_only", "idempotent"}),
         (tools.restore_version, "Restore a version", set[str]()),
         (tools.import_edits, "Take in changes to the file", {"open_world"}),

@@ -23,6 +23,12 @@ def use_editor(install, code):
     install.env["VISUAL"] = f'"{sys.executable}" "{script}"'
 
 
+def test_correct_a_reference(run, report):
+    done = run("reference", report.report_id, 1, "--author", "Lee, Ann", "--author", "北港港务局")
+    assert done.code == 0 and "Lee, Ann; 北港港务局" in Path(done.out.strip()).read_text("utf-8")
+    assert re.search(r"Reference 1\n- .*\n\+ .*北港港务局", run("changes", report.report_id).out)
+
+
 def test_edit_in_the_editor_see_the_change_and_undo_it(run, install, report):
     use_editor(install, APPEND)
     done = run("edit", report.report_id, "cost")

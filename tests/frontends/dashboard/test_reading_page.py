@@ -270,7 +270,7 @@ def test_download_takes_its_choices_and_says_why_it_failed(install, visit, repor
     template.save(file := install.folder / "t.docx")
     run(app.pills(f"format-{report_id}").set_value("docx"))
     app.checkbox("clean").check()
-    app.checkbox("gb-t").check()
+    app.selectbox("reference-style").set_value("gb-t-7714")
     run(app.file_uploader[0].set_value([("t.docx", file.read_bytes(), "text/plain")]))
     [made] = map(Document, install.data.rglob("clean-gb-t-7714-template/*.docx"))
     assert made.sections[0].header.paragraphs[0].text == "Our letterhead"
