@@ -457,9 +457,9 @@ class Tools:
         layout: Annotated[
             Literal["report", "memo"] | None, Field(description="Default: memo if short.")
         ] = None,
-        to: str = "",
+        to: Annotated[str, Field(description="Replaces the reader.")] = "",
         author: Annotated[str, Field(description="For the cover, or a memo's From.")] = "",
-        organization: str = "",
+        organization: Annotated[str, Field(description="Of the author.")] = "",
     ) -> Export:
         """Save a report as a file, and return its path to give to the user."""
         choices = (style, clean, template, layout, to, author, organization)
