@@ -79,7 +79,13 @@ class ParagraphBlock:
     line: list[Inline]
     centred: bool = False
     """This is true of a formula's own line, which also holds the citations that follow it."""
+    apart: list[list[Inline]] = field(default_factory=list, compare=False)
+    """This is the line again, sentence by sentence, unless a formula has split the paragraph."""
     kind: Literal["paragraph"] = "paragraph"
+
+    @property
+    def sentences(self) -> list[list[Inline]]:
+        return self.apart or [self.line]
 
 
 @dataclass(frozen=True)
@@ -254,7 +260,7 @@ class _LayoutBuilder:
                     laid.pop()
                 laid.append(self._table(block, caption))
             elif block and (made := self._block(block)):
-                laid += _around_formulas(made.line) if isinstance(made, ParagraphBlock) else [made]
+                laid += _around_formulas(made) if isinstance(made, ParagraphBlock) else [made]
         return laid
 
     def _caption_in(self, title: LayoutBlock) -> str:
@@ -275,11 +281,12 @@ class _LayoutBuilder:
         match block:
             case tree.Paragraph(entries):
                 line: list[Inline] = []
-                for entry in entries:
-                    line += self._cells(entry)[0]
+                sentences = [self._cells(entry)[0] for entry in entries]
+                for entry, sentence in zip(entries, sentences, strict=True):
+                    line += sentence
                     if entry.spaced:
                         line.append(StyledText(" "))
-                return ParagraphBlock(_joined(line))
+                return ParagraphBlock(joined(line), apart=list(filter(None, sentences)))
             case tree.Heading(level, entry):
                 self._heading = entry.text
                 return HeadingBlock(level, self._cells(entry)[0])
@@ -313,10 +320,7 @@ class _LayoutBuilder:
         figures = []
         for chart in charts_under(table, self._language, marked):
             origin = Message("label_chart_partly_from" if marked else "label_chart_from")
-            if chart.partial:
-                origin = Message("label_chart_has_gaps", origin=origin)
-            if chart.left_out:
-                origin = Message("label_chart_without", origin=origin, names=chart.left_out)
+            origin = with_omissions(origin, chart)
             note: list[Inline] = [StyledText(origin.worded(self._language))]
             note += [once[number] for number in sorted(once)]
             figures.append(
@@ -335,7 +339,7 @@ class _LayoutBuilder:
         claim = entry.claim
         failed = bool(claim and claim.verdict == "unsupported")
         cells = [
-            _joined([inline for atom in cell for inline in self._inlines(atom, entry, failed)])
+            joined([inline for atom in cell for inline in self._inlines(atom, entry, failed)])
             for cell in entry.cells
         ]
         if claim and claim.verdict in self._flags:
@@ -382,6 +386,15 @@ class _LayoutBuilder:
             yield self.citations.setdefault(anchor, citation)
 
 
+def with_omissions(origin: Message, chart: Chart) -> Message:
+    """Add to the words on where a chart is from what of its table is not drawn."""
+    if chart.partial:
+        origin = Message("label_chart_has_gaps", origin=origin)
+    if chart.left_out:
+        origin = Message("label_chart_without", origin=origin, names=chart.left_out)
+    return origin
+
+
 def _raised_place(source: Source, claim: Claim, ids: Sequence[int], options: ExportOptions) -> str:
     """Return the pages to print after a citation. In GB/T 7714 and Chinese they are bare numbers."""
     cited = source.cited(claim, ids)
@@ -390,10 +403,12 @@ def _raised_place(source: Source, claim: Claim, ids: Sequence[int], options: Exp
     return f" {source.place(*cited)}".replace(" ", "\u00a0") if cited else ""
 
 
-def _around_formulas(line: Sequence[Inline]) -> list[ParagraphBlock]:
+def _around_formulas(whole: ParagraphBlock) -> list[ParagraphBlock]:
     """Split a paragraph so that each displayed formula has a line, with its citations and stop."""
+    if whole.line and not any(isinstance(part, Formula) and part.display for part in whole.line):
+        return [whole]
     paragraphs = [ParagraphBlock([])]
-    for inline in line:
+    for inline in whole.line:
         if isinstance(inline, Formula) and inline.display:
             paragraphs.append(ParagraphBlock([inline], centred=True))
         elif not paragraphs[-1].centred or isinstance(inline, Citation | Flag):
@@ -409,7 +424,7 @@ def _around_formulas(line: Sequence[Inline]) -> list[ParagraphBlock]:
     return [paragraph for paragraph in paragraphs if paragraph.line]
 
 
-def _joined(line: Sequence[Inline]) -> list[Inline]:
+def joined(line: Sequence[Inline]) -> list[Inline]:
     """Merge neighbouring runs of text that look the same."""
 
     def look(inline: Inline) -> object:
