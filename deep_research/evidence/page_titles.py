@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
+from deep_research.core.options import MAX_TITLE
 from deep_research.evidence.text import HAN
 
 # Chinese sites put no spaces around a separator. In other text, `_` and `-` may be part of a word.
@@ -18,6 +19,8 @@ def without_site(title: str, url: str, site_names: Iterable[str], headings: Iter
 
     Anything else after a dash may be a subtitle, and stays.
     """
+    if len(title) > MAX_TITLE:
+        return title
     host = (urlsplit(url).hostname or "").removeprefix("www.")
     names = {_letters(name) for name in (*site_names, host, *host.split(".")[:-1])} - {""}
     names |= {f"the{name}" for name in names}

@@ -132,8 +132,14 @@ def _without_publisher(words: str) -> list[str]:
 
 
 def _authors(typed: str, source: Source) -> list[str]:
-    separators = "[;；、，]" if not source.paper or ";" in typed else "[、，,]"
-    return list(filter(None, map(str.strip, re.split(separators, typed))))
+    """Split the names. A paper's are shown as `Ann Lee, Bo Wu`, and only the first three."""
+    if not source.paper or "authors" in source.described or ";" in typed:
+        return list(filter(None, map(str.strip, re.split("[;；、，]", typed))))
+    listed = source.paper["authors"]
+    meant = {" ".join(reversed(name)): [", ".join(name)] for name in listed}
+    meant |= dict.fromkeys(("et al", "等"), [", ".join(name) for name in listed[3:]])
+    shown = filter(None, map(str.strip, re.split("[、，,]", typed)))
+    return [name for own in shown for name in meant.get(own, [own])]
 
 
 def _in_a_style(text: str) -> Description | None:

@@ -2,6 +2,8 @@
 
 # ruff: noqa: E501
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -54,6 +56,15 @@ def test_a_changed_entry_is_a_correction_and_changes_no_section(old, new, correc
 def test_a_source_or_remark_of_the_users_own_corrects_nothing(new):
     edits = read(LINE, new)
     assert not edits.corrections and new.splitlines()[-1] in edits.sections[0].text
+
+
+def test_mending_one_of_a_papers_authors_keeps_the_others():
+    authors = [["Lee", "Ann"], ["Wo", "Bo"], ["Roy", "Cy"], ["Eze", "Di"]]
+    paper = dict.fromkeys(("year", "doi", "journal", "volume", "issue", "pages"), "")
+    passages = PASSAGES | {1: replace(PASSAGES[1], paper=paper | {"authors": authors})}
+    typed = render_markdown(REPORT, passages).replace("Bo Wo", "Bo Wu").encode()
+    edits = read_back(typed, REPORT, passages, schema_1.rendering(REPORT, passages))
+    assert edits.corrections == {WEB: {"authors": ["Lee, Ann", "Bo Wu", "Roy, Cy", "Eze, Di"]}}
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
