@@ -8,8 +8,8 @@ from deep_research.export.options import DEFAULT_OPTIONS, LAYOUTS, STYLES, Expor
 from deep_research.export.styles.bibtex import render_bib
 from deep_research.messages import Message
 
-FORMATS = ("md", "html", "docx", "pdf", "xlsx", "json", "bib")
-_FOR_READERS = ("md", "html", "docx", "pdf", "xlsx", "bib")
+FORMATS = ("md", "html", "docx", "pdf", "pptx", "xlsx", "json", "bib")
+_FOR_READERS = ("md", "html", "docx", "pdf", "pptx", "xlsx", "bib")
 _WITH_HEADER = ("md", "html", "docx", "pdf")
 _LONGEST_NAME = 300
 
@@ -40,6 +40,10 @@ def render_export(
             from deep_research.export.pdf import render_pdf
 
             return render_pdf(report, passages, options)
+        case "pptx":
+            from deep_research.export.pptx import render_pptx
+
+            return render_pptx(report, passages, options)
         case "xlsx":
             from deep_research.export.xlsx import render_xlsx
 
@@ -64,8 +68,8 @@ def _check(format: str, options: ExportOptions) -> None:
             raise InputError(Message("export_name_too_long", name=name, most=_LONGEST_NAME))
     for name, given, formats in (
         ("layout", options.layout, _WITH_HEADER),
-        *((name, text, _WITH_HEADER) for name, text in names.items()),
-        ("template", options.template is not None, ("docx",)),
+        *((name, text, (*_WITH_HEADER, "pptx")) for name, text in names.items()),
+        ("template", options.template is not None, ("docx", "pptx")),
         ("style", options.style, _FOR_READERS),
         ("clean", options.clean, _FOR_READERS),
     ):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import zip_longest
 
 from deep_research.export.layout import (
     ChartFigure,
@@ -60,7 +60,7 @@ class _Planner:
         self._opening()
         for section in layout.sections:
             self._heading(2, [StyledText(section.title)])
-            for block, following in pairwise([*section.blocks, None]):
+            for block, following in zip_longest(section.blocks, section.blocks[1:]):
                 self._block(block, following)
         for table in self._appendix:
             name = Message("label_chart_data", caption=table.caption).worded(layout.language)

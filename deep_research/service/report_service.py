@@ -469,7 +469,7 @@ class ReportService:
     ) -> Path:
         """Write the report, or as much as is written, into its folder in another format.
 
-        `style` is that of the references, and `template` a Word file whose looks to take. A `clean`
+        `style` is that of the references, and `template` a Word file or deck to look like. A `clean`
         copy has no tally, notes on method or quotations. `layout` is `report` or `memo`, and the
         last three are printed on the cover or as a memo's To and From.
         """

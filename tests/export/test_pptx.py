@@ -18,7 +18,6 @@ from deep_research.export.formats import render_export
 from deep_research.export.formula_text import on_one_line
 from deep_research.export.layout import lay_out
 from deep_research.export.options import ExportOptions
-from deep_research.export.pptx import render_pptx
 from deep_research.export.slide_content import GAP, Point, Room
 from deep_research.export.slide_text import Ruler, words_of
 from deep_research.export.slides import plan_slides
@@ -33,7 +32,7 @@ def saying(text, *claims, title="Costs"):
 
 
 def exported(report, passages=None, **options):
-    return render_pptx(report, passages or {}, ExportOptions(**options))
+    return render_export(report, passages or {}, "pptx", options=ExportOptions(**options))
 
 
 def slides(*arguments, **options):

@@ -140,7 +140,8 @@ def export(
     to_folder = output is not None and (output.endswith(("/", os.sep)) or os.path.isdir(place))  # noqa: PTH112
     suffix = place.suffix if output and not to_folder else ""
     with ReportService() as service:
-        format = format or flag or suffix or ("docx" if template else "html")
+        is_deck = pasted_path(template or "").lower().endswith((".pptx", ".potx"))
+        format = format or flag or suffix or ("pptx" if is_deck else "docx" if template else "html")
         path = service.export_report(
             report_id, format, style, clean, template, layout, to, author, organization
         )

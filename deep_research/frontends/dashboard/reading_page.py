@@ -11,6 +11,7 @@ from deep_research.frontends.dashboard import (
     reference_form,
     rewrite_form,
     section_editing,
+    slides_form,
     timeline,
     versions,
 )
@@ -87,13 +88,16 @@ def _toolbar(context: ReadingContext, claims: list[ClaimView]) -> None:
         show("verdicts", context.report.citations)
         with st.container(key="tools", width="content"):
             show("reading.tools", context.report.sections, doubts)
-        if context.service.as_asked(context.id).is_quick_answer:
+        asked = context.service.as_asked(context.id)
+        if asked.is_quick_answer:
             button(t("grow"), "grow", partial(go, again=context.id), icon=":material/unfold_more:")
         if not context.page.offline:
             with st.popover(t("rewrite"), icon=":material/edit_note:"):
                 rewrite_form.render(context.service, context.report, new_report_id())
-        with st.popover(t("download"), type="primary", icon=":material/download:"):
-            download.render(context.service, context.id)
+        label = t("slides.download" if slides_form.is_for_slides(asked) else "download")
+        with st.popover(label, type="primary", icon=":material/download:"):
+            talk_id = None if context.page.offline else new_report_id()
+            download.render(context.service, context.id, talk_id)
     with st.container(key="reading-script"):
         script = (HERE / "reading.js").read_text("utf-8")
         st.html(f"<script>/* {context.id} */ {script}</script>", unsafe_allow_javascript=True)

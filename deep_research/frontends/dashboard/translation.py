@@ -32,6 +32,7 @@ FORMATS = {
     "html": "HTML",
     "pdf": "PDF",
     "docx": "Word",
+    "pptx": "PowerPoint",
     "xlsx": "Excel",
     "md": "Markdown",
     "json": "JSON",

@@ -441,8 +441,11 @@ class Tools:
         self,
         report_id: ReportId,
         format: Annotated[
-            Literal["md", "html", "docx", "pdf", "json", "bib"],
-            Field(description="In html, each citation opens its quotation. json has all evidence."),
+            Literal["md", "html", "docx", "pdf", "pptx", "xlsx", "json", "bib"],
+            Field(
+                description="In html, each citation opens its quotation. json has all evidence."
+                " For a short pptx, first rewrite_report as slides."
+            ),
         ],
         style: Annotated[
             Literal["gb-t-7714-2025", "gb-t-7714", "apa"] | None,
@@ -452,7 +455,7 @@ class Tools:
             bool, Field(description="To hand in: no tally, notes on method or quotations.")
         ] = False,
         template: Annotated[
-            str | None, Field(description="Path of a Word file whose styles and header docx takes.")
+            str | None, Field(description="Path of a file whose design docx or pptx takes.")
         ] = None,
         layout: Annotated[
             Literal["report", "memo"] | None, Field(description="Default: memo if short.")
