@@ -137,7 +137,7 @@ def _authors(typed: str, source: Source) -> list[str]:
         return list(filter(None, map(str.strip, re.split("[;；、，]", typed))))
     listed = source.paper["authors"]
     meant = {" ".join(reversed(name)): [", ".join(name)] for name in listed}
-    meant |= dict.fromkeys(("et al", "等"), [", ".join(name) for name in listed[3:]])
+    meant["et al"] = meant["等"] = [", ".join(name) for name in listed[3:]]
     shown = filter(None, map(str.strip, re.split("[、，,]", typed)))
     return [name for own in shown for name in meant.get(own, [own])]
 

@@ -34,7 +34,13 @@ SECTIONS = (
     ),
 )
 REPORT = Report(
-    "r", "T", "Grid <b>", "en", "2026", options={"writer_provider": "extractive"}, sections=SECTIONS
+    "r",
+    "T",
+    "Grid <b>",
+    "en",
+    "2026-01-05",
+    options={"writer_provider": "extractive"},
+    sections=SECTIONS,
 )
 FILE = render_markdown(REPORT, PASSAGES)
 SAME = tuple(EditedSection(section.id, section.title, None) for section in SECTIONS)

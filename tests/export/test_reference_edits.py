@@ -19,7 +19,7 @@ PASSAGES = {
     2: SavedPassage(2, FILE, "v3_final.md", "Text."),
 }
 SECTION = Section(1, "Costs", text="Prices fell ⟦0:1,2⟧.", claims=(Claim("", (1, 2), "supported"),))
-REPORT = Report("r", "T", "Grid", "en", "2026", sections=(SECTION,))
+REPORT = Report("r", "T", "Grid", "en", "2026-01-05", sections=(SECTION,))
 WRITTEN = render_markdown(REPORT, PASSAGES)
 LINE = WRITTEN.splitlines()[-1].removeprefix("2. ")
 
