@@ -27,3 +27,17 @@ def scan(count):
 def sent(call):
     url = call.body["messages"][-1]["content"][0]["image_url"]["url"]
     return Image.open(io.BytesIO(b64decode(url.partition(",")[2])))
+
+
+def word_file(*parts):
+    """Make a Word file of paragraphs and pictures."""
+    import docx
+
+    document = docx.Document()
+    for part in parts:
+        if isinstance(part, str):
+            document.add_paragraph(part)
+        else:
+            document.add_picture(io.BytesIO(part))
+    document.save(file := io.BytesIO())
+    return file.getvalue()

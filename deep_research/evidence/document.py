@@ -12,6 +12,8 @@ BlockKind = Literal["heading", "paragraph", "item", "table", "code", "note"]
 PageKind = Literal["page", "slide", "sheet"]
 Row = tuple[str, ...]
 FENCE = "```"
+WORDS_BESIDE = 60
+"""A figure's place is known by this many characters of the text next to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,10 @@ class Block:
     """A large table has this many more rows, which only its data table holds."""
     picture: str = ""
     """The block was read from the picture with this key."""
+    in_margin: bool = False
+    """OCR found the block at the very top or bottom of its page, where it may be a running head."""
+    row_pictures: tuple[str, ...] = ()
+    """If the table runs over several scanned pages, this holds the key of each row's picture."""
 
     def written(self) -> str:
         """Return the block as it appears in `Document.text`."""
@@ -71,9 +77,13 @@ class Picture:
     address: str = ""
     """A web page's picture is fetched from here."""
     beside: str = ""
-    """A web page's picture follows these words."""
+    """A picture in a web page or a Word file stands next to these words."""
     is_whole: bool = False
     """This figure is a scan that has been left for later, so none of its text is known."""
+    part: str = ""
+    """An Office file keeps the picture under this name."""
+    crop: tuple[int, ...] = ()
+    """The Office file hides so much of its left, top, right and bottom."""
 
 
 @dataclass(frozen=True)
@@ -110,8 +120,8 @@ class Document:
     """These messages say which parts could not be read, and why."""
     own_title: str = ""
     """This is the title that a local file gives itself, if that is plain to see."""
-    from_web_engine: bool = field(default=False, compare=False)
-    """A web engine returned the address, so a provider may be asked to fetch it again."""
+    found_by: str = field(default="", compare=False)
+    """This web engine returned the address, so a provider may be asked to fetch it again."""
     fetched_by_provider: bool = field(default=False, compare=False)
     paper: Paper | None = field(default=None, compare=False)
     tables: Sequence[DataTable] | None = field(default=None, compare=False, repr=False)
@@ -141,7 +151,9 @@ class Document:
         values["unread"] = tuple(map(Message.from_json, saved["unread"]))
         values["text"] = saved["text"] or text_of(blocks)
         for name in ("scans", "figures"):
-            values[name] = tuple(Picture(**picture) for picture in saved.get(name, ()))
+            values[name] = tuple(
+                Picture(**_with_tuples(picture)) for picture in saved.get(name, ())
+            )
         return Document(**values)
 
 
@@ -178,4 +190,4 @@ def _given(block: Block) -> dict[str, Any]:
 
 def _with_tuples(saved: Mapping[str, Any]) -> dict[str, Any]:
     values = {name: tuple(v) if isinstance(v, list) else v for name, v in saved.items()}
-    return values | {"rows": tuple(map(tuple, saved.get("rows", ())))}
+    return values | {"rows": tuple(map(tuple, saved["rows"]))} if "rows" in saved else values

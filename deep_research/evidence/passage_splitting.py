@@ -56,6 +56,11 @@ def split_passages(document: Document) -> list[Passage]:
     body = _without_contents(document.blocks) if document.blocks else _blocks_in(document.text)
     # A heading runs on over pages, but not over slides or sheets.
     units = groupby(body, lambda block: None if document.page_kind == "page" else block.page)
+    overleaf = {
+        page: key
+        for block in document.blocks
+        for page, key in zip(block.row_pages, block.row_pictures, strict=False)
+    }
     for blocks, heading, parent in (part for _, unit in units for part in _headed(unit)):
         runs = groupby(blocks, lambda block: block.picture)
         pieces = [(key, piece) for key, run in runs for piece in _pieces(list(run), heading)]
@@ -71,7 +76,7 @@ def split_passages(document: Document) -> list[Passage]:
                 page=page,
                 page_kind=document.page_kind,
                 rows=rows,
-                picture=picture,
+                picture=picture and overleaf.get(page or 0, picture),
                 sheet_rows=sheet_rows,
                 sheet=document.sheets[page - 1] if document.sheets and page else "",
             )

@@ -56,8 +56,8 @@ class SearchResult:
     media_type: str = "text/plain"
     """This is the format of `text`."""
     paper: Paper | None = field(default=None, hash=False)
-    from_web_engine: bool = field(default=False, compare=False)
-    """Only an address that a web engine returned may be sent to a provider to be fetched."""
+    found_by: str = field(default="", compare=False)
+    """This web engine returned the address. No other address may be sent to a provider to fetch."""
 
 
 @dataclass(frozen=True)
@@ -124,8 +124,8 @@ class PageFetcher(Protocol):
 
 
 class PageReader(Protocol):
-    def fetch_through_provider(self, url: str) -> Fetched | None:
-        """Have the report's provider fetch a page, if it has one and we may read the address."""
+    def fetch_through_provider(self, url: str, found_by: str) -> Fetched | None:
+        """Have the report's provider fetch a page, if it has one and the address may be sent."""
 
     def read(self, url: str) -> Document:
         """Fetch and read a page. Whatever goes wrong raises UnreadableError."""

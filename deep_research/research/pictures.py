@@ -48,6 +48,8 @@ OCR = "ocr"
 NO_PICTURE, NOTHING = "NO PICTURE", "NOTHING"
 """The prompt asks for these words from a model that sees no picture, or nothing in it."""
 OVER_ALLOWANCE = Message("picture_over_allowance")
+MOST_FOR_AN_ANSWER = 50
+"""An answer shows no estimate first, so a step of it reads only this many of the user's scans."""
 Job = tuple[Picture, Callable[[], Original]]
 """A job is a picture, and a way to get the file that it is in."""
 
@@ -77,6 +79,7 @@ class PictureReader:
     """Reads pictures for one step. With no `open_model`, nothing leaves the machine.
 
     One that `waits` reads no new picture, because the user has yet to see the estimate.
+    One that `answers` a question reads a limited number, because the user sees none.
     """
 
     def __init__(
@@ -86,9 +89,11 @@ class PictureReader:
         open_model: Callable[[], ChatModel] | None,
         download: Callable[[str], bytes],
         waits: bool = False,
+        answers: bool = False,
     ) -> None:
         self._context, self._journal, self._store = context, context.journal, store
         self._open_model, self._download, self._waits = open_model, download, waits
+        self._answers = answers
         self._counting = threading.Lock()
 
     def complete(
@@ -100,7 +105,9 @@ class PictureReader:
         """
         if self._waits:
             return [document for document, _ in documents]
-        jobs = [(scan, partial(_itself, file)) for d, file in documents for scan in d.scans]
+        # If not all are read, a scanned document matters more than a folder's photographs.
+        in_order = sorted(documents, key=lambda pair: len(pair[0].scans) == 1)
+        jobs = [(scan, partial(_itself, file)) for d, file in in_order for scan in d.scans]
         readings = self._read(jobs, are_scans=True, are_given=are_given)
         outcomes: list[Document | Message] = []
         for document, _ in documents:
@@ -155,10 +162,19 @@ class PictureReader:
                 count = self._at_once()
                 batch, waiting = waiting[:count], waiting[count:]
                 new = [job for job in batch if not self._borrow(job[0].key, self._reader)]
+                if self._answers and are_given and self._can_read:
+                    new = [job for job in new if self._fits_an_answer(job[0].key)]
                 drawn = self._draw(new, are_scans) if self._can_read else {}
                 read = partial(self._read_one, drawn, are_scans, are_given)
                 each(read, [picture.key for picture, _ in new])
             return self._known(keys)
+
+    def _fits_an_answer(self, key: str) -> bool:
+        fits = self._count_one_more(key, "given picture slot", MOST_FOR_AN_ANSWER)
+        if not fits:
+            why = Message("picture_over_quick_limit", most=MOST_FOR_AN_ANSWER)
+            self._journal.put(key_of("picture unread", key), why.to_json())
+        return fits
 
     def _known(self, keys: Sequence[str]) -> dict[str, Reading]:
         """What an earlier attempt went on without stays unread, or the rerun's prompts would differ."""
@@ -237,7 +253,7 @@ class PictureReader:
         """Save the picture's reading, or journal why there is none."""
         image = drawn.get(key) or self._no_model
         assert image
-        seen = image if isinstance(image, Message) else self._ask(key, image, is_scan, is_given)
+        seen = image if isinstance(image, Message) else self._ask(key, image, is_given)
         # OCR would give a chart's labels without saying which belong together.
         may_recognise = is_scan and seen != OVER_ALLOWANCE and ocr.is_installed()
         if isinstance(seen, Message) and isinstance(image, Drawn) and may_recognise:
@@ -256,13 +272,13 @@ class PictureReader:
             return error.message
         return SeenPicture(OCR, blocks, image.card) if blocks else ILLEGIBLE
 
-    def _ask(self, key: str, image: Drawn, is_scan: bool, is_given: bool) -> SeenPicture | Message:
+    def _ask(self, key: str, image: Drawn, is_given: bool) -> SeenPicture | Message:
         if why := self._no_model:
             return why
         assert self._model
         name, journal = self._model.name, self._journal
         if (saved := journal.get(key_of("picture", name, key))) is None:
-            saved = self._call(self._model, key, image, is_scan, is_given)
+            saved = self._call(self._model, key, image, is_given)
         if isinstance(saved, Message):
             return saved
         said = saved["text"].strip(" \n.*`")
@@ -281,15 +297,16 @@ class PictureReader:
         return SeenPicture(name, blocks, image.card, saved["tokens"])
 
     def _call(
-        self, model: ChatModel, key: str, image: Drawn, is_scan: bool, is_given: bool
+        self, model: ChatModel, key: str, image: Drawn, is_given: bool
     ) -> dict[str, Any] | Message:
         journal, left = self._journal, self._tokens_left()
         limit = REPLY_TOKENS if left is None else min(REPLY_TOKENS, left - PROMPT_TOKENS)
         if limit < LEAST_REPLY:
             return Message("picture_over_budget")
-        if not is_given and not self._count_one_more(key):
+        most = most_besides_given(self._context.report)
+        if not is_given and not self._count_one_more(key, "picture slot", most):
             return OVER_ALLOWANCE
-        asked = prompt("picture", self._context.report, 0, is_scan=is_scan)
+        asked = prompt("picture", self._context.report, 0, is_scan=not image.is_printed_page)
         journal.before_call()
         try:
             reply = model.complete(asked.text, max_tokens=limit, json=False, jpeg=image.jpeg)
@@ -313,10 +330,10 @@ class PictureReader:
             journal.put("model is blind" if has_failed else "model has failed", why.to_json())
         return why
 
-    def _count_one_more(self, key: str) -> bool:
+    def _count_one_more(self, key: str, slots: str, most: int) -> bool:
         with self._counting:
-            for number in range(most_besides_given(self._context.report)):
-                if (taken := self._journal.get(slot := key_of("picture slot", number))) is None:
+            for number in range(most):
+                if (taken := self._journal.get(slot := key_of(slots, number))) is None:
                     self._journal.put(slot, key)
                 if taken in (None, key):
                     return True

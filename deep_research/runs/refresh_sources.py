@@ -183,7 +183,7 @@ def _ready_for_a_wall(work: Work, source: SearchResult, used: SavedPassage) -> S
     page = work.context.journal.source(source_id)
     # A page that has turned us away will probably do so again. Any other may really have changed.
     snippet = page.text[:OPENING] if page.fetched_by_provider or reading is None else ""
-    return replace(source, snippet=snippet, from_web_engine=page.from_web_engine)
+    return replace(source, snippet=snippet, found_by=page.found_by)
 
 
 def _has_lost_ground(readings: CurrentReadings, old: Section, copy: Section) -> bool:

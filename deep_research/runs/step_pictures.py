@@ -27,6 +27,7 @@ def open_pictures(step: Step, context: Context, store: Store, settings: Settings
         return WebReader(settings).download(url)[0]
 
     options = context.report.chosen
+    questions = [run.id for run in context.report.runs if run.kind == "ask"]
     return PictureReader(
         context,
         _StepPictures(step, context, store, settings),
@@ -34,6 +35,7 @@ def open_pictures(step: Step, context: Context, store: Store, settings: Settings
         download,
         # An outline with no model is made of the files' own words, so it can't wait for them.
         waits=step.kind == "plan" and options.planner_provider != EXTRACTIVE,
+        answers=context.report.is_quick_answer or step.run_id in questions,
     )
 
 

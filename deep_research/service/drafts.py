@@ -15,20 +15,23 @@ from deep_research.errors import InputError, UnreadableError
 from deep_research.evidence.decoding import decode
 from deep_research.evidence.language import detect_language
 from deep_research.evidence.reading import MAX_CARRIED_BYTES, check_file_size
+from deep_research.evidence.reading.format_detection import may_need_conversion
+from deep_research.evidence.reading.old_office import ZIP
 from deep_research.evidence.text import one_line, shorten
 from deep_research.jobs import transitions
 from deep_research.messages import Message
 from deep_research.prose.citations import URL
 from deep_research.prose.drafts.sections import DividedDraft
 from deep_research.prose.drafts.word import word_as_markdown
-from deep_research.providers.reader_pool import PACKED_PAGE, READERS
+from deep_research.providers.reader_pool import CONVERTED_PAGE, PACKED_PAGE, READERS
 from deep_research.service import inputs
 from deep_research.service.backend import Backend
 from deep_research.service.creation import ReportSpec, build_report, create_once
 from deep_research.service.uploads import Upload
 
 MAX_REFERENCES = 500
-_OTHER_FORMATS = (".pdf", ".doc", ".rtf", ".odt", ".html", ".htm", ".xlsx", ".pptx", ".epub")
+_OTHER_FORMATS = (".pdf", ".html", ".htm", ".xlsx", ".pptx", ".ppt", ".xls", ".epub")
+WORD_SUFFIXES = (".docx", ".doc", ".wps", ".rtf", ".odt")
 # A word processor embeds pictures in its Markdown, and they would count towards the limit on text.
 _PICTURE = re.compile(r"(?m)^\[[^\]\n]+\]: *<?data:\S+$|(?<=\]\()data:[^\s)]+")
 
@@ -101,19 +104,20 @@ def _load_file(backend: Backend, given: str) -> Upload:
 def _as_markdown(name: str, data: bytes) -> tuple[str, tuple[Message, ...]]:
     """Return a file's text as Markdown, and warnings about what could not be read."""
     name = one_line(name)
-    is_word = data.startswith(b"PK\x03\x04")
+    is_old = may_need_conversion(data)
     if name.lower().endswith(_OTHER_FORMATS) or data.startswith(b"%PDF"):
         raise InputError(Message("draft_format", name=name))
     try:
         check_file_size(data, len(data))
-        if is_word:
-            seconds = PACKED_PAGE.seconds(len(data))
-            text, unread = READERS.run(partial(word_as_markdown, data), seconds, PACKED_PAGE)
+        if is_old or data.startswith(ZIP):
+            allowance = CONVERTED_PAGE if is_old else PACKED_PAGE
+            seconds = allowance.seconds(len(data))
+            text, unread = READERS.run(partial(word_as_markdown, data), seconds, allowance)
             notes = (Message("source_partly_read", url=name, why=unread),) if unread else ()
             return text, notes
     except UnreadableError as error:
         raise InputError(Message("draft_unreadable", name=name, why=error.message)) from None
     text = decode(data)
-    if "\0" in text or name.lower().endswith(".docx"):
+    if "\0" in text or name.lower().endswith(WORD_SUFFIXES):
         raise InputError(Message("draft_format", name=name))
     return text, ()

@@ -131,8 +131,8 @@ def _most_pictures(report: Report, settings: Settings) -> int:
     """Count the scans in the user's files, and the figures that the researchers may ask to see."""
     options = report.chosen
     paths = options.search_api_config.paths if options.searches_files else ()
-    scans, has_pdfs = count_pictures(paths, settings.cache_dir)
-    if not (has_pdfs or options.web_engines or report.addresses):
+    scans, has_figures = count_pictures(paths, settings.cache_dir)
+    if not (has_figures or options.web_engines or report.addresses):
         return scans
     return scans + sum(s.research for s in report.sections) * pictures.most_besides_given(report)
 

@@ -56,7 +56,7 @@ def _read_or_fetch(known: SearchResult, pages: PageReader) -> Document:
         return _unless_a_wall(pages.read(known.url), known)
     except UnreadableError as error:
         if _may_fetch(known, error.message) and (
-            fetched := pages.fetch_through_provider(known.url)
+            fetched := pages.fetch_through_provider(known.url, known.found_by)
         ):
             # The provider may have met the same wall.
             with suppress(UnreadableError):
@@ -67,7 +67,7 @@ def _read_or_fetch(known: SearchResult, pages: PageReader) -> Document:
 
 
 def _may_fetch(known: SearchResult, why: Message) -> bool:
-    if not known.from_web_engine or why.id in NOT_FOR_A_PROVIDER or why in MISSING:
+    if not known.found_by or why.id in NOT_FOR_A_PROVIDER or why in MISSING:
         return False
     # A page that is being read again has no snippet. While its site is down, a provider could
     # only have an old copy, and the report would be called up to date.
@@ -94,7 +94,7 @@ def described(result: SearchResult, page: Document) -> Document:
         date=result.date or page.date,
         site=site,
         paper=result.paper,
-        from_web_engine=result.from_web_engine,
+        found_by=result.found_by,
     )
 
 

@@ -309,6 +309,18 @@ def test_an_empty_answer_is_no_document(value):
     assert items_in(value_of(as_text(value)), "id") == []
 
 
+@pytest.mark.parametrize(
+    ("hit", "text"),
+    [
+        ({"passage": "Fees rose.", "score": 0.83}, "passage: Fees rose."),
+        ({"passage": "Fees rose.", "meta": {"_score": 7.2}}, "passage: Fees rose."),
+        ({"pupil": "Li", "score": 95.5}, "pupil: Li\n\nscore: 95.5"),
+    ],
+)
+def test_how_well_a_hit_matched_is_no_part_of_its_text(hit, text):
+    assert items_in([hit], "id") == [Item(text=text)]
+
+
 FIELDS = st.sampled_from(["id", "type", "text", "content", "result", "results", "resource", "url"])
 JSON = st.recursive(
     st.none() | st.integers() | st.sampled_from(["text", "resource", "", "[1]"]),

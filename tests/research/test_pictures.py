@@ -3,10 +3,12 @@ from itertools import count
 
 import pytest
 from harness import asked_twice, is_research
-from picture_files import page, saved, scan, sent
+from picture_files import page, saved, scan, sent, word_file
 from world import PASSAGE, Reply
 
+from deep_research.evidence.reading import libreoffice
 from deep_research.evidence.reading.pdf import ocr
+from deep_research.research import pictures as reading
 
 FEE = "The mooring fee is 450 crowns."
 ONE = [{"title": "Mooring fee"}]
@@ -198,6 +200,34 @@ def test_a_chart_in_a_pdf_is_read_only_when_asked_for(install, world, files, ask
     report = install.research("Mooring", ONE, options)
     assert len(world.of("picture")) == asks == ("450 crowns" in report.content)
     assert not asked_twice(world)
+
+
+@pytest.mark.parametrize("suffix", ["docx", pytest.param("doc", marks=pytest.mark.slow)])
+def test_a_table_pasted_into_word_is_read_when_asked_for(install, world, files, suffix):
+    data = word_file("The mooring fee is in the table.", saved(page(), "PNG"), "Table 1")
+    if suffix == "doc":
+        if not libreoffice.find_program():
+            pytest.skip("needs LibreOffice")
+        data = libreoffice.convert(data, libreoffice.Conversion("MS Word 2007 XML", "doc"))
+    report = install.research("Mooring", ONE, files({f"a.{suffix}": data}))
+    [call] = world.of("picture")
+    assert "450 crowns" in report.content and "whole content" in call.text
+    assert install.service.get_evidence(report.report_id, 1)[0].from_picture
+
+
+def test_a_quick_answer_reads_a_limited_number_and_documents_first(
+    install, world, files, monkeypatch
+):
+    monkeypatch.setattr(reading, "MOST_FOR_AN_ANSWER", 4)
+    photographs = {f"a{n}.png": saved(page(f"Boat {n}"), "PNG") for n in range(4)}
+    options = files({"lease.pdf": scan(3), **photographs})
+    asked = install.service.ask_report(None, "What is the fee?", options=options, wait_seconds=0)
+    report = install.finish(asked.report_id)
+    assert "450 crowns" in report.content and len(world.of("picture")) == 4
+    [warning] = [warning for warning in report.warnings if "at most 4" in warning]
+    assert "a3.png" in warning and "lease" not in warning
+    install.research("Mooring", ONE, options)
+    assert len(world.of("picture")) == 7
 
 
 def test_deleting_a_report_leaves_no_picture_and_none_of_its_text(install, world, files):

@@ -102,6 +102,17 @@ def test_provider_is_not_asked(install, world, variables, page):
     assert "snippets" in research(install).warnings[0] and not fetched(world)
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_intranet_page_that_the_users_own_engine_found_is_never_sent(install, world, host):
+    install.env |= {"SEARXNG_BASE_URL": f"{world.url}/searx", "DEEP_RESEARCH_PRIVATE_HOSTS": host}
+    [(url, title, body)] = world.results("storage cost", 1)
+    hit = {"url": url.replace("127.0.0.1", host), "title": title, "content": body[0]}
+    answer(world, page=FORBIDDEN, other=Reply({"results": [hit]}))
+    report = research(install, BAIDU | {"search_api": "searxng"})
+    refresh(install, report)
+    assert world.of("page") and not fetched(world)
+
+
 def test_address_that_the_user_gave_is_never_sent(install, world):
     (given, *_), (found, *_) = world.results("storage cost", 2)
     answer(world, page=FORBIDDEN)

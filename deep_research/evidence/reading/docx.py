@@ -7,7 +7,7 @@ from itertools import pairwise
 from xml.etree.ElementTree import Element
 
 from deep_research.errors import UnreadableError
-from deep_research.evidence.document import Block
+from deep_research.evidence.document import WORDS_BESIDE, Block, Picture
 from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.office.charts_and_diagrams import graphic_blocks
@@ -25,6 +25,7 @@ from deep_research.evidence.reading.office.package import (
     value,
 )
 from deep_research.evidence.reading.office.page_breaks import PagePosition, with_true_pages
+from deep_research.evidence.reading.office.pasted_pictures import pasted_picture
 from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN, drawn, symbol
 from deep_research.evidence.reading.office.table_of_contents import blank_contents, is_contents
 from deep_research.evidence.reading.office.text_runs import Look, TextRun, joined, web_links
@@ -54,7 +55,10 @@ def read_docx(archive: Archive, reader: "type[Story] | None" = None) -> Content:
     recorded = body.find(".//lastRenderedPageBreak") is not None
     paged = with_true_pages(blocks, story.place.page, stated, recorded)
     unread = (Message("unread_embedded", count=len(story.lost)),) if story.lost else ()
-    return package.described(Content(paged, unread=unread))
+    content = Content(paged, unread=unread, figures=tuple(story.figures))
+    if not any(block.text or block.rows for block in blocks):  # Scans were pasted into it.
+        content = replace(content, scans=tuple(story.pictures), figures=())
+    return package.described(content)
 
 
 @dataclass
@@ -95,6 +99,11 @@ class Story:
         self.part, self.styles, self.numbering = part, styles, numbering
         self.place = PagePosition()
         self.lost: list[Element] = []
+        self.pictures: list[Picture] = []
+        """These are the pictures since the last words."""
+        self.figures: list[Picture] = []
+        """Each picture is here with the words before it, and with those after, often its caption."""
+        self._last_words = ""
         self._fields: list[_Field] = []
         self._notes: dict[str, dict[str | None, Element]] = {}
         self._next_section: dict[Element, Element] = {}
@@ -170,6 +179,8 @@ class Story:
             return [Block("item", label, page=self.place.page)]
         if not text.strip(UNKNOWN) or is_contents(style):
             return found.after
+        self.figures += (replace(p, beside=text[:WORDS_BESIDE]) for p in self.pictures)
+        self.pictures, self._last_words = [], text[-WORDS_BESIDE:]
         level = _heading_level(style) if count_tokens(text) <= HEADING_TOKENS else 0
         listed = label is not None or style.name.startswith("list bullet")
         block = Block(
@@ -271,11 +282,14 @@ class Story:
         return [b if b.rows else replace(b, kind="note", level=0) for b in self._aside(note, part)]
 
     def _drawing(self, parent: Element, found: WordParagraph) -> None:
-        for element in _within(parent, "txbxContent", "chart", "relIds", "OLEObject", "docPr"):
+        tags = ("txbxContent", "chart", "relIds", "OLEObject", "docPr", "pic", "imagedata")
+        for element in _within(parent, *tags):
             if element.get("hidden") in TRUE:
                 return
             if element.tag == "txbxContent":
                 found.after += self._aside(element, self.part)
+            elif element.tag in ("pic", "imagedata"):
+                self._picture(element)
             elif element.tag == "OLEObject":
                 self.lost.append(element)
                 self._write(UNKNOWN, "plain", found)  # Often an equation, within a sentence.
@@ -284,10 +298,18 @@ class Story:
                     self.lost.append(element)
                 found.after += (replace(block, page=self.place.page) for block in blocks)
 
+    def _picture(self, element: Element) -> None:
+        if picture := pasted_picture(element, self.part):
+            self.pictures.append(picture)
+            if self._last_words:
+                self.figures.append(replace(picture, beside=self._last_words))
+
     def _aside(self, element: Element, part: PackagePart) -> list[Block]:
         story = type(self)(part, self.styles, self.numbering)
         blocks = story.blocks(element)
         self.lost += story.lost
+        self.figures += story.figures
+        self.pictures += story.pictures
         return [replace(block, page=self.place.page, row_pages=()) for block in blocks]
 
 

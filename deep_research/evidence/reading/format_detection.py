@@ -19,14 +19,15 @@ from deep_research.evidence.reading.libreoffice import Conversion, convert
 from deep_research.evidence.reading.markdown import read_markdown
 from deep_research.evidence.reading.mhtml import MHTML, read_mhtml
 from deep_research.evidence.reading.old_office import (
-    FROM_RTF,
     FROM_XML_WORKBOOK,
+    OLD_OFFICE,
     OLD_SHEET_SUFFIXES,
     OLD_SUFFIXES,
     OPEN_DOCUMENT,
     RTF,
+    ZIP,
+    conversion_of,
     conversion_of_archive,
-    conversion_of_compound_file,
 )
 from deep_research.evidence.reading.pdf import read_pdf
 from deep_research.evidence.reading.picture_files import (
@@ -85,8 +86,6 @@ MAX_TABLE_BYTES = 120 * 2**20
 HEAD_BYTES = 4000
 
 PDF = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t\x00]*%PDF-\d\.\d")
-ZIP = b"PK\x03\x04"
-OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 WHOLE_PAGE = re.compile(
     r"\s*(?>(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*)<(?:!doctype\s+html|html|head|body)\b", re.I | re.S
@@ -136,11 +135,10 @@ def read_content(file: BinaryIO, url: str, suffix: str, content_type: str) -> Co
     elif size > MAX_TABLE_BYTES:
         raise UnreadableError(Message("unreadable_too_large", size=MAX_TABLE_BYTES >> 20))
     data = file.read(size)
+    if conversion := conversion_of(data):
+        return _read_converted(data, conversion)
     if data.startswith(OLD_OFFICE):
-        conversion = conversion_of_compound_file(data)
-        return _read_converted(data, conversion) if conversion else read_xls(data)
-    if rtf := RTF.match(head):
-        return _read_converted(data[rtf.end() :], FROM_RTF)
+        return read_xls(data)
     if suffix in SHEET_SUFFIXES and head.lstrip(BOM_UTF8).startswith(b"<") and b"<Workbook" in head:
         return _read_converted(data, FROM_XML_WORKBOOK)
     if media_type != "text/plain" and MHTML.match(head):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from urllib.parse import urljoin
 
 from deep_research.core.hashing import key_of
-from deep_research.evidence.document import Picture
+from deep_research.evidence.document import WORDS_BESIDE, Picture
 from deep_research.evidence.reading.html_blocks import PlacedBlock
 from deep_research.evidence.reading.html_tree import Element
 
@@ -13,8 +13,6 @@ ADDRESSES = ("data-src", "data-original", "data-actualsrc", "src")
 """A page that loads its pictures late keeps their addresses in one of the first three."""
 LEAST_SIDE = 150
 MOST_FIGURES = 100
-WORDS_BESIDE = 60
-"""A figure's place is known by this many characters at the end of the text before it."""
 
 
 def figures_in(root: Element, article: Sequence[PlacedBlock], base: str) -> tuple[Picture, ...]:

@@ -7,15 +7,17 @@ import io
 import re
 
 from deep_research.evidence.reading.archive import Archive
-from deep_research.evidence.reading.libreoffice import Conversion
+from deep_research.evidence.reading.libreoffice import Conversion, convert
 from deep_research.evidence.reading.open_document import with_saved_values, without_hidden_sections
 
 OLD_SUFFIXES = (".doc", ".wps", ".rtf", ".odt", ".ppt", ".pps", ".dps", ".odp")
 OLD_SHEET_SUFFIXES = (".et", ".ods")
 
+ZIP = b"PK\x03\x04"
+OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?=\{\\rtf)")
 """This matches what stands before the start of an RTF file."""
-FROM_RTF = Conversion("Rich Text Format", "docx")
+FROM_RTF = Conversion("Rich Text Format", "docx", lambda data: data[data.index(b"{") :])
 # Without its formulas, a workbook keeps the values that were saved.
 FROM_XML_WORKBOOK = Conversion(
     "MS Excel 2003 XML Orcus", "xlsx", lambda data: re.sub(rb'\sss:Formula="[^"]*"', b"", data)
@@ -32,6 +34,20 @@ BY_MEDIA_TYPE = {
 }
 
 
+def conversion_of(data: bytes) -> Conversion | None:
+    """Return the conversion for a document or a presentation, if it needs one."""
+    if data.startswith(ZIP):
+        return conversion_of_archive(Archive(data))
+    if data.startswith(OLD_OFFICE):
+        return _conversion_of_compound_file(data)
+    return FROM_RTF if RTF.match(data) else None
+
+
+def in_todays_format(data: bytes) -> bytes:
+    conversion = conversion_of(data)
+    return convert(data, conversion) if conversion else data
+
+
 def conversion_of_archive(archive: Archive) -> Conversion | None:
     """Return the conversion for an OpenDocument file.
 
@@ -42,7 +58,7 @@ def conversion_of_archive(archive: Archive) -> Conversion | None:
     return BY_MEDIA_TYPE.get(archive.read("mimetype").strip().removesuffix(b"-template"))
 
 
-def conversion_of_compound_file(data: bytes) -> Conversion | None:
+def _conversion_of_compound_file(data: bytes) -> Conversion | None:
     """Return the conversion for a file of Word or PowerPoint 97 to 2003.
 
     Only the outermost streams count, since a document may have a workbook inside it, or the reverse.

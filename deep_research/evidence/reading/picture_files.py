@@ -81,6 +81,12 @@ def images_in_picture_file(file: BinaryIO, pictures: Sequence[Picture]) -> Itera
         yield whole.crop((0, top, whole.width, bottom))
 
 
+def whole_image(file: BinaryIO) -> "Image":
+    """Return a picture that is read in one piece, however tall it is."""
+    _turn_to(image := _opened(file), None)
+    return _as_seen(image, 1)
+
+
 def _digest(file: BinaryIO) -> str:
     digest = hashlib.sha256()
     file.seek(0)

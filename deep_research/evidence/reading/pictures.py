@@ -3,7 +3,7 @@
 import io
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +11,12 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import Block, Document, Picture, text_of
+from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.markdown import read_markdown
+from deep_research.evidence.reading.office.pasted_pictures import images_in_office_file
+from deep_research.evidence.reading.old_office import in_todays_format
 from deep_research.evidence.reading.pdf import images_in_pdf, ocr, page_ranges
+from deep_research.evidence.reading.pdf.headers_and_footers import in_margin
 from deep_research.evidence.reading.pdf.layout import lay_out
 from deep_research.evidence.reading.picture_files import (
     LONGEST_SIDE,
@@ -20,6 +24,7 @@ from deep_research.evidence.reading.picture_files import (
     images_in_picture_file,
     is_picture,
 )
+from deep_research.evidence.reading.scanned_pages import joined_pages
 from deep_research.messages import Message
 
 if TYPE_CHECKING:
@@ -39,21 +44,26 @@ class Drawn(NamedTuple):
     """This is for the model."""
     card: bytes
     """This smaller WebP is for the reader of a citation."""
+    is_printed_page: bool
+    """This is a whole page of a PDF, whose text is known already."""
 
 
 def draw(original: Original, pictures: Sequence[Picture], are_scans: bool) -> list[Drawn]:
     """Raise UnreadableError if the file is damaged, or no longer has the pictures."""
     with _opened(original) as file:
-        is_file = is_picture(file.read(16))
-        images = (
-            images_in_picture_file(file, pictures)
-            if is_file or pictures[0].address
-            else images_in_pdf(file, pictures, are_scans)
-        )
+        images: Iterable[Image]
+        is_printed_page = False
+        if pictures[0].part:
+            images = images_in_office_file(Archive(in_todays_format(file.read())), pictures)
+        elif is_picture(file.read(16)) or pictures[0].address:
+            images = images_in_picture_file(file, pictures)
+        else:
+            images, is_printed_page = images_in_pdf(file, pictures, are_scans), not are_scans
         return [
             Drawn(
                 _encoded(image, PIXELS, "JPEG", quality=88, subsampling=0),
                 _encoded(image, CARD_PIXELS, "WEBP", quality=65, method=1),
+                is_printed_page,
             )
             for image in images
         ]
@@ -63,7 +73,13 @@ def recognise(jpeg: bytes) -> list[Block]:
     """Read a picture with the `ocr` extra."""
     from PIL import Image
 
-    return lay_out([ocr.recognised(Image.open(io.BytesIO(jpeg)))], {})[0]
+    page = ocr.recognised(Image.open(io.BytesIO(jpeg)))
+    edges = (word.text for word in page.words if in_margin(word.base, page))
+    margins = "".join("".join(edges).split())
+    return [
+        replace(block, in_margin=not block.rows and "".join(block.text.split()) in margins)
+        for block in lay_out([page], {})[0]
+    ]
 
 
 def blocks_in_reply(markdown: str) -> Sequence[Block]:
@@ -91,7 +107,7 @@ def with_scans_read(document: Document, readings: Mapping[str, Reading]) -> Docu
     printed: dict[int | None, str] = defaultdict(str)
     for block in document.blocks:
         printed[block.page] += "".join(block.written().split())
-    blocks = list(document.blocks)
+    pages = []
     missed: dict[Message, list[Picture]] = defaultdict(list)
     for scan in document.scans:
         if isinstance(reading := readings[scan.key], Message):
@@ -99,8 +115,10 @@ def with_scans_read(document: Document, readings: Mapping[str, Reading]) -> Docu
             continue
         # A caption or a stamp is better as the file itself has it.
         own = printed[scan.page]
-        blocks += [b for b in placed(reading, scan) if "".join(b.written().split()) != own]
-    blocks.sort(key=lambda block: block.page or 0)
+        pages.append([b for b in placed(reading, scan) if "".join(b.written().split()) != own])
+    is_print = document.page_kind == "page"
+    scanned = joined_pages(pages) if is_print else [block for page in pages for block in page]
+    blocks = sorted([*document.blocks, *scanned], key=lambda block: block.page or 0)
     if not any(map(str.isalnum, text := text_of(blocks))):
         if not missed:
             raise UnreadableError(Message("unreadable_no_text"))
@@ -124,7 +142,12 @@ def read_with_ocr(document: Document, data: bytes) -> Document:
 
 
 def _unread(scans: Sequence[Picture], why: Message) -> Message:
-    if not (pages := page_ranges(sorted({scan.page for scan in scans if scan.page}))):
+    pages = page_ranges(sorted({scan.page for scan in scans if scan.page}))
+    if scans[0].part and pages:
+        return Message("slides_not_seen", slides=pages, why=why)
+    if not pages:
+        if scans[0].part:
+            return Message("pasted_not_seen", why=why)
         return Message("strips_not_seen", why=why)
     if why == NEEDS_OCR:
         return Message("pdf_pages_scanned", pages=pages)

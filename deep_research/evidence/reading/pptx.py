@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from xml.etree.ElementTree import Element
 
 from deep_research.errors import UnreadableError
-from deep_research.evidence.document import Block
+from deep_research.evidence.document import Block, Picture
 from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.column_names import with_column_names
 from deep_research.evidence.reading.content import Content, grid, line
@@ -18,6 +18,7 @@ from deep_research.evidence.reading.office.package import (
     child,
     integer,
 )
+from deep_research.evidence.reading.office.pasted_pictures import pasted_picture
 from deep_research.evidence.reading.office.shape_text import text_blocks
 from deep_research.evidence.reading.office.text_runs import web_links
 from deep_research.evidence.text import count_tokens
@@ -42,6 +43,8 @@ def read_pptx(archive: Archive) -> Content:
         raise UnreadableError(Message("unreadable_archive"))
     blocks: list[Block] = []
     hidden, blank = [], []
+    scans: list[Picture] = []
+    figures: list[Picture] = []
     lost = 0
     for number, entry in enumerate(main.root.findall("sldIdLst/sldId"), 1):
         slide = _Slide(main.target(entry.get("r:id")))
@@ -49,7 +52,9 @@ def read_pptx(archive: Archive) -> Content:
             hidden.append(number)
             continue
         found = slide.blocks()
-        if not found and (slide.part.root is NOTHING or slide.part.root.find(".//pic") is not None):
+        (figures if found else scans).extend(replace(p, page=number) for p in slide.pictures)
+        has_lost = slide.part.root is NOTHING or slide.part.root.find(".//pic") is not None
+        if has_lost and not found and not slide.pictures:
             blank.append(number)
         blocks += (replace(block, page=number) for block in (*found, *slide.notes()))
         lost += slide.lost
@@ -60,12 +65,14 @@ def read_pptx(archive: Archive) -> Content:
         unread.append(Message("unread_textless_slides", slides=tuple(blank)))
     if lost:
         unread.append(Message("unread_embedded", count=lost))
-    return package.described(Content(blocks, page_kind="slide", unread=tuple(unread)))
+    content = Content(blocks, page_kind="slide", unread=tuple(unread))
+    return package.described(replace(content, scans=tuple(scans), figures=tuple(figures)))
 
 
 class _Slide:
     def __init__(self, part: PackagePart) -> None:
         self.part, self.lost = part, 0
+        self.pictures: list[Picture] = []
         layout = part.related("slideLayout")
         self._layout, self._master = layout.root, layout.related("slideMaster").root
 
@@ -100,6 +107,8 @@ class _Slide:
     def _shape(self, shape: Element, models: Sequence[Element]) -> list[Block]:
         if shape.tag == "grpSp":
             return self._group(shape)
+        if shape.tag == "pic" and (picture := pasted_picture(shape, self.part)):
+            self.pictures.append(picture)
         if shape.tag == "graphicFrame":
             return self._graphic(child(shape, "graphic/graphicData/*"))
         kind = _placeholder(shape).get("type")

@@ -51,6 +51,10 @@ _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}){_TIME}")
 _NAMED_MONTH = re.compile(r"(?:(\d\d?)[- ])?([A-Za-z]{3,9})\.?[- ](?:(\d\d?),? )?(\d{4})")
 _MONTHS = "january february march april may june july august september october november december"
 _LONGEST = 60
+_POWER_OF_TEN = re.compile(r"(?:(\d) ?[×x*·⋅] ?|(?<![\d.,:/]))10([⁺⁻]?[⁰¹²³⁴-⁹]+)")
+_POWER_OR_NOTE = re.compile(r"\D*(?:10[¹²]|2[⁰¹²³⁴-⁹]+)")
+"""Such a cell is as likely a power as a figure with a footnote, so it is not taken for either."""
+_LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
 
 
 def plain(value: float) -> str:
@@ -130,7 +134,10 @@ def _normal(text: str) -> str:
         return ""
     if text.isascii():
         return text
-    # A raised digit marks a footnote, and must not become the number's last digit.
+    if _POWER_OR_NOTE.fullmatch(text):
+        return ""
+    text = _POWER_OF_TEN.sub(lambda found: f"{found[1] or 1}e{found[2].translate(_LOWERED)}", text)
+    # Any other raised digit marks a footnote, and must not become the number's last digit.
     text = re.sub(r"(?<=[\d%)])[⁰¹²³⁴-⁹]+\Z", "", text)
     if any(unicodedata.category(mark) == "No" for mark in text.rstrip("²³")):
         return ""

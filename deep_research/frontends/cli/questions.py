@@ -15,12 +15,15 @@ from deep_research.frontends.cli.arguments import (
     options_from,
     place_after,
 )
+from deep_research.frontends.cli.progress import follow
 from deep_research.frontends.cli.translation import language, stdout_word_for, worded
 from deep_research.messages import Message
 from deep_research.service import ReportService, quick_answers
 from deep_research.service.views import Answer
 
 app = typer.Typer()
+LIKE_AN_ID = re.compile(r"(?=.*\d)[0-9a-f]{8,}|(?=(?:.*\d){3})[0-9a-z]{11,13}|[a-f]{12}", re.I)
+"""This matches an ID, even with a character or two wrong or missing."""
 
 
 @app.command()
@@ -40,6 +43,8 @@ def ask(
         report_id = answer.report_id
         said: set[str] = set()
         try:
+            if answer.number == quick_answers.NUMBER and answer.status == "running":
+                follow(service, report_id)
             while True:
                 for warning in answer.warnings:
                     if warning not in said:
@@ -96,13 +101,13 @@ def add_answer(
 
 def _report_and_question(words: list[str]) -> tuple[str | None, str]:
     """Split the arguments of `ask`. A mistyped ID must not start a paid search as a question."""
-    if len(words) > 2:
-        raise InputError(Message("question_needs_quotes"))
-    if len(words) == 2:
-        return words[0], words[1]
-    if re.fullmatch("[0-9a-f]{12}", words[0].strip()):
-        raise InputError(Message("question_missing_after_id", id=words[0].strip()))
-    return None, words[0]
+    first, question = words[0].strip(), " ".join(words[1:])
+    is_before_quotes = len(words) == 2 and " " in question and " " not in first
+    if not (is_before_quotes or LIKE_AN_ID.fullmatch(first)):
+        return None, " ".join(words)
+    if not question:
+        raise InputError(Message("question_missing_after_id", id=first))
+    return first, question
 
 
 def _print_answer(answer: Answer) -> None:

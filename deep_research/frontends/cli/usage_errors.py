@@ -25,6 +25,11 @@ class TranslatedCommand(TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         print_command_help(self, ctx)
 
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        # Typer would write "[ID] QUESTION" as "{[ID] QUESTION}...".
+        pieces = super().collect_usage_pieces(ctx)
+        return [piece.strip("{}.") if piece.startswith("{[") else piece for piece in pieces]
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         # Typer's error would not carry the extra arguments, so they are let through and refused here.
         takes_extra = ctx.allow_extra_args

@@ -10,8 +10,9 @@ from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import t
 from deep_research.messages import Message
 from deep_research.service import ReportService
+from deep_research.service.drafts import WORD_SUFFIXES
 
-SUFFIXES = (".docx", ".md", ".markdown", ".txt")
+SUFFIXES = (*WORD_SUFFIXES, ".md", ".markdown", ".txt")
 
 
 def draft_of(report: Report) -> str:

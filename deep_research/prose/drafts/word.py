@@ -5,6 +5,7 @@ from itertools import groupby
 
 from deep_research.evidence.document import Block
 from deep_research.evidence.reading.docx_citations import CAPTION, LINK, read_cited_docx
+from deep_research.evidence.reading.old_office import in_todays_format
 from deep_research.messages import Message
 from deep_research.prose.citations import URL
 from deep_research.prose.escaping import escape_inline, escape_label, escape_line_start
@@ -12,7 +13,7 @@ from deep_research.prose.escaping import escape_inline, escape_label, escape_lin
 
 def word_as_markdown(data: bytes) -> tuple[str, tuple[Message, ...]]:
     """Return the file as Markdown, and a message for each part that could not be read."""
-    content = read_cited_docx(data)
+    content = read_cited_docx(in_todays_format(data))
     # Notes go last, where they part no list and no table from its credit.
     blocks = sorted(content.blocks, key=lambda block: block.kind == "note")
     texts = []

@@ -1,4 +1,4 @@
-"""Counts the pictures in the user's files for an estimate, without reading the files through."""
+"""Counts the pictures in the user's files for an estimate, quickly."""
 
 import os
 from collections.abc import Sequence
@@ -8,25 +8,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deep_research.errors import UnreadableError
+from deep_research.evidence.reading.old_office import OLD_SUFFIXES
 from deep_research.evidence.reading.pdf import count_pages_without_text
-from deep_research.evidence.reading.picture_files import PICTURE_SUFFIXES, read_picture_file
+from deep_research.evidence.reading.picture_files import PICTURE_SUFFIXES
 from deep_research.providers.files.cache import FileCache
-from deep_research.providers.files.discovery import find_files
+from deep_research.providers.files.discovery import find_files, read_file
 from deep_research.providers.reader_pool import READERS
 
 SECONDS = 20
+ILLUSTRATED = (".pdf", ".docx", ".pptx", *OLD_SUFFIXES)
 
 
 class PictureCount(NamedTuple):
     scans: int
     """These are all read."""
-    has_pdfs: bool
-    """A researcher may ask to see their figures."""
+    has_figures: bool
+    """Some files may have figures, which a researcher may ask to see."""
 
 
 def count_pictures(paths: Sequence[str], cache: Path) -> PictureCount:
     files = find_files(paths, ignored={os.path.realpath(cache)})
-    kinds = (*PICTURE_SUFFIXES, ".pdf")
+    kinds = (*PICTURE_SUFFIXES, *ILLUSTRATED)
     wanted = [f.path for f in files if not f.skipped and f.path.lower().endswith(kinds)]
     scans, unread, entries = 0, [], FileCache(cache)
     for path in wanted:
@@ -36,7 +38,7 @@ def count_pictures(paths: Sequence[str], cache: Path) -> PictureCount:
         with suppress(OSError):
             unread.append((path, Path(path).stat().st_mtime_ns))
     scans += _count_unread(tuple(unread)) if unread else 0
-    return PictureCount(scans, any(path.lower().endswith(".pdf") for path in wanted))
+    return PictureCount(scans, any(path.lower().endswith(ILLUSTRATED) for path in wanted))
 
 
 @lru_cache(maxsize=8)
@@ -52,9 +54,10 @@ def _count(paths: Sequence[str]) -> int:
     count = 0
     for path in paths:
         # What can't be opened costs nothing. Each library has its own ways to say so.
-        with suppress(Exception), Path(path).open("rb") as file:
-            is_pdf = path.lower().endswith(".pdf")
-            count += (
-                count_pages_without_text(file) if is_pdf else len(read_picture_file(file).scans)
-            )
+        with suppress(Exception):
+            if path.lower().endswith(".pdf"):
+                with Path(path).open("rb") as file:
+                    count += count_pages_without_text(file)
+            elif not path.lower().endswith(OLD_SUFFIXES):  # Converting them takes too long.
+                count += len(read_file(Path(path)).scans)
     return count

@@ -1,11 +1,15 @@
 """Finds the documents in a tool's answer, whether that is structured, JSON in text or prose."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 TEXT_FIELDS = ("text", "content", "snippet")
+RANKING_FIELD = re.compile(r"_?(?:(?:relevance|similarity)(?:_?score)?|score|distance)", re.I)
+PROSE = 80
+"""A value of more characters than this is a document's text, and no field of a record."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ def items_in(value: Any, id_field: str) -> list[Item]:
     listed = _results_in(value, id_field) if isinstance(value, dict) else value
     if not isinstance(listed, list):
         listed = [listed] if listed else []
-    items = [item_of(entry, id_field) for entry in listed]
+    items = [item_of(_without_ranking(entry), id_field) for entry in listed]
     return [item for item in items if item.id != "" or item.text]
 
 
@@ -43,6 +47,25 @@ def item_of(value: Any, id_field: str) -> Item:
         link=link if link.lower().startswith(("http://", "https://")) else "",
         text="\n\n".join(_lines(value)) if text is None else text,
     )
+
+
+def _without_ranking(hit: Any) -> Any:
+    """Leave out how well a hit matched, which is no fact and differs with every query.
+
+    A record's own `score` of 95, or its `distance` of 12.5, is kept.
+    """
+    if not isinstance(hit, dict):
+        return hit
+    has_prose = any(isinstance(value, str) and len(value) > PROSE for value in hit.values())
+
+    def is_ranking(name: str, value: Any) -> bool:
+        if not isinstance(value, float) or not RANKING_FIELD.fullmatch(name):
+            return False
+        return abs(value) <= 1 or name.startswith("_") or (has_prose and name != "distance")
+
+    return {
+        name: _without_ranking(value) for name, value in hit.items() if not is_ranking(name, value)
+    }
 
 
 def _results_in(answer: dict[str, Any], id_field: str) -> Any:

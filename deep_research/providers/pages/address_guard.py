@@ -65,6 +65,15 @@ class AddressGuard:
             found = self._usable(name, found, proxied)
         return [str(address) for address in found]
 
+    def is_listed(self, host: str, addresses: Sequence[str]) -> bool:
+        """Tell whether the user has listed the host as private, by its name or by an address."""
+        return host.lower().rstrip(".") in self._names or any(
+            self._in_ranges(ip_address(address)) for address in addresses
+        )
+
+    def _in_ranges(self, address: Address) -> bool:
+        return any(address in network or _unwrapped(address) in network for network in self._ranges)
+
     def _usable(self, name: str, found: list[Address], proxied: bool) -> list[Address]:
         placeholders = [x for x in found if any(x in network for network in FAKE_IP)]
         allowed = [x for x in found if x in placeholders or self._allows(x)]
@@ -79,7 +88,7 @@ class AddressGuard:
 
     def _allows(self, address: Address) -> bool:
         inner = _unwrapped(address)
-        if any(address in network or inner in network for network in self._ranges):
+        if self._in_ranges(address):
             return True
         if inner.version == 6 and inner not in GLOBAL_UNICAST:
             return False

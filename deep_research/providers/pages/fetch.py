@@ -36,6 +36,8 @@ CONNECT_SECONDS = 6.0
 # Behind a proxy the local resolver is often cut off, and is not worth a long wait.
 PROXIED_LOOKUP_SECONDS = 4.0
 MAX_REDIRECTS = 8
+SELF_HOSTED = ("searxng",)
+"""Such an engine may index an intranet. What any other returns is known outside already."""
 SAMPLE = b"<html><body><p>Ready.</p></body></html>"
 HEADERS = {
     "User-Agent": BROWSER,
@@ -80,7 +82,7 @@ class WebReader:
         page = replace(page, url=url)
         return self._read_scans(page, data) if self._read_scans and page.scans else page
 
-    def fetch_through_provider(self, url: str) -> Fetched | None:
+    def fetch_through_provider(self, url: str, found_by: str) -> Fetched | None:
         if self._fetcher is None:
             return None
         try:
@@ -88,8 +90,10 @@ class WebReader:
             _check_form(address)
             # The provider chooses among the host's addresses itself, as a proxy does.
             host = address.raw_host.decode("ascii")
-            self._guard.addresses(host, PROXIED_LOOKUP_SECONDS, proxied=True)
+            found = self._guard.addresses(host, PROXIED_LOOKUP_SECONDS, proxied=True)
         except (UnreadableError, httpx2.InvalidURL, UnicodeError):
+            return None
+        if found_by in SELF_HOSTED and self._guard.is_listed(host, found):
             return None
         return self._fetcher.fetch(url)
 

@@ -86,7 +86,7 @@ class WebEngine(ABC):
                 continue
             if is_wanted(result.url, config):
                 seen.add(result.url)
-                yield result
+                yield replace(result, found_by=self.name)
 
     def count(self, most: int) -> int:
         """Return how many results to ask for: extra when some are likely to be filtered out here."""
@@ -230,7 +230,6 @@ def _tidy(result: SearchResult) -> SearchResult:
         text=clean(result.text).strip(),
         date=normal_date(result.date),
         site=plain(result.site),
-        from_web_engine=True,
     )
 
 

@@ -239,7 +239,7 @@ class FreshWebSources(WebSources):
     def _read_once(self, result: SearchResult, address: str) -> str | Message:
         if not result.text and self._context.journal.find_sources([address]):
             # This run has already had the page fetched, if it was worth paying a provider for.
-            result = replace(result, from_web_engine=False)
+            result = replace(result, found_by="")
         found = self._read_already.get(address) or read_again(
             self._context, Readers(self._reader), result
         )

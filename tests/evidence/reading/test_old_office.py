@@ -230,3 +230,14 @@ def test_killed_reader_leaves_no_process_and_no_copy(stuck):
         reader.kill()
     wait_for(lambda: has_ended(int(stuck.read_text("utf-8"))))
     wait_for(lambda: not any(stuck.with_name("scratch").iterdir()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["a.rtf", "a.wps"])
+def test_a_draft_is_converted_with_its_notes(program, install, name):
+    data = rb"{\rtf1 The fee is 450 crowns.{\super\chftn}{\footnote\chftn  Port Report, 2020.}\par}"
+    if name == "a.wps":
+        data = convert(data, Conversion("Rich Text Format", "doc"))
+    report_id = install.service.check_draft(upload=(name, data)).report_id
+    text = install.rows(report_id).runs[0].request.text
+    assert "450 crowns.[^f" in text and "Port Report" in text

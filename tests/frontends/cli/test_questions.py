@@ -26,3 +26,14 @@ def test_ask_with_no_report(run, install):
     [report] = install.service.list_reports()
     assert asked.code == 0 and "\n[1] " in asked.out and report.report_id in asked.err
     assert "Put the question after it" in run("ask", report.report_id).err
+
+
+def test_a_question_needs_no_quotes_and_a_mistyped_id_is_none(run, install):
+    asked = run("ask", "Storage", "costs?", "--option", "search_api=tavily")
+    [report] = install.service.list_reports()
+    assert asked.code == 0 and report.title == "Storage costs?"
+    assert f"Report {report.report_id}: " in asked.err
+    assert run("ask", report.report_id, "And", "in", "Spain?").code == 0
+    assert run("ask", "0123456789a", "Why?").code == run("ask", "mine", "And why?").code != 0
+    assert len(install.service.list_reports()) == 1
+    assert "[OPTIONS] [ID] QUESTION" in run("ask", "--help").out

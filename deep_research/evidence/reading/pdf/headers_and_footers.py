@@ -10,7 +10,7 @@ from deep_research.evidence.reading.pdf.tables import PdfTable
 
 DEPTH = 3
 MARGIN = 0.1
-_PAGE_NUMBER = re.compile(r"[-–— ]*(?:page |第 ?)?#(?: ?(?:/|of) ?\d+| ?页.{0,10})?[-–— ]*", re.I)
+PAGE_NUMBER = re.compile(r"[-–— ]*(?:page |第 ?)?#(?: ?(?:/|of) ?\d+| ?页.{0,10})?[-–— ]*", re.I)
 PageItems = tuple[PdfPage, list[PdfSpan], list[PdfTable]]
 Key = tuple[str, int | None, int]
 """A key identifies a line across pages.
@@ -38,7 +38,7 @@ def without_margins(sheets: Sequence[PageItems]) -> Iterator[PageItems]:
                 row = lines.pop(0)
                 text = next(_keys(row, page))
                 # It may be the title, or the unit of all that follows, so it is said once.
-                once = page.number == 1 or not _in_margin(row, page)
+                once = page.number == 1 or not in_margin(row[0].base, page)
                 if once and text[0] not in seen and counts[text] > 1:
                     seen.add(text[0])
                     kept += row
@@ -48,13 +48,18 @@ def without_margins(sheets: Sequence[PageItems]) -> Iterator[PageItems]:
 def _keys(row: list[PdfSpan], page: PdfPage) -> Iterator[Key]:
     text, height = " ".join(span.text for span in row), round(row[0].base / 6)
     yield text, None, height
+    for rest, number in numbers_in(text):
+        yield rest, number - page.number, 0 if PAGE_NUMBER.fullmatch(rest) else height
+
+
+def numbers_in(text: str) -> Iterator[tuple[str, int]]:
+    """Yield the text with a # for each number that may be a page's, and that number."""
     for number in list(re.finditer(r"(?<![\d,.])\d{1,5}(?![\d%]|[,.]\d)", text))[:6]:
-        rest = f"{text[: number.start()]}#{text[number.end() :]}"
-        yield rest, int(number[0]) - page.number, 0 if _PAGE_NUMBER.fullmatch(rest) else height
+        yield f"{text[: number.start()]}#{text[number.end() :]}", int(number[0])
 
 
-def _in_margin(row: list[PdfSpan], page: PdfPage) -> bool:
-    return not MARGIN < row[0].base / page.height < 1 - MARGIN
+def in_margin(base: float, page: PdfPage) -> bool:
+    return not MARGIN < base / page.height < 1 - MARGIN
 
 
 def _recurs(
@@ -73,16 +78,16 @@ def _recurs(
     if any(t.box.top < y if y < page.height / 2 else t.box.bottom > y for t in tables):
         return False
     apart = len(lines) < 2 or abs(lines[1][0].base - y) > 2.2 * row[0].size
-    in_margin = _in_margin(row, page)
+    is_outside = in_margin(y, page)
     for key in _keys(row, page):
         text, lead, _ = key
-        if lead is not None and _PAGE_NUMBER.fullmatch(text):
+        if lead is not None and PAGE_NUMBER.fullmatch(text):
             if counts[key] > 1 or lead == 0:
                 return True
         elif row[0].words[0].starts_note:
             return False
-        elif in_margin and apart and counts[key] >= min(3, max(total, 2)):
+        elif is_outside and apart and counts[key] >= min(3, max(total, 2)):
             return True
     # Cells close above others are a table's repeated header.
     often = counts[next(_keys(row, page))] >= max(3, 0.4 * total)
-    return often and (apart or len(row) == 1) and (in_margin or total > 10)
+    return often and (apart or len(row) == 1) and (is_outside or total > 10)

@@ -59,6 +59,21 @@ def test_scan_is_recognised_offline(monkeypatch, degrees):
     ]
 
 
+@pytest.mark.slow
+def test_scan_loses_its_running_head_and_keeps_its_table_whole(monkeypatch):
+    pytest.importorskip("rapidocr", reason="needs the ocr extra")
+    monkeypatch.setattr(ocr, "LONGEST_SIDE", 900)
+    rows = (("Port", "Boats", "Fees"), ("Brest", "120", "3,400"), ("Caen", "80", "2,150"))
+    rows += (("Sete", "64", "1,900"),)
+    tables = (f"#table(columns: (1fr,) * 3, {cells(part)})" for part in (rows[:2], rows[2:]))
+    head = "#place(top, dy: -1.6cm)[Harbour yearbook]\n"
+    source = "#set page(width: 11cm, height: 11cm, margin: 2cm)\n" + "#pagebreak()".join(
+        head + table for table in tables
+    )
+    blocks = read_pdf(scanned(typeset(source))).blocks
+    assert [block.text or block.rows for block in blocks] == ["Harbour yearbook", rows]
+
+
 STAMP = "Downloaded by the harbour library on 3 May. Licensed for one reader only. " * 2
 
 
