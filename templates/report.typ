@@ -6,7 +6,7 @@
 
 // Libertinus and DejaVu Sans Mono come with Typst. Chinese takes its own quotation marks and dashes.
 #let latin = if chinese { (name: "Libertinus Serif", covers: "latin-in-cjk") } else { "Libertinus Serif" }
-#set document(title: report.title)
+#set document(title: report.title, author: if report.author == "" { () } else { report.author })
 #set text(
   font: if chinese { (..report.fonts, latin) } else { (latin, ..report.fonts) },
   size: if chinese { 10pt } else { 11pt },
@@ -22,7 +22,7 @@
     let most = if chinese { 48 } else { 100 }
     if letters.len() > most { letters.slice(0, most).join() + "…" } else { report.title }
   },
-  footer: context align(center, text(8.5pt, fill: muted, counter(page).display("1 / 1", both: true))),
+  footer: context if report.is_memo or counter(page).get().first() > 1 { align(center, text(8.5pt, fill: muted, counter(page).display("1 / 1", both: true))) },
 )
 #show title: set text(if chinese { 20pt } else { 22pt })
 #show title: set par(justify: false, leading: 0.3em)
@@ -106,31 +106,50 @@
 
 #let caption(kind, node) = text(0.88em, weight: "bold", kind + " " + str(node.number) + "\u{2002}" + node.caption)
 
-#let figure-of(node) = block(breakable: false, width: 100%, above: 1.6em, below: 1.8em, {
+#let figure-of(node) = block(breakable: false, width: 100%, above: 1.2em, below: 1.6em, {
   set align(center)
   set par(justify: false, leading: 0.4em, spacing: 0.6em)
   // A drawing does not take the fonts of the text around it.
   let fonts = ("Libertinus Serif", ..report.fonts).map(name => "'" + name + "'").join(", ")
   let svg = node.chart.svg.replace("<svg ", "<svg font-family=\"" + fonts + "\" ", count: 1)
-  image(bytes(svg), width: 100%, alt: node.caption)
+  layout(room => image(bytes(svg), width: calc.min(room.width, 160mm), alt: node.caption))
   par(caption(labels.figure, node))
   par(text(0.82em, fill: muted, line-of(node.note)))
 })
 
-#let table-of(node, widths, scale) = {
+#let source-of(node) = if node.sources.len() > 0 {
+  set text(0.82em, fill: muted)
+  labels.table_source
+  for source in node.sources {
+    link(label("source-" + str(source.number)), text(fill: accent, "[" + str(source.number) + "]" + super(typographic: false, size: 0.7em, source.place)))
+  }
+}
+
+#let table-of(node, widths, scale, under) = {
   block(sticky: true, width: 100%, above: 1.6em, below: 0.7em, align(center, caption(labels.table, node)))
-  set text(0.88em * scale)
   set par(justify: false, leading: 0.4em)
-  let cells(row) = row.map(cell => breakable([#line-of(cell)], report.longest_word + 1))
-  block(above: 0.7em, below: 1.8em, breakable: not node.short, stroke: (bottom: 0.8pt + muted), table(
+  let size = 0.88em * scale
+  let cells(row) = row.map(cell => text(size, breakable([#line-of(cell)], report.longest_word + 1)))
+  block(above: 0.7em, below: 1.4em, breakable: not node.short, table(
     columns: widths.map(width => width * 1fr),
     align: node.alignments.map(side => (left: start, center: center, right: right).at(side)),
-    inset: (x: 0.6em, y: 0.6em),
-    stroke: (_, y) => (top: if y > 0 { 0.4pt + rule } else { 0.8pt + muted }),
+    inset: (x: 0.6 * size, y: 0.55 * size),
+    stroke: (_, y) => (top: if y in (0, node.rows.len()) { 0.8pt + muted } else { 0.4pt + rule }),
     fill: (_, y) => if y == 0 { wash },
     table.header(..cells(node.rows.first()).map(strong)),
     ..node.rows.slice(1).map(cells).flatten(),
+    // A footer never starts a page, so the last row goes along with it.
+    table.footer(repeat: false, table.cell(colspan: widths.len(), align: start, inset: (x: 0pt, top: 0.5em, bottom: 0pt), under)),
   ))
+}
+
+// A chart stays with its table, or with the end of a table that is too long for that.
+#let charted(node, widths, scale) = {
+  let figures = node.figures.map(figure-of)
+  let kept = calc.min(figures.len(), 1)
+  let body = table-of(node, widths, scale, [#source-of(node)#figures.slice(0, kept).join()])
+  if node.together { block(above: 1.6em, below: 1.4em, breakable: false, body) } else { body }
+  figures.slice(kept).join()
 }
 
 // Only outside lists and quotations can a table have a page of its own.
@@ -138,7 +157,8 @@
   if node.kind == "paragraph" and node.centred and node.line.first().tree != none {
     displayed([#line-of(node.line)])
   } else if node.kind == "paragraph" {
-    par[#line-of(node.line)]
+    let body = par[#line-of(node.line)]
+    if node.leads_in and outermost { block(sticky: true, width: 100%, body) } else { body }
   } else if node.kind == "heading" {
     heading(level: node.level - 1)[#line-of(node.line)]
   } else if node.kind == "code" {
@@ -154,20 +174,36 @@
     if node.start == none { list(..entries) } else { enum(start: node.start, ..entries) }
   } else {
     let (widths, scale, sideways) = node.paper
-    if sideways and outermost { page(flipped: true, table-of(node, widths, scale)) } else { table-of(node, ..node.upright) }
-    node.figures.map(figure-of).join()
+    if sideways and outermost { page(flipped: true, charted(node, widths, scale)) } else { charted(node, ..node.upright) }
   }
 }
 
-#title()
-#for line in report.header {
-  block(above: 0.9em, below: 0.9em, { if line.label != "" { strong(line.label) + " " }; line.text })
+#let byline = if report.byline != "" { block(above: 1.1em, text(0.88em, fill: muted, report.byline)) }
+#if report.is_memo {
+  show title: set text(if chinese { 17pt } else { 18pt })
+  title()
+  block(above: 1.2em, below: 1.4em, width: 100%, inset: (bottom: 1em), stroke: (bottom: 0.6pt + muted), {
+    grid(columns: 2, column-gutter: 0.8em, row-gutter: 0.6em, ..report.header.map(line => (strong(line.label), line.text)).flatten())
+    byline
+  })
+} else {
+  page({
+    set align(center)
+    set par(justify: false)
+    v(2fr)
+    title()
+    v(3fr)
+    for line in report.header {
+      block(spacing: 1.1em, text(1.25em, { if line.label != "" { strong(line.label) + " " }; line.text }))
+    }
+    byline
+    v(1.5fr)
+  })
 }
-#block(above: if report.byline == "" { 0em } else { 1.1em }, below: 1.4em, width: 100%, inset: (bottom: 1em), stroke: (bottom: 0.6pt + rule), text(0.88em, fill: muted, report.byline))
 #for note in report.notes {
   block(spacing: 0.6em, width: 100%, fill: rgb("#fdf3eb"), stroke: (left: 2pt + bad), inset: (x: 0.9em, y: 0.6em), text(0.9em, note))
 }
-#if report.sections.len() > 1 {
+#if not report.is_memo {
   set outline.entry(fill: text(fill: muted, repeat(gap: 0.3em)[.]))
   show outline.entry: set block(above: 0.65em)
   block(above: 1.4em, width: 100%, fill: wash, inset: 1.2em, radius: 3pt, {

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any
 
 from docx.enum.section import WD_ORIENTATION
@@ -11,16 +12,16 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT, WD_UNDERLINE
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
-from docx.shared import Emu, Mm, Pt, Twips
+from docx.shared import Emu, Pt, Twips
 from docx.text.paragraph import Paragraph
 from docx.text.run import Run
 
 from deep_research.core.records import Report, SavedPassage
 from deep_research.evidence.reading.docx_citations import ADDED
-from deep_research.evidence.text import clean
+from deep_research.evidence.text import HAN, clean, one_line
 from deep_research.export import docx_xml
-from deep_research.export.column_widths import fit_to_paper, is_short
-from deep_research.export.docx_template import empty_document
+from deep_research.export.column_widths import fit_to_paper, fits_with_chart, is_short
+from deep_research.export.docx_template import empty_document, numbered_levels
 from deep_research.export.formula_omml import equation
 from deep_research.export.formulas import read_formula
 from deep_research.export.layout import (
@@ -38,30 +39,33 @@ from deep_research.export.layout import (
     QuoteBlock,
     StyledText,
     TableBlock,
-    lay_out,
 )
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
+from deep_research.export.pages import lay_out_pages, with_heading_numbers
+from deep_research.export.printed_tables import printed
 from deep_research.export.quoted_tables import card_of
 from deep_research.export.support import bears_on
 
 _MAX_PROPERTY = 255
 _MAX_HEADER = 80
+_NO_BREAK = "\u200d"
+"""Word calls this a no-width non-break. It shows Unicode's own word joiner as a box."""
 
 
 def render_docx(
     report: Report, passages: Mapping[int, SavedPassage], options: ExportOptions = DEFAULT_OPTIONS
 ) -> bytes:
-    return _Writer(lay_out(report, passages, options), passages, options).write()
+    return _Writer(lay_out_pages(report, passages, options), passages, options).write()
 
 
 class _Writer:
     def __init__(
         self, layout: Layout, passages: Mapping[int, SavedPassage], options: ExportOptions
     ) -> None:
-        self._layout = layout
         self._passages = passages
         self._options = options
         self._document, self._styles = empty_document(layout, options.template)
+        self._layout = with_heading_numbers(layout, numbered_levels(self._document, self._styles))
         self._numbering: Any = self._document.part.numbering_part.element
         self._bookmarks = 0
         self._new_page = False
@@ -85,11 +89,12 @@ class _Writer:
         title, properties = self._layout.title, self._document.core_properties
         properties.title = title[:_MAX_PROPERTY]
         properties.language = self._layout.language[:_MAX_PROPERTY]
-        properties.author = properties.comments = properties.last_modified_by = ""
+        properties.author = one_line(self._options.author)[:_MAX_PROPERTY]
+        properties.comments = properties.last_modified_by = ""
         properties.created = properties.modified = datetime.now(UTC)
         page = self._document.sections[0]
         if page.header.is_linked_to_previous and page.footer.is_linked_to_previous:
-            page.different_first_page_header_footer = len(self._layout.sections) > 1
+            page.different_first_page_header_footer = True
             [header] = page.header.paragraphs
             header._p.style = self._styles["Header"]
             header.add_run(f"{title[:_MAX_HEADER]}…" if len(title) > _MAX_HEADER else title)
@@ -104,23 +109,37 @@ class _Writer:
             docx_xml.add_field(footer, "PAGE", "1")
 
     def _front(self) -> None:
-        """Write the title, contents and notes. A lone section needs no title page or contents."""
-        layout = self._layout
-        title = self._paragraph("Title", layout.title)
-        for line in layout.header:
-            paragraph = self._added(self._paragraph("Subtitle"))
-            if line.label:
-                paragraph.add_run(f"{line.label} ").bold = True
-            paragraph.add_run(line.text)
-        if layout.byline:
-            self._added(self._paragraph("Subtitle", layout.byline))
-        if len(layout.sections) > 1:
-            title.paragraph_format.space_before = Mm(70)
+        title = self._paragraph("Title", self._layout.title)
+        if self._layout.is_memo:
+            self._memo_header()
+        else:
+            self._cover(title)
             self._new_page = True
             self._contents()
             self._new_page = True
-        for note in layout.notes:
+        for note in self._layout.notes:
             self._added(self._paragraph("Note", note))
+
+    def _memo_header(self) -> None:
+        for line in self._layout.header:
+            paragraph = self._added(self._paragraph("MemoLine"))
+            paragraph.add_run(line.label).bold = True
+            paragraph.add_run(f"\t{line.text}")
+        if self._layout.byline:
+            self._added(self._paragraph("TableNote", self._layout.byline))
+
+    def _cover(self, title: Paragraph) -> None:
+        # A template's page may be small, or on its side.
+        height = self._document.sections[0].page_height or 0
+        title.paragraph_format.space_before = Emu(height // 5)
+        title.paragraph_format.space_after = Emu(height // 4)
+        for line in self._layout.header:
+            paragraph = self._added(self._paragraph("CoverLine"))
+            if line.label:
+                paragraph.add_run(f"{line.label} ").bold = True
+            paragraph.add_run(line.text)
+        if self._layout.byline:
+            self._added(self._paragraph("Subtitle", self._layout.byline))
 
     def _contents(self) -> None:
         layout = self._layout
@@ -172,7 +191,9 @@ class _Writer:
                     paragraph.paragraph_format.first_line_indent = 0
                     self._line(paragraph, line)
                 case ParagraphBlock(line):
-                    self._line(self._paragraph(style, indent=depth * docx_xml.INDENT), line)
+                    paragraph = self._paragraph(style, indent=depth * docx_xml.INDENT)
+                    paragraph.paragraph_format.keep_with_next = block.leads_in or None
+                    self._line(paragraph, line)
                 case HeadingBlock(level, line):
                     self._line(self._paragraph(f"Heading{level - 1}"), line)
                 case CodeBlock(text):
@@ -182,7 +203,7 @@ class _Writer:
                 case ListBlock():
                     self._items(block, "Quote" if style == "Quote" else "ListParagraph", depth)
                 case TableBlock():
-                    self._table(block)
+                    self._table(printed(block))
 
     def _items(self, items: ListBlock, style: str, depth: int) -> None:
         level = min(depth, 8)
@@ -211,7 +232,9 @@ class _Writer:
         grid.autofit = False
         for column, share in zip(grid.columns, shares, strict=True):
             column.width = Emu(round(self._width * share))
-        whole = is_short(table)
+        last = len(table.rows) - 1
+        # A chart takes its whole table along to a new page, or the end of a long one.
+        tied_from = 0 if fits_with_chart(table) or is_short(table) else last - 1
         for n, lines in enumerate(table.rows):
             row = grid.add_row()
             flags = ["w:cantSplit"] if n else ["w:cantSplit", "w:tblHeader"]
@@ -220,18 +243,29 @@ class _Writer:
                 paragraph = cell.paragraphs[0]
                 paragraph._p.style = self._styles["TableText" if n else "TableHeading"]
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.from_xml(side)
-                if whole and n + 1 < len(table.rows):
+                if tied_from <= n and (n < last or table.figures or table.sources):
                     paragraph.paragraph_format.keep_with_next = True
                 self._line(paragraph, line)
                 if scale < 1:
                     for run in paragraph._p.iter(qn("w:r")):
                         Run(run, paragraph).font.size = Pt(int(18 * scale) / 2)
-        # A table has no space of its own after it, and two that touch become one.
-        self._paragraph("TableGap")
-        if sideways:
-            self._turn_page()
+        under = self._under_table(table)
+        under.paragraph_format.keep_with_next = bool(table.figures) or None
         for figure in table.figures:
             self._figure(figure)
+        if sideways:
+            self._turn_page()
+
+    def _under_table(self, table: TableBlock) -> Paragraph:
+        if not table.sources:
+            # A table has no space of its own after it, and two that touch become one.
+            return self._paragraph("TableGap")
+        note = self._added(self._paragraph("TableNote", self._layout.labels.table_source))
+        for source in table.sources:
+            self._run(note, f"[{source.number}]", "Hyperlink")
+            docx_xml.link_last_run(note, {"w:anchor": _bookmark_name(f"source-{source.number}")})
+            self._run(note, source.place, "Citation")
+        return note
 
     def _turn_page(self) -> None:
         page = self._document.add_section()
@@ -256,11 +290,13 @@ class _Writer:
         return paragraph
 
     def _line(self, paragraph: Paragraph, line: Sequence[Inline]) -> None:
-        for inline in line:
+        for before, inline in pairwise([None, *line]):
             match inline:
                 case StyledText():
                     run = self._run(paragraph, inline.text, "InlineCode" if inline.code else None)
-                    run.bold, run.italic = inline.bold or None, inline.italic or None
+                    # Chinese fonts have no italics, and Word would shear the characters.
+                    is_italic = inline.italic and not re.search(f"[{HAN}]", inline.text)
+                    run.bold, run.italic = inline.bold or None, is_italic or None
                     run.underline = WD_UNDERLINE.DOTTED if inline.unverified else None
                 case Formula(latex, display):
                     if tree := read_formula(latex, display):
@@ -276,6 +312,8 @@ class _Writer:
                             paragraph, {"w:anchor": _bookmark_name(inline.anchor)}
                         )
                 case Citation():
+                    if _may_break_after(before):
+                        self._run(paragraph, _NO_BREAK, "Citation")
                     self._run(paragraph, f"[{inline.number}]{inline.place}", "Citation")
                     tip = {} if self._options.clean else {"w:tooltip": self._tip(inline)}
                     anchor = _bookmark_name(f"source-{inline.number}")
@@ -326,6 +364,13 @@ class _Writer:
         start = {"w:id": self._bookmarks, "w:name": _bookmark_name(anchor)}
         paragraph._p.get_or_add_pPr().addnext(docx_xml.element("w:bookmarkStart", start))
         paragraph._p.append(docx_xml.element("w:bookmarkEnd", {"w:id": self._bookmarks}))
+
+
+def _may_break_after(inline: Inline | None) -> bool:
+    """Tell whether a word processor could start a new line with a bracket that follows this."""
+    if isinstance(inline, StyledText):
+        return not re.fullmatch("[A-Za-z0-9]", inline.text[-1:])
+    return inline is not None
 
 
 def _bookmark_name(anchor: str) -> str:

@@ -43,6 +43,8 @@ def empty_document(layout: Layout, template: bytes | None) -> tuple[Document, di
     for setting in document.settings.element.iter(qn("w:compatSetting")):
         if setting.get(qn("w:name")) == "compatibilityMode":
             setting.set(qn("w:val"), "15")
+    # The library's own settings lack this, which the standard requires.
+    document.settings.element.find(qn("w:zoom")).set(qn("w:percent"), "100")
     if template is None:
         document.styles.element[:] = list(deepcopy(ours))
     else:
@@ -57,6 +59,13 @@ def empty_document(layout: Layout, template: bytes | None) -> tuple[Document, di
     return document, _complete(document.styles.element, ours)
 
 
+def numbered_levels(document: Document, ids: dict[str, str]) -> set[int]:
+    """Return the levels of heading, from 2 for a section, that a template numbers by itself."""
+    styles = document.styles.element
+    numbered = styles.xpath("w:style[w:pPr/w:numPr[not(w:numId/@w:val = '0')]]/@w:styleId")
+    return {level for level in range(2, 7) if ids[f"Heading{level - 1}"] in numbered}
+
+
 def _styles(layout: Layout) -> Any:
     language = layout.language
     chinese = language.lower().startswith("zh")
@@ -65,6 +74,7 @@ def _styles(layout: Layout) -> Any:
     styles = templates.render(
         "styles.xml.j2",
         chinese=chinese,
+        memo=layout.is_memo,
         # Word checks Latin words by this one, even in a Chinese document.
         language="en-US" if chinese or language == "en" else language,
         east_asian_language=east_asian,

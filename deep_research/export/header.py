@@ -20,8 +20,8 @@ def header_of(report: Report, options: ExportOptions = DEFAULT_OPTIONS) -> list[
     """Return the header of a format that has no pages. It is empty if it would name nobody."""
     if options.layout == "memo":
         return memo_header(report, options)
-    lines = cover_lines(report, options)
-    return lines if lines[1:] else []
+    names = (report.reader, options.to, options.author, options.organization)
+    return cover_lines(report, options) if any(map(one_line, names)) else []
 
 
 def memo_header(report: Report, options: ExportOptions) -> list[HeaderLine]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 from deep_research.core import templates
 from deep_research.core.records import Report, SavedPassage, Section
-from deep_research.export.chart_svg import draw
+from deep_research.export.chart_svg import PAGE_WIDTH, PHONE_WIDTH, draw
 from deep_research.export.charts import Chart
 from deep_research.export.column_widths import fit_columns
 from deep_research.export.formula_mathml import as_data, as_mathml
 from deep_research.export.layout import Formula, Layout, lay_out
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
+from deep_research.export.pages import lay_out_pages, with_heading_numbers
+from deep_research.export.printed_tables import citations_by_row, printed
 from deep_research.export.quoted_tables import card_of
 from deep_research.messages import Message
 
@@ -20,7 +22,7 @@ def render_html(
     report: Report, passages: Mapping[int, SavedPassage], options: ExportOptions = DEFAULT_OPTIONS
 ) -> str:
     """Return the report as one self-contained, printable page."""
-    layout = lay_out(report, passages, options)
+    layout = with_heading_numbers(lay_out_pages(report, passages, options))
     article = _article(
         layout, passages, draw, typeset=as_mathml, title=True, pictures=options.pictures
     )
@@ -79,19 +81,21 @@ def stylesheet() -> str:
     return templates.render("article.css")
 
 
-def _picture(chart: Chart) -> str:
+def _picture(chart: Chart, width: int) -> str:
     """Return a chart as an `<img>`, because the dashboard's sanitiser removes `<svg>`.
 
     A picture can't follow the page's theme, so it has a white background.
     """
-    svg = draw(chart).replace("<svg ", '<svg font-family="sans-serif" style="background: #fff" ', 1)
+    svg = draw(chart, width).replace(
+        "<svg ", '<svg font-family="sans-serif" style="background: #fff" ', 1
+    )
     return f'<img alt="" src="data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}">'
 
 
 def _article(
     layout: Layout,
     passages: Mapping[int, SavedPassage],
-    drawn: Callable[[Chart], str],
+    drawn: Callable[[Chart, int], str],
     *,
     typeset: Callable[[Formula], str] = as_data,
     title: bool = False,
@@ -124,6 +128,9 @@ def _article(
             if "cards" in shown
         },
         fit_columns=fit_columns,
+        printed=printed,
+        citations_by_row=citations_by_row,
         drawn=drawn,
+        widths=(PAGE_WIDTH, PHONE_WIDTH),
         typeset=typeset,
     )

@@ -11,6 +11,7 @@ from deep_research.evidence.text import one_line
 from deep_research.export.charts import Chart, charts_under
 from deep_research.export.formulas import is_latex
 from deep_research.export.header import HeaderLine, header_of
+from deep_research.export.heading_numbers import without_number
 from deep_research.export.labels import Labels, labels_for
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.references import ReferenceEntry, references_of
@@ -21,6 +22,8 @@ from deep_research.messages import Message, wording_for
 from deep_research.prose import StoredText
 from deep_research.prose import structure as tree
 from deep_research.prose.atoms import Atom
+
+_LONGEST_LEAD = 200
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,14 @@ class ParagraphBlock:
     kind: Literal["paragraph"] = "paragraph"
 
     @property
+    def leads_in(self) -> bool:
+        """Tell whether this is a short line that introduces what follows, and can't end a page."""
+        runs = [run for run in self.line if isinstance(run, StyledText) and run.text.strip()]
+        text = "".join(run.text for run in runs).strip()
+        is_title = all(run.bold for run in runs)
+        return 0 < len(text) < _LONGEST_LEAD and (is_title or text.endswith((":", "：")))
+
+    @property
     def sentences(self) -> list[list[Inline]]:
         return self.apart or [self.line]
 
@@ -136,6 +147,8 @@ class TableBlock:
     named: bool = False
     """This is true if the table has its own caption, and false if it borrows its heading's."""
     figures: list[ChartFigure] = field(default_factory=list)
+    sources: list[Citation] = field(default_factory=list)
+    """If every row cites the same sources, these name them once, with all the cited pages."""
     kind: Literal["table"] = "table"
 
 
@@ -173,6 +186,8 @@ class Layout:
     references: list[ReferenceEntry]
     citations: list[Citation]
     doubts: list[Doubt]
+    is_memo: bool = False
+    """A memo has no cover or contents."""
 
     @property
     def traditional(self) -> bool:
@@ -185,6 +200,7 @@ def lay_out(
     passages: Mapping[int, SavedPassage],
     options: ExportOptions = DEFAULT_OPTIONS,
     only: Sequence[Section] = (),
+    header: list[HeaderLine] | None = None,
 ) -> Layout:
     """Lay out a report. With `only`, lay out just those sections, under the report's numbers."""
     labels = labels_for(report.language)
@@ -201,7 +217,7 @@ def lay_out(
     )
     total = len(verdicts) + len(title_claims(report, sources))
     tally = Message("label_tally", supported=verdicts.count("supported"), total=total)
-    header = header_of(report)
+    header = header or header_of(report, options)
     date = "" if header else report.date
     byline = [
         date,
@@ -301,12 +317,30 @@ class _LayoutBuilder:
     def _table(self, table: tree.Table, caption: str) -> TableBlock:
         sides = [{":-:": "center", "--:": "right"}.get(rule, "left") for rule in table.rules]
         rows = [self._cells(entry) for entry in (table.header, *table.entries)]
-        title = caption or self._heading
-        figures = self._drawn(table, rows[1:], title)
-        return TableBlock(sides, rows, next(self._tables), title, bool(caption), figures)
+        title = caption or without_number(self._heading)
+        figures = self._drawn(table, rows[1:], title, bool(caption))
+        sources = self._cited_by_all(rows[1:])
+        return TableBlock(sides, rows, next(self._tables), title, bool(caption), figures, sources)
+
+    def _cited_by_all(self, rows: Sequence[list[list[Inline]]]) -> list[Citation]:
+        """Return one citation of each source, if all rows cite and no two cells cite differently."""
+        cited = [[[i for i in cell if isinstance(i, Citation)] for cell in row] for row in rows]
+        cells = [cell for row in cited for cell in row if cell]
+        choices = {frozenset(citation.number for citation in cell) for cell in cells}
+        if len(rows) < 2 or len(choices) != 1 or not all(map(any, cited)):
+            return []
+        shared = []
+        for number in sorted(*choices):
+            source = self._sources[number - 1]
+            own = [citation for cell in cells for citation in cell if citation.number == number]
+            ids = {passage.id for c in own for passage in source.cited(c.claim, c.passage_ids)}
+            claim = replace(own[0].claim, quotes=())
+            place = _raised_place(source, claim, sorted(ids), self._options)
+            shared.append(replace(own[0], place=place))
+        return shared
 
     def _drawn(
-        self, table: tree.Table, rows: Sequence[list[list[Inline]]], title: str
+        self, table: tree.Table, rows: Sequence[list[list[Inline]]], title: str, named: bool
     ) -> list[ChartFigure]:
         """Return a table's charts, each with a note that cites the rows which were drawn."""
         marked, cited = [], []
@@ -318,22 +352,23 @@ class _LayoutBuilder:
                 cited += [inline for inline in inlines if isinstance(inline, Citation)]
         once = {citation.number: replace(citation, place="") for citation in reversed(cited)}
         figures = []
-        for chart in charts_under(table, self._language, marked):
+        charts = charts_under(table, self._language, marked)
+        for chart in charts:
             origin = Message("label_chart_partly_from" if marked else "label_chart_from")
             origin = with_omissions(origin, chart)
             note: list[Inline] = [StyledText(origin.worded(self._language))]
             note += [once[number] for number in sorted(once)]
-            figures.append(
-                ChartFigure(next(self._figures), self._caption(chart, title), chart, note)
-            )
+            caption = self._caption(chart, title, says_all=named and len(charts) == 1)
+            figures.append(ChartFigure(next(self._figures), caption, chart, note))
         return figures
 
-    def _caption(self, chart: Chart, title: str) -> str:
+    def _caption(self, chart: Chart, title: str, says_all: bool) -> str:
         names = tuple(series.name for series in chart.series)
-        caption = Message("label_chart", heading=title, names=names)
-        if chart.unit not in names[0]:
-            caption = Message("label_with_unit", caption=caption, unit=chart.unit)
-        return caption.worded(self._language)
+        named = Message("label_chart", heading=title, names=names)
+        caption = title if says_all else named.worded(self._language)
+        if chart.unit in (title if says_all else names[0]):
+            return caption
+        return Message("label_with_unit", caption=caption, unit=chart.unit).worded(self._language)
 
     def _cells(self, entry: tree.Entry) -> list[list[Inline]]:
         claim = entry.claim
@@ -424,6 +459,21 @@ def _around_formulas(whole: ParagraphBlock) -> list[ParagraphBlock]:
     return [paragraph for paragraph in paragraphs if paragraph.line]
 
 
+def _tied(line: Sequence[Inline]) -> list[Inline]:
+    """Move each citation ahead of any space or break before it, so that it can't begin a line."""
+    tied: list[Inline] = []
+    for inline in line:
+        place = len(tied)
+        while isinstance(inline, Citation) and place and _is_blank(tied[place - 1]):
+            place -= 1
+        tied.insert(place, inline)
+    return tied
+
+
+def _is_blank(inline: Inline) -> bool:
+    return isinstance(inline, StyledText) and not inline.text.strip()
+
+
 def joined(line: Sequence[Inline]) -> list[Inline]:
     """Merge neighbouring runs of text that look the same."""
 
@@ -433,7 +483,7 @@ def joined(line: Sequence[Inline]) -> list[Inline]:
         return object()
 
     joined: list[Inline] = []
-    for _, group in groupby(line, look):
+    for _, group in groupby(_tied(line), look):
         first, *rest = group
         more = "".join(inline.text for inline in rest if isinstance(inline, StyledText))
         joined.append(

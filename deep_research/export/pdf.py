@@ -10,13 +10,21 @@ from typing import TYPE_CHECKING
 from deep_research.core import templates
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import ConfigError, InputError
-from deep_research.evidence.text import HAN
+from deep_research.evidence.text import HAN, one_line
 from deep_research.export.chart_svg import draw
 from deep_research.export.charts import Chart
-from deep_research.export.column_widths import LONGEST_WORD, fit_columns, fit_to_paper, is_short
+from deep_research.export.column_widths import (
+    LONGEST_WORD,
+    fit_columns,
+    fit_to_paper,
+    fits_with_chart,
+    is_short,
+)
 from deep_research.export.formulas import read_formula
-from deep_research.export.layout import Formula, Layout, TableBlock, lay_out
+from deep_research.export.layout import Formula, Layout, ParagraphBlock, TableBlock
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
+from deep_research.export.pages import lay_out_pages, with_heading_numbers
+from deep_research.export.printed_tables import printed
 from deep_research.messages import Message
 
 if TYPE_CHECKING:
@@ -35,9 +43,8 @@ def render_pdf(
     except ImportError as error:
         raise ConfigError(Message("export_needs_typst")) from error
     # The text is only ever data to the template, so nothing in it can be run or read as markup.
-    data = json.dumps(
-        _data(lay_out(report, passages, options)), default=_fields, ensure_ascii=False
-    )
+    layout = with_heading_numbers(lay_out_pages(report, passages, options))
+    data = json.dumps(_data(layout, options), default=_fields, ensure_ascii=False)
     fonts = typst.Fonts()
     _require_chinese_font(data, fonts)
     compiler = typst.Compiler(font_paths=fonts, sys_inputs={"report": data})
@@ -49,7 +56,7 @@ def render_pdf(
     return pdf
 
 
-def _data(layout: Layout) -> dict[str, object]:
+def _data(layout: Layout, options: ExportOptions) -> dict[str, object]:
     language = layout.language.lower().partition("-")[0]
     return {
         "title": layout.title,
@@ -57,6 +64,8 @@ def _data(layout: Layout) -> dict[str, object]:
         "region": "TW" if layout.traditional else None,
         "fonts": [*(_TRADITIONAL if layout.traditional else ()), *_SIMPLIFIED, *_OLDER],
         "labels": asdict(layout.labels),
+        "author": one_line(options.author or options.organization),
+        "is_memo": layout.is_memo,
         "header": layout.header,
         "byline": layout.byline,
         "notes": layout.notes,
@@ -70,13 +79,17 @@ def _data(layout: Layout) -> dict[str, object]:
 def _fields(value: object) -> dict[str, object]:
     assert is_dataclass(value)
     if isinstance(value, TableBlock):
+        value = printed(value)
         return vars(value) | {
+            "together": fits_with_chart(value),
             "upright": fit_columns(value),
             "paper": fit_to_paper(value),
             "short": is_short(value),
         }
     if isinstance(value, Formula):
         return vars(value) | {"tree": read_formula(value.text, value.display)}
+    if isinstance(value, ParagraphBlock):
+        return vars(value) | {"leads_in": value.leads_in}
     if isinstance(value, Chart):
         return {"svg": draw(value)}
     # These are not printed, and must not count as text that needs a font.

@@ -13,7 +13,7 @@ PICTURE = "https://pictures.example/a.png"
 
 
 def opened(report, passages):
-    return docx.Document(io.BytesIO(render_docx(report, passages)))
+    return docx.Document(io.BytesIO(render_docx(report, passages, ExportOptions(layout="report"))))
 
 
 def styled(document, style):

@@ -83,7 +83,7 @@ def test_a_writers_notation_is_kept(report, passages, format):
 
 
 def test_unknown_format(report):
-    with pytest.raises(InputError, match="md, html, docx, pdf, json"):
+    with pytest.raises(InputError, match=r"md, html, docx, pdf, .*json"):
         render_export(report, {}, "epub")
 
 

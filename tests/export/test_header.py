@@ -55,7 +55,7 @@ def test_other_formats_show_the_reader_as_text_and_the_date_once(clean):
         assert [p.text_content() for p in html.fromstring(page).find_class("dr-header")] == lines
         assert MARKUP.date not in page
     document = docx.Document(io.BytesIO(render_docx(MARKUP, {}, options)))
-    assert [p.text for p in document.paragraphs][:4] == ["Memo", *lines, "A"]
+    assert [p.text.replace("\t", " ") for p in document.paragraphs][:4] == ["Memo", *lines, "A"]
     assert json.loads(render_json(MARKUP, {}))["reader"] == MARKUP.reader
 
 

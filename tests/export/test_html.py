@@ -4,6 +4,7 @@ from dataclasses import replace
 from lxml import html
 
 from deep_research.export.html import render_article, render_html, stylesheet
+from deep_research.export.options import ExportOptions
 
 
 def texts(page, path):
@@ -55,9 +56,7 @@ def test_just_the_unverified_sentence_or_row_is_marked(report, passages):
     assert "".join(texts(page, "//p/*[@class='dr-doubt']")) == "They will halve by 2027."
     assert texts(page, "//td/*[@class='dr-doubt']") == ["Texas", "4 GW"]
     assert texts(page, "//*[@class='dr-flag']") == ["[unverified]"] * 2
-    assert texts(page, "//*[@class='dr-byline']") == [
-        "2026-01-05 · 3 sources · 1 of 4 claims supported"
-    ]
+    assert texts(page, "//*[@class='dr-byline']") == ["3 sources · 1 of 4 claims supported"]
 
 
 def test_a_citation_whose_passage_is_gone_is_unverified(chinese):
@@ -66,7 +65,11 @@ def test_a_citation_whose_passage_is_gone_is_unverified(chinese):
 
 
 def test_text_stays_text_and_nothing_is_loaded(report, passages, markup):
-    page = html.fromstring(render_html(replace(report, language='en" onload="x'), passages))
+    page = html.fromstring(
+        render_html(
+            replace(report, language='en" onload="x'), passages, ExportOptions(layout="report")
+        )
+    )
     assert not page.xpath("//script | //img | //link | //@src | //@onload")
     assert {link.partition(":")[0] for link in page.xpath("//@href") if link[0] != "#"} == {
         "https",
@@ -97,7 +100,7 @@ def test_contents_lead_to_anchors_that_outlast_reordering(report, passages):
 def test_chinese_bold_may_end_in_punctuation(chinese, passages):
     page = html.fromstring(render_html(chinese, passages))
     assert page.get("lang") == "zh"
-    assert texts(page, "//strong") == ["发展，"]
+    assert texts(page, "//section//strong") == ["发展，"]
     assert texts(page, "//h2") == ["成本", "参考文献"]
 
 
