@@ -53,7 +53,8 @@ def formula_at(text: str, start: int, *, stored: bool = False) -> FoundFormula |
     pieces = re.findall(r"\\.|.", re.sub(r"\s+", " ", found[1]))
     while pieces and pieces[-1] in (" ", "\\ "):
         pieces.pop()
-    latex = "".join(pieces).lstrip()
+    # The check of figures would read `1{,}200` as two numbers.
+    latex = re.sub(r"(?<=\d)\{,\}(?=\d{3})", ",", "".join(pieces).lstrip())
     return FoundFormula(latex, display, found.end()) if latex else None
 
 

@@ -10,6 +10,10 @@ from deep_research.evidence.text import one_line
 from deep_research.messages import Message
 from deep_research.providers.interfaces import Reply
 
+# Where a model does not double a formula's backslashes, `\times` would become a tab and "imes".
+_BETWEEN_DOLLARS = re.compile(r'\$[^$"]{1,2000}\$')
+_LIKE_AN_ESCAPE = re.compile(r"(?<!\\)\\(?=[bfrt][a-z]|n(?:u|e|eq|abla)\b)")
+
 
 class UnusableReplyError(ResearchError):
     """The message says what was wrong with the reply."""
@@ -23,6 +27,7 @@ def json_in(reply: Reply, key: str, *or_keys: str) -> dict[str, Any]:
         raise UnusableReplyError(Message("reply_empty"))
     # LaTeX such as \upcite is no valid escape, and \u is the one a lenient parser trips over.
     text = re.sub(r"(?<!\\)\\u(?![0-9a-fA-F]{4})", r"\\\\u", reply.text)
+    text = _BETWEEN_DOLLARS.sub(lambda found: _LIKE_AN_ESCAPE.sub(r"\\\\", found[0]), text)
     try:
         found = json_repair.loads(text)
     except (ValueError, RecursionError):

@@ -28,6 +28,10 @@ _CITATION = re.compile(
     r"|\bpp?\. ?\d+(?:[-–]\d+)?|第 ?\d+(?:[-–]\d+)? ?页"
 )
 _LATEX = re.compile(r"\\[A-Za-z]+|[_^]|[A-Za-z)] ?= ?.*[-+*/]")
+_ALGEBRA = re.compile(r"(?<![A-Za-z])[A-Za-z] ?[-+] ?\d|\d ?[-+] ?[A-Za-z](?![A-Za-z])")
+_AMOUNT_WITH_UNIT = re.compile(
+    r"(?:^|[=<>]|\\(?:approx|sim|[lg]eq?)) ?([\d.,]+)(?:\\[,; ]|[ ~])*\\(?:text|mathrm)\{"
+)
 _COMMAND = re.compile(r"\\(?:text|mathrm)\{[^{}]*\}|\\[A-Za-z]+")
 _COUNTING_WORDS = set("台个個家人次件辆輛")
 """A number before one of these is an amount, whatever name it follows."""
@@ -82,6 +86,11 @@ def _is_in_formula(figure: Figure, entry: Entry) -> bool:
         is_inside = 0 <= start <= figure.start < start + len(atom.text)
         if is_inside and figure.power and not re.search("[A-Za-z=]", _COMMAND.sub("", atom.text)):
             return False  # LaTeX only sets the exponent of an amount such as `3 \times 10^{9}`.
+        amounts = (found.start(1) + start for found in _AMOUNT_WITH_UNIT.finditer(atom.text))
+        if is_inside and figure.start in amounts:
+            return False
+        if is_inside and atom.kind != "code" and _ALGEBRA.search(atom.text):
+            return True
         # A name such as `max_size = 64` is a setting, whose value is a quantity.
         if is_inside and _LATEX.search(re.sub(r"[A-Za-z]{2,}(?:_[A-Za-z]+)+", "x", atom.text)):
             return True

@@ -462,3 +462,28 @@ def test_any_line_of_a_caption_may_state_the_scale(unit, verdict):
     table = "| Item | 2024 |\n|---|---|\n| Pumps | 125 [2] |"
     claims = checked(f"**Sales ({unit})**\n\nThey are unaudited.\n\n{table}", Model())
     assert claims[-1].verdict == verdict
+
+
+@pytest.mark.parametrize(("latex", "verdict"), [("2n+1", "analysis"), ("n = 45", "unsupported")])
+def test_the_constants_of_a_formula_need_no_source_but_a_value_does(latex, verdict):
+    [claim] = checked(f"It needs ${latex}$ nodes.", Model(verdict="analysis"))
+    assert claim.verdict == verdict
+
+
+def test_a_reply_with_no_verdict_is_explained_in_the_reader_s_words():
+    [claim] = checked("Pumps sold well [2].", Model(verdict="perhaps"))
+    assert (claim.verdict, str(claim.reason)) == ("unchecked", "The checker gave no verdict on it.")
+
+
+@pytest.mark.parametrize(
+    ("latex", "verdict"),
+    [
+        (r"893900000\,\text{元}", "supported"),
+        (r"873900000\,\text{元}", "unsupported"),
+        (r"n \approx 126 \mathrm{pumps}", "unsupported"),
+        (r"893{,}900{,}000", "supported"),
+    ],
+)
+def test_an_amount_that_is_only_set_in_latex_is_still_compared(latex, verdict):
+    [claim] = checked(f"It came to ${latex}$ [2][5].", Model())
+    assert claim.verdict == verdict
