@@ -120,7 +120,8 @@
 #let source-of(node) = if node.sources.len() > 0 {
   set text(0.82em, fill: muted)
   labels.table_source
-  for source in node.sources {
+  node.cited_as
+  for source in node.sources.filter(_ => node.cited_as == "") {
     link(label("source-" + str(source.number)), text(fill: accent, "[" + str(source.number) + "]" + super(typographic: false, size: 0.7em, source.place)))
   }
 }
@@ -225,7 +226,10 @@
   let entries = report.references.enumerate(start: 1).map(((number, source)) => block(breakable: source.link.len() > 500, {
     let name = source.name
     [#metadata(number)#label("source-" + str(number))]
-    source.lead
+    if source.lead_parts.len() == 0 { source.lead } else {
+      let (before, italic, after) = source.lead_parts
+      before + emph(italic) + after
+    }
     // Typst refuses a longer address.
     if 0 < source.link.len() and source.link.len() <= 8000 { link(source.link, text(fill: accent, name)) } else { name }
     source.tail
@@ -235,7 +239,9 @@
       if source.address != "" { linebreak() + source.address }
     })
   }))
-  enum(numbering: "[1]", indent: 0pt, spacing: 0.8em, ..entries)
+  if report.references.first().numbered { enum(numbering: "[1]", indent: 0pt, spacing: 0.8em, ..entries) } else {
+    for entry in entries { block(spacing: 0.8em, par(first-line-indent: 0pt, hanging-indent: 2em, entry.body)) }
+  }
 }
 
 #if report.doubts.len() > 0 {

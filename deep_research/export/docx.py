@@ -163,8 +163,16 @@ class _Writer:
         self._bookmark(self._paragraph("Heading1", self._layout.labels.references), "references")
         numbering = docx_xml.new_list(self._numbering, 1, 0, "[%1]", hanging=560)
         for reference in self._layout.references:
-            paragraph = self._paragraph("Bibliography", reference.lead)
-            docx_xml.put_in_list(paragraph, numbering, 0)
+            before, italic, after = reference.lead_parts or (reference.lead, "", "")
+            paragraph = self._paragraph("Bibliography", before)
+            if italic:
+                paragraph.add_run(italic).italic = True
+            paragraph.add_run(after)
+            if reference.numbered:
+                docx_xml.put_in_list(paragraph, numbering, 0)
+            else:
+                paragraph.paragraph_format.left_indent = Pt(36)
+                paragraph.paragraph_format.first_line_indent = Pt(-36)
             self._run(paragraph, reference.name, "Hyperlink" if reference.link else None)
             if reference.link:
                 target = paragraph.part.relate_to(reference.link, RELATIONSHIP_TYPE.HYPERLINK, True)
@@ -261,6 +269,9 @@ class _Writer:
             # A table has no space of its own after it, and two that touch become one.
             return self._paragraph("TableGap")
         note = self._added(self._paragraph("TableNote", self._layout.labels.table_source))
+        if table.cited_as:
+            note.add_run(table.cited_as)
+            return note
         for source in table.sources:
             self._run(note, f"[{source.number}]", "Hyperlink")
             docx_xml.link_last_run(note, {"w:anchor": _bookmark_name(f"source-{source.number}")})

@@ -149,6 +149,8 @@ class TableBlock:
     figures: list[ChartFigure] = field(default_factory=list)
     sources: list[Citation] = field(default_factory=list)
     """If every row cites the same sources, these name them once, with all the cited pages."""
+    cited_as: str = ""
+    """In a style that cites by author and year, this is printed in place of the `sources`."""
     kind: Literal["table"] = "table"
 
 

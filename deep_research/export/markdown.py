@@ -141,7 +141,7 @@ def _reference_lines(
 def _unnumbered(entry: ReferenceEntry) -> str:
     before, italic, after = entry.lead_parts
     parts = [escape_markdown(before), f"*{escape_label(italic)}*" if italic else ""]
-    words = " ".join(filter(None, parts)) + (" " if after.startswith(" ") else "")
+    words = " ".join(filter(None, parts)) + (" " if after.rstrip().startswith(" ") else "")
     words += escape_label(after.strip())
     return f"{words} <{entry.link}>" if entry.link else words
 

@@ -4,6 +4,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 from deep_research.core.records import Report, SavedPassage
+from deep_research.export.author_year import cited_in_style
 from deep_research.export.header import cover_lines, memo_header
 from deep_research.export.heading_numbers import FORMS, numbered_titles
 from deep_research.export.layout import HeadingBlock, Layout, LayoutBlock, StyledText, lay_out
@@ -19,7 +20,8 @@ def lay_out_pages(
 ) -> Layout:
     is_memo = options.layout == "memo" if options.layout else _is_short(report)
     header = memo_header(report, options) if is_memo else cover_lines(report, options)
-    return replace(lay_out(report, passages, options, header=header), is_memo=is_memo)
+    layout = replace(lay_out(report, passages, options, header=header), is_memo=is_memo)
+    return cited_in_style(layout, report, options)
 
 
 def _is_short(report: Report) -> bool:

@@ -3,6 +3,7 @@
 # ruff: noqa: E501
 
 import re
+from dataclasses import replace
 from io import BytesIO
 
 import pytest
@@ -109,7 +110,7 @@ def text_of(format, data):
     return re.sub(r"<[^>]*>|[*\\]", "", data.decode()).replace("&amp;", "&")
 
 
-@pytest.mark.parametrize("format", ["md"])
+@pytest.mark.parametrize("format", ["md", "html", "docx", "pdf"])
 def test_apa_cites_by_author_and_year_and_lists_by_the_alphabet(format):
     if format == "pdf":
         pytest.importorskip("typst", reason="needs the export extra")
@@ -123,6 +124,17 @@ def test_apa_cites_by_author_and_year_and_lists_by_the_alphabet(format):
     assert "rose (Álvarez & Wu, 2020; Bloss et al., 2015; World Bank, 2024a, 2024b)." in text
     assert re.search(r"(?s)Álvarez, A\..*Bloss, C.*\(2024a\)\. Tides\..*\(2024b\)\. Winds", text)
     assert "[1]" not in text
+
+
+@pytest.mark.parametrize("format", ["html", "docx"])
+def test_apa_cites_a_table_from_one_source_once(format):
+    report, passages = citing((URL, DATASET), page=5)
+    text = "| Year | Sales |\n|---|---|\n| 2022 | 30 ⟦0:1⟧ |\n| 2023 | 41 ⟦1:1⟧ |\n"
+    section = Section(1, "Sales", text=text, claims=(Claim("", (1,), "supported"),) * 2)
+    data = render_export(
+        replace(report, sections=(section,)), passages, format, [], ExportOptions(APA)
+    )
+    assert text_of(format, data).count("IHME, 2021, p.\u00a05") == 1
 
 
 def test_apa_gives_pages_and_orders_chinese_by_pinyin():
