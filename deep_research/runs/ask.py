@@ -1,6 +1,6 @@
 """Answers a question. The report stays as it is, whatever becomes of the answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
@@ -9,6 +9,7 @@ from deep_research.core.records import Report, Run, SavedPassage, Step
 from deep_research.core.requests import AskRequest
 from deep_research.evidence import PassageIndex
 from deep_research.evidence.language import detect_language, language_name
+from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.messages import Message
 from deep_research.prose import sentences_of
 from deep_research.prose.escaping import escape_markdown
@@ -23,7 +24,7 @@ from deep_research.runs.check_step import check_step
 from deep_research.runs.gather_step import gather_step
 from deep_research.runs.given_tables import files_with_tables, tables_for_writing
 from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind, next_step_of_one_section
-from deep_research.runs.sources_read import all_sources_read, look_in_files
+from deep_research.runs.sources_read import PASSAGES_PER_PHRASE, all_sources_read, look_in_files
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
@@ -93,7 +94,7 @@ def _write(work: Work) -> Checkpoint:
         searched = [work.passages[number] for number in section.evidence]
         tables = tables_for_writing(work, question, searched)
         at_hand = look_up(aims, index, source_ids, work.report.effort.evidence, tables)
-        found = list(filter(None, chain(*zip_longest(searched, at_hand))))
+        found = list(filter(None, chain(*zip_longest(searched, at_hand, _in_pictures(work, aims)))))
         others = work.others
         citable = cited_in(others, work.passages)
         tables.offer_behind([*found, *citable])
@@ -115,6 +116,15 @@ def _write(work: Work) -> Checkpoint:
         transaction.save_section(answer)
 
     return checkpoint
+
+
+def _in_pictures(work: Work, aims: Sequence[str]) -> list[SavedPassage]:
+    """Look in what was read from pictures. A chart's values are in no text of its source."""
+    numbers = sorted({number for section in work.report.sections for number in section.evidence})
+    seen = [p for p in map(work.passages.__getitem__, numbers) if p.picture and p.text]
+    with COMPUTING:
+        index = SavedPassageIndex(seen)
+        return [p for aim in aims for p in index.evidence(aim, PASSAGES_PER_PHRASE)]
 
 
 def _languages(work: Work) -> list[str]:

@@ -215,6 +215,30 @@ def test_a_table_pasted_into_word_is_read_when_asked_for(install, world, files, 
     assert install.service.get_evidence(report.report_id, 1)[0].from_picture
 
 
+def test_a_refresh_reads_the_picture_that_has_replaced_a_cited_one(install, world, files):
+    def save(words):
+        pictures = saved(page(words), "PNG"), "Table 1"
+        return files({"a.docx": word_file("The mooring fee is in the table.", *pictures)})
+
+    report_id = install.research("Mooring", ONE, save("Old")).report_id
+    save("New")
+    world.picture = lambda call: "The mooring fee is 520 crowns."
+    world.research = lambda call: {"queries": []}
+    install.service.refresh_report(report_id)
+    install.finish(report_id)
+    assert len(world.of("picture")) == 2
+    assert any("520 crowns" in call.text for call in world.of("prose"))
+
+
+def test_a_question_finds_a_figure_that_was_read_but_not_cited(install, world, files):
+    data = word_file("The mooring fee is in the table.", saved(page(), "PNG"))
+    world.picture = lambda call: "Pilotage takes 75 minutes."
+    report_id = install.research("Mooring", ONE, files({"a.docx": data})).report_id
+    install.service.ask_report(report_id, "How long is pilotage?", wait_seconds=0)
+    install.drain()
+    assert "75 minutes" in world.of("prose")[-1].text
+
+
 def test_a_quick_answer_reads_a_limited_number_and_documents_first(
     install, world, files, monkeypatch
 ):

@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from deep_research.core.options import FILES_ENGINE
 from deep_research.core.records import Usage
@@ -16,7 +14,7 @@ from deep_research.evidence import Document, Passage, PassageIndex
 from deep_research.evidence.language import detect_language, language_name
 from deep_research.evidence.text import count_tokens
 from deep_research.messages import Message
-from deep_research.providers.files.discovery import roots
+from deep_research.providers.files.discovery import path_of, roots
 from deep_research.providers.files.library import Library, ReadScans, open_library
 from deep_research.providers.interfaces import Found
 from deep_research.providers.reader_pool import Check, carry_on
@@ -81,7 +79,7 @@ class LocalSearch:
 
         One on a missing drive is not gone.
         """
-        path = Path(url2pathname(urlsplit(url).path))
+        path = path_of(url)
         places = [root.parent if root == path else root for root in roots(self._paths)]
         if not os.path.lexists(path):
             is_gone = any(place in path.parents and os.path.isdir(place) for place in places)  # noqa: PTH112

@@ -11,6 +11,7 @@ from deep_research.messages import Message
 from deep_research.prose.marks import Mark, replace_marks
 from deep_research.research.checking.edited_text import CitationMatcher
 from deep_research.research.context import Context
+from deep_research.research.gathering.figures import look_at_successor
 from deep_research.research.gathering.source_changes import SourceToday, Successors
 from deep_research.research.passage_ranking import passage_id
 from deep_research.research.tables import ReportTables
@@ -34,6 +35,7 @@ class CurrentReadings:
         ids: Mapping[str, str | None],
         confirmed: Collection[str] = (),
     ) -> None:
+        self._context = context
         self._confirmed = frozenset(confirmed)
         self._source = cache(context.journal.source)
         self._tables = ReportTables(context)
@@ -165,6 +167,10 @@ class CurrentReadings:
         if any(figure.key == passage.picture for figure in self._source(source_id).figures):
             moved = passage_id(source_id, passage.heading, passage.text)
             return Successors([replace(passage, id=moved, source_id=source_id)], True)
+        if passage.picture and passage.source_id:
+            before, now = self._source(passage.source_id), self._source(source_id)
+            if seen := look_at_successor(self._context, passage, before, now, source_id):
+                return Successors(seen, False)
         then = self._today(passage.source_id) if passage.source_id else None
         return today.successors(passage, then)
 
