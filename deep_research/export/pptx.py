@@ -10,9 +10,13 @@ from itertools import groupby
 from typing import Any
 
 from pptx.enum.text import MSO_ANCHOR, MSO_AUTO_SIZE
+from pptx.opc.constants import CONTENT_TYPE
 from pptx.opc.constants import RELATIONSHIP_TYPE as RELATION
+from pptx.opc.packuri import PackURI
 from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
+from pptx.oxml.slide import CT_NotesSlide
+from pptx.parts.slide import NotesSlidePart
 
 from deep_research.core.records import Report, SavedPassage
 from deep_research.evidence.text import clean
@@ -139,7 +143,20 @@ class _Writer:
                 self._label(page, box, line, _SOURCES).vertical_anchor = MSO_ANCHOR.BOTTOM
                 break
         if notes := notes_of(slide, self._layout, self._passages, self._options.clean):
-            page.notes_slide.notes_text_frame.text = clean(notes)
+            self._new_notes(page).notes_text_frame.text = clean(notes)
+
+    def _new_notes(self, page: Any) -> Any:
+        """Add a slide's notes. The library would go through the whole file to name each part."""
+        name = PackURI(f"/ppt/notesSlides/notesSlide{len(self._deck.slides)}.xml")
+        master = self._deck.part.notes_master_part
+        part = NotesSlidePart(
+            name, CONTENT_TYPE.PML_NOTES_SLIDE, master.package, CT_NotesSlide.new()
+        )
+        part.relate_to(master, RELATION.NOTES_MASTER)
+        part.relate_to(page.part, RELATION.SLIDE)
+        page.part.relate_to(part, RELATION.NOTES_SLIDE)
+        part.notes_slide.clone_master_placeholders(master.notes_master)
+        return part.notes_slide
 
     def _fill(self, page: Any, place: Placeholder, line: Line) -> None:
         """Write a title or subtitle where the layout has it, in smaller type if it is long."""

@@ -38,6 +38,10 @@ class Room:
     ruler: Ruler
     title_ruler: Ruler
 
+    @property
+    def beside_chart(self) -> "Room":
+        return replace(self, width=self.width * SHARE_BESIDE_CHART - GAP)
+
 
 @dataclass(frozen=True)
 class Point:
@@ -55,7 +59,7 @@ class Point:
 
     @property
     def space_above(self) -> float:
-        return self.size * (0.35 if self.level else 0.65)
+        return self.size * (0.35 if self.level and self.marker else 0.65)
 
     def height(self, ruler: Ruler, width: float) -> float:
         return self.space_above + ruler.height(self.line, width - self.indent, self.size)

@@ -17,9 +17,9 @@ def evened_out(slides: Sequence[Slide], room: Room) -> list[Slide]:
     even: list[Slide] = []
     for slide in slides:
         is_text = all(isinstance(item, Point) for item in slide.content) and not slide.figure
-        if slide.goes_on and is_text and not even[-1].figure:
+        if slide.goes_on and is_text:
             both = _scaled([*even[-1].content, *slide.content], _TIGHTER)
-            if _height(both, room) <= room.height:
+            if _height(both, room.beside_chart if even[-1].figure else room) <= room.height:
                 even[-1] = replace(even[-1], content=both)
                 continue
         even.append(slide)

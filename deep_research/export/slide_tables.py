@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from deep_research.export.column_widths import fit_columns
-from deep_research.export.layout import TableBlock
+from deep_research.export.layout import Citation, TableBlock
 from deep_research.export.slide_text import Line, Ruler, flags_in, in_bold
 
 CELL_MARGIN_ACROSS, CELL_MARGIN_DOWN = 7, 5
@@ -79,7 +79,14 @@ def _column_groups(table: TableBlock, ruler: Ruler, width: float) -> Iterator[Ta
 
 
 def _with_columns(table: TableBlock, columns: list[int]) -> TableBlock:
-    rows = [_flagged_like(row, [row[column] for column in columns]) for row in table.rows]
+    rows = []
+    for row in table.rows:
+        part = [row[column] for column in columns]
+        # The citations that end a row stand for all its cells.
+        cited = (
+            [] if columns[-1] + 1 == len(row) else [i for i in row[-1] if isinstance(i, Citation)]
+        )
+        rows.append(_flagged_like(row, [*part[:-1], [*part[-1], *cited]]))
     return replace(table, rows=rows, alignments=[table.alignments[column] for column in columns])
 
 

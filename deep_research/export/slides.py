@@ -15,10 +15,10 @@ from deep_research.export.layout import (
     TableBlock,
     with_omissions,
 )
+from deep_research.export.printed_tables import printed
 from deep_research.export.references import ReferenceEntry
 from deep_research.export.slide_content import (
     GAP,
-    SHARE_BESIDE_CHART,
     SMALL,
     Point,
     Room,
@@ -78,9 +78,10 @@ class _Planner:
         if has_contents or layout.notes:
             self._heading(2, [StyledText(layout.labels.contents if has_contents else layout.title)])
         for section in layout.sections if has_contents else ():
-            self._add([Point([StyledText(section.title)])])
-        for note in layout.notes:
-            self._add([Point([StyledText(note)], marker="", size=SMALL)])
+            self._add([Point([StyledText(section.title)], marker="")])
+        for n, note in enumerate(layout.notes):
+            gap = "\n" if has_contents and not n else ""
+            self._add([Point([StyledText(gap + note)], marker="", size=SMALL)])
 
     def _block(self, block: LayoutBlock, following: LayoutBlock | None) -> None:
         match block:
@@ -108,10 +109,11 @@ class _Planner:
         """Add a paragraph. If it opens with a sentence in bold, that is the title of a new slide."""
         first, *rest = paragraph.sentences
         points = sentence_points(paragraph.sentences, 0, "•")
-        if _is_bold(first) and (rest or leads_on) and self._fits_as_title(first):
+        is_lead = _is_bold(first) and not _announces(first) and (rest or leads_on)
+        if is_lead and self._fits_as_title(first):
             if self._is_bare():
                 self._slides.pop()
-            self._begin(first)
+            self._begin(_without_full_stop(first))
             points = [Point(sentence) for sentence in rest]
         elif self._used and not self._fits(points):
             # Another paragraph makes another point than the sentence that is the title now.
@@ -122,7 +124,7 @@ class _Planner:
 
     def _exhibits(self, table: TableBlock) -> None:
         for figure in table.figures:
-            beside = self._room.width * SHARE_BESIDE_CHART - GAP
+            beside = self._room.beside_chart.width
             slide = self._slides[-1]
             points = [p for p in slide.content if isinstance(p, Point)]
             has_others = slide.figure or len(points) < len(slide.content)
@@ -136,6 +138,8 @@ class _Planner:
             self._table(table)
 
     def _table(self, table: TableBlock) -> None:
+        # Rows keep their citations, from which each slide's sources and notes are made.
+        table = printed(replace(table, sources=[]))
         room = self._room
         caption = [Point([StyledText(table.caption, bold=True)], marker="", size=SMALL)]
         if not table.named:
@@ -146,7 +150,7 @@ class _Planner:
         if len(parts) != 1:
             parts = table_parts(table, room.ruler, room.width, room.height - above)
         if self._used and self._used + above + parts[0].height > room.height:
-            self._go_on()
+            self._go_on_with_lead(needed=above + parts[0].height)
         self._add(caption)
         for n, part in enumerate(parts):
             if n or (self._used and self._used + GAP + part.height > room.height):
@@ -158,12 +162,7 @@ class _Planner:
         """Add points that belong together, and part them only if one slide can't hold them."""
         room = self._room
         if points and self._used > room.height / 3 and not self._fits(points):
-            content = self._slides[-1].content
-            last = content[-1] if content[1:] else None
-            if isinstance(last, Point) and _announces(last.line):
-                points = [last, *points]
-                content.pop()
-            self._go_on()
+            self._go_on_with_lead()
         for point in points:
             width, height = room.width - point.indent, room.height - point.space_above
             for n, line in enumerate(room.ruler.cut(point.line, width, point.size, height)):
@@ -187,8 +186,19 @@ class _Planner:
         self._add([Point(title, marker="")])
 
     def _go_on(self) -> None:
-        self._new_slide([*_without_full_stop(self._title), self._continued], but_for=self._title)
+        self._new_slide([*self._title, self._continued], but_for=self._title)
         self._slides[-1].goes_on = True
+
+    def _go_on_with_lead(self, needed: float = 0) -> None:
+        """Take along a last line that announces what follows, if the `needed` height is left."""
+        content = self._slides[-1].content
+        self._go_on()
+        last = content[-1] if content[1:] else None
+        if isinstance(last, Point) and _announces(last.line):
+            height = self._height([last], self._room.width)
+            if height + needed <= self._room.height:
+                self._slides[-1].content.append(content.pop())
+                self._used = height
 
     def _new_slide(self, title: Line, but_for: Line) -> None:
         headings: Line = []

@@ -74,7 +74,7 @@ def test_notes_have_sources_and_only_a_working_copy_has_quotations(report, passa
 
 def test_a_bold_opening_sentence_is_its_slides_title_under_the_heading():
     _, first, second = slides(saying("**Buy now.** It is cheap.\n\n**Sell later.** It will rise."))
-    assert [slide.shapes.title.text for slide in (first, second)] == ["Buy now.", "Sell later."]
+    assert [slide.shapes.title.text for slide in (first, second)] == ["Buy now", "Sell later"]
     assert "Costs" in text_of(second) and second.placeholders[1].text == "It will rise."
 
 
@@ -85,6 +85,13 @@ def test_a_chart_has_its_workbook_and_the_decks_colours_and_its_table_comes_last
     book = openpyxl.load_workbook(io.BytesIO(chart.part.chart_workbook.xlsx_part.blob))
     assert list(book.active.values)[2] == ("2024", 410)
     assert "Sales rose." in text_of(drawn) and any(shape.has_table for shape in appendix.shapes)
+
+
+def test_points_after_a_chart_stand_beside_it():
+    _, drawn, _ = slides(saying(f"{SALES}\n- Sales rose."))
+    [chart] = [shape for shape in drawn.shapes if shape.has_chart]
+    points = drawn.placeholders[1]
+    assert points.text == "Sales rose." and points.left >= chart.left + chart.width
 
 
 def test_a_long_table_repeats_its_header():
@@ -111,6 +118,18 @@ def test_what_failed_is_marked_on_every_slide_that_it_runs_over(passages, text):
     assert len(texts) > 1 and all("[unverified]" in each for each in texts)
 
 
+def test_every_part_of_a_wide_table_has_its_rows_source(passages):
+    text = "| Name " * 30 + "|\n" + "|---" * 30 + "|\n" + "| 1,234,567 " * 30 + "⟦0:1⟧⟦0:!⟧ |"
+    pages = slides(saying(text, Claim("Sums.", (1,), "supported")), passages)[1:-1]
+    assert len(pages) > 1 and all("Sources: [1] Survey" in text_of(page) for page in pages)
+
+
+def test_a_line_that_announces_a_table_goes_with_it():
+    text = "- It is cheap.\n" * 8 + "\nThese are the sites:\n\n| A | B |\n|---|---|\n"
+    last = text_of(slides(saying(text + "| Ohio | 1 |\n" * 5))[-1])
+    assert "These are the sites:" in last and "Ohio" in last and "cheap" not in last
+
+
 WORDS = st.builds(
     lambda word, count: (word * count).strip(),
     st.sampled_from(["Q ", "Qwm ", "Q" * 40, "储能Q，"]),
@@ -128,8 +147,9 @@ def test_nothing_overflows_or_is_lost(blocks):
     text = "\n\n".join(blocks)
     planned = plan_slides(lay_out(saying(text), {}), ROOM)
     for slide in planned:
+        width = (ROOM.beside_chart if slide.figure else ROOM).width
         heights = [
-            item.height(ROOM.ruler, ROOM.width) if isinstance(item, Point) else GAP + item.height
+            item.height(ROOM.ruler, width) if isinstance(item, Point) else GAP + item.height
             for item in slide.content
         ]
         assert sum(heights) <= ROOM.height + 0.01
