@@ -93,7 +93,8 @@ def _fields(value: object) -> dict[str, object]:
     if isinstance(value, Chart):
         return {"svg": draw(value)}
     # These are not printed, and must not count as text that needs a font.
-    return {name: field for name, field in vars(value).items() if name not in ("claim", "reason")}
+    unprinted = ("claim", "reason", "apart")
+    return {name: field for name, field in vars(value).items() if name not in unprinted}
 
 
 def _require_chinese_font(text: str, fonts: "Fonts") -> None:
