@@ -17,7 +17,7 @@ from deep_research.export.slide_content import INDENT, Point
 from deep_research.export.slide_tables import CELL_MARGIN_ACROSS, CELL_MARGIN_DOWN, SlideTable
 from deep_research.export.slide_text import shown
 
-_FLAG_COLOR = RGBColor(0xD9, 0x48, 0x0F)
+_FLAG_COLOR = RGBColor(0xD9, 0x48, 0x0F)  # type: ignore[no-untyped-call]
 _ALIGNMENTS = {"left": PP_ALIGN.LEFT, "center": PP_ALIGN.CENTER, "right": PP_ALIGN.RIGHT}
 _PLAIN_TABLE = "{2D5ABB26-0587-4C30-8999-92F81FD0307C}"
 _NUMBERS = range(1, 32768)

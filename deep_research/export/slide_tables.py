@@ -4,13 +4,15 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from deep_research.export.charts import width_of
 from deep_research.export.column_widths import fit_columns
 from deep_research.export.layout import Citation, TableBlock
-from deep_research.export.slide_text import Line, Ruler, flags_in, in_bold
+from deep_research.export.slide_text import Line, Ruler, flags_in, in_bold, words_of
 
 CELL_MARGIN_ACROSS, CELL_MARGIN_DOWN = 7, 5
 _SIZES = (16, 14, 12)
 _LETTER_WIDTH = 0.58
+_ROOMY_COLUMN = 220
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,11 @@ class SlideTable:
 
 def table_parts(table: TableBlock, ruler: Ruler, width: float, height: float) -> list[SlideTable]:
     """Set the table in the largest type at which it fits, or else spread it over several slides."""
+    # Across a whole slide, the eye would lose the row between a few short columns.
+    longest = [
+        max(width_of(words_of(cell)) for cell in cells) for cells in zip(*table.rows, strict=True)
+    ]
+    width = min(width, sum(max(_ROOMY_COLUMN, n * _SIZES[0]) for n in longest))
     for size in _SIZES:
         if _is_narrow_enough(table, ruler, width, size):
             whole = _measured(table, ruler, width, size)

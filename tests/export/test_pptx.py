@@ -130,6 +130,12 @@ def test_a_line_that_announces_a_table_goes_with_it():
     assert "These are the sites:" in last and "Ohio" in last and "cheap" not in last
 
 
+def test_a_sentence_with_two_citations_is_one_point(passages):
+    text = "It fell ⟦0:1⟧, and then rose ⟦0:2⟧.⟦0:!⟧ So wait."
+    page = slides(saying(text, Claim("It fell.", (1, 2), "supported")), passages)[1]
+    assert page.placeholders[1].text == "It fell[1], and then rose[2].\nSo wait."
+
+
 WORDS = st.builds(
     lambda word, count: (word * count).strip(),
     st.sampled_from(["Q ", "Qwm ", "Q" * 40, "储能Q，"]),
