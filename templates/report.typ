@@ -9,11 +9,11 @@
 #set document(title: report.title, author: if report.author == "" { () } else { report.author })
 #set text(
   font: if chinese { (..report.fonts, latin) } else { (latin, ..report.fonts) },
-  size: if chinese { 10pt } else { 11pt },
+  size: if chinese { 10pt } else if report.is_memo { 10.5pt } else { 11pt },
   lang: report.language, region: report.region, fill: rgb("#1b1e22"),
   top-edge: 0.8em, bottom-edge: -0.2em,
 )
-#set par(justify: true, leading: if chinese { 0.75em } else { 0.42em }, spacing: if chinese { 1.4em } else { 1.05em })
+#set par(justify: chinese or not report.is_memo, leading: if chinese { 0.75em } else if report.is_memo { 0.32em } else { 0.42em }, spacing: if chinese { 1.4em } else { 1.05em })
 #set page(
   paper: "a4", margin: (x: 25mm, top: 26mm, bottom: 26mm),
   header: context if counter(page).get().first() > 1 {
@@ -29,8 +29,8 @@
 #show heading: set par(justify: false)
 #show heading: set text(if chinese { 10.5pt } else { 11pt })
 #show heading: set block(above: 1.5em, below: 0.75em)
-#show heading.where(level: 1): set text(if chinese { 14pt } else { 15.5pt })
-#show heading.where(level: 2): set text(if chinese { 11.5pt } else { 12.5pt })
+#show heading.where(level: 1): set text(if report.is_memo { 13pt } else if chinese { 14pt } else { 15.5pt })
+#show heading.where(level: 2): set text(if chinese or report.is_memo { 11.5pt } else { 12.5pt })
 #show raw: set text(font: ("DejaVu Sans Mono", ..report.fonts), size: if chinese { 1.1em } else { 1em }, cjk-latin-spacing: none)
 #set list(indent: 0.4em, body-indent: 0.6em, spacing: if chinese { 1em } else { 0.65em }, marker: ([•], [–]))
 #set enum(indent: 0.2em, body-indent: 0.6em, spacing: if chinese { 1em } else { 0.65em })

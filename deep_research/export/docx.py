@@ -48,8 +48,8 @@ from deep_research.export.support import bears_on
 
 _MAX_PROPERTY = 255
 _MAX_HEADER = 80
-_NO_BREAK = "\u200d"
-"""Word calls this a no-width non-break. It shows Unicode's own word joiner as a box."""
+_NO_BREAK = "\ufeff"
+"""This is the older form of the word joiner, which our readers drop from a file's text."""
 
 
 def render_docx(
@@ -324,7 +324,7 @@ class _Writer:
                         )
                 case Citation():
                     if _may_break_after(before):
-                        self._run(paragraph, _NO_BREAK, "Citation")
+                        paragraph.add_run(_NO_BREAK)
                     self._run(paragraph, f"[{inline.number}]{inline.place}", "Citation")
                     tip = {} if self._options.clean else {"w:tooltip": self._tip(inline)}
                     anchor = _bookmark_name(f"source-{inline.number}")

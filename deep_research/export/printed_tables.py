@@ -45,7 +45,7 @@ def citations_by_row(table: TableBlock) -> list[list[Citation]]:
 
 
 def _uncited(cell: Sequence[Inline]) -> list[Inline]:
-    left = [inline for inline in cell if not isinstance(inline, Citation)]
+    left: list[Inline] = [inline for inline in cell if not isinstance(inline, Citation)]
     return left if any(not isinstance(i, StyledText) or i.text.strip() for i in left) else []
 
 

@@ -11,6 +11,8 @@ from lxml import html
 
 from deep_research.core.records import Report, SavedPassage, Section
 from deep_research.errors import InputError
+from deep_research.evidence.reading.docx_citations import read_cited_docx
+from deep_research.evidence.text import clean
 from deep_research.export.formats import render_export
 from deep_research.export.heading_numbers import numbered_titles
 from deep_research.export.layout import lay_out
@@ -198,7 +200,9 @@ def test_each_row_of_such_a_table_still_opens_its_card():
 def test_a_citation_cannot_begin_a_line_in_word():
     report = report_of(f"It rose 5% [3].\n\n{table_of('a | one<br>[3] two')}")
     document = word(report)
-    assert "It rose 5%\u200d[1]." in [paragraph.text for paragraph in document.paragraphs]
+    assert "It rose 5%\ufeff[1]." in [paragraph.text for paragraph in document.paragraphs]
+    read = read_cited_docx(export(report, "docx"))
+    assert "It rose 5%[1]." in [clean(block.text) for block in read.blocks]
     assert not re.search(r"\n\W*\[1\]", document.tables[0].cell(1, 1).text)
 
 
