@@ -239,6 +239,18 @@ def test_a_question_finds_a_figure_that_was_read_but_not_cited(install, world, f
     assert "75 minutes" in world.of("prose")[-1].text
 
 
+def test_scans_pasted_into_word_are_estimated_and_read(install, world, files):
+    def estimated(count):
+        data = word_file(*(saved(page(f"Page {n}"), "PNG") for n in range(count)))
+        options = files({"a.docx": data})
+        return options, install.service.create_report_plan("Fee", options, sections=ONE).at_most
+
+    (_, small), (options, large) = estimated(1), estimated(3)
+    assert large.tokens - small.tokens > 2 * 1024
+    assert "450 crowns" in install.research("Mooring", ONE, options).content
+    assert len(world.of("picture")) == 3
+
+
 def test_a_quick_answer_reads_a_limited_number_and_documents_first(
     install, world, files, monkeypatch
 ):

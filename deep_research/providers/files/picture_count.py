@@ -1,4 +1,4 @@
-"""Counts the pictures in the user's files for an estimate, quickly."""
+"""Counts the pictures in the user's files for an estimate, without reading the files through."""
 
 import os
 from collections.abc import Sequence
@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deep_research.errors import UnreadableError
+from deep_research.evidence.reading.archive import Archive
 from deep_research.evidence.reading.old_office import OLD_SUFFIXES
 from deep_research.evidence.reading.pdf import count_pages_without_text
-from deep_research.evidence.reading.picture_files import PICTURE_SUFFIXES
+from deep_research.evidence.reading.picture_files import PICTURE_SUFFIXES, read_picture_file
 from deep_research.providers.files.cache import FileCache
-from deep_research.providers.files.discovery import find_files, read_file
+from deep_research.providers.files.discovery import find_files
 from deep_research.providers.reader_pool import READERS
 
 SECONDS = 20
@@ -54,10 +55,12 @@ def _count(paths: Sequence[str]) -> int:
     count = 0
     for path in paths:
         # What can't be opened costs nothing. Each library has its own ways to say so.
-        with suppress(Exception):
+        with suppress(Exception), Path(path).open("rb") as file:
             if path.lower().endswith(".pdf"):
-                with Path(path).open("rb") as file:
-                    count += count_pages_without_text(file)
-            elif not path.lower().endswith(OLD_SUFFIXES):  # Converting them takes too long.
-                count += len(read_file(Path(path)).scans)
+                count += count_pages_without_text(file)
+            elif path.lower().endswith(PICTURE_SUFFIXES):
+                count += len(read_picture_file(file).scans)
+            else:  # Only reading an Office file through would tell which of these are scans.
+                names = [name.lower() for name in Archive(file).names]
+                count += sum("media/" in n and n.endswith(PICTURE_SUFFIXES) for n in names)
     return count
