@@ -268,7 +268,8 @@ class _Writer:
         if not table.sources:
             # A table has no space of its own after it, and two that touch become one.
             return self._paragraph("TableGap")
-        note = self._added(self._paragraph("TableNote", self._layout.labels.table_source))
+        # A check of this file takes this line for the citation of every row.
+        note = self._paragraph("TableNote", self._layout.labels.table_source)
         if table.cited_as:
             note.add_run(table.cited_as)
             return note

@@ -12,13 +12,14 @@ from lxml import html
 from deep_research.core.records import Report, SavedPassage, Section
 from deep_research.errors import InputError
 from deep_research.evidence.reading.docx_citations import read_cited_docx
-from deep_research.evidence.text import clean
 from deep_research.export.formats import render_export
 from deep_research.export.heading_numbers import numbered_titles
 from deep_research.export.layout import lay_out
 from deep_research.export.options import ExportOptions
 from deep_research.export.printed_tables import printed
 from deep_research.prose import SectionReply
+from deep_research.prose.drafts.sections import DividedDraft
+from deep_research.prose.drafts.word import word_as_markdown
 
 PASSAGES = {
     1: SavedPassage(1, "https://a.example/a.pdf", "A", "Text.", page=3),
@@ -202,7 +203,7 @@ def test_a_citation_cannot_begin_a_line_in_word():
     document = word(report)
     assert "It rose 5%\ufeff[1]." in [paragraph.text for paragraph in document.paragraphs]
     read = read_cited_docx(export(report, "docx"))
-    assert "It rose 5%[1]." in [clean(block.text) for block in read.blocks]
+    assert "It rose 5%[1]." in [block.text for block in read.blocks]
     assert not re.search(r"\n\W*\[1\]", document.tables[0].cell(1, 1).text)
 
 
@@ -215,3 +216,11 @@ def test_a_chart_is_on_the_page_of_its_tables_last_row(lines, rows):
     assert document.tables[0].cell(rows, 0).paragraphs[0].paragraph_format.keep_with_next
     [page] = [page for page in pdf_pages(report) if "Figure 1" in page]
     assert "5.50" in page
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_check_of_the_word_file_finds_the_source_of_each_row(language):
+    report = report_of(table_of("a | 5 [1]", "b | 6 [2]"), language=language)
+    text, _ = word_as_markdown(export(report, "docx"))
+    [part] = DividedDraft(text, language).parts
+    assert [list(numbers) for numbers in part.rests_on.values()][:2] == [[0], [0]], text

@@ -13,7 +13,8 @@ from deep_research.prose.drafts.other_marks import MarkReader, cite_mark, loose_
 from deep_research.prose.parsing import Body
 from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Rule, Table, walk
 
-_CREDIT = re.compile(rf"(?:[^.。]{{0,20}}[:：]|[(（])? ?{CITATION}\W*")
+_RAISED_PAGES = r"\^(?:\d+|\(\s?(?:pp?\.|slides?)?[\d\s,–-]+\))|[⁰¹²³⁴-⁹]"
+_CREDIT = re.compile(rf"(?:[^.。]{{0,20}}[:：]|[(（])? ?{CITATION}(?>{_RAISED_PAGES}|\W)*")
 """This matches a line such as `Source: [3]`, which says where the block above it is from."""
 
 

@@ -44,7 +44,7 @@ def using(install):
 
 def test_all_tools_are_described_in_the_plainest_schemas(using):
     tools = using(lambda client: client.list_tools()).tools
-    assert len(tools) == 21
+    assert len(tools) == 22
     for tool in tools:
         assert tool.description and tool.output_schema and tool.annotations.title
         assert all(field["description"] for field in tool.input_schema["properties"].values())
