@@ -24,10 +24,13 @@ from deep_research.evidence.currencies import SIGNS, is_currency
 from deep_research.messages import Message
 
 LONGEST, LARGEST_POWER = 400, 100
-CONSTANTS = {*range(13), 24, 52, 60, 365, 366, 1024, 3600}
+LARGE_CONSTANTS = {168, 1024, 1440, 3600, 8760, 86_400}
+"""These convert between units of time, or of memory."""
+CONSTANTS = {*range(13), 24, 52, 60, 365, 366, *LARGE_CONSTANTS}
 """These operands, and the powers of ten, need no source."""
 _SIGNS = str.maketrans({"×": "*", "÷": "/", "[": "(", "]": ")", "^": "**"} | dict.fromkeys(SIGNS))
 _NUMBER = r"\d+\.?\d*|\.\d+"
+_POWER_OF_TEN = re.compile(r"(?<![\d.])10 ?\*\* ?(\d\d?)(?![\d.]| ?\*\*)")
 _RATIO_SIGN = re.compile(" ?(?:[:：∶比]|to) ?")
 _OPERATORS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
     ast.Add: operator.add,
@@ -124,6 +127,8 @@ def work_out(formula: str, passages: Sequence[str]) -> Calculation:
     Raise FormulaError unless it is plain arithmetic on figures that the passages hold.
     """
     source = re.sub(r"(?<=\d),(?=\d{3})", "", formula).translate(_SIGNS).strip()
+    # The exponent of a power of ten is no operand of its own.
+    source = _POWER_OF_TEN.sub(lambda power: str(10 ** int(power[1])), source)
     try:
         tree = _parsed(source)
         value, amounts = _value(tree), _amounts(tree, passages)
@@ -182,7 +187,7 @@ def _unfounded(units: Mapping[str, set[int]]) -> tuple[str, ...]:
     if not all(_is_constant(Decimal(text)) for text in units):
         return tuple(text for text in absent if not _is_constant(Decimal(text)))
     # Small numbers can spell any result. Sources have them too, as in `3 * 12` for three years.
-    free = [text for text in absent if not _is_power_of_ten(Decimal(text))]
+    free = [n for n in map(Decimal, absent) if not _is_power_of_ten(n) and n not in LARGE_CONSTANTS]
     return absent if len(free) > 1 or len(absent) == len(units) else ()
 
 

@@ -51,6 +51,8 @@ def test_the_value_must_be_the_figure_at_its_rounding_and_in_its_unit(formula, r
     ("formula", "stated", "passage"),
     [
         ("3 * 12", "36 months", "It lasts 3 years."),
+        ("60 * 8 * 10^3 / 86400", "5.6", "It writes 60 GB a day."),
+        ("5 * 8760", "43,800", "It draws 5 kW all year."),
         ("(8 / 5 - 1) * 100", "60%", "From 5 plants to 8 plants."),
         ("450 / 10", "$45 million", "It spent $450 million on 10 plants."),
         ("450 * 20%", "90", "Of 450 firms, 20% closed."),
