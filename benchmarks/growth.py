@@ -7,7 +7,9 @@ from dataclasses import replace
 import rig
 
 from deep_research.core.records import Status
+from deep_research.evidence import Document
 from deep_research.providers.catalog import MODEL_PROVIDERS, SEARCH_USD
+from deep_research.sources import kind_of_source
 
 OUTLINE = [{"title": f"Storage {n}", "description": "cost, price and supply"} for n in range(50)]
 
@@ -21,10 +23,12 @@ def sections(server: str | None) -> rig.Figures:
         for count in (5, 50):
             world.calls.clear()
             report_id = rig.confirmed(install, sections=OUTLINE[:count])
-            seconds = rig.finish(install, [report_id])
+            before = rig.cpu_seconds(worker.pid)
+            rig.finish(install, [report_id])
+            seconds = rig.cpu_seconds(worker.pid) - before
             prompts = [rig.tokens(call.text) for call in world.calls if call.is_model]
             figures[f"{count} sections"] = {
-                "seconds_a_section": round(seconds / count, 2),
+                "worker_cpu_s_a_section": round(seconds / count, 2),
                 "prompt_tokens_a_section": sum(prompts) // count,
                 "largest_prompt": max(prompts),
                 "get_report_ms": rig.milliseconds(
@@ -73,6 +77,43 @@ def exhaustive(server: str | None) -> rig.Figures:
                 "promised_at_most_usd": at_most.cost_usd,
             }
     return figures
+
+
+def questions(server: str | None) -> rig.Figures:
+    """Eight questions, to one worker, about a report of six sections that has read 1,440 pages."""
+    seconds, held = [], []
+    with rig.installed(server) as install:
+        report_id = install.research(sections=OUTLINE[:6], depth="standard").report_id
+        _fill_with_pages(install, report_id, 1440)
+        worker = install.worker()
+        for word in ("cost", "price", "supply", "safety", "subsidy", "demand", "grid", "policy"):
+            before = rig.cpu_seconds(worker.pid)
+            install.service.ask_report(report_id, f"What is known about {word}?", wait_seconds=0)
+            while install.queue.store.reports.any_active():
+                time.sleep(0.2)
+            if install.rows(report_id).runs[-1].state != "done":
+                sys.exit("A question failed.")
+            seconds.append(round(rig.cpu_seconds(worker.pid) - before, 2))
+            held.append(rig.megabytes(worker.pid, "VmRSS"))
+    return {"worker_cpu_s": seconds, "worker_mb": held}
+
+
+def _fill_with_pages(install: rig.Install, report_id: str, count: int) -> None:
+    """Store pages as if the report had read them, which is far quicker than researching."""
+    store = install.queue.store
+    pages = {}
+    for number in range(len(store.sources.latest(report_id)), count):
+        title, paragraphs = rig.article(f"{number}-storage cost")
+        page = Document(f"https://example.org/{number}", title, "\n\n".join(paragraphs))
+        pages[kind_of_source(page.url).address(page)] = page
+    # Only a step that holds a claim may keep sources.
+    step = install.rows(report_id).steps[-1]
+    with store.reports.editing(report_id) as edit:
+        claimed = edit.set_step(step.id, state="running", token="benchmark")
+    if not store.sources.keep(claimed, pages):
+        sys.exit("The pages were not stored.")
+    with store.reports.editing(report_id) as edit:
+        edit.set_step(step.id, state=step.state, token=step.token)
 
 
 def _stored_mb(install: rig.Install) -> float:
@@ -179,5 +220,5 @@ def workers(server: str | None) -> rig.Figures:
 
 
 if __name__ == "__main__":
-    measures = (sections, exhaustive, stored, documents, memory, workers)
+    measures = (sections, exhaustive, questions, stored, documents, memory, workers)
     rig.main(__doc__, {measure.__name__: measure for measure in measures})

@@ -1,6 +1,7 @@
 """Normalises web addresses, so that one page has one address."""
 
 import unicodedata
+from functools import lru_cache
 from urllib.parse import SplitResult, quote, unquote_to_bytes, urlsplit
 
 # Only names that never choose a page. `ref`, `source`, `from` and `keyword` often do.
@@ -35,6 +36,7 @@ def tidy_url(url: str) -> str:
     return _untracked(page, host) + route
 
 
+@lru_cache(maxsize=8192)  # Each step of a change or a question asks this of every page read.
 def page_identity(url: str) -> str:
     """Return a key that is the same for all the addresses of one page."""
     if not (parts := _web_address(tidy_url(url))):

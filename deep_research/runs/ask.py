@@ -7,7 +7,6 @@ from typing import Any
 
 from deep_research.core.records import Report, Run, SavedPassage, Step
 from deep_research.core.requests import AskRequest
-from deep_research.evidence import PassageIndex
 from deep_research.evidence.language import detect_language, language_name
 from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.messages import Message
@@ -24,7 +23,8 @@ from deep_research.runs.check_step import check_step
 from deep_research.runs.gather_step import gather_step
 from deep_research.runs.given_tables import files_with_tables, tables_for_writing
 from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind, next_step_of_one_section
-from deep_research.runs.sources_read import PASSAGES_PER_PHRASE, all_sources_read, look_in_files
+from deep_research.runs.source_index import documents_at, indexed_sources
+from deep_research.runs.sources_read import PASSAGES_PER_PHRASE, look_in_files
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
 
@@ -83,11 +83,10 @@ def _write(work: Work) -> Checkpoint:
     work.readings.update(with_tables | {p.url: p.source_id for p in in_files if p.source_id})
     work = work.with_moved_sections()
     section = work.section
-    documents, source_ids = all_sources_read(work)
-    with COMPUTING:
-        index = PassageIndex(documents)
+    index, source_ids = indexed_sources(work)
     if work.offline:
         found = as_saved(extractive.gather_brief("", section, index), source_ids)
+        documents = documents_at(work, {passage.url for passage in found})
         found = extractive.with_profiles(work.context, found, documents)
         written = _quoted(work, found)
     else:

@@ -1,4 +1,4 @@
-"""Loads and searches the current reading of every source that a report has read."""
+"""Searches the current reading of every source that a report has read."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,14 +6,13 @@ from itertools import chain
 
 from deep_research.core.records import SavedPassage
 from deep_research.errors import ConfigError, InputError
-from deep_research.evidence import Document, PassageIndex
 from deep_research.providers.interfaces import Engines
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.parallel import COMPUTING
 from deep_research.research.passage_ranking import as_saved, passages_of, starting_at
 from deep_research.research.prompts import numbered, size_of
 from deep_research.research.tables_at_hand import TablesAtHand
-from deep_research.runs import schema_1
+from deep_research.runs.source_index import IndexedSources, indexed_sources
 from deep_research.runs.work import Work
 
 PASSAGES_PER_PHRASE = 2
@@ -40,10 +39,8 @@ class SourceLookUp:
         return list({passage.id: passage for passage in found}.values())
 
     @cached_property
-    def _indexed(self) -> tuple[PassageIndex, dict[str, str]]:
-        documents, source_ids = all_sources_read(self._work)
-        with COMPUTING:
-            return PassageIndex(documents), source_ids
+    def _indexed(self) -> IndexedSources:
+        return indexed_sources(self._work)
 
 
 def can_afford_reading(work: Work) -> bool:
@@ -89,12 +86,3 @@ def look_in_files(work: Work, words: str) -> list[SavedPassage]:
     return [
         p if (known := work.passages.get(p.id)) is None or not known.text else known for p in found
     ]
-
-
-def all_sources_read(work: Work) -> tuple[list[Document], dict[str, str]]:
-    """Return every source that the report has read, and their ids by URL."""
-    source_ids = work.source_ids()
-    documents = list(map(work.context.journal.source, source_ids.values()))
-    evidence = [work.passages[n] for section in work.report.sections for n in section.evidence]
-    documents += schema_1.stand_in_documents(evidence, source_ids)
-    return documents, source_ids
