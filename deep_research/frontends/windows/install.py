@@ -88,7 +88,7 @@ def _only_installer() -> Iterator[None]:
 
             try:
                 msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
-            except PermissionError:
+            except OSError:
                 _say(Message("launcher_busy"))
                 sys.exit(1)
         yield
