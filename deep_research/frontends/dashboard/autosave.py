@@ -100,6 +100,11 @@ def get(report_id: str, name: str, default: Any = None) -> Any:
     return _read(path)["value"] if path.exists() else default
 
 
+def names(report_id: str) -> list[str]:
+    """Return the names of the values that are saved under the id."""
+    return [path.stem for path in folder(report_id).glob("*.json")]
+
+
 def put(report_id: str, name: str, value: object, is_sent: bool = False) -> None:
     data = json.dumps({"value": value, "sent": is_sent})
     write_atomically(_path(report_id, name), data.encode())
@@ -115,7 +120,7 @@ def forget(report_id: str, *names: str) -> None:
 
 def clear(report_id: str) -> None:
     """Delete everything that is saved under the id, including uploads."""
-    forget(report_id, *(path.stem for path in folder(report_id).glob("*.json")))
+    forget(report_id, *names(report_id))
     remove_folders([folder(report_id)], Message("uploads_remain"))
 
 

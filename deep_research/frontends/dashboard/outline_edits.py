@@ -41,21 +41,29 @@ class OutlineEditor:
 
     def take(self, name: str, value: Any) -> None:
         """Save a field's new value, or set it aside if someone else has changed that field."""
-        if value == self.taken.setdefault(name, self.shown.get(name, value)):
-            autosave.forget(self.report_id, name)
+        is_removed = name not in self.shown  # This tab removed the section, so the edit goes too.
+        if is_removed or value == self.taken.setdefault(name, self.shown[name]):
+            self._forget(name)
             return
         with attempt():
+            autosave.put(self.report_id, _typed_over(name), _identity(self.shown, name))
             autosave.put(self.report_id, name, value)
             report = open_service().get_report(self.report_id)
             now = fields_of(report)
-            title = f"title-{name.partition('-')[2]}"
-            # The title tells which section this is, since a new outline has the same ids.
-            if all(now.get(n) == self.shown.get(n) for n in (name, title)):
+            if _identity(now, name) == _identity(self.shown, name):
                 self.shown[name] = fields_of(self._save(report, name, value))[name]
             elif value != now.get(name):
                 self._set_aside(value)
             self.taken[name] = value
-            autosave.forget(self.report_id, name)
+            self._forget(name)
+
+    def set_aside_outdated(self, outline: dict[str, Any]) -> None:
+        """Set aside the refused edits that were typed over something that the outline has lost."""
+        for name in autosave.names(self.report_id):
+            typed_over = autosave.get(self.report_id, _typed_over(name))
+            if typed_over and typed_over != _identity(outline, name):
+                self._set_aside(autosave.get(self.report_id, name))
+                self._forget(name)
 
     def move(self, place: int, by: int) -> None:
         self._rearrange(lambda rows: rows.insert(place + by, rows.pop(place)))
@@ -96,6 +104,19 @@ class OutlineEditor:
 
     def _set_aside(self, value: Any) -> None:
         words = value if isinstance(value, str) else t("research")
-        autosave.put(
-            self.report_id, UNAPPLIED, [*autosave.get(self.report_id, UNAPPLIED, []), words]
-        )
+        earlier = autosave.get(self.report_id, UNAPPLIED, [])
+        if words.strip() and words not in earlier:
+            autosave.put(self.report_id, UNAPPLIED, [*earlier, words])
+
+    def _forget(self, name: str) -> None:
+        autosave.forget(self.report_id, name, _typed_over(name))
+
+
+def _identity(outline: dict[str, Any], name: str) -> list[Any]:
+    """Return a field's value and its section's title, since a new outline has the same ids."""
+    return [outline.get(name), outline.get(f"title-{name.partition('-')[2]}")]
+
+
+def _typed_over(name: str) -> str:
+    """Return the name under which the identity of a field with a refused edit is saved."""
+    return f"before-{name}"
