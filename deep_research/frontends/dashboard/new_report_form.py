@@ -75,8 +75,11 @@ def render(service: ReportService, earlier: Report | None) -> None:
         web = not has_documents
         if has_documents and not offline:
             web = form.toggle("web_too", t("web_too"))
-        if earlier and earlier.sections and not (offline or form.initial["offline"] or was_answer):
-            keep = form.field("keep", True, partial(st.toggle, t("again.keep")))
+        if earlier and earlier.sections and not was_answer:
+            # An outline that was made for another topic is kept only if the user asks for that.
+            is_same = _has_topic(earlier, values["topic"])
+            name = "keep" if is_same else "keep-for-new-topic"
+            keep = form.field(name, is_same, partial(st.toggle, t("again.keep")))
             values["outline"] = earlier if keep else None
     engines = [FILES_ENGINE] if has_documents else []
     if web:
@@ -114,10 +117,14 @@ def _follows_topic(report: Report) -> bool:
     """
     if report.language.startswith("zh") and report.language == detect_language(report.topic):
         return True
-    if report.is_quick_answer:
-        return report.language == detect_language(report.topic)
     first = report.runs[0].request if report.runs else None
-    return isinstance(first, PlanRequest) and first.name_language
+    if isinstance(first, PlanRequest):
+        return first.name_language
+    return report.language == detect_language(report.topic)
+
+
+def _has_topic(report: Report, typed: str) -> bool:
+    return typed.split() == report.topic.split()
 
 
 def _start(
@@ -143,18 +150,20 @@ def _start(
         form.service.answer_once(form.report_id, spec, options, uploads)
         return
     outline: Report | None = values.get("outline")
+    # The title, reader and language belong to the topic, even if the sections serve another.
+    same = outline if outline and _has_topic(outline, values["topic"]) else None
     form.service.create_once(
         form.report_id,
         values["topic"],
         options,
         uploads,
-        language=values["language"] or (outline.language if outline else None),
+        language=values["language"] or (same.language if same else None),
         depth=values["depth"],
         sections=[vars(section) for section in outline.sections] if outline else None,
         **wishes,
     )
-    if outline and not _exposes_title(outline, has_documents=bool(uploads or values["paths"])):
-        form.service.update_report_outline(form.report_id, title=outline.title)
+    if same and not _exposes_title(same, has_documents=bool(uploads or values["paths"])):
+        form.service.update_report_outline(form.report_id, title=same.title, reader=same.reader)
 
 
 def _exposes_title(earlier: Report, has_documents: bool) -> bool:
