@@ -190,7 +190,7 @@ class Run:
             process.start()
             self.lives.append(Life(key, process))
         self._watch_workers()
-        for report in self.store.reports.recent([], None, len(self.reports)):
+        for report in self.store.reports.recent(None, None, len(self.reports)):
             if report.id in self._open and report.status not in ACTIVE:
                 self._go_on(self.store.reports.get(report.id))
         if top_up and len(self._open) < REPORTS:

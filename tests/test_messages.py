@@ -83,8 +83,8 @@ def test_every_entry_is_used():
     kinds += ["help.", "usage.", "word."]  # The command line's own tests match these.
     fields = {*Options.model_fields, *type(Options().search_api_config).model_fields}
     used |= {f"field.{name}" for name in (*fields, *SectionInput.model_fields, "name")}
-    used |= {f"dashboard.instead.{name}" for name in used}
     used |= {name for name in catalogue() if name.startswith("streamlit.")}
+    used |= {f"dashboard.instead.{name}" for name in used}
     used |= {problem_message(problem).id for case in REFUSED for problem in problems(*case)}
     assert {name for name in catalogue() if not name.startswith(tuple(kinds))} - used == set()
 

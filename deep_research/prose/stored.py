@@ -27,6 +27,11 @@ class StoredText(Body):
             entry.claim = self._claim_in(entry) or unmarked.get(_letters(entry.text))
             entry.cells = [trim([a for a in cell if a.kind != "mark"]) for cell in entry.cells]
 
+    @property
+    def shown_parts(self) -> list[Entry | Code]:
+        """Return the sentences, items, rows, subheadings and code that have any text."""
+        return [p for p in self.parts if p.text.strip() and (isinstance(p, Code) or p.cells)]
+
     def _atoms(self, markdown: str) -> list[Atom]:
         def read(found: re.Match[str]) -> list[Atom]:
             (mark,) = find_marks(found[0])
@@ -81,8 +86,7 @@ class StoredText(Body):
 
 def sentences_of(text: str) -> list[str]:
     """Return a stored text's sentences, items, rows, subheadings and code as uncited plain text."""
-    parts = StoredText(text).parts
-    return [p.text for p in parts if p.text.strip() and (isinstance(p, Code) or p.cells)]
+    return [part.text for part in StoredText(text).shown_parts]
 
 
 def shown(

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deep_research.core.findings import AuthorFindings
+from deep_research.core.hashing import key_of
 from deep_research.core.records import ACTIVE, Report, SavedPassage, Step, StepKind, StepState
 from deep_research.export.sources import Source, reference_of
+from deep_research.service import inputs
 from deep_research.service.backend import Backend
 from deep_research.service.stages import is_editors_step
 
@@ -44,6 +46,28 @@ class Activity:
     @property
     def seconds(self) -> float:
         return max((span.end for span in self.spans), default=0)
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """A pulse is what a page may ask for every second, since it costs little for any report."""
+
+    state: str
+    """This digest changes whenever the report, its runs or its steps do, or its workers go."""
+    has_worker: bool
+    spans: tuple[StepSpan, ...]
+
+
+def pulse_of(backend: Backend, report_id: str) -> Pulse:
+    """Return the pulse. Like any look at a report, this starts a missing worker."""
+    report = backend.store.reports.without_sections(inputs.report_id(report_id))
+    has_worker = bool(report.active_runs and backend.workers())
+    if report.active_runs and not has_worker:
+        backend.resume_unfinished()
+    # A worker on a full disk changes no row, and the page must still show the warning.
+    is_full = report.status in ACTIVE and bool(backend.settings.space_warning())
+    state = key_of(repr(report), has_worker, is_full)
+    return Pulse(state, has_worker, _spans(report, time.time() if has_worker else None))
 
 
 def activity_of(backend: Backend, report: Report) -> Activity:

@@ -42,6 +42,6 @@ def _unneeded(backend: Backend, uploaders: set[str]) -> set[str]:
     settings = backend.settings
     needed = set()
     if any(uploads.folder(settings, uploader).exists() for uploader in uploaders):
-        for report in backend.store.reports.recent([], None, sys.maxsize):
+        for report in backend.store.reports.recent(None, None, sys.maxsize):
             needed |= {report.id} | uploads.uploaders_for(settings, report)
     return uploaders - needed

@@ -2,9 +2,8 @@
 
 from deep_research.core.records import Report, Status
 from deep_research.errors import InputError
-from deep_research.evidence.text import clean
 from deep_research.messages import Message
-from deep_research.service import inputs
+from deep_research.service import inputs, title_search
 from deep_research.service.backend import Backend
 from deep_research.service.report_status import time_of
 from deep_research.service.views import ReportSummary
@@ -16,9 +15,8 @@ def list_reports(
     inputs.number(limit, "limit", 1)
     if status and status not in list(Status):
         raise InputError(Message("unknown_status", choices=tuple(map(str, Status))))
-    words = clean(query or "")[:1000].split()[:20]
     found = backend.store.reports.recent(
-        words, Status(status) if status else None, min(limit, 10**6)
+        title_search.matcher(query or ""), Status(status) if status else None, min(limit, 10**6)
     )
     originals = backend.store.reports.originals([report.id for report in found])
     return [_summary(report, originals.get(report.id)) for report in found]

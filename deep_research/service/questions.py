@@ -109,6 +109,9 @@ def add_answer(
     if title:
         title = one_line(inputs.text(title, Message("name_title"), MAX_TITLE))
     request = AddRequest(title, after, answer=number)
+    report = backend.load(report_id)
+    if number in added_answers(backend, report):
+        raise InputError(Message("answer_already_added", number=number))
     with backend.transaction(report_id) as transaction:
         run = _question(transaction.report, number)
         if run.state != "done":
@@ -119,6 +122,21 @@ def add_answer(
                 backend, transaction, request, replace(answer, title=title or answer.title)
             )
     return transaction.report
+
+
+def added_answers(backend: Backend, report: Report) -> dict[int, int]:
+    """Return, by an answer's number, the id of the report's section that was made of it."""
+    present = {section.id for section in report.sections}
+    added = {}
+    known: set[int] = set()
+    for version in backend.store.reports.versions(report.id)[: report.version]:
+        ids = {section_id for section_id, _ in version.sections}
+        request = report.run(version.run_id).request
+        if isinstance(request, AddRequest) and request.answer:
+            for section_id in (ids - known) & present:
+                added[request.answer] = section_id
+        known |= ids
+    return added
 
 
 def _refuse_other_options(

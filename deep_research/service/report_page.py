@@ -10,6 +10,7 @@ from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.runs.warnings import warnings_of
 from deep_research.service.activity import sources_of
 from deep_research.service.backend import Backend
+from deep_research.service.questions import added_answers
 
 LEFT_OUT = {
     *("file_skipped", "files_left_out", "file_partly_read", "files_partly_read", "files_copies"),
@@ -24,6 +25,8 @@ class ReportPage:
     pieces: Pieces
     answers: dict[int, str]
     """This maps the number of each finished answer to its HTML."""
+    added_answers: dict[int, int]
+    """This maps the number of each answer that has become a section to that section's id."""
     cited: list[Source]
     uncited: list[Source]
     """These sources gave a section evidence, but the report does not cite them."""
@@ -41,6 +44,8 @@ class OpenChange:
     run: int
     kind: str
     section_ids: list[int]
+    failed_in: list[str]
+    """The work on the sections with these titles failed."""
 
 
 def report_page(backend: Backend, report: Report) -> ReportPage:
@@ -52,6 +57,7 @@ def report_page(backend: Backend, report: Report) -> ReportPage:
     return ReportPage(
         pieces=render_pieces(report, passages, pictures),
         answers=_answers(report, passages, pictures),
+        added_answers=added_answers(backend, report),
         cited=cited,
         uncited=[source for source in sources_of(gathered) if source.reference not in references],
         left_out=[warning for warning in warnings_of(report) if warning.id in LEFT_OUT],
@@ -62,7 +68,11 @@ def report_page(backend: Backend, report: Report) -> ReportPage:
 
 def open_change(report: Report) -> OpenChange | None:
     run = report.open_run
-    return OpenChange(run.id, run.kind, [copy.id for copy in run.sections]) if run else None
+    if not run:
+        return None
+    failed = {step.section_id for step in report.steps_of(run) if step.state == "failed"}
+    titles = [copy.title for copy in run.sections if copy.id in failed]
+    return OpenChange(run.id, run.kind, [copy.id for copy in run.sections], titles)
 
 
 def _answers(

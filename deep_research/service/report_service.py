@@ -32,7 +32,7 @@ from deep_research.service import (
     run_control,
     version_history,
 )
-from deep_research.service.activity import Activity, activity_of
+from deep_research.service.activity import Activity, Pulse, activity_of, pulse_of
 from deep_research.service.backend import Backend
 from deep_research.service.uploads import Upload
 from deep_research.service.views import (
@@ -319,6 +319,10 @@ class ReportService:
         """Take the changes that were made by hand to the report's file in, as a version."""
         return self._view(hand_edit_import.import_edits(self._backend, report_id))
 
+    def cancel_change(self, report_id: str) -> ReportView:
+        """Stop the change that is under way. Unlike `cancel_report`, it lets questions go on."""
+        return self._view(run_control.cancel_change(self._backend, report_id))
+
     def retry_change(self, report_id: str, options: Mapping[str, Any] | None = None) -> ReportView:
         """Go on with a change or a new outline that failed or was cancelled, from what it saved."""
         return self._view(run_control.retry_change(self._backend, report_id, options))
@@ -495,6 +499,10 @@ class ReportService:
     def activity(self, report_id: str) -> Activity:
         """Return when each step ran, and each section's queries and sources so far."""
         return activity_of(self._backend, self._backend.load(report_id))
+
+    def pulse(self, report_id: str) -> Pulse:
+        """Return a digest of the report's state and the times of its steps, without loading its text."""
+        return pulse_of(self._backend, report_id)
 
     def page(self, report_id: str, version: int) -> report_page.ReportPage:
         """Return a version's HTML, with its answers and sources."""

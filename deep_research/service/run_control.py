@@ -49,6 +49,13 @@ def cancel_runs(backend: Backend, report_id: str) -> Report:
     return transaction.report
 
 
+def cancel_change(backend: Backend, report_id: str) -> Report:
+    with backend.transaction(report_id, reload_settings=False) as transaction:
+        if run := transaction.report.open_run:
+            transitions.stop(transaction, run, None)
+    return transaction.report
+
+
 def is_under_way(report: Report, request: Request) -> bool:
     """Tell whether the open run is working on this very request, so that a repeat adds no work."""
     run = report.open_run

@@ -1,13 +1,14 @@
 """Lists a report's versions, and tells which sentences changed between two of them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from deep_research.core.findings import RefreshFindings
-from deep_research.core.records import Report, Run, Section
+from deep_research.core.records import Claim, Report, Run, Section
 from deep_research.export.sources import Source, number_sources
 from deep_research.messages import Message
-from deep_research.prose import sentences_of
+from deep_research.prose import Entry, StoredText
 from deep_research.prose.stored import FLAGGED
 from deep_research.runs.refresh_history import gone_sources, refreshes_of
 from deep_research.service.backend import Backend
@@ -20,6 +21,15 @@ from deep_research.service.views import (
     SectionChange,
     VersionView,
 )
+
+
+@dataclass(frozen=True)
+class _Sentence:
+    text: str
+    mark: str | None
+    """This is its verdict, if the report shows that as a mark."""
+    cited: frozenset[int]
+    """These are the ids of the passages that it cites."""
 
 
 def changes_since(backend: Backend, latest: Report, since: int | None) -> Changes:
@@ -89,19 +99,23 @@ def _moved(before: Sequence[int], after: Sequence[int]) -> set[int]:
     return set(before) - {key for start, _, size in kept for key in before[start : start + size]}
 
 
-def _shown(section: Section | None) -> tuple[str, str | None, list[str]] | None:
+def _shown(section: Section | None) -> tuple[object, ...] | None:
     """Return all that a reader sees of a section, so that two can be compared."""
-    return (section.title, section.text, _flagged_sentences(section)) if section else None
+    return (section.title, section.text, _marks_and_citations(section)) if section else None
 
 
-def _flagged_sentences(section: Section | None) -> list[str]:
-    return [c.sentence for c in section.claims if c.verdict in FLAGGED] if section else []
+def _marks_and_citations(section: Section) -> list[tuple[str | None, frozenset[int]]]:
+    return [(_mark(claim), frozenset(claim.passage_ids)) for claim in section.claims]
+
+
+def _mark(claim: Claim | None) -> str | None:
+    return claim.verdict if claim and claim.verdict in FLAGGED else None
 
 
 def _state(old: Section | None, new: Section | None) -> str:
     if not old or not new:
         return "added" if new else "removed"
-    if (old.text, _flagged_sentences(old)) != (new.text, _flagged_sentences(new)):
+    if (old.text, _marks_and_citations(old)) != (new.text, _marks_and_citations(new)):
         return "changed"
     return "retitled" if old.title != new.title else "moved"
 
@@ -109,12 +123,16 @@ def _state(old: Section | None, new: Section | None) -> str:
 def _change(old: Section | None, new: Section | None) -> SectionChange:
     section = new or old
     assert section
-    before = sentences_of(old.text or "") if old else []
-    after = sentences_of(new.text or "") if new else []
+    before, after = _sentences(old), _sentences(new)
     added, removed = [], []
-    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    kept: list[tuple[_Sentence, _Sentence]] = []
+    matcher = SequenceMatcher(
+        None, [s.text for s in before], [s.text for s in after], autojunk=False
+    )
     for action, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if action != "equal":
+        if action == "equal":
+            kept += zip(before[old_start:old_end], after[new_start:new_end], strict=True)
+        else:
             removed += before[old_start:old_end]
             added += after[new_start:new_end]
     return SectionChange(
@@ -122,9 +140,21 @@ def _change(old: Section | None, new: Section | None) -> SectionChange:
         title=section.title,
         old_title=old.title if old and old.title != section.title else None,
         state=_state(old, new),
-        added=added,
-        removed=removed,
-        no_longer_supported=[
-            s for s in _flagged_sentences(new) if s in before and s not in _flagged_sentences(old)
-        ],
+        added=[sentence.text for sentence in added],
+        removed=[sentence.text for sentence in removed],
+        added_with_mark=[sentence.text for sentence in added if sentence.mark],
+        no_longer_supported=[now.text for was, now in kept if now.mark and now.mark != was.mark],
+        no_longer_marked=[now.text for was, now in kept if was.mark and not now.mark],
+        citations_changed=[now.text for was, now in kept if now.cited != was.cited],
     )
+
+
+def _sentences(section: Section | None) -> list[_Sentence]:
+    if not section:
+        return []
+    found = []
+    for part in StoredText(section.text or "", section.claims).shown_parts:
+        claim = part.claim if isinstance(part, Entry) else None
+        cited = frozenset(claim.passage_ids if claim else ())
+        found.append(_Sentence(part.text, _mark(claim), cited))
+    return found

@@ -179,6 +179,14 @@ class SectionChange(BaseModel):
     no_longer_supported: list[str] = Field(
         [], description="Sentences that stay, but are now marked."
     )
+    added_with_mark: list[str] = []
+    no_longer_marked: list[str] = []
+    citations_changed: list[str] = []
+
+    @property
+    def names_sentences(self) -> bool:
+        marks = self.no_longer_supported or self.no_longer_marked
+        return bool(self.added or self.removed or self.citations_changed or marks)
 
 
 class GoneSource(BaseModel):

@@ -1,8 +1,7 @@
 """Finds reports, and opens one to be changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import peewee as pw
 
@@ -40,6 +39,11 @@ class Reports:
         with self._database.snapshot() as db:
             return rows.load_report(db, report_id)
 
+    def without_sections(self, report_id: str) -> Report:
+        """Return the report with its runs and steps, which is quick however long its text is."""
+        with self._database.snapshot() as db:
+            return rows.load_without_sections(db, report_id)
+
     def at_version(self, report: Report, number: int) -> Report:
         """Return the report as it was at a version, which must be one of its own."""
         with self._database.snapshot() as db:
@@ -59,20 +63,21 @@ class Reports:
         with self._database.connection() as db:
             return rows.load_conversation(db, report_id, run_id)
 
-    def recent(self, words: Sequence[str], status: Status | None, limit: int) -> list[Report]:
-        """Return the matching reports, newest first, without their sections, runs and steps."""
+    def recent(
+        self, matches: Callable[[str, str], bool] | None, status: Status | None, limit: int
+    ) -> list[Report]:
+        """Return the matching reports, newest first, without their sections, runs and steps.
+
+        `matches` is given a report's id, and its title and topic as one text.
+        """
         query = ReportRow.select().order_by(ReportRow.created_at.desc())
         if status:
             query = query.where(ReportRow.status == status)
-
-        # Python does the matching, because SQLite knows the case of ASCII letters only.
-        def matches(row: dict[str, Any]) -> bool:
-            text = f"{row['title']} {row['topic']}".casefold()
-            return all(word.casefold() in text or word == row["id"] for word in words)
-
         with self._database.connection() as db:
-            found = (query if words else query.limit(limit)).dicts().execute(db)
-            return [rows.report_of(row) for row in [*filter(matches, found)][:limit]]
+            found = list((query if matches else query.limit(limit)).dicts().execute(db))
+        if matches:
+            found = [row for row in found if matches(row["id"], f"{row['title']} {row['topic']}")]
+        return [rows.report_of(row) for row in found[:limit]]
 
     def originals(self, report_ids: Sequence[str]) -> dict[str, str]:
         """Return the original's id for each of these reports that is a rewrite."""

@@ -41,22 +41,39 @@ def lock_report(db: pw.Database, report_id: str) -> bool:
 
 
 def load_report(db: pw.Database, report_id: str, lock: bool = False) -> Report:
-    query = ReportRow.select().where(ReportRow.id == report_id).dicts()
-    rows = list((query.for_update() if lock else query).execute(db))
-    if not rows:
-        raise UnknownReportError
-    runs = RunRow.select().where(RunRow.report_id == report_id).order_by(RunRow.id)
-    steps = StepRow.select().where(StepRow.report_id == report_id)
-    steps = steps.order_by(StepRow.run_id, StepRow.id)
-    found = list(map(_run, runs.dicts().execute(db)))
+    row = _report_row(db, report_id, lock)
+    report = _with_runs_and_steps(db, report_of(row))
+    found = report.runs
     working = [run.id for run in found if run.is_question or run.state in ("active", "stopped")]
     copies = _sections(db, report_id, working) if working else ()
     return replace(
-        report_of(rows[0]),
-        sections=_outline(db, report_id, rows[0]["outline"]),
+        report,
+        sections=_outline(db, report_id, row["outline"]),
         runs=tuple(
             replace(r, sections=tuple(s for s in copies if s.run_id == r.id)) for r in found
         ),
+    )
+
+
+def load_without_sections(db: pw.Database, report_id: str) -> Report:
+    return _with_runs_and_steps(db, report_of(_report_row(db, report_id, lock=False)))
+
+
+def _report_row(db: pw.Database, report_id: str, lock: bool) -> dict[str, Any]:
+    query = ReportRow.select().where(ReportRow.id == report_id).dicts()
+    rows: list[dict[str, Any]] = list((query.for_update() if lock else query).execute(db))
+    if not rows:
+        raise UnknownReportError
+    return rows[0]
+
+
+def _with_runs_and_steps(db: pw.Database, report: Report) -> Report:
+    runs = RunRow.select().where(RunRow.report_id == report.id).order_by(RunRow.id)
+    steps = StepRow.select().where(StepRow.report_id == report.id)
+    steps = steps.order_by(StepRow.run_id, StepRow.id)
+    return replace(
+        report,
+        runs=tuple(map(_run, runs.dicts().execute(db))),
         steps=tuple(Step(**row) for row in steps.dicts().execute(db)),
     )
 

@@ -27,6 +27,7 @@ def test_an_edit_is_checked_kept_and_undone(install, world, each_database, repor
     assert service.section_text(report_id, 2) == f"{typed} [unverified]"
     assert not any(call.kind != "json" or '"sentence"' in call.text for call in world.calls[calls:])
     [change] = service.get_changes(report_id).changes
+    assert not change.citations_changed
     assert (change.section_id, change.added, change.removed) == (
         2,
         ["It fell by 97.31 percent."],

@@ -144,6 +144,12 @@ def print_changes(found: Changes) -> None:
         for sign, sentences in (("-", change.removed), ("+", change.added)):
             for sentence in sentences:
                 print(sign, sentence)
+        for sentence in change.added_with_mark:
+            print(worded(Message("changes_added_with_mark", sentence=sentence)))
+        for sentence in change.no_longer_marked:
+            print(worded(Message("changes_no_longer_marked", sentence=sentence)))
+        for sentence in change.citations_changed:
+            print(worded(Message("changes_citations", sentence=sentence)))
         for sentence in change.no_longer_supported:
             print(worded(Message("changes_unsupported", sentence=sentence)))
     for entry in found.references:

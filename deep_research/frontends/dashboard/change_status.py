@@ -10,8 +10,9 @@ from deep_research.frontends.dashboard.reading_context import ASKED, ReadingCont
 from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import attempt, go, message_text, t
 from deep_research.frontends.dashboard.uploads import UploadField
+from deep_research.service import ReportService
 from deep_research.service.report_page import OpenChange
-from deep_research.service.views import Answer
+from deep_research.service.views import Answer, RefreshView, ReportView
 
 ADDRESSES = "more-addresses"
 HIDDEN = "hidden"
@@ -46,8 +47,8 @@ def offers(context: ReadingContext) -> None:
 
 def _watch(context: ReadingContext, waiting: list[int]) -> None:
     service = context.service
-    report = service.get_report(context.id)
-    answered = any(service.get_answer(context.id, n).status != "running" for n in waiting)
+    pulse = service.pulse(context.id)
+    report, answered = _progress(service, context.id, waiting, pulse.state)
     busy = report.status in ACTIVE
     if answered or report.version != context.report.version or busy != context.busy:
         st.rerun()
@@ -56,12 +57,21 @@ def _watch(context: ReadingContext, waiting: list[int]) -> None:
     with st.container(key="live", horizontal=True, vertical_alignment="center"):
         waits = [message_text(m) for m in report.messages if m.id == "step_waiting"]
         sections = [section for section in report.sections if section.status != "completed"]
-        has_worker = bool(service.workers())
-        show("reading.working", context.change.kind, report.stage, sections, waits, has_worker)
+        kind = context.change.kind
+        show("reading.working", kind, report.stage, sections, waits, pulse.has_worker)
         if st.button(t("cancel"), "cancel"):
             with attempt():
-                service.cancel_report(context.id)
+                service.cancel_change(context.id)
             st.rerun()
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _progress(
+    _service: ReportService, report_id: str, waiting: list[int], state: str
+) -> tuple[ReportView, bool]:
+    """Return the report, and whether a waiting question has ended. The cache goes by `state`."""
+    answered = any(_service.get_answer(report_id, n).status != "running" for n in waiting)
+    return _service.get_report(report_id), answered
 
 
 def _stopped(context: ReadingContext, change: OpenChange) -> None:
@@ -73,7 +83,7 @@ def _stopped(context: ReadingContext, change: OpenChange) -> None:
     if place.get("tool") and place["tool"] == st.query_params.get("tool"):
         return  # Its words are open for editing.
     with st.container(horizontal=True, vertical_alignment="center"):
-        show("reading.stopped", context.report.error)
+        show("reading.stopped", context.report.error, change.failed_in)
         if context.button(t("read.again"), "retry", type="primary"):
             with context.changing(*fields, place=place):
                 context.service.retry_change(context.id)
@@ -103,7 +113,7 @@ def _hide() -> bool:
     return st.button(t("read.dismiss"), "icon-hide", icon=":material/close:")
 
 
-def refresh(context: ReadingContext) -> None:
+def refresh(context: ReadingContext, last: RefreshView | None) -> None:
     files = UploadField(context.id, "more-documents")
     with st.expander(t("read.add_sources")):
         files.draw(t("read.add_documents"), sorted(SUFFIXES))
@@ -111,7 +121,7 @@ def refresh(context: ReadingContext) -> None:
         if not context.page.offline:
             addresses = autosave.text_area(context.id, ADDRESSES, t("read.add_addresses"))
     with st.container(horizontal=True, vertical_alignment="center"):
-        show("reading.refreshing", context.service.get_changes(context.id).last_refresh)
+        show("reading.refreshing", last)
         if context.button(t("read.refresh"), "refresh", icon=":material/refresh:"):
             with context.changing():
                 context.service.refresh_report(context.id, None, addresses.split(), files.uploads())

@@ -19,6 +19,7 @@ from deep_research.frontends.dashboard.session import (
     go,
     has_problem,
     keep_in_browser,
+    message_text,
     t,
     tab,
 )
@@ -34,6 +35,8 @@ FIELDS: dict[str, Callable[..., Any]] = {
     "description": st.text_area,
     "research": st.toggle,
 }
+NO_RESEARCH = "nothing_researched"
+"""This warning stands beside the button that confirms, and not with the others."""
 
 
 def render(service: ReportService, report: ReportView) -> None:
@@ -43,8 +46,8 @@ def render(service: ReportService, report: ReportView) -> None:
     editor: OutlineEditor = st.session_state[f"editor-{report.report_id}"]
     show("heading", t("outline.title"), t("outline.lead"))
     with st.container(key="notices"):
-        if report.warnings:
-            show("warnings", report.warnings, True)
+        if warnings := [message_text(m) for m in report.messages if m.id != NO_RESEARCH]:
+            show("warnings", warnings, True)
         if report.questions:
             show("questions", report.questions, t("again" if offline else "redo"))
     field = partial(_field, editor, saved)
@@ -59,10 +62,19 @@ def render(service: ReportService, report: ReportView) -> None:
     if not offline:
         _redo(service, report)
     _sources(service, report, asked)
+    unresearched = any(message.id == NO_RESEARCH for message in report.messages)
+    with st.container(key="unresearched"):
+        if unresearched:
+            show("notice", "waiting", message_text(Message(NO_RESEARCH)), t("no_research.why"))
     with st.container(horizontal=True):
         button(t("again.short"), "again", partial(go, again=asked.id), icon=":material/edit:")
         st.space("stretch")
-        if st.button(t("confirm"), "confirm", type="primary", icon=":material/check:"):
+        # These are two buttons, so a click that was made before the notice showed starts nothing.
+        if unresearched:
+            confirmed = st.button(t("no_research.confirm"), "confirm-unresearched")
+        else:
+            confirmed = st.button(t("confirm"), "confirm", type="primary", icon=":material/check:")
+        if confirmed:
             _confirm(service, editor)
     if not tab().must_redraw:
         editor.shown = saved
@@ -93,6 +105,7 @@ def _take_late_edits(report: ReportView) -> None:
                 continue
             draw = FIELDS[name.partition("-")[0]]
             editor.take(name, draw(name, value=shown[name], key=f"outline-{report_id}-{name}"))
+    editor.set_aside_outdated(saved)
 
 
 def _field(

@@ -45,6 +45,37 @@ window.uiFrame ??= (() => {
     }
   }, true);
 
+  // A choice that was just made gives the download button another file, so its click waits for that.
+  const pause = () => new Promise((done) => setTimeout(done, 100));
+  let saving = null;
+  addEventListener("click", async (event) => {
+    const SAVE = "[data-testid=stDownloadButton] button";
+    if (saving === "now" || !event.target.closest?.(SAVE)) return;
+    event.stopPropagation();
+    if (saving) return;
+    saving = "soon";
+    const isIdle = () => all("[data-test-script-state=notRunning]").length;
+    for (let calm = 0; calm < 3; calm = isIdle() ? calm + 1 : 0) await pause();
+    saving = "now";
+    all(SAVE)[0]?.click();
+    saving = null;
+  }, true);
+
+  // On a phone the text ends above the bar of a change, and above an open citation's card.
+  function makeRoom() {
+    const sheets = innerWidth <= 640 ? all(".st-key-dock, .dr-card:popover-open") : [];
+    const height = Math.max(0, ...sheets.map((sheet) => sheet.offsetHeight));
+    document.documentElement.style.setProperty("--ui-sheet", `${height}px`);
+  }
+  const sheetSizes = new ResizeObserver(makeRoom);
+  let pressed = null;
+  addEventListener("click", ({ target }) => (pressed = target.closest?.(".dr-cite [popovertarget]")), true);
+  addEventListener("toggle", ({ target, newState }) => {
+    if (!target.matches(".dr-card")) return;
+    makeRoom();
+    if (newState === "open" && innerWidth <= 640) pressed?.scrollIntoView({ block: "nearest" });
+  }, true);
+
   const ROWS = ["recent", "listed", "offer", "answer", "outlined", "attached"].map((row) => `[class*=st-key-${row}-]`).join();
   const FIELDS = "[data-testid=stSelectbox], [data-testid=stFileUploader]";
   const OTHERS_TEXT = ".ui, .dr-report, textarea, style, script";
@@ -106,6 +137,7 @@ window.uiFrame ??= (() => {
     nodes.forEach(translate);
     nameControls();
     nameRows();
+    for (const dock of all(".st-key-dock")) sheetSizes.observe(dock);
   }
   new MutationObserver((changes) => reword(changes.flatMap((change) => [...change.addedNodes])))
     .observe(document.body, { childList: true, characterData: true, subtree: true });

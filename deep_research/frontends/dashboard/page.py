@@ -21,6 +21,7 @@ from deep_research.frontends.dashboard.safe_html import apply_styles, run_page_s
 from deep_research.frontends.dashboard.session import button, go, open_service, t, tab
 from deep_research.frontends.dashboard.translation import LANGUAGES
 from deep_research.service import ReportService
+from deep_research.service.activity import Pulse
 from deep_research.service.views import ReportView
 
 # The icon is drawn here, because Streamlit fetches its named icons from another host.
@@ -58,7 +59,9 @@ def main() -> None:
 def _view(service: ReportService) -> None:
     if report_id := st.query_params.get("report"):
         form_fields.leave()
-        _report(service, session.translated(service.get_report(report_id)))
+        # The pulse comes first, so that it is never newer than what is drawn.
+        pulse = service.pulse(report_id)
+        _report(service, session.translated(service.get_report(report_id)), pulse)
         return
     view = st.query_params.get("view")
     again = st.query_params.get("again")
@@ -74,7 +77,7 @@ def _view(service: ReportService) -> None:
     _resume_once(service)
 
 
-def _report(service: ReportService, report: ReportView) -> None:
+def _report(service: ReportService, report: ReportView, pulse: Pulse) -> None:
     st.set_page_config(page_title=f"{report.title} · {t('name')}")
     autosave.forget_if_done(report)
     in_review = report.status in IN_REVIEW
@@ -83,9 +86,9 @@ def _report(service: ReportService, report: ReportView) -> None:
     if in_review:
         outline_review.render(service, report)
     elif report.version:
-        reading_page.render(service, report)
+        reading_page.render(service, report, pulse)
     else:
-        progress.render(service, report)
+        progress.render(service, report, pulse)
 
 
 def _resume_once(service: ReportService) -> None:

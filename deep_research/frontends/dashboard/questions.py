@@ -21,7 +21,7 @@ def render(context: ReadingContext, answers: list[Answer]) -> None:
             if answer.status == "completed" and answer.number in context.page.answers:
                 st.html(context.page.answers[answer.number])
             show("reading.answered", answer)
-            with st.container(horizontal=True):
+            with st.container(horizontal=True, vertical_alignment="center"):
                 _actions(context, answer)
 
 
@@ -54,7 +54,9 @@ def _actions(context: ReadingContext, answer: Answer) -> None:
     elif answer.status != "completed":
         actions[t("read.again")] = partial(ask, answer.search)
     else:
-        if context.button(t("read.keep_answer"), f"keep-{number}", icon=":material/add:"):
+        if section_id := context.page.added_answers.get(number):
+            show("note", t("read.answer_kept", title=context.titles[section_id]))
+        elif context.button(t("read.keep_answer"), f"keep-{number}", icon=":material/add:"):
             with context.changing():
                 service.add_answer(context.id, number)
         if not (answer.search or context.page.offline):

@@ -41,9 +41,17 @@ window.readingPage ??= (() => {
     stepper.querySelector("span").textContent = card
       ? [...card.querySelectorAll(".dr-reason")].at(-1).textContent
       : `${mark.textContent} ${mark.title}`;
+    const focused = stepper.contains(document.activeElement) ? document.activeElement : stepper.querySelector("[autofocus]");
     stepper.showPopover();
-    reveal(mark);
+    // Going to the report's tab takes the focus along.
+    reveal(mark).then(() => focused.focus({ preventScroll: true }));
   }
+
+  // A closed stepper would leave the focus on nothing.
+  addEventListener("beforetoggle", ({ target, newState }) => {
+    if (target.id !== "ui-stepper" || newState !== "closed" || !target.contains(document.activeElement)) return;
+    find(".st-key-tools [data-step]")?.focus({ preventScroll: true });
+  }, true);
 
   addEventListener("click", ({ target }) => {
     const { dataset } = target.closest?.(".ui button") ?? {};

@@ -15,6 +15,7 @@ from deep_research.frontends.dashboard import (
     timeline,
     versions,
 )
+from deep_research.frontends.dashboard.reading_contents import contents_of
 from deep_research.frontends.dashboard.reading_context import (
     ReadingContext,
     refuse_late_click,
@@ -30,16 +31,17 @@ from deep_research.frontends.dashboard.session import (
     translated,
 )
 from deep_research.service import ReportService, new_report_id
+from deep_research.service.activity import Pulse
 from deep_research.service.views import ClaimView, ReportView
 
 
-def render(service: ReportService, report: ReportView) -> None:
+def render(service: ReportService, report: ReportView, pulse: Pulse) -> None:
     report_id = report.report_id
     seen = version_seen(report)
-    page = service.page(report_id, report.version)
-    context = ReadingContext(service, report, page, service.open_change(report_id), seen)
-    claims = service.get_claims(report_id, language=language())
-    answers = [translated(answer) for answer in service.list_answers(report_id)]
+    contents = contents_of(service, report_id, report.version, pulse.state, language())
+    page, claims = contents.page, contents.claims
+    context = ReadingContext(service, report, page, contents.change, seen)
+    answers = [translated(answer) for answer in contents.answers]
 
     st.html(HERE / "reading.css")
     show("heading", report.title)
@@ -72,13 +74,14 @@ def render(service: ReportService, report: ReportView) -> None:
     with gaps:
         _gaps(context)
     with sources:
-        change_status.refresh(context)
+        change_status.refresh(context, contents.changes.last_refresh)
         reference_form.render(context)
         show("reading.sources", page, [message_text(message) for message in page.left_out])
     with history:
-        versions.render(context)
+        versions.render(context, contents.changes)
     with making:
-        timeline.render(report, service.activity(report_id))
+        timeline.overview(report, contents.activity)
+        timeline.sections(report, contents.activity)
     refuse_late_click()
 
 

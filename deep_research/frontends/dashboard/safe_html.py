@@ -13,7 +13,7 @@ import streamlit as st
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from deep_research.export.html import stylesheet
-from deep_research.frontends.dashboard.session import language, t
+from deep_research.frontends.dashboard.session import language, message_text, t
 from deep_research.frontends.dashboard.translation import clock
 from deep_research.messages import Message, catalogue
 
@@ -42,7 +42,7 @@ def run_page_script(view: str) -> None:
     """Run `page.js` whenever `view` or the language changes."""
     mark = hashlib.sha256(view.encode()).hexdigest()[:12]
     theirs = (Message(name) for name in catalogue() if name.startswith("streamlit."))
-    words = {str(message): message.worded(language()) for message in theirs}
+    words = {str(message): message_text(message) for message in theirs}
     script = (
         f"window.uiWords = {json.dumps(words)}; document.documentElement.lang = '{language()}';"
     )

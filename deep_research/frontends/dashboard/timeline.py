@@ -15,7 +15,8 @@ from deep_research.service.views import ReportView
 MOST_TICKS = 6
 
 
-def render(report: ReportView, activity: Activity) -> None:
+def overview(report: ReportView, activity: Activity) -> None:
+    """Draw the counts, the storyline and the timeline."""
     if not _has_own_outline(report, activity):
         report = report.model_copy(update={"sections": []})
     sources = {source.url for found in activity.findings.values() for source in found.sources}
@@ -26,6 +27,12 @@ def render(report: ReportView, activity: Activity) -> None:
     with st.container():
         if activity.spans:
             _timeline(report, activity)
+
+
+def sections(report: ReportView, activity: Activity) -> None:
+    """Draw each section's state, queries and sources."""
+    if not _has_own_outline(report, activity):
+        return
     with st.container(gap="xsmall"):
         for number, section in enumerate(report.sections, 1):
             found = activity.findings.get(section.id)

@@ -5,12 +5,11 @@ import streamlit as st
 from deep_research.frontends.dashboard.reading_context import ReadingContext
 from deep_research.frontends.dashboard.safe_html import show
 from deep_research.frontends.dashboard.session import t
-from deep_research.service.views import VersionView
+from deep_research.service.views import Changes, VersionView
 
 
-def render(context: ReadingContext) -> None:
+def render(context: ReadingContext, changes: Changes) -> None:
     version = context.report.version
-    changes = context.service.get_changes(context.id)
     names = {made.version: _name(made) for made in changes.versions}
     show("note", t("read.latest", version=names[version]))
     if version == 1:

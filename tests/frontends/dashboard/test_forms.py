@@ -175,3 +175,40 @@ def test_the_users_mcp_servers_are_offered_beside_the_engines(install, visit):
     assert "Your MCP servers" in html(app)
     report = install.rows(address(click(app, "plan"), "report"))
     assert report.chosen.engines == ["tavily", "mcp:wiki"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keeps_outline", [False, True])
+def test_a_new_topic_gets_its_own_title_and_language(install, visit, keeps_outline):
+    first = install.plan().report_id
+    install.service.update_report_outline(first, reader="CTO")
+    second = address(click(visit(again=first), "plan"), "report")
+    old, same = install.rows(first), install.rows(second)
+    assert (same.title, same.reader) == (old.title, "CTO")
+
+    app = run(visit(again=second).text_area(f"unsent-{second}-topic").set_value("面包的历史"))
+    if keeps_outline:
+        app.toggle(f"unsent-{second}-keep-for-new-topic").set_value(True)
+    new = install.rows(address(click(app, "plan"), "report"))
+    assert (new.title, new.language, new.reader) == ("面包的历史", "zh", "")
+    assert len(new.sections) == (len(old.sections) if keeps_outline else 0)
+
+
+@pytest.mark.slow
+def test_without_a_key_documents_lead_to_a_brief_that_keeps_its_outline(install, world, visit):
+    del install.env["DEEPSEEK_API_KEY"]
+    on_the_web = install.plan().report_id
+    assert "offline" not in [button.key for button in visit(report=on_the_web).button]
+
+    app = visit()
+    app.text_area("unsent-new-topic").set_value("Tidal turbines' cost")
+    app.file_uploader("files-new-documents").set_value([("notes.txt", NOTES, "text/plain")])
+    failed = address(click(app, "plan"), "report")
+    install.drain()
+    brief = address(click(click(visit(report=failed), "offline"), "plan"), "report")
+    assert install.finish(brief).status == "draft" and not world.calls
+
+    install.service.update_report_outline(brief, ["Prices", "Trend"])
+    again = address(click(visit(again=brief), "plan"), "report")
+    assert saved_outline(install, again) == [("Prices", True), ("Trend", True)]
+    assert install.rows(again).chosen.writer_provider == "extractive"

@@ -102,3 +102,37 @@ def test_feedback_is_kept_until_it_has_been_used(install, world, visit):
     assert feedback(run(app)).value == ""
     install.service.delete_report(report_id)
     assert not list(install.settings.unsent_dir.iterdir())
+
+
+@pytest.mark.parametrize("is_sent_first", [True, False])
+def test_a_section_whose_title_was_cleared_can_be_removed(install, visit, is_sent_first):
+    report_id = outlined_report(install)
+    app = visit(report=report_id)
+    app.text_input(f"outline-{report_id}-title-3").set_value("")
+    if is_sent_first:
+        run(app)
+    assert "ui-notice" not in html(click(app, "icon-remove-3"))
+    click(app, "add")  # The new section gets the same id.
+    titles = [field.value for field in visit(report=report_id).text_input]
+    assert titles[2:] == ["Summary", "Cost", "New section"]
+
+
+@pytest.mark.parametrize("words", ["", "x" * 500])
+def test_a_refused_title_is_not_typed_into_a_new_outline(install, visit, words):
+    report_id = outlined_report(install)
+    run(visit(report=report_id).text_input(f"outline-{report_id}-title-2").set_value(words))
+    install.service.update_report_outline(report_id, ["Theirs", {"id": 2, "title": "Other"}])
+    app = visit(report=report_id)
+    assert app.text_input(f"outline-{report_id}-title-2").value == "Other"
+    assert (f">{words}</code>" in html(app)) == bool(words)
+
+
+def test_an_outline_without_research_starts_only_after_a_warning(install, visit):
+    report_id = install.service.create_report_plan("Tides", sections=["Cost"]).report_id
+    app = visit(report=report_id)
+    assert "cites nothing" not in html(app)
+    app.toggle(f"outline-{report_id}-research-1").set_value(False)
+    assert "cites nothing" in html(click(app, "confirm"))
+    assert install.rows(report_id).status == "draft"
+    click(app, "confirm-unresearched")
+    assert install.rows(report_id).status == "queued"

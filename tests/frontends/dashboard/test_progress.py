@@ -87,3 +87,12 @@ def test_the_storyline_is_shown_as_text_once_there_is_one(install, world, visit)
     run_until(install, report_id, "storyline")
     page = html(visit(report=report_id))
     assert escape(MARKUP) in page and "ui-bar ui-step-storyline" in page
+
+
+def test_the_pulse_changes_with_each_step_and_not_with_the_time(install):
+    service, report_id = install.service, install.start()
+    states = [service.pulse(report_id).state]
+    while install.step():
+        states.append(service.pulse(report_id).state)
+        assert service.pulse(report_id).state == states[-1]
+    assert len(set(states)) == len(states) > 3

@@ -10,7 +10,7 @@ from docx import Document
 from world import PASSAGE, Reply, error
 
 from deep_research import ReportService
-from deep_research.errors import ConfigError
+from deep_research.errors import ConfigError, InputError
 from deep_research.messages import verbatim
 
 pytestmark = pytest.mark.slow
@@ -205,6 +205,42 @@ def test_a_question_is_tried_again_answered_and_made_a_section(install, world, v
     assert 'popovertarget="cite--1-' in page and 'id="cite--1-' in page
     press(app, "Make it a section")
     assert titles(install, report_id)[-1] == question
+    assert "This is now the section" in html(run(app))
+    assert "Make it a section" not in [button.label for button in app.button]
+    with pytest.raises(InputError, match="already a section"):
+        install.service.add_answer(report_id, 1)
+    press(app, "Undo")
+    install.drain()
+    press(run(app), "Make it a section")
+    assert titles(install, report_id)[3:] == [question]
+
+
+def test_cancelling_a_change_lets_a_question_go_on(install, visit, report_id):
+    install.service.ask_report(report_id, "What does storage cost?", wait_seconds=0)
+    install.service.revise_section(report_id, 2, "Shorter")
+    click(visit(report=report_id), "cancel")
+    assert install.finish(report_id).unfinished_change
+    assert install.service.get_answer(report_id, 1).status == "completed"
+
+
+def test_a_failure_names_its_section_and_offers_only_what_can_be_done(
+    install, world, visit, report_id
+):
+    install.service.revise_section(report_id, 3, "Shorter")
+    world.hook = lambda call: Reply("") if call.kind == "prose" else None
+    assert "choose another model" in install.finish(report_id).error
+    page = html(visit(report=report_id))
+    assert "stopped in the section “Safety”" in page and "another model" not in page
+
+
+def test_a_report_is_laid_out_again_only_when_it_changes(install, visit, report_id, monkeypatch):
+    layouts, page = [], ReportService.page
+    monkeypatch.setattr(ReportService, "page", lambda *given: layouts.append(1) or page(*given))
+    app = choose(visit(report=report_id), 2, "edit")
+    assert len(layouts) == 1
+    install.service.edit_section(report_id, 3, "Buyers should wait.")
+    install.drain()
+    assert "Buyers should wait" in html(run(app))
 
 
 def test_an_answers_error_is_in_the_dashboards_terms(install, world, visit, report_id):
