@@ -1,4 +1,9 @@
-"""Works out a checker's formula, and compares its value with the figure that a sentence states."""
+"""Works out a checker's formula, and compares its value with the figure that a sentence states.
+
+A formula is parsed and worked out in decimal arithmetic, and is never run as code. Its value must
+depend on a source's figure, and must round to the sentence's. The two may differ in sign, or by one
+being a percentage.
+"""
 
 import ast
 import operator

@@ -1,4 +1,7 @@
-"""Turns the bytes of a page or file into a Document."""
+"""Turns the bytes of a page or file into a Document.
+
+PDFs are read with PDFium, which gives characters and lines in a sixth of pdfplumber's time.
+"""
 
 import io
 from collections.abc import Sequence

@@ -1,6 +1,9 @@
 """Decides which addresses a page may be read from.
 
 A search result is a stranger's link, and must not lead into the user's own machine or network.
+
+A name may resolve to a fake-IP proxy's placeholder, but a URL may not spell one out. Of a name with
+both public and private addresses, only the public ones are used, and behind a proxy it is refused.
 """
 
 import re

@@ -1,4 +1,10 @@
-"""Search engines. An adapter, and its SDK, is imported only when a report uses it."""
+"""Search engines. An adapter, and its SDK, is imported only when a report uses it.
+
+To add an engine, write a module with a `WebEngine` subclass and `open_engine(config, settings)`, as
+`exa.py` does. Subclass `PacedEngine` if the service limits each visitor. Add it to `SEARCH_ENGINES`,
+`SEARCH_USD` and `STRICT` in `catalog.py`. The tests then name the label, descriptions and variables
+that are missing.
+"""
 
 from dataclasses import replace
 from importlib import import_module

@@ -1,4 +1,7 @@
-"""Reads Baidu's result pages."""
+"""Reads Baidu's result pages.
+
+The parser was checked against four saved pages from 2026, none of which has advertisements.
+"""
 
 import re
 from urllib.parse import urlsplit

@@ -1,6 +1,8 @@
 """Searches DuckDuckGo's HTML pages.
 
 The `ddgs` library would report a captcha or an outage as no results.
+
+The parser follows the markup that other open-source clients read, and has not met a real page.
 """
 
 import re

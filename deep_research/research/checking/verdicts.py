@@ -1,4 +1,11 @@
-"""Holds what the checker says of a sentence to what code requires of figures and quotations."""
+"""Holds what the checker says of a sentence to what code requires of figures and quotations.
+
+A figure that the source lacks fails, unless the checker accounts for it in one of three ways:
+
+- It gives a formula. Code confirms the operands and the value.
+- It gives the passage's own words, as in `18 months = 一年半`. Code confirms that they are there.
+- It says that the figure is proposed or unknown. Code confirms that no citation vouches for it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,9 @@
-"""Gathers one section's evidence, in a conversation that goes on until the model asks for nothing."""
+"""Gathers one section's evidence, in a conversation that goes on until the model asks for nothing.
+
+In each turn the model may keep passages, send queries, look up phrases, read on from a passage,
+query tables, and name open questions or a missing section. The author gets only the passages that
+were kept, or the best that were found if none was. No model summarises a page.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
