@@ -104,6 +104,24 @@ class Folder:
             names = _names(self.path / IMPORTED_EDITS / file.path.name)
             file.path.rename(next(path for path in names if not path.exists()))
 
+    def exports(self) -> dict[str, Path]:
+        """Return the files that we wrote here and in subfolders, by their paths from here.
+
+        The user's own files are left out, and so is a link that has taken the place of ours.
+        """
+        found = {}
+        for ledger in (self.path / LEDGER, *self.path.glob(f"*/{LEDGER}")):
+            for name in Folder(ledger.parent)._ledger():
+                file = ledger.parent / on_disk(name)
+                inside = file.relative_to(self.path)
+                if file.is_file() and file.resolve() == self.path.resolve() / inside:
+                    found[self.name_of(file)] = file
+        return found
+
+    def name_of(self, file: Path) -> str:
+        """Return the name that `exports` gives a file."""
+        return path_text(file.relative_to(self.path).as_posix())
+
     def has_record(self, suffix: str) -> bool:
         """Tell whether the ledger lists any file with this suffix."""
         return any(name.endswith(suffix) for name in self._ledger())

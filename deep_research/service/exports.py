@@ -1,4 +1,4 @@
-"""Writes a report into its folder in another format, and copies such a file elsewhere."""
+"""Writes a report into its folder in another format, and reads or copies such a file."""
 
 import time
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from deep_research.core.records import Report
+from deep_research.core.settings import Settings
 from deep_research.errors import InputError
 from deep_research.export.files import read_file
 from deep_research.export.folder import Folder
@@ -68,6 +69,19 @@ def export_report(
 
 def copy_export(backend: Backend, report_id: str, file: Path, target: Path) -> Path | None:
     return report_file.folder(backend.settings, inputs.report_id(report_id)).copy_out(file, target)
+
+
+def export_name(settings: Settings, report_id: str, file: Path) -> str:
+    """Return the name by which `read_export` knows a file that was exported."""
+    return report_file.folder(settings, inputs.report_id(report_id)).name_of(file)
+
+
+def read_export(settings: Settings, report_id: str, name: str) -> bytes:
+    """Return one of a report's exports. The name is only looked up, and never made into a path."""
+    files = report_file.folder(settings, inputs.report_id(report_id)).exports()
+    if name not in files:
+        raise InputError(Message("export_unknown_file"))
+    return read_file(files[name])
 
 
 def _template_bytes(backend: Backend, template: str | Path | bytes | None) -> bytes | None:

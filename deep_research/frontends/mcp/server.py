@@ -5,31 +5,35 @@ import inspect
 import logging
 import sys
 import threading
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import unquote
 
 from anyio import to_thread
 from mcp import MCPError
 from mcp.server import MCPServer
+from mcp.server.lowlevel.helper_types import ReadResourceContents
 from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError, ToolError
 from mcp.types import (
     INTERNAL_ERROR,
     CallToolResult,
     InputRequiredResult,
     Resource,
+    TextContent,
     Tool,
     ToolAnnotations,
 )
-from pydantic import Field, ValidationError
+from pydantic import AnyUrl, Field, ValidationError
 
 from deep_research.core.locales import restart_in_utf8
 from deep_research.core.settings import Settings
 from deep_research.core.templates import render
-from deep_research.errors import DeepResearchError, UnknownReportError
+from deep_research.errors import DeepResearchError, InputError, UnknownReportError
 from deep_research.frontends.mcp import http
-from deep_research.frontends.mcp.schema import plain_schema
+from deep_research.frontends.mcp.results import EXPORT_URI, compact_json, export_contents
+from deep_research.frontends.mcp.schema import described_result, outlined_result, plain_schema
 from deep_research.frontends.mcp.tools import Tools
 
 if TYPE_CHECKING:
@@ -42,6 +46,8 @@ SCHEME = "report://"
 MARKDOWN = "text/markdown"
 LISTED_REPORTS = 100
 HINTS = ("read_only", "destructive", "idempotent", "open_world")
+DESCRIBED_BY = {"ReportView": "get_report", "Answers": "ask_report"}
+"""For each of the large results that recur, this tool's output schema describes its fields."""
 INSTRUCTIONS = """\
 Deep Research writes a cited report on a topic, in the background. The flow:
 1. create_report_plan with the user's request, then show them the outline and any questions.
@@ -49,9 +55,9 @@ Deep Research writes a cited report on a topic, in the background. The flow:
 3. generate_report, then get_report with wait_seconds=45 until it is completed (some minutes).
 4. get_report with include_content=true, following next_offset. Keep the [n] citations and \
 [unverified] or [unchecked] marks when you pass the text on, and mention any warnings.
-Afterwards, get_evidence shows the passages behind a citation, and export_report saves HTML, DOCX, PDF \
-or JSON. revise_section, edit_section and add_section change the report, and an editor keeps its other \
-sections in line; each adds a version, which get_changes shows and restore_version undoes. \
+Afterwards, get_evidence shows the passages behind a citation, and export_report saves Word, PDF, \
+slides and more. revise_section, edit_section and add_section change the report, and an editor keeps \
+its other sections in line; each adds a version, which get_changes shows and restore_version undoes. \
 ask_report answers a question, about a report or with none. refresh_report brings one up to date. \
 rewrite_report makes a new report from it, such as a translation, a one-page brief or a talk. \
 list_reports finds earlier reports. check_draft checks the citations of anyone else's text.
@@ -85,8 +91,7 @@ class ResearchServer(MCPServer[None]):
             return self._service
 
     async def list_tools(self) -> list[Tool]:
-        tools = await super().list_tools()
-        return [t.model_copy(update={"input_schema": plain_schema(t.input_schema)}) for t in tools]
+        return [_made_small(tool) for tool in await super().list_tools()]
 
     async def list_resources(self) -> list[Resource]:
         try:
@@ -102,6 +107,15 @@ class ResearchServer(MCPServer[None]):
             for r in reports
         ]
 
+    async def read_resource(
+        self, uri: AnyUrl | str, context: Any = None
+    ) -> Iterable[ReadResourceContents] | InputRequiredResult:
+        contents = await super().read_resource(uri, context)
+        if isinstance(contents, InputRequiredResult) or "/exports/" not in str(uri):
+            return contents
+        # A template has one media type, whereas each export has its format's.
+        return [export_contents(unquote(str(uri)), part.content) for part in contents]
+
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Any = None
     ) -> CallToolResult | InputRequiredResult:
@@ -112,7 +126,7 @@ class ResearchServer(MCPServer[None]):
         # Some clients send null for whatever they leave out.
         given = {key: value for key, value in arguments.items() if value is not None}
         try:
-            return await super().call_tool(name, given, context)
+            result = await super().call_tool(name, given, context)
         except ToolError as error:
             if isinstance(cause := error.__cause__, DeepResearchError):
                 # Its notes name the tool to call next.
@@ -122,6 +136,32 @@ class ResearchServer(MCPServer[None]):
                 problems = (f"{p['loc'][0]}: {p['msg']}." for p in cause.errors())
                 raise ToolError(" ".join(problems)) from None
             raise
+        if isinstance(result, CallToolResult):
+            # The SDK indents this text, which would take a page past its size.
+            result.content[0] = TextContent(text=compact_json(result.structured_content))
+        return result
+
+
+def _made_small(tool: Tool) -> Tool:
+    """Return a tool as it is listed. A result that several tools share is described by one."""
+    result = tool.output_schema or {}
+    is_described = DESCRIBED_BY.get(result["title"], tool.name) == tool.name
+    small = {
+        "description": " ".join((tool.description or "").split()),
+        "input_schema": plain_schema(tool.input_schema),
+        "output_schema": described_result(result) if is_described else outlined_result(result),
+    }
+    return tool.model_copy(update=small)
+
+
+@contextmanager
+def _as_resource_errors() -> Iterator[None]:
+    try:
+        yield
+    except (UnknownReportError, InputError) as error:
+        raise ResourceNotFoundError(str(error)) from None
+    except DeepResearchError as error:
+        raise ResourceError(str(error)) from None
 
 
 @asynccontextmanager
@@ -183,12 +223,16 @@ def create_server(**access: Any) -> ResearchServer:
     @server.resource(f"{SCHEME}{{report_id}}", title="A research report", mime_type=MARKDOWN)
     def report(report_id: str) -> str:
         """A report's Markdown; of an unfinished one, the sections written so far."""
-        try:
+        with _as_resource_errors():
             return server.service().markdown(report_id)
-        except UnknownReportError as error:
-            raise ResourceNotFoundError(str(error)) from None
-        except DeepResearchError as error:
-            raise ResourceError(str(error)) from None
+
+    @server.resource(EXPORT_URI, title="An exported file", mime_type="application/octet-stream")
+    def export(report_id: str, name: str) -> bytes:
+        """A file that export_report has saved, by the `uri` that it returned."""
+        from deep_research.service.exports import read_export
+
+        with _as_resource_errors():
+            return read_export(server.service().settings, report_id, name)
 
     @server.prompt(title="Research a topic")
     def research(

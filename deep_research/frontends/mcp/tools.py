@@ -1,68 +1,55 @@
 """The MCP tools. A docstring tells the calling model when to use a tool and what to call next."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from mcp.server.mcpserver import Context
-from pydantic import BaseModel, Field, WithJsonSchema
+from mcp.types import CallToolResult, ContentBlock, TextContent
+from mcp.types.version import is_version_at_least
+from pydantic import Field, WithJsonSchema
 
 from deep_research.core.bibliography import WorkKind
 from deep_research.core.locales import path_text
-from deep_research.core.options import MAX_SECTIONS, Depth, Options, SectionInput
+from deep_research.core.options import Depth, Options, SectionInput
 from deep_research.core.records import Status
 from deep_research.frontends.mcp.progress import Notifier
-from deep_research.frontends.mcp.schema import plain_schema
-from deep_research.service.views import (
-    Answer,
-    Changes,
-    ClaimView,
-    PassageView,
-    ReportSummary,
-    ReportView,
+from deep_research.frontends.mcp.results import (
+    Answers,
+    Evidence,
+    Export,
+    ReportList,
+    evidence_page,
+    export_link,
 )
+from deep_research.frontends.mcp.schema import plain_schema
+from deep_research.service.views import Answer, Changes, ReportView
 
 if TYPE_CHECKING:
     from deep_research.service import ReportService
 
-ReportId = Annotated[str, Field(description="From create_report_plan or list_reports.")]
 SectionId = Annotated[int, Field(description="The section's `id`, from get_report.")]
-# The service validates these two, because its errors never repeat a value, which might be a key.
-OptionsObject = Annotated[
+After = Annotated[
+    int | None, Field(description="The `id` of the section before it; 0 for first. Else last.")
+]
+# The service validates options and sections, because its errors never repeat a value, which might
+# be a key. Only the first tool spells the options out, since a model reads them in every request.
+AllOptions = Annotated[
     Any,
     WithJsonSchema(plain_schema(Options.model_json_schema())),
     Field(description="Rarely needed. Never keys or URLs: those come from the environment."),
 ]
+OptionsObject = Annotated[
+    Any, WithJsonSchema({"type": "object"}), Field(description="As create_report_plan's.")
+]
 Sections = Annotated[
     Any,
-    WithJsonSchema(
-        {
-            "type": "array",
-            "items": plain_schema(SectionInput.model_json_schema()),
-            "maxItems": MAX_SECTIONS,
-        }
-    ),
+    WithJsonSchema({"type": "array", "items": plain_schema(SectionInput.model_json_schema())}),
     Field(
         description="All sections, in order, with any public_brief. A new one needs only a title."
     ),
 ]
-
-
-class Evidence(BaseModel):
-    passages: list[PassageView]
-    claims: list[ClaimView] = Field([], description="Only with `verdict`.")
-
-
-class ReportList(BaseModel):
-    reports: list[ReportSummary]
-
-
-class Answers(BaseModel):
-    answers: list[Answer]
-
-
-class Export(BaseModel):
-    path: str = Field(description="On the machine that runs this server.")
-    warnings: list[str] = Field(default_factory=list)
+FIRST_PROTOCOL_WITH_LINKS = "2025-06-18"
 
 
 class Tools:
@@ -73,16 +60,16 @@ class Tools:
         self,
         context: Context[Any, Any],
         topic: Annotated[str, Field(description="The user's whole request, in their own words.")],
-        options: OptionsObject = None,
+        options: AllOptions = None,
         language: Annotated[
             str | None, Field(description="Such as en or zh. The topic's if left out.")
         ] = None,
         depth: Annotated[
-            Depth | None, Field(description="Up to 1, 2 (the default), 4 or 8 rounds.")
+            Depth | None, Field(description="How much it searches. Else standard.")
         ] = None,
         sections: Sections = None,
         token_budget: Annotated[
-            int | None, Field(description="Most tokens to spend. 3,000 a section is accepted.")
+            int | None, Field(description="Most tokens to spend; at least 3,000 a section.")
         ] = None,
         sources: Annotated[
             list[str] | None,
@@ -117,7 +104,7 @@ class Tools:
     def update_report_outline(
         self,
         context: Context[Any, Any],
-        report_id: ReportId,
+        report_id: str,
         sections: Sections = None,
         title: Annotated[str | None, Field(description="A new title for the report.")] = None,
         feedback: Annotated[
@@ -146,7 +133,7 @@ class Tools:
             watch=Notifier(context),
         )
 
-    def generate_report(self, report_id: ReportId, options: OptionsObject = None) -> ReportView:
+    def generate_report(self, report_id: str, options: OptionsObject = None) -> ReportView:
         """Start researching and writing a confirmed report, or resume a failed or cancelled one.
 
         Returns at once; the work takes minutes and goes on if this client closes. Calling it again
@@ -158,7 +145,7 @@ class Tools:
     def get_report(
         self,
         context: Context[Any, Any],
-        report_id: ReportId,
+        report_id: str,
         include_content: Annotated[bool, Field(description="Also return the Markdown.")] = False,
         offset: Annotated[int, Field(description="0, or the last page's next_offset.")] = 0,
         max_bytes: Annotated[int, Field(description="The size of a page, in UTF-8.")] = 30_000,
@@ -183,7 +170,7 @@ class Tools:
             watch=Notifier(context),
         )
 
-    def cancel_report(self, report_id: ReportId) -> ReportView:
+    def cancel_report(self, report_id: str) -> ReportView:
         """Stop a report from spending more. What is saved stays, and generate_report resumes it.
 
         A change to a completed report is resumed by retry_change instead.
@@ -192,14 +179,14 @@ class Tools:
 
     def revise_section(
         self,
-        report_id: ReportId,
+        report_id: str,
         section_id: SectionId,
         instructions: Annotated[str, Field(description="What to change, in the user's words.")],
         search_again: Annotated[
             bool, Field(description="Search for more evidence first. Only if new facts are wanted.")
         ] = False,
     ) -> ReportView:
-        """Rewrite one section of a completed report from its saved evidence.
+        """Have one section of a completed report rewritten as told, from its saved evidence.
 
         It reads any web address in `instructions`. An editor then keeps the other sections in line,
         which get_changes shows. Returns at once: call get_report with wait_seconds=45. If the
@@ -209,11 +196,13 @@ class Tools:
 
     def edit_section(
         self,
-        report_id: ReportId,
+        report_id: str,
         section_id: SectionId,
         text: Annotated[
             str | None,
-            Field(description="The whole new Markdown, without its heading. Cite as [3]."),
+            Field(
+                description="The whole new Markdown, without its heading. Cite reference 3 as [3]."
+            ),
         ] = None,
         title: Annotated[str | None, Field(description="A new title for the section.")] = None,
         remove: Annotated[bool, Field(description="Remove the section instead.")] = False,
@@ -223,26 +212,24 @@ class Tools:
     ) -> ReportView:
         """Save exact text or a title for a section of a completed report, or remove the section.
 
-        Use it when you or the user have the words; use revise_section to have them written. [n]
-        is the report's reference n. Changed sentences are checked, and marked if they fail, but
-        never reworded. An editor then keeps the other sections in line. Returns at once: call
-        get_report with wait_seconds=45.
+        Use it when you or the user have the words; use revise_section to have them written. Copy
+        the section from get_report's `content`, and change what is wrong. Changed sentences are
+        checked, and marked if they fail, but never reworded. An editor then keeps the other sections
+        in line. Returns at once: call get_report with wait_seconds=45.
         """
         return self._service().edit_section(report_id, section_id, text, title, remove, version)
 
     def add_section(
         self,
-        report_id: ReportId,
+        report_id: str,
         title: Annotated[str, Field(description="The new section's title.")],
         description: Annotated[str | None, Field(description="What it should answer.")] = None,
-        after: Annotated[
-            int | None, Field(description="The `id` of the section before it; 0 puts it first.")
-        ] = None,
+        after: After = None,
         research: Annotated[
             bool, Field(description="False: write it from the other sections.")
         ] = True,
     ) -> ReportView:
-        """Research and write one more section for a completed report. It goes last unless told.
+        """Research and write one more section for a completed report.
 
         An editor then keeps the other sections in line. Returns at once. Call get_report with
         wait_seconds=45 until it is completed again.
@@ -251,24 +238,27 @@ class Tools:
 
     def edit_reference(
         self,
-        report_id: ReportId,
+        report_id: str,
         citation: Annotated[int, Field(description="The n of [n].")],
         title: Annotated[
             str | None, Field(description="A standard's has its number first.")
         ] = None,
         authors: Annotated[list[str] | None, Field(description="A person as Smith, John.")] = None,
-        date: Annotated[str | None, Field(description="YYYY[-MM[-DD]]")] = None,
+        date: Annotated[str | None, Field(description="YYYY, YYYY-MM or YYYY-MM-DD.")] = None,
         publisher: Annotated[str | None, Field(description="Or journal.")] = None,
-        kind: Annotated[WorkKind | None, Field(description="Of work.")] = None,
+        kind: Annotated[WorkKind | None, Field(description="What the source is.")] = None,
     ) -> ReportView:
-        """Correct a reference in every format, as a new version. Then call get_report. Free."""
+        """Correct an entry of the reference list, as a new version. It is free.
+
+        Send only the fields to change. Returns at once: call get_report with wait_seconds=45.
+        """
         return self._service().edit_reference(
             report_id, citation, title, authors, date, publisher, kind
         )
 
     def get_changes(
         self,
-        report_id: ReportId,
+        report_id: str,
         since: Annotated[
             int | None, Field(description="The version to compare with. Else the one before.")
         ] = None,
@@ -281,7 +271,7 @@ class Tools:
 
     def restore_version(
         self,
-        report_id: ReportId,
+        report_id: str,
         version: Annotated[int, Field(description="From get_changes.")],
     ) -> ReportView:
         """Undo: add a version equal to an earlier one. No version is lost, and it is free.
@@ -290,7 +280,7 @@ class Tools:
         """
         return self._service().restore_version(report_id, version)
 
-    def import_edits(self, report_id: ReportId) -> ReportView:
+    def import_edits(self, report_id: str) -> ReportView:
         """Take in what the user changed by hand in the report's Markdown file, as a new version.
 
         Use it when `warnings` names such a file and the user agrees. Returns at once: call
@@ -298,7 +288,7 @@ class Tools:
         """
         return self._service().import_edits(report_id)
 
-    def retry_change(self, report_id: ReportId, options: OptionsObject = None) -> ReportView:
+    def retry_change(self, report_id: str, options: OptionsObject = None) -> ReportView:
         """Go on with a revision, edit, added section or refresh that failed or was cancelled.
 
         It pays for nothing that is saved. Returns at once: call get_report with wait_seconds=45.
@@ -313,16 +303,12 @@ class Tools:
         search: Annotated[
             bool, Field(description="Search beyond the report's sources, or the given files.")
         ] = False,
-        options: Annotated[
-            Any,
-            WithJsonSchema({"type": "object"}),
-            Field(description="As create_report_plan's. Only with no report."),
-        ] = None,
+        options: OptionsObject = None,
     ) -> Answer:
         """Give a short, checked answer from all that a report has read, which stays as it is.
 
-        With no report_id it searches, and keeps the answer as a new report. It waits up to 45 s:
-        while `status` is `running`, repeat the call with the returned report_id.
+        With no report_id it searches as `options` say, and keeps the answer as a new report. It
+        waits up to 45 s: while `status` is `running`, repeat the call with the returned report_id.
         """
         return self._service().ask_report(
             report_id or None, question, search, options, watch=Notifier(context)
@@ -330,7 +316,7 @@ class Tools:
 
     def refresh_report(
         self,
-        report_id: ReportId,
+        report_id: str,
         paths: Annotated[
             list[str] | None,
             Field(description="More files or folders. One named like an upload replaces it."),
@@ -348,7 +334,7 @@ class Tools:
 
     def rewrite_report(
         self,
-        report_id: ReportId,
+        report_id: str,
         instructions: Annotated[
             str | None, Field(description="Its audience and form, such as a ten-minute talk.")
         ] = None,
@@ -366,20 +352,18 @@ class Tools:
         """
         return self._service().rewrite_report(report_id, instructions, language, words)
 
-    def list_answers(self, report_id: ReportId) -> Answers:
+    def list_answers(self, report_id: str) -> Answers:
         """List the questions that were asked of a report, oldest first, with their answers. Free."""
         return Answers(answers=self._service().list_answers(report_id))
 
     def add_answer(
         self,
-        report_id: ReportId,
+        report_id: str,
         number: Annotated[int, Field(description="The answer's, from ask_report or list_answers.")],
         title: Annotated[str | None, Field(description="The question, if left out.")] = None,
-        after: Annotated[
-            int | None, Field(description="The `id` of the section before it; 0 puts it first.")
-        ] = None,
+        after: After = None,
     ) -> ReportView:
-        """Put an answer into the report as a section, last unless told. It is free.
+        """Put an answer into the report as a section. It is free.
 
         Returns at once. Call get_report with wait_seconds=45 until it is completed again.
         """
@@ -408,22 +392,26 @@ class Tools:
 
     def get_evidence(
         self,
-        report_id: ReportId,
+        report_id: str,
         citation: Annotated[int | None, Field(description="The n of a citation [n].")] = None,
         query: Annotated[str | None, Field(description="Words to find in the evidence.")] = None,
         verdict: Annotated[
             Literal["unsupported", "unchecked", "supported", "calculated", "analysis"] | None,
-            Field(description="Also list the report's sentences that have this verdict."),
+            Field(description="List the report's sentences that have this verdict, as `claims`."),
         ] = None,
+        offset: Annotated[int, Field(description="0, or the last page's next_offset.")] = 0,
     ) -> Evidence:
         """Show the saved source passages behind a citation, or those that best match a query.
 
         Use it to verify a claim; ask_report gives a checked answer to a question. It is free.
-        With verdict="unsupported" it lists the failed sentences and why, to mend with edit_section.
+        verdict="unsupported" lists the sentences marked [unverified] and why, to mend with
+        edit_section or revise_section. Claims come in pages: follow `next_offset` until it is null.
         """
         service = self._service()
         claims = service.get_claims(report_id, verdict) if verdict else []
-        return Evidence(passages=service.get_evidence(report_id, citation, query), claims=claims)
+        wants_passages = not offset and (not verdict or citation is not None or bool(query))
+        passages = service.get_evidence(report_id, citation, query) if wants_passages else []
+        return evidence_page(passages, claims, offset)
 
     def list_reports(
         self,
@@ -439,7 +427,8 @@ class Tools:
 
     def export_report(
         self,
-        report_id: ReportId,
+        context: Context[Any, Any],
+        report_id: str,
         format: Annotated[
             Literal["md", "html", "docx", "pdf", "pptx", "xlsx", "json", "bib"],
             Field(
@@ -449,7 +438,7 @@ class Tools:
         ],
         style: Annotated[
             Literal["gb-t-7714-2025", "gb-t-7714", "apa"] | None,
-            Field(description="Of references."),
+            Field(description="Of references. gb-t-7714 is the 2015 edition."),
         ] = None,
         clean: Annotated[
             bool, Field(description="To hand in: no tally, notes on method or quotations.")
@@ -460,16 +449,28 @@ class Tools:
         layout: Annotated[
             Literal["report", "memo"] | None, Field(description="Default: memo if short.")
         ] = None,
-        to: Annotated[str, Field(description="Replaces the reader.")] = "",
+        to: Annotated[str, Field(description="Whom it is addressed to.")] = "",
         author: Annotated[str, Field(description="For the cover, or a memo's From.")] = "",
-        organization: Annotated[str, Field(description="Of the author.")] = "",
-    ) -> Export:
-        """Save a report as a file, and return its path to give to the user."""
+        organization: Annotated[str, Field(description="The author's.")] = "",
+    ) -> Annotated[CallToolResult, Export]:
+        """Save a report as a file; docx is Word. It is free. Wait for any change to complete first.
+
+        Give the user its `path`. A client on another machine reads the resource `uri` instead.
+        """
+        from deep_research.service.exports import export_name  # Listing the tools does not need it.
+
+        service = self._service()
         choices = (style, clean, template, layout, to, author, organization)
-        if format == "md" and not any(choices):
-            # The report's own file exists already, beside any earlier one that was changed by hand.
-            report = self._service().get_report(report_id)
-            if report.output_path:
-                return Export(path=path_text(report.output_path), warnings=report.warnings)
-        path = self._service().export_report(report_id, format, *choices)
-        return Export(path=path_text(path))
+        # The report's own file exists already, beside any earlier one that was changed by hand.
+        report = service.get_report(report_id) if format == "md" and not any(choices) else None
+        if report and report.output_path:
+            path, warnings = Path(report.output_path), report.warnings
+        else:
+            path, warnings = service.export_report(report_id, format, *choices), []
+        link = export_link(report_id.strip(), export_name(service.settings, report_id, path), path)
+        export = Export(path=path_text(path), uri=link.uri, warnings=warnings)
+        content: list[ContentBlock] = [TextContent(text=export.model_dump_json())]
+        # An older client would refuse the whole result for a kind of content that it doesn't know.
+        if is_version_at_least(context.protocol_version or "", FIRST_PROTOCOL_WITH_LINKS):
+            content.append(link)
+        return CallToolResult(content=content, structured_content=export.model_dump())

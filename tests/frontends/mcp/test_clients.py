@@ -1,19 +1,26 @@
 """What different MCP clients need: plain schemas, progress, resources, a prompt and HTTP."""
 
 import asyncio
+import base64
 import json
 import os
 import socket
 import threading
 from pathlib import Path
 from unittest import mock
+from urllib.parse import quote
 
 import httpx2
 import pytest
 from harness import SCRIPTS, TOPIC, holding, until
 from mcp import Client, MCPError
 
+from deep_research.core.options import Options
+from deep_research.errors import InputError
+from deep_research.frontends.mcp.results import compact_json
 from deep_research.frontends.mcp.server import create_server
+from deep_research.frontends.mcp.tools import Tools
+from deep_research.service.exports import read_export
 
 TOKEN = "a-long-secret-token"
 HELLO = {
@@ -44,10 +51,11 @@ def using(install):
 
 def test_all_tools_are_described_in_the_plainest_schemas(using):
     tools = using(lambda client: client.list_tools()).tools
-    assert len(tools) == 22
+    assert {tool.name for tool in tools} == {name for name in dir(Tools) if name[0] != "_"}
     for tool in tools:
         assert tool.description and tool.output_schema and tool.annotations.title
-        assert all(field["description"] for field in tool.input_schema["properties"].values())
+        fields = tool.input_schema["properties"]
+        assert all(fields[name]["description"] for name in fields.keys() - {"report_id"})
         text = json.dumps(tool.input_schema)
         assert not [
             word for word in ("$ref", "anyOf", "oneOf", '"type": [', "null") if word in text
@@ -60,6 +68,20 @@ def test_all_tools_are_described_in_the_plainest_schemas(using):
         "get_changes",
         "list_answers",
     }
+
+
+def test_the_tool_list_is_small_and_still_spells_out_the_options(using):
+    def size(value):
+        return len(compact_json(value).encode())
+
+    tools = using(lambda client: client.list_tools()).tools
+    read_by_a_model = [[tool.name, tool.description, tool.input_schema] for tool in tools]
+    assert size([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]) <= 48_000
+    assert size(read_by_a_model) <= 20_000 and size(read_by_a_model[:4]) <= 7_500
+    # Trae drops the tools whose descriptions pass this many characters.
+    assert sum(len(tool.description) for tool in tools) <= 8_000
+    options = tools[0].input_schema["properties"]["options"]["properties"]
+    assert options.keys() == Options.model_fields.keys()
 
 
 @pytest.mark.slow
@@ -163,6 +185,66 @@ def test_http_on_loopback_needs_no_token_but_refuses_other_names(install):
 
     assert asyncio.run(reports()) == {"reports": []}
     assert status(url, Host="elsewhere.test") == 421
+
+
+@pytest.mark.slow
+def test_a_client_over_http_fetches_exports_by_their_links(install):
+    report_id = install.research("储能 50% #1: what next?").report_id
+    url = serve_http(install)
+
+    async def fetch(**choices):
+        async with Client(url) as client:
+            result = await client.call_tool("export_report", {"report_id": report_id} | choices)
+            link = result.content[1]
+            [content] = (await client.read_resource(link.uri)).contents
+        saved = Path(result.structured_content["path"])
+        assert (link.uri, link.name) == (result.structured_content["uri"], saved.name)
+        assert (link.mime_type, link.size) == (content.mime_type, saved.stat().st_size)
+        return content, saved.read_bytes()
+
+    content, saved = asyncio.run(fetch(format="docx", clean=True))
+    assert base64.b64decode(content.blob) == saved and content.mime_type.endswith(".document")
+    content, saved = asyncio.run(fetch(format="md"))
+    assert (content.text.encode(), content.mime_type) == (saved, "text/markdown")
+
+
+@pytest.mark.slow
+def test_only_a_reports_own_exports_are_resources(install, using):
+    report, other = install.research(), install.research("Another topic")
+    folder, theirs = Path(report.output_path).parent, Path(other.output_path)
+    (folder / "notes.md").write_text("The user's own notes.", "utf-8")
+    outside = f"../{other.report_id}/{theirs.name}"
+    names = ["notes.md", ".written", "missing.docx", outside, str(theirs), theirs.name]
+    if os.name != "nt":  # Windows lets only an administrator make links.
+        linked = install.service.export_report(report.report_id, "html")
+        linked.unlink()
+        linked.symlink_to(folder / "notes.md")
+        names.append(linked.name)
+
+    async def read_each(client):
+        for name in names:
+            with pytest.raises(MCPError):
+                await client.read_resource(f"report://{report.report_id}/exports/{quote(name)}")
+
+    using(read_each)
+    for name in names:
+        with pytest.raises(InputError, match="no export of that name"):
+            read_export(install.settings, report.report_id, name)
+
+
+@pytest.mark.slow
+def test_a_client_from_before_links_gets_an_export_as_text_alone(install):
+    arguments = {"report_id": install.research().report_id, "format": "md"}
+    server = install.spawn(SCRIPTS / "deep-research-mcp", stdin=-1, stdout=-1)
+    hello = HELLO | {"params": HELLO["params"] | {"protocolVersion": "2025-03-26"}}
+    started = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+    params = {"name": "export_report", "arguments": arguments}
+    for message in (hello, started, HELLO | {"id": 2, "method": "tools/call", "params": params}):
+        server.stdin.write(json.dumps(message).encode() + b"\n")
+        server.stdin.flush()
+    _, exported = (json.loads(server.stdout.readline()) for _ in range(2))
+    [text] = exported["result"]["content"]
+    assert Path(json.loads(text["text"])["path"]).is_file()
 
 
 @pytest.mark.slow

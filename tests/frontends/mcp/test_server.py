@@ -13,7 +13,9 @@ from mcp import Client, StdioServerParameters
 from mcp.cli.cli import _import_server
 from world import error
 
+from deep_research.frontends.mcp.results import compact_json, evidence_page
 from deep_research.frontends.mcp.server import create_server
+from deep_research.service.views import ClaimView
 
 SECRET = "sk-pasted-by-mistake"
 
@@ -194,6 +196,32 @@ def test_claims_are_listed_by_verdict(call, judged):
     assert "such thing" in failed["reason"] and failed["citations"] == [1]
     assert call("get_evidence", **this, citation=1)["claims"] == []
     assert "unsupported" in call("get_evidence", **this, verdict="wrong")
+
+
+@pytest.mark.slow
+def test_claims_are_paged_and_passages_come_once_if_asked_for(call, judged, monkeypatch):
+    this = {"report_id": judged.report_id, "verdict": "unsupported"}
+    whole = call("get_evidence", **this)
+    assert (whole["passages"], whole["next_offset"]) == ([], None)
+    monkeypatch.setattr("deep_research.frontends.mcp.results.PAGE_BYTES", 1)
+    first = call("get_evidence", **this, citation=1)
+    last = call("get_evidence", **this, citation=1, offset=first["next_offset"])
+    assert first["passages"] and (last["passages"], last["next_offset"]) == ([], None)
+    assert first["claims"] + last["claims"] == whole["claims"]
+    for offset in (-1, 3):
+        assert "from 0 to 2" in call("get_evidence", **this, offset=offset)
+
+
+def test_pages_of_claims_are_full_but_no_larger_than_the_limit():
+    same = dict.fromkeys(("citations", "supported_by", "working"), ()) | {"calculated": False}
+    same |= {"verdict": "supported", "reason": None, "conflict": None}
+    claims = [ClaimView(section_id=n, sentence="储能“成本”" * (n % 40), **same) for n in range(900)]
+    pages = [evidence_page([], claims, 0)]
+    while pages[-1].next_offset:
+        pages.append(evidence_page([], claims, pages[-1].next_offset))
+    sizes = [len(compact_json(page.model_dump()).encode()) for page in pages]
+    assert [claim for page in pages for claim in page.claims] == claims
+    assert max(sizes) <= 30_000 and min(sizes[:-1]) > 29_000
 
 
 @pytest.mark.slow
