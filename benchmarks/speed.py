@@ -1,6 +1,7 @@
 """Time, tokens and idle cost at the usual size. docs/performance.md explains the figures."""
 
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -100,10 +101,7 @@ def start(server: str | None) -> rig.Figures:
             started = time.monotonic()
             process = install.spawn(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             for message in TO_TOOL_LIST:
-                process.stdin.write(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
-                process.stdin.flush()
-                if "id" in message and b'"result"' not in process.stdout.readline():
-                    sys.exit("The server did not answer.")
+                _send(process, message)
             taken = time.monotonic() - started
             process.communicate()
             return taken
@@ -116,6 +114,74 @@ def start(server: str | None) -> rig.Figures:
         "minimal": round(minimal, 2),
         "ratio": round(own / minimal, 2),
     }
+
+
+def commands(server: str | None) -> rig.Figures:
+    """The CPU seconds of two commands, beside those of importing Typer and Rich."""
+    with rig.installed(server) as install:
+
+        def seconds(*command: object) -> float:
+            taken = []
+            for _ in range(5):
+                before = os.times()
+                if install.spawn(*command).wait():
+                    sys.exit(f"{command} failed.")
+                after = os.times()
+                user = after.children_user - before.children_user
+                taken.append(user + after.children_system - before.children_system)
+            return round(statistics.median(taken), 2)
+
+        libraries = seconds(sys.executable, "-c", "import typer, rich.console, rich.table")
+        ours = {name: seconds(rig.SCRIPTS / "deep-research", name) for name in ("--help", "list")}
+    return {"typer_and_rich": libraries} | ours
+
+
+def waiting(server: str | None) -> rig.Figures:
+    """The MCP server's share of a core while a client waits for a report of 44,000 words.
+
+    It is measured while the report is written, and then while a revision's model is silent.
+    """
+    with rig.installed(server) as install:
+        install.world.hook = rig.Lifelike(install.world, section_tokens=2500)
+        report_id = install.start(sections=[f"Storage {n}" for n in range(25)])
+        process = install.spawn(
+            rig.SCRIPTS / "deep-research-mcp", stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+
+        def status_after(seconds: int) -> str:
+            arguments = {"report_id": report_id, "wait_seconds": seconds}
+            params = {"name": "get_report", "arguments": arguments}
+            reply = _send(process, {"id": 3, "method": "tools/call", "params": params})
+            return json.loads(reply)["result"]["structuredContent"]["status"]
+
+        def percent_of_a_core(once: bool) -> float:
+            used, started = rig.cpu_seconds(process.pid), time.monotonic()
+            while status_after(45) in ("queued", "running") and not once:
+                pass
+            used = rig.cpu_seconds(process.pid) - used
+            return round(100 * used / (time.monotonic() - started), 1)
+
+        for message in TO_TOOL_LIST:
+            _send(process, message)
+        status_after(0)
+        install.worker()
+        figures = {"while_written": percent_of_a_core(once=False)}
+        with rig.holding(install.world, "prose") as held:
+            install.service.revise_section(report_id, 1, "Be brief.")
+            held.wait()
+            figures["while_silent"] = percent_of_a_core(once=True)
+        claims = install.service.get_claims(report_id)
+        return figures | {"words": sum(len(claim.sentence.split()) for claim in claims)}
+
+
+def _send(process: subprocess.Popen[bytes], message: dict[str, object]) -> bytes:
+    """Send an MCP server a message, and return the reply if it is a request."""
+    process.stdin.write(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
+    process.stdin.flush()
+    reply = process.stdout.readline() if "id" in message else b""
+    if "id" in message and b'"result"' not in reply:
+        sys.exit("The server did not answer.")
+    return reply
 
 
 def idle(server: str | None) -> rig.Figures:
@@ -139,4 +205,5 @@ def idle(server: str | None) -> rig.Figures:
 
 if __name__ == "__main__":
     jobs = {"chain": partial(common_job, 1), "parallel": partial(common_job, 4)}
-    rig.main(__doc__, jobs | {"answer": quick_answer, "load": load, "start": start, "idle": idle})
+    measures = {measure.__name__: measure for measure in (load, start, commands, waiting, idle)}
+    rig.main(__doc__, jobs | {"answer": quick_answer} | measures)

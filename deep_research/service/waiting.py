@@ -9,9 +9,12 @@ from deep_research.service import inputs
 from deep_research.service.backend import Backend
 from deep_research.service.report_status import current_view
 from deep_research.service.views import ReportView
+from deep_research.store.report_states import ReportStates, read_states
 
 LONGEST_WAIT = 45
 """No call waits more seconds than this, because many MCP clients give a tool 60."""
+CLAIMS_A_SECOND = 500
+"""A watcher may hear of a step one second late for each this many claims. The end is never late."""
 Watcher = Callable[[ReportView], None]
 
 
@@ -28,21 +31,55 @@ def wait_while_busy(
     watch: Watcher | None,
     busy: Callable[[Report], bool] = lambda report: report.status in ACTIVE,
 ) -> tuple[Report, ReportView]:
-    """Return the report and its view, once it is no longer busy or the deadline has passed."""
+    """Return the report and its view, once it is no longer busy or the deadline has passed.
+
+    `busy` may depend only on the report's status and on the states of its runs.
+    """
     started = time.monotonic()
+    follower = _Follower(backend, report_id, follows_steps=watch is not None)
     while True:
+        now = time.monotonic()
         try:
-            report = backend.store.reports.get(report_id)
-            view = current_view(backend, report)
+            report, view = follower.look(now, afresh=now >= deadline)
         except DatabaseUnavailableError:
             if time.monotonic() + 1 >= deadline:
                 raise
             time.sleep(1)  # The caller meant to wait anyway, and a restart takes seconds.
             continue
-        now = time.monotonic()
         if not busy(report) or now >= deadline:
             return report, view
         if watch:
             watch(view)
-        pause = min(0.03 + (now - started) / 50, 0.5)  # It grows as the wait goes on.
+        pause = min(0.03 + (now - started) / 10, 0.5)  # It grows as the wait goes on.
         time.sleep(min(pause, deadline - now))
+
+
+class _Follower:
+    """Loads a report again only when it has moved, since a long one is slow to load."""
+
+    def __init__(self, backend: Backend, report_id: str, follows_steps: bool) -> None:
+        self._backend = backend
+        self._report_id = report_id
+        self._follows_steps = follows_steps
+        self._loaded: tuple[Report, ReportView] | None = None
+        self._states = ReportStates(frozenset(), frozenset())
+        self._kept_until = 0.0
+
+    def look(self, now: float, afresh: bool) -> tuple[Report, ReportView]:
+        # The states are read first, so that a change just after them is seen next time.
+        states = read_states(self._backend.store.database, self._report_id)
+        if self._loaded is None or afresh or self._has_moved(states, now):
+            report = self._backend.store.reports.get(self._report_id)
+            self._loaded = report, current_view(self._backend, report)
+            self._states = states
+            claims = sum(len(section.claims) for section in report.sections)
+            self._kept_until = now + claims // CLAIMS_A_SECOND
+        elif not self._backend.workers():
+            self._backend.resume_unfinished()
+        return self._loaded
+
+    def _has_moved(self, states: ReportStates, now: float) -> bool:
+        if states.status_and_runs != self._states.status_and_runs:
+            return True
+        has_stepped = states.unfinished_steps != self._states.unfinished_steps
+        return has_stepped and self._follows_steps and now >= self._kept_until
