@@ -10,7 +10,8 @@ from markdown_it import MarkdownIt
 from typer.main import get_command
 
 from deep_research.core.options import Options, SearchConfig, combine
-from deep_research.core.settings import Settings, read_env_file, variable
+from deep_research.core.settings import Settings
+from deep_research.core.variables import read_env_file, variable
 from deep_research.frontends.cli.commands import app
 from deep_research.frontends.mcp.tools import Tools
 from deep_research.jobs.worker_status import PROXY_VARIABLES

@@ -1,34 +1,34 @@
-"""Reads the settings from the environment, then the checkout's `.env`, then the data folder's."""
+"""Defines the settings, and checks the values that the user's variables give them."""
 
-import codecs
 import json
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
-import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
-from deep_research.core.locales import locate, pasted_path, path_text
 from deep_research.core.options import Name, Options, Provider, parse
-from deep_research.core.setting_origins import SettingOrigin, listed, place_of
+from deep_research.core.setting_origins import SettingOrigin, listed
 from deep_research.core.validation_messages import problem_message
+from deep_research.core.variables import (
+    ENVIRONMENT,
+    HANDED_DOWN,
+    find_origins,
+    folder_list,
+    folder_named,
+    layered_values,
+    variable,
+    where_set,
+)
 from deep_research.errors import ConfigError, InputError
-from deep_research.messages import Message, verbatim, wording_for
+from deep_research.messages import Message, wording_for
 
-PREFIX = "DEEP_RESEARCH_"
-HANDED_DOWN = "_DEEP_RESEARCH_PLACES"
-"""This variable tells a started worker where its starter found those that `for_child` fixes."""
-ENVIRONMENT = Message("place_environment")
 LOW_SPACE = 50_000_000
-CHECKOUT = Path(__file__).parents[2]
-ASSIGNMENT = re.compile(r"(?:export\s+|set\s+|\$env:)?([A-Za-z_]\w*)\s*=\s*(.*)", re.IGNORECASE)
-QUOTED = re.compile(r"""(?:"(.*?)"|'(.*?)'|“(.*?)”)\s*(?:#.*)?""")
 BEFORE_KEY = r"""(?:bearer|key|token)(?: \w+:)?[\s:='"`]+"""
 URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^\s]+)@|password=([^&\s]+)")
 
@@ -76,23 +76,18 @@ class Settings(BaseModel):
     def _split_folders(cls, value: object) -> object:
         if not isinstance(value, str):
             return value
-        return [_folder(part, "docs_dirs") for part in _folder_list(value)]
+        return [folder_named(part, "docs_dirs") for part in folder_list(value)]
 
     @field_validator("mcp_sources")
     @classmethod
     def _full_path(cls, value: str | None) -> str | None:
-        return value and str(_folder(value, "mcp_sources"))
+        return value and str(folder_named(value, "mcp_sources"))
 
     @classmethod
     def load(cls, environment: Mapping[str, str] | None = None) -> Self:
         """Read the settings. A given `environment` replaces the real one and the checkout."""
-        places = _origins_above_data_folder(environment)
-        chosen = _layered(places).get(variable("data_dir"))
-        data_dir = _folder(
-            chosen or platformdirs.user_data_dir("deep-research-mcp", False), "data_dir"
-        )
-        places += (_file_origin(data_dir / ".env"),)
-        variables = _layered(places)
+        data_dir, places = find_origins(environment)
+        variables = layered_values(places)
         fields = [field for field in cls.model_fields if variable(field) in variables]
         values = {field: variables[variable(field)] for field in fields}
         try:
@@ -100,7 +95,7 @@ class Settings(BaseModel):
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
             name, problem = variable(str(first["loc"][0])), problem_message(first)
-            where = _where(name, places)
+            where = where_set(name, places)
             raise ConfigError(
                 Message("setting_invalid", variable=name, problem=problem, where=where)
             ) from None
@@ -132,7 +127,7 @@ class Settings(BaseModel):
     def where(self, *names: str) -> Message:
         """Return the place in which setting or correcting these variables takes effect."""
         places = self._places or (SettingOrigin(ENVIRONMENT, {}),)
-        return listed({name: _where(name, places) for name in names})
+        return listed({name: where_set(name, places) for name in names})
 
     @property
     def has_checker(self) -> bool:
@@ -221,136 +216,9 @@ class Settings(BaseModel):
         return text
 
 
-def variable(field: str) -> str:
-    """Return the name of the environment variable for a setting or an option."""
-    return PREFIX + field.upper()
-
-
-def read_env_file(path: Path) -> dict[str, str]:
-    """Return a file's variables. Unlike dotenv, read no escapes: "C:\\new" is a Windows path."""
-    try:
-        data = path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        raise ConfigError(
-            Message("setting_file_unreadable", path=str(path), strerror=str(error.strerror))
-        ) from None
-    values = {}
-    lines = data.decode(_encoding(data), "replace").splitlines()
-    for number, line in enumerate(map(str.strip, lines), 1):
-        if not line or line.startswith("#"):
-            continue
-        if not (assignment := ASSIGNMENT.fullmatch(line)):
-            raise ConfigError(Message("setting_line_invalid", number=number, path=str(path)))
-        name, value = assignment.groups()
-        if quoted := QUOTED.fullmatch(value):
-            value = "".join(filter(None, quoted.groups()))
-        else:
-            value = re.sub(r"(^|\s)#.*", "", value)
-        values[name.upper()] = value.strip()
-    return values
-
-
-def with_assignment(data: bytes, name: str, value: str) -> bytes:
-    """Set a variable in a `.env` file's bytes, and keep its other lines, encoding and line ends."""
-    encoding = _encoding(data)
-    lossless = "surrogatepass" if encoding == "utf-16" else "surrogateescape"
-    lines = data.decode(encoding, lossless).splitlines(keepends=True)
-    found = False
-    for number, line in enumerate(lines):
-        if (old := ASSIGNMENT.fullmatch(line.strip())) and old[1].upper() == name:
-            before, _, after = line.partition("=")
-            rest = re.search(r"(\s+#.*)?\s*\Z", after)
-            lines[number] = f"{before}={value}{rest[0] if rest else ''}"
-            found = True
-    text = "".join(lines)
-    if not found:
-        end = "\r\n" if "\r\n" in text else "\n"
-        if text and text[-1] not in end:
-            text += end
-        text += f"{name}={value}{end}"
-    return text.encode(encoding, lossless)
-
-
 def _json(text: str) -> object:
     try:
         # JSON that was copied from a web page may have no-break spaces.
         return json.loads(text.replace("\xa0", " "))
     except ValueError:
         raise InputError(Message("setting_not_json")) from None
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if data.startswith(codecs.BOM_UTF8):
-        return "utf-8-sig"
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return "gb18030"
-    return "utf-8"
-
-
-def _origins_above_data_folder(given: Mapping[str, str] | None) -> tuple[SettingOrigin, ...]:
-    """Return the origins that outrank the data folder's `.env`, the highest first."""
-    values = dict(os.environ if given is None else given)
-    environment = SettingOrigin(
-        Message("place_starter") if HANDED_DOWN in values else ENVIRONMENT, values
-    )
-    in_checkout = given is None and (CHECKOUT / "pyproject.toml").is_file()
-    return (environment, _file_origin(CHECKOUT / ".env")) if in_checkout else (environment,)
-
-
-def _layered(places: Sequence[SettingOrigin]) -> dict[str, str]:
-    """Return each variable's value from the first place that names it, unless that is blank."""
-    layered = {name: value for place in reversed(places) for name, value in place.values.items()}
-    return {name: value.strip() for name, value in layered.items() if value.strip()}
-
-
-def _where(name: str, places: Sequence[SettingOrigin]) -> Message:
-    if handed_down := json.loads(places[0].values.get(HANDED_DOWN, "{}")).get(name):
-        return Message.from_json(handed_down)
-    if name == variable("data_dir") and len(places) > 1:
-        places = places[:-1]  # The data folder's own file can't move the folder.
-    return place_of(name, places)
-
-
-def _file_origin(path: Path) -> SettingOrigin:
-    """Read a `.env` file, and resolve its relative folders against the file's own folder.
-
-    The working folder would not do, since each process may start somewhere else.
-    """
-    values = read_env_file(path)
-    for field in ("data_dir", "mcp_sources"):
-        if given := values.get(variable(field)):
-            values[variable(field)] = str(_folder(given, field, path))
-    if folders := values.get(variable("docs_dirs")):
-        found = (str(_folder(part, "docs_dirs", path)) for part in _folder_list(folders))
-        values[variable("docs_dirs")] = os.pathsep.join(found)
-    return SettingOrigin(verbatim(path_text(path)), values)
-
-
-def _folder_list(text: str) -> list[str]:
-    return [part.strip() for part in re.split(f"[,;{os.pathsep}]", text) if part.strip()]
-
-
-def _folder(text: str, field: str, file: Path | None = None) -> Path:
-    """Return the folder that `field` names in a `.env` file, or else in the environment."""
-    base = file.parent if file else Path()
-    try:
-        path = base / Path(os.path.expandvars(pasted_path(text))).expanduser()
-        # A file holds text, whereas a variable has the very bytes of the name.
-        return (locate(path) if file else path).resolve()
-    except (OSError, RuntimeError, ValueError) as error:
-        cause, where = str(error).rstrip("."), str(file) if file else ENVIRONMENT
-        raise ConfigError(
-            Message(
-                "setting_no_folder",
-                path=repr(text),
-                cause=cause,
-                variable=variable(field),
-                where=where,
-            )
-        ) from None

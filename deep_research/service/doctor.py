@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from deep_research.core.options import Options, combine
-from deep_research.core.settings import Settings, variable
+from deep_research.core.settings import Settings
 from deep_research.core.templates import render
+from deep_research.core.variables import variable
 from deep_research.errors import ConfigError, DeepResearchError
 from deep_research.evidence import read_document
 from deep_research.evidence.reading import libreoffice

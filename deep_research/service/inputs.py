@@ -27,7 +27,8 @@ from deep_research.core.options import (
     parse,
 )
 from deep_research.core.records import REPORT_SCHEME, Report, Section
-from deep_research.core.settings import Settings, variable
+from deep_research.core.settings import Settings
+from deep_research.core.variables import variable
 from deep_research.errors import InputError, UnknownReportError
 from deep_research.evidence.addresses import page_identity, tidy_url
 from deep_research.evidence.language import detect_language, normalize_language

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-from deep_research.core.settings import Settings, with_assignment
+from deep_research.core.settings import Settings
+from deep_research.core.variables import with_assignment
 from deep_research.errors import CredentialError, InputError
 from deep_research.export.files import read_file, write_atomically
 from deep_research.messages import Message

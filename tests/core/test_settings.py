@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from deep_research.core.settings import Settings, read_env_file
+from deep_research.core.settings import Settings
+from deep_research.core.variables import read_env_file
 from deep_research.errors import ConfigError
 
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from deep_research.core.options import SearchConfig
 from deep_research.errors import InputError
 from deep_research.messages import Message
-from deep_research.service import ReportService
-from deep_research.service.views import ReportView
+
+if TYPE_CHECKING:
+    from deep_research.service import ReportService
+    from deep_research.service.views import ReportView
 
 ReportId = Annotated[str, typer.Argument(metavar="ID")]
 After = Annotated[str | None, typer.Option(metavar="SECTION")]
@@ -22,6 +23,8 @@ def options_from(
     pairs: Sequence[str] | None, docs: Sequence[Path] = (), offline: bool = False
 ) -> dict[str, Any]:
     """Return a report's options from the values of `--option`, `--docs` and `--offline`."""
+    from deep_research.core.options import SearchConfig
+
     options: dict[str, Any] = {}
     config: dict[str, Any] = {}
     for pair in pairs or ():
@@ -44,14 +47,14 @@ def options_from(
     return options
 
 
-def place_after(service: ReportService, report_id: str, after: str | None) -> int | None:
+def place_after(service: "ReportService", report_id: str, after: str | None) -> int | None:
     """Return the id of the section that `--after` names, or 0 for the first place."""
     if after is None:
         return None
     return 0 if after == "0" else section_id(service.get_report(report_id), after)
 
 
-def section_id(report: ReportView, name: str) -> int:
+def section_id(report: "ReportView", name: str) -> int:
     """Return the id of the section with this number or title.
 
     If the report has no sections, return 0, which the service then refuses with the reason.

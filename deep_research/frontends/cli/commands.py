@@ -15,7 +15,6 @@ from deep_research.core.locales import (
     path_text,
     restart_in_utf8,
 )
-from deep_research.core.settings import Settings
 from deep_research.errors import DeepResearchError, InputError, UnknownReportError
 from deep_research.frontends.cli import (
     changes,
@@ -29,10 +28,9 @@ from deep_research.frontends.cli import (
     waiting,
 )
 from deep_research.frontends.cli.arguments import OptionPairs, ReportId, Yes, options_from
+from deep_research.frontends.cli.opening import open_service
 from deep_research.frontends.cli.translation import padded, stdout_word_for, worded
 from deep_research.messages import Message, Value
-from deep_research.providers.catalog import MODEL_PROVIDERS
-from deep_research.service import ReportService
 
 app = typer.Typer(
     cls=usage_errors.TranslatedGroup,
@@ -58,7 +56,7 @@ def run(
     words: int | None = None,
 ) -> None:
     options = options_from(option, docs or [], offline)
-    with ReportService() as service:
+    with open_service() as service:
         report = service.create_report_plan(
             topic,
             options,
@@ -76,7 +74,7 @@ def run(
 
 @app.command()
 def resume(report_id: ReportId, yes: Yes = False, option: OptionPairs = None) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         report = service.get_report(report_id)
         options = options_from(option)
         if report.unfinished_change:
@@ -96,7 +94,7 @@ def list_reports(
     status: str | None = None,
     limit: int = 20,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         reports = service.list_reports(query, status, limit)
     for report in reports:
         created = f"{report.created_at.astimezone():%Y-%m-%d %H:%M}"
@@ -112,7 +110,7 @@ def show(
     report_id: ReportId,
     version: int | None = None,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         report = service.get_report(report_id, version=version)
         print(service.markdown(report_id, version), end="", flush=True)
         progress.show_state(report)
@@ -139,7 +137,7 @@ def export(
     # `Path` would drop the slash that marks a folder yet to be made.
     to_folder = output is not None and (output.endswith(("/", os.sep)) or os.path.isdir(place))  # noqa: PTH112
     suffix = place.suffix if output and not to_folder else ""
-    with ReportService() as service:
+    with open_service() as service:
         is_deck = pasted_path(template or "").lower().endswith((".pptx", ".potx"))
         format = format or flag or suffix or ("pptx" if is_deck else "docx" if template else "html")
         path = service.export_report(
@@ -164,7 +162,7 @@ def _is_standard_output(path: Path) -> bool:
 
 @app.command()
 def cancel(report_id: ReportId) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         report = service.cancel_report(report_id)
     print(
         worded(Message("said_status", id=report.report_id, status=stdout_word_for(report.status)))
@@ -175,7 +173,7 @@ def cancel(report_id: ReportId) -> None:
 
 @app.command()
 def delete(report_id: ReportId, yes: Yes = False) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         if not yes and terminal.is_interactive():
             title = service.get_report(report_id).title
             if not terminal.confirm(Message("ask_delete", title=title)):
@@ -186,12 +184,13 @@ def delete(report_id: ReportId, yes: Yes = False) -> None:
 
 @app.command()
 def backup(path: str) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         print(service.backup(path))
 
 
 @app.command()
 def worker() -> None:
+    from deep_research.core.settings import Settings
     from deep_research.jobs.worker import WorkerQueue
 
     WorkerQueue(Settings.load()).create_consumer().run()
@@ -244,6 +243,8 @@ def main() -> None:
         terminal.say(Message("said_no_report"), "red")
         sys.exit(1)
     except DeepResearchError as error:
+        from deep_research.providers.catalog import MODEL_PROVIDERS
+
         terminal.say(Message("said_error", cause=error.message), "red")
         if _mentions(error.message, MODEL_PROVIDERS["deepseek"].key_variable):
             terminal.say(Message("hint_setup"))

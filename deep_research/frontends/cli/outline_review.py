@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -14,11 +14,13 @@ from deep_research.frontends.cli.progress import follow
 from deep_research.frontends.cli.terminal import console, say
 from deep_research.frontends.cli.translation import worded, worded_if
 from deep_research.messages import Message
-from deep_research.service import ReportService
-from deep_research.service.views import ReportView
+
+if TYPE_CHECKING:
+    from deep_research.service import ReportService
+    from deep_research.service.views import ReportView
 
 
-def review_outline(service: ReportService, report: ReportView) -> None:
+def review_outline(service: "ReportService", report: "ReportView") -> None:
     """Let the user edit the outline until they accept it. Each edit is saved as it is made."""
     problem = report.cause
     while True:
@@ -58,7 +60,7 @@ def review_outline(service: ReportService, report: ReportView) -> None:
             problem = error.message
 
 
-def _outline_table(report: ReportView) -> RenderableType:
+def _outline_table(report: "ReportView") -> RenderableType:
     table = Table.grid(padding=(0, 1))
     for number, section in enumerate(report.sections, 1):
         title = Text(section.title)
@@ -87,7 +89,7 @@ def _first_word(line: str) -> tuple[str, str]:
     return first, rest
 
 
-def _change(report: ReportView, command: str, rest: str) -> dict[str, Any]:
+def _change(report: "ReportView", command: str, rest: str) -> dict[str, Any]:
     """Return the arguments of `update_report_outline` for a command typed in the review."""
     sections = [section.model_dump() for section in report.sections]
     number, text = _first_word(rest)

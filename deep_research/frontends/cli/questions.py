@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,11 +15,13 @@ from deep_research.frontends.cli.arguments import (
     options_from,
     place_after,
 )
+from deep_research.frontends.cli.opening import open_service
 from deep_research.frontends.cli.progress import follow
 from deep_research.frontends.cli.translation import language, stdout_word_for, worded
 from deep_research.messages import Message
-from deep_research.service import ReportService, quick_answers
-from deep_research.service.views import Answer
+
+if TYPE_CHECKING:
+    from deep_research.service.views import Answer
 
 app = typer.Typer()
 LIKE_AN_ID = re.compile(r"(?=.*\d)[0-9a-f]{8,}|(?=(?:.*\d){3})[0-9a-z]{11,13}|[a-f]{12}", re.I)
@@ -34,9 +36,11 @@ def ask(
     offline: Annotated[bool, typer.Option("--offline")] = False,
     option: OptionPairs = None,
 ) -> None:
+    from deep_research.service import quick_answers
+
     about, question = _report_and_question(words)
     options = options_from(option, docs or [], offline)
-    with ReportService() as service:
+    with open_service() as service:
         answer = service.ask_report(
             about, question, search, options, wait_seconds=0, language=language()
         )
@@ -74,7 +78,7 @@ def ask(
 
 @app.command()
 def answers(report_id: ReportId) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         found = service.list_answers(report_id, language=language())
         version = service.get_report(report_id).version
     for answer in found:
@@ -94,7 +98,7 @@ def add_answer(
     title: str | None = None,
     after: After = None,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         service.add_answer(report_id, number, title, place_after(service, report_id, after))
         waiting.finish_change(service, report_id)
 
@@ -110,7 +114,7 @@ def _report_and_question(words: list[str]) -> tuple[str | None, str]:
     return first, question
 
 
-def _print_answer(answer: Answer) -> None:
+def _print_answer(answer: "Answer") -> None:
     print(answer.answer or f"({stdout_word_for(answer.status)}) {answer.error or ''}".strip())
     if answer.sources:
         print()

@@ -8,9 +8,9 @@ import typer
 from deep_research.frontends.cli import terminal, waiting
 from deep_research.frontends.cli.arguments import ReportId
 from deep_research.frontends.cli.changes import print_changes
+from deep_research.frontends.cli.opening import open_service
 from deep_research.frontends.cli.translation import worded
 from deep_research.messages import Message
-from deep_research.service import ReportService
 
 app = typer.Typer()
 
@@ -22,7 +22,7 @@ def refresh(
     source: Annotated[list[str] | None, typer.Option(metavar="URL")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q")] = False,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         paths = [str(path) for path in docs or ()]
         before = service.refresh_report(report_id, paths, source).version
         report = waiting.await_change(service, report_id, quiet)

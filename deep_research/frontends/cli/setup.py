@@ -3,16 +3,20 @@
 import json
 import sys
 from getpass import getpass
+from typing import TYPE_CHECKING
 
 import typer
 
 from deep_research.core.locales import keyboard_encoding, path_text
-from deep_research.core.settings import Settings, read_env_file
+from deep_research.core.variables import read_env_file
 from deep_research.errors import ConfigError, CredentialError, DeepResearchError, InputError
 from deep_research.evidence.decoding import decode
 from deep_research.frontends.cli import terminal
 from deep_research.frontends.cli.translation import padded, stdout_word_for, word_for, worded
 from deep_research.messages import Message
+
+if TYPE_CHECKING:
+    from deep_research.core.settings import Settings
 
 KEYS_PAGE = "https://platform.deepseek.com/api_keys"
 
@@ -22,6 +26,7 @@ app = typer.Typer()
 # A key given as an argument is refused here, because Typer's own error would repeat it.
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def setup(context: typer.Context) -> None:
+    from deep_research.core.settings import Settings
     from deep_research.service import keys
 
     if context.args:
@@ -53,6 +58,7 @@ def setup(context: typer.Context) -> None:
 
 @app.command()
 def doctor() -> None:
+    from deep_research.core.settings import Settings
     from deep_research.service.doctor import examine
 
     settings = Settings.load()
@@ -67,7 +73,7 @@ def doctor() -> None:
     raise typer.Exit(1 if has_fault else 0)
 
 
-def _ask_for_key(settings: Settings) -> tuple[str, Message | None]:
+def _ask_for_key(settings: "Settings") -> tuple[str, Message | None]:
     """Ask for a key until one is not refused. Return it, and why it could not be tried, if so."""
     from deep_research.service import keys
 
@@ -106,7 +112,7 @@ def _read_key(present: str | None) -> str:
         return error.object.decode(keyboard_encoding(), "replace")
 
 
-def _print_configuration(settings: Settings) -> None:
+def _print_configuration(settings: "Settings") -> None:
     from deep_research.service.doctor import client_configuration
 
     print(json.dumps(client_configuration(settings), indent=2, ensure_ascii=False))

@@ -2,21 +2,24 @@
 
 import os
 import sys
+from collections.abc import Mapping
 
 from rich.cells import cell_len
 
 from deep_research.core.locales import system_locale
-from deep_research.core.settings import Settings, variable
+from deep_research.core.variables import find_origins, layered_values, variable
 from deep_research.errors import ConfigError
 from deep_research.messages import Message, catalogue, wording_for
 
 
 def language() -> str:
+    variables: Mapping[str, str]
     try:
-        chosen: str | None = Settings.load().ui_language
+        _, places = find_origins(None)
+        variables = layered_values(places)
     except ConfigError:  # The command reports it, and needs a language for that.
-        chosen = os.environ.get(variable("ui_language"))
-    return wording_for(chosen or system_locale())
+        variables = os.environ
+    return wording_for(variables.get(variable("ui_language")) or system_locale())
 
 
 def worded(message: Message) -> str:

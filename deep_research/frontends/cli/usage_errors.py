@@ -11,10 +11,8 @@ from difflib import get_close_matches
 from typing import Any, NoReturn
 
 import typer
-from pydantic import ValidationError
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from deep_research.core.validation_messages import problem_message
 from deep_research.frontends.cli import terminal
 from deep_research.frontends.cli.help import print_command_help, print_group_help
 from deep_research.frontends.cli.translation import language
@@ -93,6 +91,10 @@ def _error_message(error: Any, ctx: Any) -> Message:
 
     Most of the errors' classes are private to Typer, so they are told apart by their attributes.
     """
+    from pydantic import ValidationError
+
+    from deep_research.core.validation_messages import problem_message
+
     if hasattr(error, "possibilities"):  # NoSuchOption
         message = Message("usage.no_option", name=_escaped(error.option_name))
         if not error.possibilities:

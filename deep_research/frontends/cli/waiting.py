@@ -1,31 +1,35 @@
 """Waits for a report or a change to end, and cancels it at Ctrl-C."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import typer
 
-from deep_research.core.records import Status
 from deep_research.errors import ResearchError
 from deep_research.frontends.cli import terminal
 from deep_research.frontends.cli.outline_review import review_outline
 from deep_research.frontends.cli.progress import follow, show_result
 from deep_research.frontends.cli.terminal import console, say
 from deep_research.messages import Message
-from deep_research.service import ReportService
-from deep_research.service.views import ReportView
+
+if TYPE_CHECKING:
+    from deep_research.service import ReportService
+    from deep_research.service.views import ReportView
 
 
 def finish_report(
-    service: ReportService,
+    service: "ReportService",
     report_id: str,
     review: bool,
-    print_findings: Callable[[ReportService, str], object] | None = None,
+    print_findings: Callable[["ReportService", str], object] | None = None,
 ) -> None:
     """Take a report from any state to its end, and print its path.
 
     `review` lets a user at a terminal edit the outline first. `print_findings` is called if the
     report completes.
     """
+    from deep_research.core.records import Status
+
     again = f"deep-research resume {report_id}"
     try:
         report = service.get_report(report_id)
@@ -54,12 +58,12 @@ def finish_report(
     print_path(report)
 
 
-def finish_change(service: ReportService, report_id: str) -> None:
+def finish_change(service: "ReportService", report_id: str) -> None:
     """Wait for the change that was just asked for, and print the report's path."""
     print_path(await_change(service, report_id))
 
 
-def await_change(service: ReportService, report_id: str, quiet: bool = False) -> ReportView:
+def await_change(service: "ReportService", report_id: str, quiet: bool = False) -> "ReportView":
     """Wait for a change and return the report, or raise if the change stops.
 
     With `quiet`, nothing is shown unless it stops.
@@ -81,7 +85,7 @@ def await_change(service: ReportService, report_id: str, quiet: bool = False) ->
     return report
 
 
-def print_path(report: ReportView) -> None:
+def print_path(report: "ReportView") -> None:
     if report.output_path is None:
         show = f"deep-research show {report.report_id}"
         raise ResearchError(Message("report_has_no_file", command=show))

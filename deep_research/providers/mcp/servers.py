@@ -12,8 +12,9 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from deep_research.core.options import MCP_PREFIX
-from deep_research.core.settings import URL_PASSWORD, Settings, variable
+from deep_research.core.settings import URL_PASSWORD, Settings
 from deep_research.core.validation_messages import problem_message
+from deep_research.core.variables import variable
 from deep_research.errors import ConfigError
 from deep_research.evidence.decoding import decode
 from deep_research.messages import Message

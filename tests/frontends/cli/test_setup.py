@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from world import error
 
-from deep_research.core.settings import read_env_file, with_assignment
+from deep_research.core.variables import read_env_file, with_assignment
 from deep_research.errors import InputError
 from deep_research.frontends.cli import setup
 from deep_research.service.keys import NAME, cleaned
@@ -30,7 +30,7 @@ def paste(run, file, monkeypatch):
     def paste(*keys, then=()):
         left = iter(keys)
         monkeypatch.delenv(NAME, raising=False)
-        monkeypatch.setattr("deep_research.core.settings.CHECKOUT", file.parent / "none")
+        monkeypatch.setattr("deep_research.core.variables.CHECKOUT", file.parent / "none")
         monkeypatch.setattr(setup, "getpass", lambda prompt: next(left))
         done = run("setup", typed=then)
         assert not any(key and key in done.out + done.err for key in keys)

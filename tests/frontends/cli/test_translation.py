@@ -135,3 +135,13 @@ def test_a_stream_without_chinese_gets_utf_8(install):
     install.env |= {UI_LANGUAGE: "zh-TW", "PYTHONIOENCODING": "ascii"}
     done = install.command("show", "0" * 12)
     assert done.returncode == 1 and "沒有這個編號的報告" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"]])
+def test_help_is_worded_without_loading_the_service(install, arguments):
+    install.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    done = install.command(*arguments)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "用法" in done.stdout and "typer" in imported
+    assert not imported & {"pydantic", "peewee", "deep_research.evidence.reading"}
