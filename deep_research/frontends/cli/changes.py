@@ -1,12 +1,11 @@
 """The commands that change or rewrite a completed report, and list its versions and claims."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from deep_research.core.locales import locate, pasted_path
-from deep_research.core.options import MAX_TEXT
 from deep_research.errors import InputError
 from deep_research.evidence.decoding import decode
 from deep_research.frontends.cli import editor, terminal, waiting
@@ -18,10 +17,13 @@ from deep_research.frontends.cli.arguments import (
     place_after,
     section_id,
 )
+from deep_research.frontends.cli.opening import open_service
 from deep_research.frontends.cli.translation import language, stdout_word_for, worded
 from deep_research.messages import Message
-from deep_research.service import ReportService
-from deep_research.service.views import Changes
+
+if TYPE_CHECKING:
+    from deep_research.service import ReportService
+    from deep_research.service.views import Changes
 
 app = typer.Typer()
 
@@ -33,7 +35,7 @@ def revise(
     instructions: str,
     search_again: Annotated[bool, typer.Option("--search-again")] = False,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         chosen = section_id(service.get_report(report_id), section)
         service.revise_section(report_id, chosen, instructions, search_again)
         waiting.finish_change(service, report_id)
@@ -49,7 +51,7 @@ def edit(
     version: int | None = None,
     cites: int | None = None,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         report = service.get_report(report_id)
         chosen = section_id(report, section)
         if file is not None or title is not None or remove:
@@ -71,7 +73,7 @@ def add(
     after: After = None,
     research: bool = True,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         place = place_after(service, report_id, after)
         service.add_section(report_id, title, description, place, research)
         waiting.finish_change(service, report_id)
@@ -87,7 +89,7 @@ def reference(
     publisher: str | None = None,
     kind: str | None = None,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         service.edit_reference(report_id, citation, title, author or None, date, publisher, kind)
         waiting.finish_change(service, report_id)
 
@@ -99,14 +101,14 @@ def rewrite(
     language: str | None = None,
     words: int | None = None,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         new = service.rewrite_report(report_id, instructions, language, words)
         waiting.finish_report(service, new.report_id, review=False)
 
 
 @app.command("import")
 def import_edits(report_id: ReportId) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         service.import_edits(report_id)
         waiting.finish_change(service, report_id)
 
@@ -116,7 +118,7 @@ def changes(
     report_id: ReportId,
     since: int | None = None,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         found = service.get_changes(report_id, since)
     for version in found.versions:
         at = f"{version.at.astimezone():%Y-%m-%d %H:%M}"
@@ -132,7 +134,7 @@ def changes(
     print_changes(found)
 
 
-def print_changes(found: Changes) -> None:
+def print_changes(found: "Changes") -> None:
     if found.old_title:
         print(worded(Message("changes_old_title", since=found.since, title=found.old_title)))
     for change in found.changes:
@@ -165,12 +167,12 @@ def claims(
     report_id: ReportId,
     verdict: str | None = None,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         if not print_claims(service, report_id, verdict):
             terminal.say(Message("claims_none"))
 
 
-def print_claims(service: ReportService, report_id: str, verdict: str | None = None) -> int:
+def print_claims(service: "ReportService", report_id: str, verdict: str | None = None) -> int:
     """Print the claims with a verdict, or else the doubtful ones, and return their number."""
     report = service.get_report(report_id)
     titles = {section.id: section.title for section in report.sections}
@@ -194,14 +196,14 @@ def restore(
     report_id: ReportId,
     version: int,
 ) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         service.restore_version(report_id, version)
         waiting.finish_change(service, report_id)
 
 
 @app.command()
 def retry(report_id: ReportId, option: OptionPairs = None) -> None:
-    with ReportService() as service:
+    with open_service() as service:
         finished = service.retry_change(report_id, options_from(option)).version
         if finished:
             waiting.finish_change(service, report_id)
@@ -211,6 +213,8 @@ def retry(report_id: ReportId, option: OptionPairs = None) -> None:
 
 def _read(file: str) -> str:
     """Return the text of a file, or of stdin if its name is `-`."""
+    from deep_research.core.options import MAX_TEXT
+
     most = 4 * MAX_TEXT + 4  # More bytes than this hold too many characters in any encoding.
     try:
         if file == "-":
