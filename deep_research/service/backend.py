@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from deep_research.core.records import Report, SavedPassage, Worker
+from deep_research.core.records import Claim, Report, SavedPassage, Worker
 from deep_research.core.settings import Settings
 from deep_research.jobs import launcher, worker_status
 from deep_research.jobs.dispatcher import Dispatcher
@@ -20,6 +20,8 @@ class Backend:
         self.store = Store(settings)
         queue = Queue(settings, self.store)
         self.dispatcher = Dispatcher(self.store, queue, settings.parallel_sections)
+        self.checked_titles: tuple[Report, list[Claim]] | None = None
+        """This is the last report whose titles were compared with its sources, and what was flagged."""
 
     def close(self) -> None:
         self.dispatcher.queue.storage.close()

@@ -131,10 +131,13 @@ def original_of(report: Report) -> str | None:
 
 def tally_with_titles(backend: Backend, report: Report) -> Citations:
     """Count the report's claims by verdict, with those of its flagged titles."""
-    # The status is asked for often, so passages are loaded only if a title needs them.
-    if titles := title_claims(report, ()):
-        titles = title_claims(report, number_sources(report, backend.passages(report)))
-    return tally(report.sections, list(titles.values()))
+    # The status is asked for often, so this is done once, and passages are loaded only if needed.
+    checked = backend.checked_titles
+    if not checked or checked[0] != report:
+        if titles := title_claims(report, ()):
+            titles = title_claims(report, number_sources(report, backend.passages(report)))
+        checked = backend.checked_titles = (report, list(titles.values()))
+    return tally(report.sections, checked[1])
 
 
 def tally(sections: Sequence[Section], titles: Sequence[Claim] = ()) -> Citations:

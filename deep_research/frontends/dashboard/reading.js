@@ -41,7 +41,7 @@ window.readingPage ??= (() => {
     stepper.querySelector("span").textContent = card
       ? [...card.querySelectorAll(".dr-reason")].at(-1).textContent
       : `${mark.textContent} ${mark.title}`;
-    const focused = stepper.contains(document.activeElement) ? document.activeElement : stepper.querySelector("[autofocus]");
+    const focused = stepper.contains(document.activeElement) ? document.activeElement : stepper.querySelector("[data-step='1']");
     stepper.showPopover();
     // Going to the report's tab takes the focus along.
     reveal(mark).then(() => focused.focus({ preventScroll: true }));
