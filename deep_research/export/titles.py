@@ -6,6 +6,7 @@ every later change to the title, the text or the sources.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from deep_research.core.records import Claim, ClaimVerdict, Report, Section
 from deep_research.evidence.claims.figures import Figure, find_figures
@@ -37,13 +38,19 @@ def _claim(report: Report, sources: Sequence[Source], section: Section | None) -
         for passage in source.passages
         if passage.id in cited
     ]
-    if not (missing := stated.intersection(missing_figures(title, texts))):
+    if not (missing := stated.intersection(_missing(title, tuple(texts)))):
         return None
     unchecked = [claim.sentence for claim in claims if claim.verdict == "unchecked"]
     is_false = missing.intersection(missing_figures(title, unchecked))
     figures = tuple(title[f.start : f.end] for f in sorted(missing, key=lambda f: f.start))
     reason = Message("claim_title_figures_missing", figures=figures)
     return Claim(title, (), "unsupported" if is_false else "unchecked", reason)
+
+
+@lru_cache(maxsize=32)
+def _missing(title: str, texts: tuple[str, ...]) -> frozenset[Figure]:
+    # This reads the whole report, and a client that waits asks again before anything has changed.
+    return frozenset(missing_figures(title, texts))
 
 
 def _flagged(report: Report, sources: Sequence[Source]) -> dict[int | None, Claim]:

@@ -7,7 +7,7 @@ from deep_research.core.records import ACTIVE, Report
 from deep_research.errors import DatabaseUnavailableError
 from deep_research.service import inputs
 from deep_research.service.backend import Backend
-from deep_research.service.report_status import current_view
+from deep_research.service.report_status import current_view, view_of
 from deep_research.service.views import ReportView
 from deep_research.store.report_states import ReportStates, read_states
 
@@ -41,13 +41,15 @@ def wait_while_busy(
         now = time.monotonic()
         try:
             report, view = follower.look(now, afresh=now >= deadline)
+            if not busy(report) or now >= deadline:
+                return report, current_view(backend, report)
+            if not backend.workers():
+                backend.resume_unfinished()
         except DatabaseUnavailableError:
             if time.monotonic() + 1 >= deadline:
                 raise
             time.sleep(1)  # The caller meant to wait anyway, and a restart takes seconds.
             continue
-        if not busy(report) or now >= deadline:
-            return report, view
         if watch:
             watch(view)
         pause = min(0.03 + (now - started) / 10, 0.5)  # It grows as the wait goes on.
@@ -70,12 +72,11 @@ class _Follower:
         states = read_states(self._backend.store.database, self._report_id)
         if self._loaded is None or afresh or self._has_moved(states, now):
             report = self._backend.store.reports.get(self._report_id)
-            self._loaded = report, current_view(self._backend, report)
+            # A watcher is shown progress, so it can do without the slower checks of files and titles.
+            self._loaded = report, view_of(report, has_worker=True)
             self._states = states
             claims = sum(len(section.claims) for section in report.sections)
             self._kept_until = now + claims // CLAIMS_A_SECOND
-        elif not self._backend.workers():
-            self._backend.resume_unfinished()
         return self._loaded
 
     def _has_moved(self, states: ReportStates, now: float) -> bool:
