@@ -40,6 +40,7 @@ from deep_research.export.layout import (
     StyledText,
     TableBlock,
 )
+from deep_research.export.line_starts import JOINER, hide_from_office, may_break_after
 from deep_research.export.options import DEFAULT_OPTIONS, ExportOptions
 from deep_research.export.pages import lay_out_pages, with_heading_numbers
 from deep_research.export.printed_tables import printed
@@ -48,8 +49,6 @@ from deep_research.export.support import bears_on
 
 _MAX_PROPERTY = 255
 _MAX_HEADER = 80
-_NO_BREAK = "\ufeff"
-"""This is the older form of the word joiner, which our readers drop from a file's text."""
 
 
 def render_docx(
@@ -324,8 +323,8 @@ class _Writer:
                             paragraph, {"w:anchor": _bookmark_name(inline.anchor)}
                         )
                 case Citation():
-                    if _may_break_after(before):
-                        paragraph.add_run(_NO_BREAK)
+                    if may_break_after(before):
+                        hide_from_office(paragraph.add_run(JOINER)._r[-1])
                     self._run(paragraph, f"[{inline.number}]{inline.place}", "Citation")
                     tip = {} if self._options.clean else {"w:tooltip": self._tip(inline)}
                     anchor = _bookmark_name(f"source-{inline.number}")
@@ -376,13 +375,6 @@ class _Writer:
         start = {"w:id": self._bookmarks, "w:name": _bookmark_name(anchor)}
         paragraph._p.get_or_add_pPr().addnext(docx_xml.element("w:bookmarkStart", start))
         paragraph._p.append(docx_xml.element("w:bookmarkEnd", {"w:id": self._bookmarks}))
-
-
-def _may_break_after(inline: Inline | None) -> bool:
-    """Tell whether a word processor could start a new line with a bracket that follows this."""
-    if isinstance(inline, StyledText):
-        return not re.fullmatch("[A-Za-z0-9]", inline.text[-1:])
-    return inline is not None
 
 
 def _bookmark_name(anchor: str) -> str:

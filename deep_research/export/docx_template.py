@@ -17,7 +17,9 @@ from docx.shared import Mm
 
 from deep_research.core import templates
 from deep_research.errors import InputError
+from deep_research.export.docx_xml import element
 from deep_research.export.layout import Layout
+from deep_research.export.line_starts import NEVER_FIRST, NEVER_LAST
 from deep_research.messages import Message
 
 # Each of these is a language, the font of its text and the font of its headings.
@@ -45,6 +47,7 @@ def empty_document(layout: Layout, template: bytes | None) -> tuple[Document, di
             setting.set(qn("w:val"), "15")
     # The library's own settings lack this, which the standard requires.
     document.settings.element.find(qn("w:zoom")).set(qn("w:percent"), "100")
+    _set_line_starts(document, _east_asian(layout)[0])
     if template is None:
         document.styles.element[:] = list(deepcopy(ours))
     else:
@@ -66,11 +69,21 @@ def numbered_levels(document: Document, ids: dict[str, str]) -> set[int]:
     return {level for level in range(2, 7) if ids[f"Heading{level - 1}"] in numbered}
 
 
+def _east_asian(layout: Layout) -> tuple[str, str, str]:
+    usual = _TRADITIONAL if layout.traditional else _SIMPLIFIED
+    return _OTHERS.get(layout.language.lower()[:2], usual)
+
+
+def _set_line_starts(document: Document, language: str) -> None:
+    spacing = document.settings.element.find(qn("w:characterSpacingControl"))
+    spacing.addnext(element("w:noLineBreaksBefore", {"w:lang": language, "w:val": NEVER_FIRST}))
+    spacing.addnext(element("w:noLineBreaksAfter", {"w:lang": language, "w:val": NEVER_LAST}))
+
+
 def _styles(layout: Layout) -> Any:
     language = layout.language
     chinese = language.lower().startswith("zh")
-    usual = _TRADITIONAL if layout.traditional else _SIMPLIFIED
-    east_asian, font, heading_font = _OTHERS.get(language.lower()[:2], usual)
+    east_asian, font, heading_font = _east_asian(layout)
     styles = templates.render(
         "styles.xml.j2",
         chinese=chinese,

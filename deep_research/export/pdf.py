@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, is_dataclass
 from typing import TYPE_CHECKING
 
@@ -46,7 +46,7 @@ def render_pdf(
     layout = with_heading_numbers(lay_out_pages(report, passages, options))
     data = json.dumps(_data(layout, options), default=_fields, ensure_ascii=False)
     fonts = typst.Fonts()
-    _require_chinese_font(data, fonts)
+    _require_fonts(data, fonts)
     compiler = typst.Compiler(font_paths=fonts, sys_inputs={"report": data})
     try:
         pdf = compiler.compile(templates.render("report.typ").encode(), format="pdf")
@@ -97,22 +97,31 @@ def _fields(value: object) -> dict[str, object]:
     return {name: field for name, field in vars(value).items() if name not in unprinted}
 
 
-def _require_chinese_font(text: str, fonts: "Fonts") -> None:
-    """Raise an error if the text has Chinese and no font can show it.
+def _require_fonts(text: str, fonts: "Fonts") -> None:
+    """Raise an error if the text has a character that no font can show, and so would be a box."""
+    # Marks go with their letters, and spaces and control characters are not drawn.
+    drawn = [c for c in dict.fromkeys(text) if unicodedata.category(c)[0] in "LNPS"]
+    if _can_show(drawn, fonts):
+        return
+    while len(drawn) > 1:
+        first, second = drawn[: len(drawn) // 2], drawn[len(drawn) // 2 :]
+        drawn = second if _can_show(first, fonts) else first
+    [missing] = drawn
+    if re.match(f"[{HAN}\u3000-\u303f\uff00-\uffef]", missing) and not _can_show(["中"], fonts):
+        raise ConfigError(Message("export_needs_font"))
+    name = unicodedata.name(missing, f"U+{ord(missing):04X}")
+    raise ConfigError(Message("export_needs_other_font", character=missing, name=name))
 
-    Typst silently prints empty boxes except in PDF/A, so a sample is compiled in that format.
-    """
+
+def _can_show(characters: Sequence[str], fonts: "Fonts") -> bool:
+    """Typst prints empty boxes in silence except in PDF/A, so a sample is compiled in that format."""
     import typst
 
-    # Only the commonest are tried, as one rare character must not cost the whole export.
-    sample = "".join(c for c, _ in Counter(re.findall(f"[{HAN}]", text)).most_common(20))
-    if not sample:
-        return
-    compiler = typst.Compiler(font_paths=fonts, sys_inputs={"sample": sample})
+    compiler = typst.Compiler(font_paths=fonts, sys_inputs={"sample": " ".join(characters)})
     try:
         compiler.compile(
             b"#set document(date: datetime.today())\n#sys.inputs.sample", pdf_standards="a-2b"
         )
     except typst.TypstError as error:
-        if "could not be displayed" in error.message:
-            raise ConfigError(Message("export_needs_font")) from error
+        return "could not be displayed" not in error.diagnostic
+    return True

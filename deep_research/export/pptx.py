@@ -21,6 +21,7 @@ from pptx.parts.slide import NotesSlidePart
 from deep_research.core.records import Report, SavedPassage
 from deep_research.evidence.text import clean
 from deep_research.export.layout import ChartFigure, Layout, StyledText, lay_out
+from deep_research.export.line_starts import NEVER_FIRST, NEVER_LAST
 from deep_research.export.options import ExportOptions
 from deep_research.export.pptx_chart import add_chart
 from deep_research.export.pptx_design import Box, Placeholder
@@ -75,6 +76,18 @@ class _Writer:
         entry = f'<p:notesMasterId r:id="{key}"/>'
         listed = parse_xml(f"<p:notesMasterIdLst {nsdecls('p', 'r')}>{entry}</p:notesMasterIdLst>")
         deck.element.sldIdLst.addprevious(listed)
+        if self._layout.language.lower().startswith(("zh", "ja", "ko")):
+            self._set_line_starts()
+
+    def _set_line_starts(self) -> None:
+        deck = self._deck.element
+        deck.set("strictFirstAndLastChars", "0")  # Otherwise PowerPoint keeps to its own lists.
+        deck.remove_all("p:kinsoku")
+        rule = parse_xml(f"<p:kinsoku {nsdecls('p')}/>")
+        rule.set("lang", _language_tag(self._layout))
+        rule.set("invalStChars", NEVER_FIRST)
+        rule.set("invalEndChars", NEVER_LAST)
+        deck.insert_element_before(rule, "p:defaultTextStyle", "p:modifyVerifier", "p:extLst")
 
     def _cover(self) -> None:
         layout, design = self._layout, self._design
@@ -115,9 +128,8 @@ class _Writer:
             if points:
                 height = sum(point.height(self._ruler, box.width) for point in points)
                 room = box.bottom - top if points[-1] is content[-1] else height
-                space = points[
-                    0
-                ].space_above  # Programs differ on whether a first paragraph has any.
+                # Programs differ on whether a first paragraph has any space above it.
+                space = points[0].space_above
                 frame = self._frame(page, replace(box, top=top + space, height=room - space), index)
                 self._text.points(frame, points, inherits=index is not None)
                 top, index = top + height, None

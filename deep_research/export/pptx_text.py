@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from itertools import pairwise
 from typing import Any
 
 from pptx.dml.color import RGBColor
@@ -12,6 +13,7 @@ from pptx.util import Emu
 
 from deep_research.evidence.text import clean
 from deep_research.export.layout import Citation, Flag, Formula, Inline, StyledText
+from deep_research.export.line_starts import JOINER, hide_from_office, may_break_after
 from deep_research.export.pptx_design import Design
 from deep_research.export.slide_content import INDENT, Point
 from deep_research.export.slide_tables import CELL_MARGIN_ACROSS, CELL_MARGIN_DOWN, SlideTable
@@ -38,7 +40,13 @@ class TextWriter:
         self, paragraph: Any, line: Sequence[Inline], size: float, inherits: bool = False
     ) -> None:
         """Fill a paragraph. Unless it `inherits` a placeholder's looks, it gets the body's."""
-        for inline in line:
+        for before, inline in pairwise([None, *line]):
+            assert inline is not None
+            if isinstance(inline, Citation) and shown(inline) and may_break_after(before):
+                joiner = paragraph.add_run()
+                joiner.text = JOINER
+                self._style(joiner, inline, size, inherits)
+                hide_from_office(joiner._r)
             for n, text in enumerate(clean(shown(inline)).split("\n")):
                 if n:
                     paragraph.add_line_break()

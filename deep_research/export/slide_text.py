@@ -27,6 +27,10 @@ _WIDTHS = (
 _OTHER_LETTER, _CODE, _BOLD, _RAISED = 0.73, 0.61, 1.08, 0.7
 
 
+class UnshownCitation(Citation):
+    """A table with one source cites it once, but each slide's notes quote for its own rows."""
+
+
 @dataclass(frozen=True)
 class Ruler:
     stretch: float = 1.0
@@ -114,6 +118,8 @@ def _storeys(node: Node) -> float:
 
 def shown(inline: Inline) -> str:
     """Return the characters that stand for a part of a line on a slide."""
+    if isinstance(inline, UnshownCitation):
+        return ""
     if isinstance(inline, Citation):
         return f"[{inline.number}]{inline.place}"
     if isinstance(inline, Formula):

@@ -15,7 +15,7 @@ from deep_research.export.layout import (
     TableBlock,
     with_omissions,
 )
-from deep_research.export.printed_tables import printed
+from deep_research.export.printed_tables import citations_by_row, printed
 from deep_research.export.references import ReferenceEntry
 from deep_research.export.slide_content import (
     GAP,
@@ -28,7 +28,7 @@ from deep_research.export.slide_content import (
 )
 from deep_research.export.slide_sizes import evened_out
 from deep_research.export.slide_tables import table_parts
-from deep_research.export.slide_text import Line, flags_in, in_bold, words_of
+from deep_research.export.slide_text import Line, UnshownCitation, flags_in, in_bold, words_of
 from deep_research.messages import Message
 
 SMALLEST_TITLE = 20
@@ -138,12 +138,11 @@ class _Planner:
             self._table(table)
 
     def _table(self, table: TableBlock) -> None:
-        # Rows keep their citations, from which each slide's sources and notes are made.
-        table = printed(replace(table, sources=[]))
-        room = self._room
-        caption = [Point([StyledText(table.caption, bold=True)], marker="", size=SMALL)]
-        if not table.named:
-            caption = []
+        table, room = _as_shown(table), self._room
+        line: Line = [StyledText(table.caption, bold=True)] if table.named else []
+        if table.sources:
+            line = [*(line or [StyledText(self._layout.labels.table_source)]), *table.sources]
+        caption = [Point(line, marker="", size=SMALL)] if line else []
         above = min(self._height(caption, room.width), room.height / 2) + GAP
         left = room.height - self._used - above
         parts = table_parts(table, room.ruler, room.width, left) if left > room.height / 3 else []
@@ -223,6 +222,17 @@ class _Planner:
         return (
             room.title_ruler.height(longest, room.title_width, SMALLEST_TITLE) <= room.title_height
         )
+
+
+def _as_shown(table: TableBlock) -> TableBlock:
+    shown = printed(table)
+    if not table.sources:
+        return shown
+    rows = [
+        [*row[:-1], [*row[-1], *(UnshownCitation(**vars(citation)) for citation in cited)]]
+        for row, cited in zip(shown.rows[1:], citations_by_row(table), strict=True)
+    ]
+    return replace(shown, rows=[shown.rows[0], *rows])
 
 
 def _is_all_drawn(table: TableBlock) -> bool:

@@ -8,13 +8,13 @@ from deep_research.core.records import Report, Run, Step
 from deep_research.core.requests import CheckDraftRequest
 from deep_research.errors import ConfigError
 from deep_research.messages import Message
-from deep_research.prose.drafts.other_marks import MarkReader
 from deep_research.prose.drafts.sections import DividedDraft
 from deep_research.research.checking.draft_marks import read_marks
 from deep_research.research.checking.draft_sources import DraftSources, check_section
 from deep_research.runs.check_step import checker_for
 from deep_research.runs.editor_step import Edits
 from deep_research.runs.generate import first_version
+from deep_research.runs.naming_step import name_files
 from deep_research.runs.run_kind import BULK, Checkpoint, RunKind, done, new_step
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
@@ -38,13 +38,18 @@ class CheckDraft(RunKind):
     def perform(self, work: Work) -> Checkpoint:
         if work.step.kind == "gather":
             return _read(work)
-        return _check(work) if work.step.kind == "check" else first_version(work, Edits())
+        if work.step.kind == "check":
+            return _check(work)
+        # No other model than the checker sees a draft or its files.
+        named = name_files(work, by_checker=True) if _has_model(work) else {}
+        return first_version(work, Edits(), named)
 
 
 def _read(work: Work) -> Checkpoint:
     text = work.run.request_as(CheckDraftRequest).text
     with work.naming_the_checker():
-        draft = DividedDraft(text, work.report.language, _mark_reader(work))
+        mark_reader = partial(read_marks, work.checker) if _has_model(work) else None
+        draft = DividedDraft(text, work.report.language, mark_reader)
     library = work.library_if_any()
     sources = DraftSources(
         work.context, draft, None if work.offline else work.web_sources(), library
@@ -65,11 +70,11 @@ def _read(work: Work) -> Checkpoint:
     return checkpoint
 
 
-def _mark_reader(work: Work) -> MarkReader | None:
+def _has_model(work: Work) -> bool:
     try:
-        return None if work.offline else partial(read_marks, work.checker)
+        return not work.offline and work.checker is not None
     except ConfigError:
-        return None  # The check warns that there is no model.
+        return False  # The check warns that there is no model.
 
 
 def _check(work: Work) -> Checkpoint:

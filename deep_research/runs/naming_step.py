@@ -1,4 +1,4 @@
-"""Names the files that a new version cites, while the editor is at work."""
+"""Names the files that a new version cites, while any editor is at work."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -33,10 +33,20 @@ def edit_and_name(
     else:
         jobs: list[Callable[[], Any]] = [edit, lambda: _name(work, unnamed)]
         edits, named = each(lambda job: job(), jobs)
+    return edits, _or_warning(work, named)
+
+
+def name_files(work: Work, by_checker: bool = False) -> Bibliography:
+    """Return the names of the cited files, for a run that has no editor."""
+    unnamed = {} if work.offline else _unnamed(work, work.report.sections)
+    return _or_warning(work, _name(work, unnamed, by_checker)) if unnamed else {}
+
+
+def _or_warning(work: Work, named: Bibliography | Message) -> Bibliography:
     if isinstance(named, Message):
         work.context.warn(Message("references_unnamed", cause=named))
-        return edits, {}
-    return edits, named
+        return {}
+    return named
 
 
 def _unnamed(work: Work, sections: Sequence[Section]) -> dict[str, str]:
@@ -51,7 +61,7 @@ def _unnamed(work: Work, sections: Sequence[Section]) -> dict[str, str]:
     return dict(list(unnamed.items())[:MOST_DOCUMENTS])
 
 
-def _name(work: Work, unnamed: dict[str, str]) -> Bibliography | Message:
+def _name(work: Work, unnamed: dict[str, str], by_checker: bool = False) -> Bibliography | Message:
     """Return the names, or the reason that there are none. They are not worth a wait or a failure."""
     journal = work.context.journal
     if saved := journal.get(GAVE_UP):
@@ -61,7 +71,7 @@ def _name(work: Work, unnamed: dict[str, str]) -> Bibliography | Message:
     keys = list(unnamed)
     pages = [first_page(journal.source(unnamed[key])) for key in keys]
     try:
-        found = describe(apart.writer, pages)
+        found = describe(apart.checker if by_checker else apart.writer, pages)
     except StorageError:
         raise
     except OverBudgetError:

@@ -16,6 +16,7 @@ from deep_research.runs.check_step import check_step
 from deep_research.runs.editor_step import Edits
 from deep_research.runs.gather_step import gather_step
 from deep_research.runs.generate import first_version
+from deep_research.runs.naming_step import name_files
 from deep_research.runs.run_kind import URGENT, Checkpoint, DeadEnd, RunKind, done, new_step
 from deep_research.runs.work import Work
 from deep_research.runs.write_step import or_nothing_found, quote_evidence, with_text
@@ -50,7 +51,7 @@ class QuickAnswer(RunKind):
             return lambda transaction: transaction.save_section(answered)
         if work.step.kind == "check":
             return check_step(work)
-        return first_version(work, Edits())
+        return first_version(work, Edits(), name_files(work))
 
     def dead_end(self, report: Report, run: Run) -> DeadEnd | None:
         if done(report, run, "gather") and not report.sections[0].evidence:

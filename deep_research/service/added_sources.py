@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from deep_research.core.bibliography import Bibliography, merged
 from deep_research.core.options import FILES_ENGINE, MAX_SOURCES, layered
 from deep_research.core.records import Report
 from deep_research.errors import InputError, UnknownReportError
@@ -22,6 +23,8 @@ class GivenSources:
     """These are web addresses, and those of the reports that lend."""
     loans: Mapping[str, Mapping[str, str]]
     """For the id of each report that lends, these are the ids of its sources by URL."""
+    bibliography: Bibliography
+    """This has the names and corrections that the lenders have for those sources."""
 
 
 def check_sources(backend: Backend, report: Report, given: object) -> GivenSources:
@@ -30,7 +33,13 @@ def check_sources(backend: Backend, report: Report, given: object) -> GivenSourc
     lenders = replace(report, sources=addresses).lenders
     if report.id in lenders:
         raise InputError(Message("lender_is_borrower"))
-    return GivenSources(addresses, {lender: _lent_by(backend, lender) for lender in lenders})
+    loans = {}
+    bibliography: Bibliography = {}
+    for lender_id in lenders:
+        lender = _load_lender(backend, lender_id)
+        loans[lender_id] = _lent_by(backend, lender)
+        bibliography = merged(bibliography, lender.bibliography)
+    return GivenSources(addresses, loans, bibliography)
 
 
 def add_sources(transaction: ReportTransaction, given: GivenSources) -> None:
@@ -48,6 +57,7 @@ def add_sources(transaction: ReportTransaction, given: GivenSources) -> None:
             raise InputError(Message("lender_unknown", id=lender))
         borrows_private |= any(kind_of_source(url).is_private for url in wanted)
     transaction.set(sources=tuple(addresses.values()), borrows_private=borrows_private)
+    transaction.set(bibliography=merged(given.bibliography, report.bibliography))
 
 
 def add_files(transaction: ReportTransaction, paths: Sequence[str]) -> None:
@@ -60,17 +70,20 @@ def add_files(transaction: ReportTransaction, paths: Sequence[str]) -> None:
         "search_api": chosen.search_api + ("" if chosen.searches_files else f",{FILES_ENGINE}"),
         "search_api_config": {"paths": list(dict.fromkeys([*earlier, *paths]))},
     }
-    merged = layered(transaction.report.options, options)
-    inputs.check_together(transaction.report.defaults, merged)
-    transaction.set(options=merged)
+    together = layered(transaction.report.options, options)
+    inputs.check_together(transaction.report.defaults, together)
+    transaction.set(options=together)
 
 
-def _lent_by(backend: Backend, lender_id: str) -> dict[str, str]:
-    """Return the id of each of a report's current readings, by URL."""
+def _load_lender(backend: Backend, lender_id: str) -> Report:
     try:
-        lender = backend.load(lender_id)
+        return backend.load(lender_id)
     except UnknownReportError:
         raise InputError(Message("lender_unknown", id=lender_id[:100])) from None
+
+
+def _lent_by(backend: Backend, lender: Report) -> dict[str, str]:
+    """Return the id of each of a report's current readings, by URL."""
     ids = backend.store.sources.latest(lender.id) | current_source_ids(backend.store, lender)
     if not any(ids.values()):
         raise InputError(Message("lender_has_nothing", id=lender.id))

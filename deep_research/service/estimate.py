@@ -23,12 +23,13 @@ from deep_research.providers.catalog import (
     search_price,
 )
 from deep_research.providers.files.picture_count import count_pictures
-from deep_research.research import pictures
+from deep_research.research import first_pages, pictures
 from deep_research.research.gathering.conversation import MOST_READ
 from deep_research.research.gathering.passage_search import ROOM_PER_READING
 from deep_research.research.parallel import THREADS
 from deep_research.research.prompts import WHOLE_CONTEXT
 from deep_research.research.tables_at_hand import DESCRIPTION_ROOM, RESULTS_ROOM
+from deep_research.runs.naming_step import MOST_DOCUMENTS
 from deep_research.runs.sources_read import TURNS_OF_READING
 from deep_research.runs.storyline_step import QUERYING_TURNS
 from deep_research.service.views import Estimate
@@ -95,7 +96,13 @@ def estimate(report: Report, settings: Settings, fetched_scans: int = 0) -> Esti
         new=checked_words * CHECK_TOKENS_PER_WORD, reply=checked_words * CHECK_REPLY_PER_WORD
     )
     seen = fetched_scans + _most_pictures(report, settings)
+    # Any source may be a file, which is then named from its first page.
+    naming = Tokens(
+        new=PROMPT_TOKENS + MOST_DOCUMENTS * first_pages.PAGE_TOKENS,
+        reply=MOST_DOCUMENTS * first_pages.REPLY_TOKENS,
+    )
     work = [
+        (_price(*writer), naming),
         (_price(*writer), _writers_tokens(report)),
         (_price(*writer), Tokens(seen * pictures.PROMPT_TOKENS, reply=seen * PICTURE_REPLY)),
         (_price(*settings.checker(*writer)), checks),
