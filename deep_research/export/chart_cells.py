@@ -66,12 +66,19 @@ def _readings(digits: str, decimal_comma: bool) -> tuple[str, str]:
     return (reading.other, reading.usual) if decimal_comma else (reading.usual, reading.other)
 
 
+def without_outcome(text: str) -> tuple[str, bool]:
+    """Return a cell without its word for a profit or a loss, and whether it is a loss."""
+    if not (outcome := _PROFIT_OR_LOSS.search(text)):
+        return text, False
+    return f"{text[: outcome.start()]} {text[outcome.end() :]}".strip(), bool(outcome["loss"])
+
+
 def amount_in(cell: str) -> Amount | None:
     """Read a cell that has exactly one figure. Return None for a bound or range, which is no point."""
     figures, text = find_figures(cell), narrowed(cell)
-    if outcome := _PROFIT_OR_LOSS.search(text):
-        amount = amount_in(f"{text[: outcome.start()]} {text[outcome.end() :]}".strip())
-        return _below_zero(amount) if outcome["loss"] else amount
+    bare, is_loss = without_outcome(text)
+    if bare != text:
+        return _below_zero(amount_in(bare)) if is_loss else amount_in(bare)
     if len(figures) != 1 or len(NUMBER.findall(text)) != 1:
         return None
     [figure] = figures

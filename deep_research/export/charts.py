@@ -183,6 +183,8 @@ def charts_of(
     )
     if years[1:]:  # But bars that compare many things in one unit are grouped by thing.
         turned = kind == "line" or len(across) != 1 or len(rows) <= len(years)
+    elif any(chart.over_time for chart in down):
+        turned = False
     elif any(chart.unit for chart in down):
         turned = _points(across) > _points(down)
     else:  # Rows may be measures, with their units in their names.
@@ -191,7 +193,8 @@ def charts_of(
 
 
 def _points(charts: Sequence[Chart]) -> int:
-    return sum(v is not None for chart in charts for series in chart.series for v in series.values)
+    """Count the cells that the charts account for. A total that was left out is one of them."""
+    return sum(len(chart.values) + len(chart.left_out) * len(chart.series) for chart in charts)
 
 
 def _charts(
@@ -206,7 +209,7 @@ def _charts(
     groups: dict[object, list[_Column]] = {}
     for column in (c._replace(amounts=[c.amounts[place] for place in order]) for c in read):
         if len(amounts := list(filter(None, column.amounts))) > 1:
-            unit = "" if amounts[0].unit else _unit_in(column.name)
+            unit = "" if amounts[0].unit else unit_in(column.name)
             groups.setdefault((amounts[0].measure, unit), []).append(column)
     charts = []
     for group in groups.values():
@@ -224,7 +227,7 @@ def _totals(labels: Sequence[str], columns: Sequence[_Column]) -> set[int]:
     for name, amounts, _ in columns:
         if largest := max(filter(None, amounts), key=lambda a: a.power, default=None):
             texts = [f"{a.value.scaleb(-largest.power):f}" if a else "" for a in amounts]
-            figures.append(Values("number", texts, largest.unit or _unit_in(name)))
+            figures.append(Values("number", texts, largest.unit or unit_in(name)))
     if not figures:
         return set()
     return total_rows([Values("text", labels), *figures], (), ()) | after_the_periods(labels)
@@ -233,7 +236,7 @@ def _totals(labels: Sequence[str], columns: Sequence[_Column]) -> set[int]:
 def _column(name: str, cells: Sequence[str], decimal_comma: bool) -> _Column:
     """Read a column, keeping only the amounts in the measure that most of them have."""
     amounts = amounts_in(cells, decimal_comma)
-    if _unit_in(name):  # Under `($ million)`, `900` and `1.2 billion` are not on one scale.
+    if unit_in(name):  # Under `($ million)`, `900` and `1.2 billion` are not on one scale.
         amounts = [a if a is None or a.unit else a._replace(measure=("bare", "")) for a in amounts]
     elif all(figure.kind == "year" for cell in cells for figure in find_figures(cell)):
         amounts = [None] * len(cells)
@@ -243,7 +246,7 @@ def _column(name: str, cells: Sequence[str], decimal_comma: bool) -> _Column:
     return _Column(name, amounts, any(map(NUMBER.search, lost)))
 
 
-def _unit_in(name: str) -> str:
+def unit_in(name: str) -> str:
     return found[1] if (found := _HEADER_UNIT.search(name)) else ""
 
 
@@ -258,7 +261,7 @@ def _filled(chart: Chart, columns: Sequence[_Column]) -> Chart:
         Series(name, [float(a.value.scaleb(-largest.power)) if a else None for a in amounts])
         for name, amounts, _ in columns
     ]
-    unit = largest.unit or _unit_in(columns[0].name)
+    unit = largest.unit or unit_in(columns[0].name)
     return replace(chart, unit=unit, series=series, partial=any(c.partial for c in columns))
 
 

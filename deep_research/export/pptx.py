@@ -76,7 +76,7 @@ class _Writer:
         entry = f'<p:notesMasterId r:id="{key}"/>'
         listed = parse_xml(f"<p:notesMasterIdLst {nsdecls('p', 'r')}>{entry}</p:notesMasterIdLst>")
         deck.element.sldIdLst.addprevious(listed)
-        if self._layout.language.lower().startswith(("zh", "ja", "ko")):
+        if self._text.is_east_asian:
             self._set_line_starts()
 
     def _set_line_starts(self) -> None:

@@ -30,6 +30,7 @@ class TextWriter:
     def __init__(self, design: Design, language: str) -> None:
         self._design = design
         self._language = language
+        self.is_east_asian = language.startswith(("zh", "ja", "ko"))
         self.formulas: dict[Any, Formula] = {}
         """These are the formulas that were written as text, by their runs."""
 
@@ -42,7 +43,8 @@ class TextWriter:
         """Fill a paragraph. Unless it `inherits` a placeholder's looks, it gets the body's."""
         for before, inline in pairwise([None, *line]):
             assert inline is not None
-            if isinstance(inline, Citation) and shown(inline) and may_break_after(before):
+            is_cited = isinstance(inline, Citation) and shown(inline)
+            if is_cited and self.is_east_asian and may_break_after(before):
                 joiner = paragraph.add_run()
                 joiner.text = JOINER
                 self._style(joiner, inline, size, inherits)

@@ -27,6 +27,10 @@ class ReferenceEntry:
     numbered: bool = True
     """An entry that is cited by its author and year shows no number."""
 
+    def on_one_line(self, between: str) -> str:
+        parts = [f"{self.lead}{self.name}{self.tail}", *self.details, self.address]
+        return between.join(filter(None, parts))
+
 
 def references_of(
     report: Report, sources: Sequence[Source], options: ExportOptions

@@ -16,7 +16,7 @@ def source_lines(slide: Slide, layout: Layout) -> list[str]:
     numbers = sorted({part.number for part in slide.inlines if isinstance(part, Citation)})
     if not numbers:
         return []
-    names = "  ".join(f"[{n}] {layout.references[n - 1].name}" for n in numbers)
+    names = "  ".join(f"[{n}] {layout.sources[n - 1].name}" for n in numbers)
     return [
         Message("label_slide_sources", sources=names).worded(layout.language),
         Message("label_sources_in_notes").worded(layout.language),
@@ -32,14 +32,15 @@ def notes_of(
     lines = []
     for number in sorted({citation.number for citation in cited}):
         lines.append(reference_text(layout.references[number - 1]))
+        source = layout.sources[number - 1]
         quoted = [
-            one_line(words)
+            f"    “{one_line(words)}” {source.place(passages[passage_id])}".rstrip()
             for citation in cited
             if citation.number == number and citation.claim.verdict == "supported" and not clean
             for passage_id in citation.passage_ids
             for words in quotation_of(citation.claim, passages[passage_id]).pointed
         ]
-        lines += [f"    “{words}”" for words in dict.fromkeys(quoted)]
+        lines += dict.fromkeys(quoted)
     anchors = {part.anchor for part in inlines if isinstance(part, Flag)}
     lines += [f"{d.sentence} {d.why}".strip() for d in layout.doubts if d.anchor in anchors]
     return "\n".join(lines)

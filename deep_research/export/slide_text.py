@@ -121,7 +121,7 @@ def shown(inline: Inline) -> str:
     if isinstance(inline, UnshownCitation):
         return ""
     if isinstance(inline, Citation):
-        return f"[{inline.number}]{inline.place}"
+        return f"[{inline.number}]"  # Its pages are in the notes.
     if isinstance(inline, Formula):
         return on_one_line(inline.text)
     return f" [{inline.word}]" if isinstance(inline, Flag) else inline.text

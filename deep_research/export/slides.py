@@ -40,8 +40,7 @@ def plan_slides(layout: Layout, room: Room) -> list[Slide]:
 
 
 def reference_text(entry: ReferenceEntry) -> str:
-    parts = [f"{entry.lead}{entry.name}{entry.tail}", *entry.details, entry.address]
-    return f"[{entry.number}] {' · '.join(filter(None, parts))}"
+    return f"[{entry.number}] {entry.on_one_line(' · ')}"
 
 
 class _Planner:
@@ -139,23 +138,26 @@ class _Planner:
 
     def _table(self, table: TableBlock) -> None:
         table, room = _as_shown(table), self._room
-        line: Line = [StyledText(table.caption, bold=True)] if table.named else []
+        caption, note = [], []
+        if table.named:
+            caption = [Point([StyledText(table.caption, bold=True)], marker="", size=SMALL)]
         if table.sources:
-            line = [*(line or [StyledText(self._layout.labels.table_source)]), *table.sources]
-        caption = [Point(line, marker="", size=SMALL)] if line else []
-        above = min(self._height(caption, room.width), room.height / 2) + GAP
-        left = room.height - self._used - above
+            cited = self._layout.labels.table_source + words_of(table.sources)
+            note = [Point([StyledText(cited)], marker="", size=SMALL)]
+        besides = min(self._height(caption + note, room.width), room.height / 2) + GAP
+        left = room.height - self._used - besides
         parts = table_parts(table, room.ruler, room.width, left) if left > room.height / 3 else []
         if len(parts) != 1:
-            parts = table_parts(table, room.ruler, room.width, room.height - above)
-        if self._used and self._used + above + parts[0].height > room.height:
-            self._go_on_with_lead(needed=above + parts[0].height)
+            parts = table_parts(table, room.ruler, room.width, room.height - besides)
+        if self._used and self._used + besides + parts[0].height > room.height:
+            self._go_on_with_lead(needed=besides + parts[0].height)
         self._add(caption)
         for n, part in enumerate(parts):
             if n or (self._used and self._used + GAP + part.height > room.height):
                 self._go_on()
             self._slides[-1].content.append(part)
             self._used += GAP + part.height
+            self._add(note)
 
     def _add(self, points: Sequence[Point]) -> None:
         """Add points that belong together, and part them only if one slide can't hold them."""

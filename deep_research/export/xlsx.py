@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from openpyxl import Workbook
-from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 
 from deep_research.core.records import Claim, Report, SavedPassage
@@ -26,6 +26,7 @@ from deep_research.export.layout import (
 )
 from deep_research.export.options import ExportOptions
 from deep_research.export.quotations import quotation_of
+from deep_research.export.slide_text import words_of
 from deep_research.export.sources import Source, reference_of
 from deep_research.export.support import cited_passages, support_of
 from deep_research.export.titles import title_claims
@@ -81,7 +82,9 @@ def _table_rows(table: TableBlock, layout: Layout) -> list[Row]:
     header, *body = [[_words(cell) for cell in row] for row in table.rows]
     decimal_comma = has_decimal_comma(layout.language)
     columns = [
-        typed_column(texts, decimal_comma, is_first=place == 0 and len(header) > 1)
+        typed_column(
+            texts, decimal_comma, is_first=place == 0 and len(header) > 1, header=header[place]
+        )
         for place, texts in enumerate(zip(*body, strict=True))
     ]
     rows = [list(map(TypedCell, header)), *map(list, zip(*columns, strict=True))]
@@ -93,7 +96,7 @@ def _table_rows(table: TableBlock, layout: Layout) -> list[Row]:
 
 
 def _words(cell: Sequence[Inline]) -> str:
-    return "".join(part.text for part in cell if not isinstance(part, Citation | Flag)).strip()
+    return words_of([part for part in cell if not isinstance(part, Citation | Flag)]).strip()
 
 
 def _marks(row: Sequence[Sequence[Inline]]) -> str:
@@ -156,8 +159,7 @@ def _reference_rows(layout: Layout) -> list[Row]:
     header = [Message("label_number").worded(layout.language), layout.labels.source]
     rows: list[Row] = [list(map(TypedCell, header))]
     for entry in layout.references:
-        parts = [f"{entry.lead}{entry.name}{entry.tail}", *entry.details, entry.address]
-        rows.append([TypedCell(entry.number), TypedCell(", ".join(filter(None, parts)))])
+        rows.append([TypedCell(entry.number), TypedCell(entry.on_one_line(", "))])
     return rows
 
 
@@ -170,7 +172,8 @@ def _add_sheet(
     header_at = len(titles) + 2
     lines = [*([TypedCell(title)] for title in titles), [], *rows]
     widths = [_column_width(column) for column in zip(*rows, strict=True)]
-    wrapped = Alignment(wrap_text=True, vertical="top")
+    sides = [_alignment(column[1:]) for column in zip(*rows, strict=True)]
+    rule = Border(bottom=Side("thin", color="C4C9D0"))
     for row_number, row in enumerate(lines, 1):
         for column_number, (value, number_format) in enumerate(row, 1):
             cell = sheet.cell(row_number, column_number)
@@ -181,7 +184,7 @@ def _add_sheet(
                 # Otherwise `=1+1` would be a formula, now or when someone next enters the cell.
                 cell.data_type, cell.quotePrefix = "s", value.startswith(("=", "+", "-", "@"))
             if row_number >= header_at:
-                cell.alignment = wrapped
+                cell.alignment, cell.border = sides[column_number - 1], rule
         if row_number >= header_at:
             sheet.row_dimensions[row_number].height = _row_height(row, widths)
     sheet["A1"].font = Font(name="Calibri", bold=True, size=13)
@@ -197,6 +200,13 @@ def _add_sheet(
     sheet.sheet_properties.pageSetUpPr.fitToPage = True
 
 
+def _alignment(cells: Sequence[TypedCell]) -> Alignment:
+    """A column of figures stands to the right, with its header and any "n/a" among them."""
+    are_figures = [not isinstance(cell.value, str) for cell in cells if cell.value != ""]
+    side = "right" if 2 * sum(are_figures) > len(are_figures) else "left"
+    return Alignment(horizontal=side, vertical="top", wrap_text=True, indent=1)
+
+
 def _as_stored(text: str) -> str:
     """Protect `_x000A_` and its like, which a spreadsheet takes for an escaped character."""
     return _cut(re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", clean(text)), LONGEST_TEXT)
@@ -207,7 +217,7 @@ def _cut(text: str, most: int) -> str:
 
 
 def _column_width(cells: Sequence[TypedCell]) -> int:
-    return max(NARROWEST_COLUMN, min(WIDEST_COLUMN, max(map(_cell_width, cells)) + 3))
+    return max(NARROWEST_COLUMN, min(WIDEST_COLUMN, max(map(_cell_width, cells)) + 5))
 
 
 def _cell_width(cell: TypedCell) -> int:
@@ -220,7 +230,7 @@ def _cell_width(cell: TypedCell) -> int:
 def _row_height(row: Row, widths: Sequence[int]) -> int:
     """Viewers and phones do not fit a row to its wrapped text by themselves."""
     lines = [
-        sum(math.ceil(width_of(line) / (width - 3)) or 1 for line in cell.value.split("\n"))
+        sum(math.ceil(width_of(line) / (width - 5)) or 1 for line in cell.value.split("\n"))
         for cell, width in zip(row, widths, strict=True)
         if isinstance(cell.value, str)
     ]

@@ -9,7 +9,9 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from deep_research.evidence.tables.cells import Reading, read_date, read_number
+from deep_research.evidence.tables.cells import CURRENCY, Reading, read_date, read_number
+from deep_research.export.chart_cells import amount_in, without_outcome
+from deep_research.export.charts import unit_in
 
 MOST_DIGITS = 15
 """A spreadsheet keeps no more digits than this, so a longer number is an identifier."""
@@ -20,20 +22,58 @@ class TypedCell(NamedTuple):
     number_format: str = "General"
 
 
-def typed_column(texts: Sequence[str], decimal_comma: bool, is_first: bool) -> list[TypedCell]:
+def typed_column(
+    texts: Sequence[str], decimal_comma: bool, is_first: bool, header: str = ""
+) -> list[TypedCell]:
     """Read `1.450` as the language writes it, unless the column has numbers written otherwise."""
-    readings = [_in_own_terms(read_number(text), decimal_comma) for text in texts]
+    readings = [_in_own_terms(_read(text), decimal_comma) for text in texts]
     is_mixed = any(reading and not reading.usual for reading in readings)
+    smallest = _smallest_units({reading.unit for reading in readings if reading})
     cells = []
     for text, reading in zip(texts, readings, strict=True):
         digits = _digits(reading, is_mixed, decimal_comma) if reading else ""
         # The first column names its rows, where 3.10 is a version and 5G is a network.
         is_name = is_first and not (text.isascii() and text.isdigit())
-        if reading and digits and not is_name and not _would_change(text, digits):
-            cells.append(_number(text, digits, reading.unit))
+        # Under `($ million)`, the whole value of `1.2 billion` would be a million times too much.
+        is_off_scale = _has_scale(f"1 {unit_in(header)}") and _has_scale(text)
+        if reading and digits and not (is_name or is_off_scale or _would_change(text, digits)):
+            unit, power = smallest.get(reading.unit, (reading.unit, 0))
+            cells.append(_number(text, f"{Decimal(digits).scaleb(power):f}", unit))
         else:
             cells.append(_date(text) or TypedCell(text))
     return cells
+
+
+def _read(text: str) -> Reading | None:
+    bare, is_loss = without_outcome(text)
+    reading = read_number(bare)
+    if not (reading and is_loss):
+        return reading
+    usual, other = (n and f"-{n.lstrip('-')}" for n in (reading.usual, reading.other))
+    return Reading(usual, other, reading.unit)
+
+
+def _has_scale(text: str) -> bool:
+    amount = amount_in(" ".join(re.sub(CURRENCY, "", text).split()))
+    return bool(amount and amount.power)
+
+
+def _smallest_units(units: set[str]) -> dict[str, tuple[str, int]]:
+    """Give each unit the column's smallest of its kind, and the power of ten between the two.
+
+    Otherwise `2 W` would sort before `500 mW`, and their sum would be 502.
+    """
+    ones = {
+        unit: one for unit in sorted(units) if unit.isalpha() and (one := amount_in(f"1 {unit}"))
+    }
+    smallest = {}
+    for unit, one in ones.items():
+        like = [name for name in ones if ones[name].measure == one.measure]
+        least = min(like, key=lambda name: ones[name].value)
+        power = one.power - ones[least].power
+        if power and one.measure[0] and ones[least].value.scaleb(power) == one.value:
+            smallest[unit] = (least, power)
+    return smallest
 
 
 def _in_own_terms(reading: Reading | None, decimal_comma: bool) -> Reading | None:
@@ -62,14 +102,14 @@ def _number(text: str, digits: str, unit: str) -> TypedCell:
     value = Decimal(digits)
     decimals = len(digits.partition(".")[2])
     # A year has no separator, and must not gain one.
-    is_grouped = digits.lstrip("-") not in text.replace("−", "-") and abs(value) >= 1000
+    is_grouped = digits.lstrip("-") not in text and abs(value) >= 1000
     shape = ("#,##0" if is_grouped else "0") + (f".{'0' * decimals}" if decimals else "")
     if unit == "%":
         value, shape = value / 100, f"{shape}%"
     elif unit and text.lstrip("+-−(").startswith(unit):
         shape = f'"{unit}"{shape}'
     elif unit:
-        shape += f'" {unit}"' if f" {unit}" in text else f'"{unit}"'
+        shape += f'" {unit}"' if re.search(r" \S+$", text) and unit.isascii() else f'"{unit}"'
     return TypedCell(value, f"+{shape};-{shape}" if text.startswith("+") else shape)
 
 

@@ -305,3 +305,13 @@ def test_many_months_stand_upright_and_only_some_are_named():
     [chart] = charts_of("bar", ["Month", "Load"], [[month, "7"] for month in months])
     named = [text for text in etree.fromstring(draw(chart, PHONE_WIDTH)).itertext() if "-" in text]
     assert not chart.lying and 2 < len(named) < 6 and named[-1] == months[-1]
+
+
+@pytest.mark.parametrize("kind", ["bar", "line"])
+@pytest.mark.parametrize("names", [["2024年", "2023年", "2022年"], ["丙厂", "乙厂", "甲厂"]])
+def test_a_total_under_two_columns_does_not_turn_the_chart(kind, names):
+    figures = [["41", "盈利 5"], ["30", "亏损 3"], ["22", "2"], ["93", "4"]]
+    rows = [[name, *cells] for name, cells in zip([*names, "合计"], figures, strict=True)]
+    [chart] = charts_of(kind, ["", "收入（亿元）", "利润（亿元）"], rows, "zh")
+    assert chart.labels == (names[::-1] if "年" in names[0] else names)
+    assert chart.left_out == ("合计",) and sorted(chart.values) == [-3, 2, 5, 22, 30, 41]

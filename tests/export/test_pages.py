@@ -201,7 +201,11 @@ def test_each_row_of_such_a_table_still_opens_its_card():
 def test_a_citation_cannot_begin_a_line_in_word():
     report = report_of(f"It rose 5% [3].\n\n{table_of('a | one<br>[3] two')}")
     document = word(report)
-    assert "It rose 5%\ufeff[1]." in [paragraph.text for paragraph in document.paragraphs]
+    assert "It rose 5%[1]." in [paragraph.text for paragraph in document.paragraphs]
+    [never_first] = document.settings.element.xpath("w:noLineBreaksBefore/@w:val")
+    assert set("[，。") <= set(never_first)
+    [joiner] = document.element.xpath("//w:t[contains(., '\ufeff')]")
+    assert joiner.getparent().tag.endswith("}Fallback")
     read = read_cited_docx(export(report, "docx"))
     assert "It rose 5%[1]." in [block.text for block in read.blocks]
     assert not re.search(r"\n\W*\[1\]", document.tables[0].cell(1, 1).text)

@@ -54,12 +54,22 @@ def test_chinese(typst, chinese, passages):
     assert "随着发展，年产量上升" in text and "参考文献" in text
 
 
-def test_only_chinese_needs_an_installed_font(typst, report, chinese, passages, monkeypatch):
+def test_latin_needs_no_installed_font_but_chinese_does(
+    typst, report, chinese, passages, monkeypatch
+):
     bundled = typst.Fonts(include_system_fonts=False)
     monkeypatch.setattr(typst, "Fonts", lambda: bundled)
     assert "Prices fell" in text_of(render_pdf(report, passages))
     with pytest.raises(ConfigError, match=r"no Chinese font.*fonts-noto-cjk"):
         render_pdf(chinese, passages)
+
+
+@pytest.mark.parametrize(("title", "name"), [("ราคา", "THAI"), ("Café 가격", "HANGUL")])
+def test_no_script_is_printed_as_boxes(typst, report, passages, monkeypatch, title, name):
+    bundled = typst.Fonts(include_system_fonts=False)
+    monkeypatch.setattr(typst, "Fonts", lambda: bundled)
+    with pytest.raises(ConfigError, match=rf"{name}.*no installed font.*DOCX"):
+        render_pdf(replace(report, title=title), passages)
 
 
 def test_without_typst(report, passages, monkeypatch):

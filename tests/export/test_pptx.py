@@ -21,6 +21,7 @@ from deep_research.export.options import ExportOptions
 from deep_research.export.slide_content import GAP, Point, Room
 from deep_research.export.slide_text import Ruler, words_of
 from deep_research.export.slides import plan_slides
+from deep_research.prose import SectionReply
 
 ROOM = Room(850, 370, 850, 62, Ruler(), Ruler())
 SALES = "<!-- chart: bar -->\n| Year | Sales |\n|---|---|\n| 2023 | 300 |\n| 2024 | 410 |\n"
@@ -236,3 +237,21 @@ def test_an_unfinished_report_says_so_before_its_text():
     report = saying("It is cheap.")
     report = replace(report, sections=(*report.sections, Section(2, "Later")))
     assert "1 of 2" in text_of(slides(report)[1])
+
+
+def test_a_table_with_one_source_cites_it_once_and_names_it_in_any_style(report, passages):
+    number = next(iter(passages))
+    reply = f"| Site | Size |\n|-|-|\n| a | 5 [{number}] |\n| b | 6 [{number}] |"
+    text, claims = SectionReply(reply, title="", passages=passages).finish()
+    report = saying(text, *(replace(claim, verdict="supported") for claim in claims))
+    slide = slides(report, passages, style="apa")[1]
+    assert "Source:\xa0[1]SiteSizea5b6" in text_of(slide)
+    assert f"Sources: [1] {passages[number].title}" in text_of(slide)
+    assert slide.notes_slide.notes_text_frame.text.startswith("[1] ")
+
+
+def test_a_citation_cannot_begin_a_line_in_chinese(chinese, passages):
+    deck = pptx.Presentation(io.BytesIO(exported(chinese, passages)))
+    assert "[" in deck.element.xpath("p:kinsoku/@invalStChars")[0]
+    joiners = [r for slide in deck.slides for r in slide.element.xpath("//a:r[a:t = '\ufeff']")]
+    assert joiners and all(run.getparent().tag.endswith("}Fallback") for run in joiners)

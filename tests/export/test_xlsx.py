@@ -60,6 +60,26 @@ def test_a_column_is_read_as_its_language_writes_it_unless_it_is_mixed():
     assert values("1.450", decimal_comma=False) == [Decimal("1.45")]
 
 
+@pytest.mark.parametrize(
+    ("header", "texts", "values"),
+    [
+        ("Draw", ["2 W", "500 mW", "3 kg"], [2000, 500, 3]),
+        ("净利润（亿元）", ["盈利 12.5", "亏损 3.5", "-4"], [12.5, -3.5, -4]),
+        ("Sales ($ million)", ["900", "1.2 billion"], [900, "1.2 billion"]),
+        ("收入（万元）", ["900", "1.2亿"], [900, "1.2亿"]),
+        ("Sales (units)", ["900", "1.2 million"], [900, 1_200_000]),
+    ],
+)
+def test_a_column_is_on_one_scale(header, texts, values):
+    assert [cell.value for cell in typed_column(texts, False, False, header)] == values
+
+
+def test_a_formula_is_written_out_and_a_header_stands_over_its_figures(report):
+    text = "| Loss | Watts |\n|-|-|\n| $\\frac{V^2}{R}$ | 5 |"
+    sheet = workbook(with_text(report, text), {}).worksheets[0]
+    assert sheet["A4"].value == "V²/R" and sheet["B3"].alignment.horizontal == "right"
+
+
 def test_the_first_column_keeps_its_names():
     cells = typed_column(["3.10", "5G", "2024"], False, True)
     assert [cell.value for cell in cells] == ["3.10", "5G", 2024]

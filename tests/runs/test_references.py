@@ -58,6 +58,29 @@ def test_a_file_is_named_in_the_words_of_its_first_page(small, make, world):
     assert NAMED in handed_in(small) and sum(map(is_naming, world.calls)) == 1
 
 
+def test_a_quick_answer_names_its_files(small, make, install):
+    small.texts["Answer"] = "The ferry sails at dawn [1]."
+    asked = small.service.ask_report(
+        None, "When is the ferry?", options=install.documents({}), wait_seconds=0
+    )
+    assert NAMED in handed_in(small, asked.report_id)
+
+
+def test_a_checked_draft_names_its_files(small, make, install):
+    text = f"{small.facts} [1]\n\n## References\n\n1. final_v3.docx"
+    checked = small.service.check_draft(text, options=install.documents({}))
+    assert NAMED in handed_in(small, checked.report_id)
+
+
+def test_a_lent_source_keeps_its_name_and_its_correction(small, make, world):
+    lender = make().report_id
+    small.service.edit_reference(lender, 1, title="港口年报")
+    small.finish()
+    borrower = make(sources=[f"report://{lender}"]).report_id
+    assert borrower != lender and "Lee A. 港口年报[R]" in handed_in(small, borrower)
+    assert sum(map(is_naming, world.calls)) == 1
+
+
 def test_the_editor_does_not_wait_for_the_names(small, make, world):
     answer = small.fault
 
