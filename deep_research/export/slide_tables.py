@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from deep_research.evidence.text import WIDE
 from deep_research.export.charts import width_of
 from deep_research.export.column_widths import fit_columns
 from deep_research.export.layout import Citation, TableBlock
@@ -13,6 +14,7 @@ CELL_MARGIN_ACROSS, CELL_MARGIN_DOWN = 7, 5
 _SIZES = (16, 14, 12)
 _LETTER_WIDTH = 0.58
 _ROOMY_COLUMN = 220
+_CHINESE_SLACK = 0.12
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,9 @@ def _measured(table: TableBlock, ruler: Ruler, width: float, size: float) -> Sli
 def _row_height(row: list[Line], widths: list[float], ruler: Ruler, size: float) -> float:
     cells = zip(row, widths, strict=True)
     tallest = max(ruler.height(cell, _inside(width), size) for cell, width in cells)
+    # A row grows to fit the tallest Chinese fonts, and would push the table over what follows it.
+    if any(WIDE.search(words_of(cell)) for cell in row):
+        tallest += size * _CHINESE_SLACK
     return tallest + 2 * CELL_MARGIN_DOWN
 
 
@@ -122,8 +127,9 @@ def _row_groups(table: SlideTable, ruler: Ruler, height: float) -> Iterator[Slid
 
 def _row_parts(row: list[Line], table: SlideTable, ruler: Ruler, room: float) -> list[list[Line]]:
     """Cut a row that is higher than a slide into several."""
+    room -= 2 * CELL_MARGIN_DOWN + table.size * _CHINESE_SLACK
     cells = [
-        ruler.cut(cell, _inside(width), table.size, room - 2 * CELL_MARGIN_DOWN)
+        ruler.cut(cell, _inside(width), table.size, room)
         for cell, width in zip(row, table.widths, strict=True)
     ]
     return [

@@ -211,6 +211,17 @@ def test_a_citation_cannot_begin_a_line_in_word():
     assert not re.search(r"\n\W*\[1\]", document.tables[0].cell(1, 1).text)
 
 
+@pytest.mark.parametrize("raised", [["[1]1-2"], ["[1]", "12", "[2]3,5"], ["[1]\xa0pp.\xa01–2"]])
+def test_a_check_does_not_read_cited_pages_as_a_power(raised):
+    document, file = docx.Document(), io.BytesIO()
+    paragraph = document.add_paragraph("It cost $950")
+    for text in raised:
+        paragraph.add_run(text).font.superscript = True
+    document.save(file)
+    [block] = read_cited_docx(file.getvalue()).blocks
+    assert re.fullmatch(r"It cost \$950\[1\](\[2\])?", block.text)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("lines", "rows"), [(14, 4), (22, 4), (0, 29), (2, 30)])
 def test_a_chart_is_on_the_page_of_its_tables_last_row(lines, rows):

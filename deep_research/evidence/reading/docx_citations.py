@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from xml.etree.ElementTree import Element
 
 from deep_research.evidence.document import Block
@@ -18,6 +19,7 @@ CAPTION = "\ue004"
 """This character begins a paragraph that is in the style of captions."""
 ADDED = "_DeepResearchAdded"
 """Each paragraph that our export adds to a report has a hidden bookmark whose name begins so."""
+_CITED_PAGES = re.compile(r"(?<=\d\])\s?(?:pp?\.|slides?|rows?)?\s?\d[\d\s,–-]*(?=\[|$)")
 
 
 def read_cited_docx(data: bytes) -> Content:
@@ -53,6 +55,8 @@ class _CitingStory(Story):
         super()._inline(parent, found)
         if parent.tag == "hyperlink" and (address := self.part.address(parent.get("r:id"))):
             found.spans[start:] = _linked(found.spans[start:], address)
+        if parent.tag == "p":
+            found.spans[:] = _without_cited_pages(found.spans)
 
     def _write(self, text: str, look: Look, found: WordParagraph) -> None:
         field = self._fields[-1] if self._fields else None
@@ -90,6 +94,17 @@ def _bookmarked_notes(body: Element) -> Iterator[tuple[str, str]]:
         elif element.tag in (*NOTES, "t"):
             yield from ((name, _label(element)) for name in names if element.tag != "t")
             names = []
+
+
+def _without_cited_pages(spans: Sequence[TextRun]) -> list[TextRun]:
+    """Drop the pages from a raised `[1]12-15`, which would otherwise be read as a power."""
+    kept: list[TextRun] = []
+    for look, group in groupby((span for span in spans if span.text), lambda span: span.look):
+        runs = list(group)
+        text = "".join(run.text for run in runs)
+        is_cited = look == "raised" and text.lstrip().startswith("[")
+        kept += [TextRun(_CITED_PAGES.sub("", text), look)] if is_cited else runs
+    return kept
 
 
 def _label(note: Element) -> str:
