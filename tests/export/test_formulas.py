@@ -108,10 +108,10 @@ def test_a_formula_that_the_first_release_stored_as_code_is_typeset():
     assert [code.text for code in page.iter("code")] == [r"C:\temp\new", "max_size"]
 
 
-def test_a_workbook_shows_the_source():
+def test_a_workbook_writes_it_in_plain_characters():
     report = replace(report_of("| Law | Form |\n|-|-|\n| Joule | $I^2 R$ |"), title="Laws")
     book = load_workbook(io.BytesIO(render_export(report, {}, "xlsx")))
-    assert "I^2 R" in [cell for sheet in book for row in sheet.values for cell in row]
+    assert "I²R" in [cell for sheet in book for row in sheet.values for cell in row]
 
 
 PIECES = [

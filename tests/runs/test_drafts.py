@@ -161,7 +161,7 @@ def reader(world, fact, find):
 
     def hook(call):
         said = {"verdict": "supported" if fact in call.text else "unsupported", "find": find}
-        return Reply(json.dumps({"claims": [{"id": 1} | said]})) if call.is_model else None
+        return Reply(json.dumps({"claims": [{"id": 1} | said]})) if "claims" in call.fields else None
 
     world.hook = hook
 
@@ -181,7 +181,8 @@ def test_a_long_source_is_searched_again(install, world, documents, sentence, fi
     long_source(install, fact := "Pilotage is optional.")
     reader(world, fact, find)
     report = checked(install, f"{sentence} [1].\n\n[1] fees.md", options=documents)
-    assert verdicts(install, report) == [verdict] and report.usage.model_calls == calls
+    assert verdicts(install, report) == [verdict]
+    assert sum("claims" in call.fields for call in world.calls) == calls
     assert "[2]" not in report.content
 
 
