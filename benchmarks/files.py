@@ -3,6 +3,7 @@
 import os
 import random
 import sys
+import textwrap
 import threading
 import time
 import zlib
@@ -12,6 +13,8 @@ from pathlib import Path
 
 import psutil
 import rig
+
+from deep_research.evidence import read_document
 
 OFFLINE = {"planner_provider": "extractive", "writer_provider": "extractive"}
 # From Debian's sqlite3-doc and postgresql-doc-15.
@@ -36,8 +39,28 @@ def folder(server: str | None) -> rig.Figures:
 def pdf(server: str | None) -> rig.Figures:
     """A first offline report on a made-up PDF of prose and ruled tables, or on BENCHMARK_FILES."""
     with rig.installed(server) as install:
-        (path := install.folder / "report.pdf").write_bytes(_annual_report())
+        (path := install.folder / "report.pdf").write_bytes(_pdf_of(list(map(_page, range(PAGES)))))
         return _report(install, _given() or [str(path)], os.environ.get("BENCHMARK_TOPIC", "cost"))
+
+
+def dense_pdf(server: str | None) -> rig.Figures:
+    """CPU seconds to read 1,000 pages of prose, and of prose and tables. It needs pdf-inspector."""
+    import pdf_inspector
+
+    figures = {}
+    for name, page in (("prose", _page_of_prose), ("prose and tables", _page)):
+        data = _pdf_of(list(map(page, range(1000))))
+        started = time.process_time()
+        pdf_inspector.process_pdf_bytes(data)
+        between = time.process_time()
+        read_document(data, "file:///report.pdf")
+        theirs, ours = between - started, time.process_time() - between
+        figures[name] = {
+            "cpu_s": round(ours, 1),
+            "pdf_inspector_cpu_s": round(theirs, 1),
+            "times": round(ours / theirs, 1),
+        }
+    return figures
 
 
 def _given() -> list[str]:
@@ -97,15 +120,15 @@ def _peaks(worker: psutil.Process) -> Iterator[dict[int, int]]:
         watcher.join()
 
 
-def _annual_report() -> bytes:
-    kids = " ".join(f"{4 + 2 * n} 0 R" for n in range(PAGES))
+def _pdf_of(pages: list[str]) -> bytes:
+    kids = " ".join(f"{4 + 2 * n} 0 R" for n in range(len(pages)))
     objects = [
         b"<</Type/Catalog/Pages 2 0 R>>",
-        f"<</Type/Pages/Count {PAGES}/Kids[{kids}]>>".encode(),
+        f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>".encode(),
         b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
     ]
-    for number in range(PAGES):
-        stream = zlib.compress(_page(number).encode("ascii", "ignore"))
+    for number, page in enumerate(pages):
+        stream = zlib.compress(page.encode("ascii", "ignore"))
         objects += [
             b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents %d 0 R"
             b"/Resources<</Font<</F 3 0 R>>>>>>" % (5 + 2 * number),
@@ -125,9 +148,19 @@ def _page(number: int) -> str:
         texts += [(54 + 100 * n, 439 - 15 * row, cell) for n, cell in enumerate(cells)]
     rules = [f"50 {450 - 15 * n} m 550 {450 - 15 * n} l S" for n in range(26)]
     rules += [f"{50 + 100 * n} 450 m {50 + 100 * n} 75 l S" for n in range(6)]
-    shown = (f"BT /F 10 Tf {x} {y} Td <{text.encode().hex()}> Tj ET" for x, y, text in texts)
-    return "\n".join([*rules, *shown])
+    return "\n".join([*rules, *(_printed(*text) for text in texts)])
+
+
+def _page_of_prose(number: int) -> str:
+    """Fifty lines of up to 100 characters."""
+    paragraphs = rig.article(f"{number}-storage cost")[1]
+    lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, 100)][:50]
+    return "\n".join(_printed(50, 740 - 13 * n, line) for n, line in enumerate(lines))
+
+
+def _printed(x: int, y: int, text: str) -> str:
+    return f"BT /F 10 Tf {x} {y} Td <{text.encode().hex()}> Tj ET"
 
 
 if __name__ == "__main__":
-    rig.main(__doc__, {"folder": folder, "pdf": pdf})
+    rig.main(__doc__, {"folder": folder, "pdf": pdf, "dense_pdf": dense_pdf})

@@ -1,10 +1,11 @@
 """Reads a PDF from where its characters and lines stand on the page."""
 
+import gc
 import os
 import re
 import threading
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import groupby
 from typing import Any, BinaryIO, NamedTuple
 
@@ -28,6 +29,19 @@ NOT_A_TITLE = re.compile(
 )
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A long document makes millions of objects and no cycles, so looking for those is wasted."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def read_pdf(data: bytes | BinaryIO) -> Content:
     with PDFIUM:
         with closing(_opened(data)) as document:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import attrgetter
 
 from deep_research.evidence.currencies import SIGN
 from deep_research.evidence.reading.content import UNSPACED, lowered, raised
@@ -146,8 +147,10 @@ def lines_of(spans: Iterable[PdfSpan]) -> list[PdfLine]:
 
 
 def written(words: Sequence[Word]) -> str:
+    if len(words) == 1 and not words[0].script:  # Most cells of a table are one plain word.
+        return " ".join(words[0].text.split())
     text, last = "", None
-    for script, run in groupby(words, lambda word: word.script):
+    for script, run in groupby(words, attrgetter("script")):
         part = ""
         for word in run:
             if last is not None and _is_apart(last, word):
@@ -176,7 +179,8 @@ def unwrapped(texts: Iterable[str], known: frozenset[str] = frozenset()) -> str:
     """
     whole = ""
     for text in filter(None, texts):
-        broken, rest = re.search(r"([^\W\d]+)-$", whole[-40:]), re.match(r"[^\W\d]+", text)
+        broken = re.search(r"([^\W\d]+)-$", whole[-40:]) if "-" in whole[-2:] else None
+        rest = re.match(r"[^\W\d]+", text)
         if broken and rest and text[0].islower():
             first, second = broken[1].lower(), rest[0].lower()
             two_words = all(len(part) > 3 and part in known for part in (first, second))
@@ -220,7 +224,8 @@ def _place(word: Word, beside: PdfSpan) -> None:
 
 def _is_apart(last: Word, word: Word) -> bool:
     gap = (word.x0 - last.x1) / max(word.size, last.size)
-    wide = len(CJK.findall(last.text[-1] + word.text[0]))
-    if wide:  # Chinese is set with room around digits, and stretched to fill a line.
+    meeting = last.text[-1] + word.text[0]
+    # Chinese is set with room around digits, and stretched to fill a line.
+    if not meeting.isascii() and CJK.search(meeting):
         return gap > 0.45 or (word.spaced and gap > 0.1)
     return gap > 0.13 or gap < -0.3 or (word.spaced and (gap > 0.03 or word.text[0].isalpha()))

@@ -26,6 +26,7 @@ _SECTION = re.compile(
     r"|(?:第[一二三四五六七八九十\d]+[章节]|[一二三四五六七八九十]+、)[^，。；：]{2,25}"
 )
 HEADING_TOKENS = 50
+TAIL_CHARACTERS = 200
 OUTLINED, NUMBERED, PLAIN = range(3)
 Rank = tuple[int, float, int]
 """This is a heading's rank. The lower it sorts, the higher the heading stands."""
@@ -125,10 +126,16 @@ def _by_page(group: Sequence[PdfLine], text: str, style: BodyStyle) -> Iterator[
     if group[0].page == group[-1].page:
         yield group[0].page, text
         return
-    start = count = 0
+    start = count = length = 0
+    tail = ""
     for page, lines in groupby(group, lambda line: line.page):
-        count += len(list(lines))
-        end = max(start, len(_text(group[:count], style)) - 1)
+        texts = [line.text for line in lines]
+        count += len(texts)
+        # A paragraph may run through a whole book, and only its tail decides how a page is joined.
+        joined = unwrapped([tail, *texts], style.known)
+        length += len(one_line(joined)) - len(one_line(tail))
+        tail = joined[-TAIL_CHARACTERS:]
+        end = max(start, length - 1)
         end += len(next(iter(split_sentences(text[end : end + 2000])), ""))
         end = len(text) if count == len(group) else end
         yield page, text[start:end].strip()

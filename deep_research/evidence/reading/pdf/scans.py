@@ -11,9 +11,10 @@ MARGIN = 0.1
 STAMP_TOKENS = 150
 
 
-def is_in_body(place: tuple[float, float], frame: Box) -> bool:
+def body_of(frame: Box) -> Box:
+    """Return the part of a page that is within its margins."""
     x, y = MARGIN * (frame.x1 - frame.x0), MARGIN * (frame.bottom - frame.top)
-    return Box(frame.x0 + x, frame.top + y, frame.x1 - x, frame.bottom - y).holds(*place)
+    return Box(frame.x0 + x, frame.top + y, frame.x1 - x, frame.bottom - y)
 
 
 def is_scan(body: str, characters: int, drawings: Drawings, frame: Box) -> bool:

@@ -5,7 +5,6 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN
@@ -16,7 +15,7 @@ from deep_research.evidence.reading.pdf.entries import with_entries
 from deep_research.evidence.reading.pdf.forms import entries_of
 from deep_research.evidence.reading.pdf.page import Box, PdfPage, PdfRule, Word, merged
 from deep_research.evidence.reading.pdf.right_to_left import in_reading_order
-from deep_research.evidence.reading.pdf.scans import is_in_body, is_scan
+from deep_research.evidence.reading.pdf.scans import body_of, is_scan
 
 _Inked = dict[tuple[str, int, int], tuple[float, float]]
 
@@ -39,11 +38,13 @@ def read_page(page: Any, number: int, form: Any, drawings: Drawings) -> tuple[li
     _find_strikes(characters, pages)
     characters = with_entries(characters, entries_of(page, form), frame, page.get_rotation() // 90)
     runs = list(_unstruck(_visible(list(_runs(in_reading_order(characters, pages))), drawings)))
-    body = [run for run in runs if is_in_body(run.place, frame)]
+    within_margins = body_of(frame)
+    body = [run for run in runs if within_margins.holds(*run.place)]
     for run in runs:
-        # PDFium gives a character beyond the basic plane as two halves.
-        run.word.text = run.word.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        pages[run.look.turn or 0].words.append(run.word)
+        word = run.word
+        if not word.text.isascii():  # PDFium gives a character beyond the basic plane in halves.
+            word.text = word.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        pages[run.look.turn or 0].words.append(word)
     pages.sort(key=lambda page: -sum(len(word.text) for word in page.words))
     pages[0].has_body = bool(body)
     for other in pages[1:]:
@@ -71,11 +72,13 @@ def _blank(number: int, frame: Box, drawings: Drawings, turn: int) -> PdfPage:
 
 
 def _find_strikes(characters: Sequence[Character], pages: Sequence[PdfPage]) -> None:
-    level, strikes = (0.0, 0.0, 0), []
+    if not any(page.horizontal for page in pages):
+        return
+    base, look, strikes = 0.0, None, []
     for found in characters:
-        base, size, turn = found.base, found.look.size, found.look.turn or 0
-        if level != (base, size, turn):
-            level, strikes = (base, size, turn), _through(pages[turn].horizontal, base, size)
+        if found.base != base or found.look is not look:
+            base, look = found.base, found.look
+            strikes = _through(pages[look.turn or 0].horizontal, base, look.size)
         if strikes:
             middle = (found.x0 + found.x1) / 2
             found.strike = next((s for s in strikes if s.start < middle < s.end), None)
@@ -87,25 +90,27 @@ def _runs(characters: Sequence[Character]) -> Iterator[_Run]:
     last_x0 = 0.0
     for found in characters:
         letter, look, spaced = found.letter, found.look, found.spaced
-        x0, base, place = found.x0, found.base, found.place
+        x0, base, place, size = found.x0, found.base, found.place, look.size
         # An f overhangs the space after it, which PDFium sees and the boxes hide.
-        if found.guessed and run and letter.islower() and x0 - run.word.x1 < 0.13 * look.size:
+        if found.guessed and run and letter.islower() and x0 - run.word.x1 < 0.13 * size:
             spaced = spaced or run.word.text[-1].isalpha()
         # The tail of a Q reaches far under the next letter, which still starts well after it.
-        follows = letter.isalpha() and x0 > last_x0 + 0.5 * look.size
-        last_x0, overlap = x0, (0.5 if follows else 0.3) * look.size
+        follows = letter.isalpha() and x0 > last_x0 + 0.5 * size
+        last_x0, overlap = x0, (0.5 if follows else 0.3) * size
         if (
             run
             and not spaced
-            and (run.look, run.strike, run.word.script) == (look, found.strike, found.script)
-            and abs(base - run.word.base) < 0.1 * look.size
+            and (run.look is look or run.look == look)
+            and run.strike == found.strike
+            and run.word.script == found.script
+            and abs(base - run.word.base) < 0.1 * size
             # The letters of a ligature share one box.
-            and (-overlap < x0 - run.word.x1 < 0.13 * look.size or place == run.place)
+            and (-overlap < x0 - run.word.x1 < 0.13 * size or place == run.place)
         ):
             run.word.text += letter
             run.word.x1, run.place = found.x1, place
         elif not _is_overprint(inked, letter, x0, base):
-            word = Word(letter, x0, found.x1, base, look.size, look.bold, spaced, found.script)
+            word = Word(letter, x0, found.x1, base, size, look.bold, spaced, found.script)
             run = _Run(word, look, place, found.strike)
             yield run
         if not (look.unpainted or look.white):
@@ -114,9 +119,11 @@ def _runs(characters: Sequence[Character]) -> Iterator[_Run]:
 
 def _is_overprint(inked: _Inked, letter: str, x: float, y: float) -> bool:
     """Tell whether the letter repeats one a hair's breadth away, which is a way to print bold."""
-    for key in product([letter], {int(x - 0.5), int(x + 0.5)}, {int(y - 0.5), int(y + 0.5)}):
-        if key in inked and math.dist(inked[key], (x, y)) < 0.7:
-            return True
+    rows = int(y - 0.5), int(y + 0.5)
+    for column in int(x - 0.5), int(x + 0.5):
+        for row in rows:
+            if (other := inked.get((letter, column, row))) and math.dist(other, (x, y)) < 0.7:
+                return True
     return False
 
 

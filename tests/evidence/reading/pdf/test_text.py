@@ -1,13 +1,17 @@
 """A PDF's text is read in order, and as the eye sees it."""
 
+import gc
+
 import pytest
 from evidence.reading.pdf.pdf_files import PROSE, cells, drawn, read
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deep_research.evidence.reading.pdf import drawings
+from deep_research.errors import UnreadableError
+from deep_research.evidence.reading.pdf import drawings, paragraphs, read_pdf
 from deep_research.evidence.reading.pdf.glyphs import character
 from deep_research.evidence.reading.pdf.layout import lay_out
+from deep_research.evidence.reading.pdf.lines import PdfLine, spans_of, unwrapped
 from deep_research.evidence.reading.pdf.page import PdfPage, PdfRule, Word
 
 INLINE_PICTURE = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q "
@@ -170,3 +174,27 @@ def test_no_figure_is_lost_however_a_page_is_laid_out(sheets):
         pages.append(page)
     text = " ".join(block.written() for block in lay_out(pages, {})[0])
     assert [figure for figure in figures if figure not in text] == []
+
+
+def test_a_paragraph_that_runs_through_a_book_is_not_joined_again_for_each_page(monkeypatch):
+    lines, joined = [], []
+    for page in range(1, 101):
+        for text in (f"Page {page} has a hy-", "phen in it."):
+            lines.append(PdfLine(spans_of([Word(text, 0, 100, 0, 10)]), 0, 10, page))
+
+    def counted(texts, known):
+        joined.append(unwrapped(texts, known))
+        return joined[-1]
+
+    monkeypatch.setattr(paragraphs, "unwrapped", counted)
+    style = paragraphs.BodyStyle(10, False, 1.3, frozenset(), {})
+    assert [(block.page, block.text) for block, _ in paragraphs.blocks_of(lines, style)] == [
+        (page, f"Page {page} has a hyphen in it.") for page in range(1, 101)
+    ]
+    assert sum(map(len, joined)) < 300 * 100
+
+
+def test_garbage_is_collected_again_after_a_file_that_cannot_be_read():
+    with pytest.raises(UnreadableError):
+        read_pdf(b"%PDF-1.4 and no more")
+    assert gc.isenabled()
