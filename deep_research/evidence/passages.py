@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from array import array
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, islice, pairwise
-from typing import Self
+from itertools import chain, compress, islice, pairwise
+from typing import NamedTuple, Self
 
 from deep_research.evidence.document import Document
 from deep_research.evidence.passage_splitting import (
@@ -31,6 +32,7 @@ from deep_research.evidence.text_splitting import cut
 __all__ = ["MAX_PASSAGE_TOKENS", "PASSAGE_TOKENS", "Passage", "PassageIndex", "split_passages"]
 
 _MAX_QUERY_TERMS = 300
+_KEPT_TERMS = 1000
 
 _K1, _B = 1.2, 0.75
 _CHARACTER_WEIGHT = 0.7
@@ -46,6 +48,17 @@ _Term = str | tuple[str, str]
 _Places = Callable[[str], Sequence[int]]
 _Lengths = Sequence[tuple[str, Sequence[int]]]
 """This gives each document's URL, and the length of each of its passages."""
+
+
+class _Earnings(NamedTuple):
+    """These are the numbers of the texts that hold a term, and what it earns each of them."""
+
+    numbers: Sequence[int]
+    scores: Sequence[float]
+
+    def add_to(self, totals: list[float]) -> None:
+        for number, score in zip(self.numbers, self.scores, strict=True):
+            totals[number] += score
 
 
 class PassageIndex:
@@ -94,6 +107,7 @@ class PassageIndex:
 
     def _arrange(self, passages: Sequence[Passage], places: _Places, lengths: _Lengths) -> None:
         self.passages, self._places = passages, places
+        self._earned: dict[_Term, tuple[_Earnings, _Earnings]] = {}
         self._document_of: list[int] = []
         self._spans: dict[str, list[slice]] = {}
         for number, (url, own) in enumerate(lengths):
@@ -181,14 +195,14 @@ class PassageIndex:
     def _numbers(self, query: str) -> Iterator[tuple[int, float]]:
         scores, worth = self._scores(query)
 
-        def order(number: int) -> tuple[float, int]:
-            return -scores[number], number
+        def best_first(numbers: Iterable[int]) -> list[int]:
+            return sorted(sorted(numbers), key=scores.__getitem__, reverse=True)
 
-        numbers, wanted = sorted(scores, key=order), set(worth)
+        numbers, wanted = best_first(scores), set(worth)
         for number in numbers[:_RERANKED]:
             best = _best_sentence(self.passages[number].text, wanted, worth)
             scores[number] += _SENTENCE_WEIGHT * best
-        numbers[:_RERANKED] = sorted(numbers[:_RERANKED], key=order)
+        numbers[:_RERANKED] = best_first(numbers[:_RERANKED])
         seen = set()
         for number in numbers:
             passage = self.passages[number]
@@ -198,29 +212,44 @@ class PassageIndex:
 
     def _scores(self, query: str) -> tuple[dict[int, float], dict[_Term, float]]:
         """Return the score of each matching passage, and the worth of each of the query's terms."""
-        own: defaultdict[int, float] = defaultdict(float)
-        whole: defaultdict[int, float] = defaultdict(float)
+        own, whole = [0.0] * len(self._passage_scale), [0.0] * len(self._document_scale)
         worth = {}
+        for term, weight in _weighted_terms(query):
+            in_passages, in_documents = self._earnings(term, weight)
+            worth[term] = weight * self._passage_scale.rarity(len(in_passages.numbers))
+            in_passages.add_to(own)
+            in_documents.add_to(whole)
         document_of = self._document_of
-        for term, weight, places in self._matches(query):
-            numbers = [place >> OFFSET_BITS for place in places]
-            counts = Counter(numbers)
-            worth[term] = weight * self._passage_scale.rarity(len(counts))
-            self._passage_scale.add(own, counts, weight)
-            self._document_scale.add(whole, Counter(map(document_of.__getitem__, numbers)), weight)
-        for number in own:
-            own[number] += _DOCUMENT_WEIGHT * whole[document_of[number]]
-        return own, worth
+        matching = compress(range(len(own)), own)
+        return {n: own[n] + _DOCUMENT_WEIGHT * whole[document_of[n]] for n in matching}, worth
 
-    def _matches(self, query: str) -> Iterator[tuple[_Term, float, Iterable[int]]]:
-        """Yield each of the query's terms with its weight and the places where it occurs."""
-        sequence = query_tokens(query)
-        for token in list(dict.fromkeys(singles(sequence)))[:_MAX_QUERY_TERMS]:
-            weight = _CHARACTER_WEIGHT if is_character(token) else 1
-            yield token, weight, self._places(token)
-        for pair in list(dict.fromkeys(pairs(sequence)))[:_MAX_QUERY_TERMS]:
-            weight = 1 if all(map(is_character, pair)) else _PHRASE_WEIGHT
-            yield pair, weight, _adjacent(*(self._places(token) for token in pair))
+    def _earnings(self, term: _Term, weight: float) -> tuple[_Earnings, _Earnings]:
+        """Return what a term earns the passages, and the documents.
+
+        That is kept, because the terms that take longest are the common ones, which queries share.
+        """
+        if known := self._earned.get(term):
+            return known
+        places = (
+            self._places(term) if isinstance(term, str) else _adjacent(*map(self._places, term))
+        )
+        numbers = [place >> OFFSET_BITS for place in places]
+        earned = (
+            self._passage_scale.earnings(numbers, weight),
+            self._document_scale.earnings(map(self._document_of.__getitem__, numbers), weight),
+        )
+        if len(self._earned) >= _KEPT_TERMS:
+            self._earned.clear()
+        self._earned[term] = earned
+        return earned
+
+
+def _weighted_terms(query: str) -> Iterator[tuple[_Term, float]]:
+    sequence = query_tokens(query)
+    for token in list(dict.fromkeys(singles(sequence)))[:_MAX_QUERY_TERMS]:
+        yield token, _CHARACTER_WEIGHT if is_character(token) else 1
+    for pair in list(dict.fromkeys(pairs(sequence)))[:_MAX_QUERY_TERMS]:
+        yield pair, 1 if all(map(is_character, pair)) else _PHRASE_WEIGHT
 
 
 class _Bm25:
@@ -230,16 +259,19 @@ class _Bm25:
         mean = max(sum(lengths), 1) / max(len(lengths), 1)
         self._damping = [_K1 * (1 - _B + _B * length / mean) for length in lengths]
 
+    def __len__(self) -> int:
+        return len(self._damping)
+
     def rarity(self, holders: int) -> float:
         # This form stays positive even for a term that every text holds, as in a small folder.
         return math.log(1 + (len(self._damping) - holders + 0.5) / (holders + 0.5))
 
-    def add(self, scores: defaultdict[int, float], counts: Counter[int], weight: float) -> None:
-        """Add to `scores` what a term earns each text, given how often each holds it."""
-        damping = self._damping
+    def earnings(self, occurrences: Iterable[int], weight: float) -> _Earnings:
+        """Score a term, given the number of its text for each time that it occurs."""
+        counts, damping = Counter(occurrences), self._damping
         weight *= self.rarity(len(counts))
-        for number, count in counts.items():
-            scores[number] += weight * count / (count + damping[number])
+        scores = [weight * count / (count + damping[number]) for number, count in counts.items()]
+        return _Earnings(array("I", counts), array("d", scores))
 
 
 def _best_sentence(text: str, wanted: set[_Term], worth: Mapping[_Term, float]) -> float:

@@ -81,3 +81,12 @@ def test_a_version_number_is_one_term():
     }
     index = PassageIndex(Document(url, "", text) for url, text in texts.items())
     assert [passage.url for passage, _ in index.search("3.11.0", 5)] == ["right"]
+
+
+def test_a_search_is_not_swayed_by_those_before_it():
+    first, second = "Storage lowers prices.", "Storage of grain needs storage bins."
+    used = index_of(first)
+    used.search("storage prices", 5)
+    used.add([Document("doc1", "", second)])
+    used.search("grain storage", 5)
+    assert used.search("storage prices", 5) == index_of(first, second).search("storage prices", 5)
