@@ -19,7 +19,7 @@ def sections(server: str | None) -> rig.Figures:
     figures = {}
     with rig.installed(server) as install:
         worker, world = install.worker(), install.world
-        rig.finish(install, [rig.confirmed(install, "Warm up")])
+        rig.finish(install, [rig.confirmed(install, "Warm up", sections=rig.SECTIONS)])
         for count in (5, 50):
             world.calls.clear()
             report_id = rig.confirmed(install, sections=OUTLINE[:count])

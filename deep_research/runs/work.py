@@ -172,11 +172,13 @@ class Work:
     @cached_property
     def others(self) -> list[Section]:
         """Return the other written sections as this step first saw them, before any later repair."""
-        others = [s for s in self.report.sections if s.id != self.step.section_id]
-        seen = self.first_seen(
-            "others", lambda: [s.to_json() for s in others if s.text is not None]
-        )
-        return list(map(Section.from_json, seen))
+        journal = self.context.journal
+        if (seen := journal.get("others")) is not None:
+            return list(map(Section.from_json, seen))
+        written = [s for s in self.report.sections if s.text is not None]
+        others = [s for s in written if s.id != self.step.section_id]
+        journal.put("others", [section.to_json() for section in others])
+        return others
 
     @cached_property
     def conversation(self) -> Conversation | None:

@@ -19,6 +19,7 @@ from deep_research.core.records import (
 )
 from deep_research.core.requests import REQUEST_TYPES
 from deep_research.errors import UnknownReportError
+from deep_research.store.row_cache import RowCache
 from deep_research.store.tables import (
     ConversationRow,
     PassageRow,
@@ -28,6 +29,14 @@ from deep_research.store.tables import (
     SourceRow,
     StepRow,
     VersionRow,
+)
+
+_STEPS = RowCache(StepRow._meta.fields, lambda row: Step(**row), size=1024)
+_SECTIONS = RowCache(SectionRow._meta.fields, lambda row: Section.from_json(_fields(row)), size=256)
+_PASSAGES = RowCache(
+    PassageRow._meta.fields | {"source_title": SourceRow.title, "paper": SourceRow.paper},
+    lambda row: SavedPassage(**_fields(row, source_title=row["source_title"] or "")),
+    size=4096,
 )
 
 
@@ -74,7 +83,7 @@ def _with_runs_and_steps(db: pw.Database, report: Report) -> Report:
     return replace(
         report,
         runs=tuple(map(_run, runs.dicts().execute(db))),
-        steps=tuple(Step(**row) for row in steps.dicts().execute(db)),
+        steps=tuple(_STEPS.read(db, steps)),
     )
 
 
@@ -103,13 +112,12 @@ def at_version(db: pw.Database, report: Report, number: int) -> Report:
 def load_passages(db: pw.Database, report_id: str) -> dict[int, SavedPassage]:
     its_source = (SourceRow.report_id == report_id) & (SourceRow.id == PassageRow.source_id)
     query = (
-        PassageRow.select(PassageRow, pw.fn.COALESCE(SourceRow.title, "").alias("source_title"))
-        .select_extend(SourceRow.paper)
+        PassageRow.select()
         .join(SourceRow, pw.JOIN.LEFT_OUTER, on=its_source)
         .where(PassageRow.report_id == report_id)
         .order_by(PassageRow.id)
     )
-    return {r["id"]: SavedPassage(**_fields(r)) for r in query.dicts().execute(db)}
+    return {passage.id: passage for passage in _PASSAGES.read(db, query)}
 
 
 def load_conversation(db: pw.Database, report_id: str, run_id: int) -> Conversation | None:
@@ -128,9 +136,7 @@ def _sections(db: pw.Database, report_id: str, run_ids: Sequence[int]) -> tuple[
     query = SectionRow.select().where(
         (SectionRow.report_id == report_id) & SectionRow.run_id.in_(run_ids)
     )
-    return tuple(
-        Section.from_json(_fields(row)) for row in query.order_by(SectionRow.id).dicts().execute(db)
-    )
+    return tuple(_SECTIONS.read(db, query.order_by(SectionRow.id)))
 
 
 def _run(row: dict[str, Any]) -> Run:
