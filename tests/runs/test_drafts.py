@@ -161,7 +161,9 @@ def reader(world, fact, find):
 
     def hook(call):
         said = {"verdict": "supported" if fact in call.text else "unsupported", "find": find}
-        return Reply(json.dumps({"claims": [{"id": 1} | said]})) if "claims" in call.fields else None
+        return (
+            Reply(json.dumps({"claims": [{"id": 1} | said]})) if "claims" in call.fields else None
+        )
 
     world.hook = hook
 
@@ -303,7 +305,7 @@ def test_what_our_word_export_adds_is_not_checked(install, world):
     claims = install.service.get_claims(report.report_id)
     assert {claim.sentence for claim in claims} == {
         *["Costs fell.", "Fees rose 97.31%.", "Table 1 Fees", "Table 2 Fees", "Table 3 Fees"],
-        *["a | 1", "b | 2", "c | 3", "d | 4"],
+        *["a | 1", "b | 2", "c | 3", "d | 4", "Source:"],
     }
     assert {claim.verdict for claim in claims if claim.sentence.startswith("Table")} == {"analysis"}
 
