@@ -44,12 +44,12 @@ def pdf(server: str | None) -> rig.Figures:
 
 
 def dense_pdf(server: str | None) -> rig.Figures:
-    """CPU seconds to read 1,000 pages of prose, and of prose and tables. It needs pdf-inspector."""
+    """CPU time to read BENCHMARK_PAGES of prose, and of prose and tables, beside pdf-inspector."""
     import pdf_inspector
 
-    figures = {}
+    figures, count = {}, int(os.environ.get("BENCHMARK_PAGES", "100"))
     for name, page in (("prose", _page_of_prose), ("prose and tables", _page)):
-        data = _pdf_of(list(map(page, range(1000))))
+        data = _pdf_of(list(map(page, range(count))))
         started = time.process_time()
         pdf_inspector.process_pdf_bytes(data)
         between = time.process_time()
