@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from deep_research.core.options import MAX_SECTIONS
 from deep_research.core.records import Claim, ClaimVerdict, Report, Section
 from deep_research.evidence.claims.figures import Figure, find_figures
 from deep_research.evidence.claims.objections import missing_figures
@@ -47,7 +48,7 @@ def _claim(report: Report, sources: Sequence[Source], section: Section | None) -
     return Claim(title, (), "unsupported" if is_false else "unchecked", reason)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=2 * MAX_SECTIONS)
 def _missing(title: str, texts: tuple[str, ...]) -> frozenset[Figure]:
     # This reads the whole report, and a client that waits asks again before anything has changed.
     return frozenset(missing_figures(title, texts))
