@@ -1,4 +1,4 @@
-"""How the product behaves at ten times the usual size. docs/performance.md explains the figures."""
+"""How the product behaves at ten times the usual size. docs/benchmarks.md explains the figures."""
 
 import sys
 import time

@@ -1,7 +1,7 @@
 """Kills workers at random while they write reports, then checks that nothing was lost or repaid.
 
 The consumers, the database and the SDKs are real; the model, the engines and the pages are
-`tests/world.py`. Exits with 1 if a check fails. docs/durability.md explains the figures.
+`tests/world.py`. Exits with 1 if a check fails. docs/benchmarks.md explains the figures.
 """
 
 import argparse

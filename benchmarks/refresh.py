@@ -1,4 +1,4 @@
-"""What a refresh that finds nothing costs, beside its report. docs/performance.md has the figures."""
+"""What a refresh that finds nothing costs, beside its report. docs/benchmarks.md has the figures."""
 
 import json
 from collections.abc import Callable

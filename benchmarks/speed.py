@@ -1,4 +1,4 @@
-"""Time, tokens and idle cost at the usual size. docs/performance.md explains the figures."""
+"""Time, tokens and idle cost at the usual size. docs/benchmarks.md explains the figures."""
 
 import json
 import os
