@@ -239,7 +239,8 @@ def _next_step(report: Report, has_worker: bool) -> str:
         return "The refresh found nothing to change. Tell the user so, and pass on any warnings."
     if report.status == Status.COMPLETED:
         return (
-            "Call get_report with include_content=true to read it, following next_offset. "
+            "If you have not read it, call get_report with include_content=true, following "
+            "next_offset. get_evidence lists any unsupported claims, and edit_section mends them. "
             "Pass on any warnings, gaps and suggested sections."
         )
     if not report.sections:

@@ -46,7 +46,7 @@ Sections = Annotated[
     Any,
     WithJsonSchema({"type": "array", "items": plain_schema(SectionInput.model_json_schema())}),
     Field(
-        description="All sections, in order, with any public_brief. A new one needs only a title."
+        description="All sections, in order, with the fields they came with. A new one needs only a title."
     ),
 ]
 FIRST_PROTOCOL_WITH_LINKS = "2025-06-18"
@@ -79,7 +79,7 @@ class Tools:
             str | None, Field(description="Audience, tone and form, in the user's words.")
         ] = None,
         words: Annotated[
-            int | None, Field(description="The whole report's length; characters for Chinese.")
+            int | None, Field(description="The length to aim at; characters for Chinese.")
         ] = None,
     ) -> ReportView:
         """Start a research report on a topic, and get its outline. Nothing is written yet.
@@ -243,7 +243,7 @@ class Tools:
         title: Annotated[
             str | None, Field(description="A standard's has its number first.")
         ] = None,
-        authors: Annotated[list[str] | None, Field(description="A person as Smith, John.")] = None,
+        authors: Annotated[list[str] | None, Field(description="Like Smith, John or IEA.")] = None,
         date: Annotated[str | None, Field(description="YYYY, YYYY-MM or YYYY-MM-DD.")] = None,
         publisher: Annotated[str | None, Field(description="Or journal.")] = None,
         kind: Annotated[WorkKind | None, Field(description="What the source is.")] = None,
@@ -453,7 +453,7 @@ class Tools:
         author: Annotated[str, Field(description="For the cover, or a memo's From.")] = "",
         organization: Annotated[str, Field(description="The author's.")] = "",
     ) -> Annotated[CallToolResult, Export]:
-        """Save a report as a file; docx is Word. It is free. Wait for any change to complete first.
+        """Save a file in the report's folder, for free; docx is Word. Let any change end first.
 
         Give the user its `path`. A client on another machine reads the resource `uri` instead.
         """
