@@ -46,7 +46,7 @@ Sections = Annotated[
     Any,
     WithJsonSchema({"type": "array", "items": plain_schema(SectionInput.model_json_schema())}),
     Field(
-        description="All sections, in order, with the fields they came with. A new one needs only a title."
+        description="All sections, in order, with every field they had. A new one needs only a title."
     ),
 ]
 FIRST_PROTOCOL_WITH_LINKS = "2025-06-18"
