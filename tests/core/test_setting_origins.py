@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from deep_research.core import settings as module
+from deep_research.core import variables
 from deep_research.core.options import Options
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, InputError
@@ -23,9 +23,9 @@ def checkout(tmp_path, monkeypatch):
         made.mkdir(parents=True)
     (folder / "pyproject.toml").touch()
     (elsewhere / ".env").write_bytes(b"STRAY=read")
-    monkeypatch.setattr(module, "CHECKOUT", folder)
+    monkeypatch.setattr(variables, "CHECKOUT", folder)
     monkeypatch.chdir(elsewhere)
-    for name in [name for name in os.environ if name.startswith(module.PREFIX)]:
+    for name in [name for name in os.environ if name.startswith(variables.PREFIX)]:
         monkeypatch.delenv(name)
     return folder
 

@@ -144,4 +144,8 @@ def test_help_is_worded_without_loading_the_service(install, arguments):
     done = install.command(*arguments)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "用法" in done.stdout and "typer" in imported
-    assert not imported & {"pydantic", "peewee", "deep_research.evidence.reading"}
+    assert not imported & {
+        "deep_research.core.settings",
+        "peewee",
+        "deep_research.evidence.reading",
+    }
