@@ -8,7 +8,7 @@ from typing import NamedTuple
 from deep_research.evidence.claims.figures import Figure, find_figures, narrowed, without_about
 from deep_research.evidence.claims.unit_names import unit_named
 from deep_research.evidence.currencies import CURRENCY, SIGN
-from deep_research.evidence.tables.cells import read_number
+from deep_research.evidence.tables.cells import Reading, read_number
 
 NUMBER = re.compile(r"\d[\d,\u202f]*(?:\.\d+)?")
 _DIGITS = re.compile(r"\d+(?:[.,]\d+|[ '\u202f\u2009]\d{3}(?!\d))*")
@@ -58,12 +58,17 @@ def amounts_in(cells: Sequence[str], decimal_comma: bool) -> list[Amount | None]
     return list(map(read, texts))
 
 
+def in_own_terms(reading: Reading | None, decimal_comma: bool) -> Reading | None:
+    """Return the reading with what the report's language means by it first."""
+    if reading and decimal_comma:
+        return Reading(reading.other, reading.usual, reading.unit)
+    return reading
+
+
 def _readings(digits: str, decimal_comma: bool) -> tuple[str, str]:
     """Return the plain number as the language means it, and as other languages do."""
-    reading = read_number(digits)
-    if not reading:
-        return "", ""
-    return (reading.other, reading.usual) if decimal_comma else (reading.usual, reading.other)
+    reading = in_own_terms(read_number(digits), decimal_comma)
+    return (reading.usual, reading.other) if reading else ("", "")
 
 
 def without_outcome(text: str) -> tuple[str, bool]:

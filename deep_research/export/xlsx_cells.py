@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from deep_research.evidence.tables.cells import CURRENCY, Reading, read_date, read_number
-from deep_research.export.chart_cells import amount_in, without_outcome
+from deep_research.export.chart_cells import amount_in, in_own_terms, without_outcome
 from deep_research.export.charts import unit_in
 
 MOST_DIGITS = 15
@@ -26,7 +26,7 @@ def typed_column(
     texts: Sequence[str], decimal_comma: bool, is_first: bool, header: str = ""
 ) -> list[TypedCell]:
     """Read `1.450` as the language writes it, unless the column has numbers written otherwise."""
-    readings = [_in_own_terms(_read(text), decimal_comma) for text in texts]
+    readings = [in_own_terms(_read(text), decimal_comma) for text in texts]
     is_mixed = any(reading and not reading.usual for reading in readings)
     smallest = _smallest_units({reading.unit for reading in readings if reading})
     cells = []
@@ -74,13 +74,6 @@ def _smallest_units(units: set[str]) -> dict[str, tuple[str, int]]:
         if power and one.measure[0] and ones[least].value.scaleb(power) == one.value:
             smallest[unit] = (least, power)
     return smallest
-
-
-def _in_own_terms(reading: Reading | None, decimal_comma: bool) -> Reading | None:
-    """Return the reading with what the report's language means by it first."""
-    if reading and decimal_comma:
-        return Reading(reading.other, reading.usual, reading.unit)
-    return reading
 
 
 def _digits(reading: Reading, is_mixed: bool, decimal_comma: bool) -> str:
