@@ -349,6 +349,8 @@ class Report:
     """These addresses must be read, beside any search. One like report://ID lends its sources."""
     borrows_private: bool = False
     """An earlier report has lent it a private source."""
+    intranet_pages: tuple[str, ...] = ()
+    """These pages, named by `page_identity`, are as private as the user's files."""
     instructions: str = ""
     """The instructions give the audience, tone and form."""
     reader: str = ""

@@ -41,6 +41,9 @@ class StepJournal:
             ids |= self._save(lambda: self._store.sources.keep(self._step, new, again))
         return ids
 
+    def note_intranet_pages(self, pages: Collection[str]) -> None:
+        self._save(lambda: self._store.sources.note_intranet_pages(self._step, pages))
+
     def source(self, source_id: str) -> Document:
         return self._store.sources.get(self._step.report_id, source_id)
 

@@ -127,6 +127,9 @@ class PageReader(Protocol):
     def fetch_through_provider(self, url: str, found_by: str) -> Fetched | None:
         """Have the report's provider fetch a page, if it has one and the address may be sent."""
 
+    def is_on_intranet(self, url: str) -> bool:
+        """Tell whether the address is on a host that the user has listed as private."""
+
     def read(self, url: str) -> Document:
         """Fetch and read a page. Whatever goes wrong raises UnreadableError."""
 

@@ -44,6 +44,9 @@ class Journal(Protocol):
         One that was read `again` is found there from now on, and is a new source if it has changed.
         """
 
+    def note_intranet_pages(self, pages: Collection[str]) -> None:
+        """Add to the report's `intranet_pages` for good."""
+
     def source(self, source_id: str) -> Document:
         """Load a source that was found or kept."""
 

@@ -13,14 +13,13 @@ from deep_research.research.gathering import privacy
 from deep_research.research.gathering.conversation import Gathered, Researcher
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.passage_search import PassageSearch
-from deep_research.research.gathering.web_sources import WebSources, keep_files
+from deep_research.research.gathering.web_sources import WebSources, keep_files, note_intranet_pages
 from deep_research.research.parallel import COMPUTING, each
 from deep_research.research.passage_ranking import CANDIDATES, as_saved, best_passages
 from deep_research.runs.given_tables import files_with_tables
 from deep_research.runs.lent_sources import lent_sources
 from deep_research.runs.run_kind import Checkpoint
 from deep_research.runs.work import Work
-from deep_research.sources import kind_of_source
 from deep_research.store import ReportTransaction
 
 OpenSearch = Callable[[Context, EngineQueries, Section, bool], PassageSearch]
@@ -78,8 +77,10 @@ def research(
 
     It also looks in the `stored` sources, whose ids are given by URL.
     """
+    note_intranet_pages(work.context, work.readers.pages, work.report.addresses)
     report = work.report
-    private = {url: key for url, key in stored.items() if kind_of_source(url).is_private}
+    private = {url: key for url, key in stored.items() if privacy.is_private_source(report, url)}
+    only_intranet = not (report.borrows_private or report.chosen.searches_private_sources)
     pages = {url: key for url, key in stored.items() if url not in private}
     wanted = replace(section, description=f"{aim} {section.description}".strip())
     engines = work.engines if searches else Engines(())
@@ -100,7 +101,7 @@ def research(
     sent = work.first_seen("sent before", lambda: [] if is_split else list(work.step.queries))
     if not is_split:
         search = open_search(work.context, EngineQueries(work.context, engines), wanted, True)
-        search.follows_links = not is_private
+        search.follows_links, search.follows_intranet_links = not is_private, only_intranet
         search.add_stored(stored)
         search.tables.offer_given(files.values())
         return Researcher(work.writer, search, wanted, languages).gather(sent)
@@ -123,16 +124,17 @@ def research(
     def add(own: Work, own_engines: Engines, about: Section, is_public: bool) -> None:
         own.context.allowance = allowance and allowance // 2
         queries = EngineQueries(own.context, own_engines, sent, can_do_without=not is_public)
-        search = open_search(own.context, queries, about, is_public)
-        search.follows_links = is_public
+        search = open_search(own.context, queries, about, is_public or bool(own.report.sources))
+        search.follows_links, search.follows_intranet_links = is_public, only_intranet
         search.add_stored(pages if is_public else private)
         search.tables.offer_given(() if is_public else files.values())
         researchers.append(Researcher(own.writer, search, about, () if is_public else languages))
 
     public = work.seeing(privacy.public_report(report))
     add(public, engines.public, privacy.public_section(report, section, aim), True)
-    if engines.private.primary or private:
-        add(work.seeing(report), engines.private, wanted, False)
+    inside = privacy.intranet_report(report)
+    if engines.private.primary or private or inside.sources:
+        add(work.seeing(inside), engines.private, wanted, False)
     return sum(each(Researcher.gather, researchers), Gathered([]))
 
 
@@ -144,7 +146,7 @@ def _without_web_search(outline: Sequence[Section]) -> list[Section]:
 
 def _at_hand(work: Work, section: Section) -> list[str]:
     """Return the ids of the public sources, among those drawn on so far, that may serve it best."""
-    pages = [p for p in work.passages.values() if p.text and privacy.is_public(p)]
+    pages = [p for p in work.passages.values() if p.text and privacy.is_public(work.report, p)]
     aims = [f"{section.title} {section.description}", *section.gaps]
     with COMPUTING:
         # They are sorted, so that equal matches fall the same way anywhere.

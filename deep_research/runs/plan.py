@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from deep_research.core.records import Outline, Report, Run, Status, Step
@@ -18,7 +19,6 @@ from deep_research.runs.given_tables import files_with_tables
 from deep_research.runs.lent_sources import lent_sources
 from deep_research.runs.run_kind import URGENT, Checkpoint, RunKind, finish, new_step, why_stopped
 from deep_research.runs.work import Work
-from deep_research.sources import kind_of_source
 from deep_research.store import ReportTransaction
 
 
@@ -65,25 +65,30 @@ def _plan(work: Work) -> Outline:
 
     own_planner = planner(work)
     web_sources = work.web_sources()
-    addresses = [f"{page.title} ({page.url})" for page in web_sources.add_given()]
-    lent = {url: work.context.journal.source(key).title for url, key in lent_sources(work).items()}
-    lent_files = [title for url, title in lent.items() if kind_of_source(url).is_private]
-    addresses += [f"{t} ({url})" for url, t in lent.items() if not kind_of_source(url).is_private]
-    page_ids = list(web_sources.source_ids.values())
+    titles = {page.url: page.title for page in web_sources.add_given()}
+    report = work.report  # It now knows which of those pages are private.
+    titles |= {u: work.context.journal.source(key).title for u, key in lent_sources(work).items()}
+    is_private = partial(privacy.is_private_source, report)
+    private_titles = [title for url, title in titles.items() if is_private(url)]
+    addresses = [f"{title} ({url})" for url, title in titles.items() if not is_private(url)]
     inputs = PlanningInputs(
         most_sections=(work.step.inputs or {})["most_sections"],
         feedback=work.run.request_as(PlanRequest).feedback,
         name_language=not report.sections and report.runs[0].request_as(PlanRequest).name_language,
-        source_names=[*addresses, *lent_files, *work.files()],
+        source_names=[*addresses, *private_titles, *work.files()],
         languages=work.languages(),
-        given_ids=[*files_with_tables(work, report.topic).values(), *page_ids],
+        given_ids=[
+            *files_with_tables(work, report.topic).values(),
+            *web_sources.source_ids.values(),
+        ],
         snippets=scout(work.context, work.engine_queries),
     )
     if not privacy.is_private(report, ()):
         return plan(own_planner, inputs)
     outline, public = plan(own_planner, inputs), None
     if options.web_engines:
-        snippets = [p for p in inputs.snippets if not kind_of_source(p.url).is_private]
+        snippets = [p for p in inputs.snippets if not is_private(p.url)]
+        page_ids = [key for url, key in web_sources.source_ids.items() if not is_private(url)]
         public_inputs = replace(
             inputs, source_names=addresses, languages=(), given_ids=page_ids, snippets=snippets
         )

@@ -77,8 +77,8 @@ def _write(work: Work) -> WrittenText:
         return quote_evidence(work)
     evidence = [work.passages[number] for number in work.section.evidence]
     results = [passage for passage in evidence if passage.result]
-    pages = [passage for passage in evidence if is_public(passage)]
-    files = [passage for passage in evidence if not passage.result and not is_public(passage)]
+    pages = [passage for passage in evidence if is_public(work.report, passage)]
+    files = [p for p in evidence if not p.result and not is_public(work.report, p)]
     # They take turns, so that each has its share if not all the evidence fits.
     found = list(filter(None, chain(*zip_longest(results, files, pages))))
     return write_answer(work.writer, work.section, found, sections=(), cited=(), talk=())

@@ -15,6 +15,7 @@ from deep_research.research.context import Context
 from deep_research.research.gathering.current_readings import GROUNDLESS, CurrentReadings
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.passage_search import PassageSearch
+from deep_research.research.gathering.privacy import is_private_source
 from deep_research.research.gathering.source_changes import (
     GONE,
     FreshWebSources,
@@ -24,6 +25,7 @@ from deep_research.research.gathering.source_changes import (
     read_again,
     says_more,
 )
+from deep_research.research.gathering.web_sources import note_intranet_pages
 from deep_research.research.parallel import each
 from deep_research.runs import schema_1
 from deep_research.runs.gather_step import quote_files, research
@@ -45,6 +47,7 @@ def read_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
     What the `earlier` runs read is not new.
     """
     sections, readings, changes = work.report.sections, work.readings, _Changes(work)
+    note_intranet_pages(work.context, work.readers.pages, work.report.addresses)
     known = _to_read(work, changes.used)
     outcomes = each(_reader(work), known)
     for url, now in zip((source.url for source in known), outcomes, strict=True):
@@ -238,9 +241,9 @@ def search_step(work: Work, earlier: Sequence[Run]) -> Checkpoint:
         # A changed result needs no judging, and its query may hold private words.
         altered = [p for number in moved if not (p := work.readings.saved[number]).result]
         if public_engines(queries.engine_names):
-            altered = [passage for passage in altered if not _is_private(passage.url)]
+            altered = [p for p in altered if not is_private_source(context.report, p.url)]
         elif not reads_pages:
-            altered = [passage for passage in altered if _is_private(passage.url)]
+            altered = [p for p in altered if is_private_source(context.report, p.url)]
         return NewPassageSearch(context, queries, web_sources, unread, before.date, altered)
 
     if work.offline:

@@ -25,6 +25,8 @@ class GivenSources:
     """For the id of each report that lends, these are the ids of its sources by URL."""
     bibliography: Bibliography
     """This has the names and corrections that the lenders have for those sources."""
+    intranet_pages: frozenset[str]
+    """The lenders know these pages to be private."""
 
 
 def check_sources(backend: Backend, report: Report, given: object) -> GivenSources:
@@ -34,12 +36,14 @@ def check_sources(backend: Backend, report: Report, given: object) -> GivenSourc
     if report.id in lenders:
         raise InputError(Message("lender_is_borrower"))
     loans = {}
+    intranet_pages: set[str] = set()
     bibliography: Bibliography = {}
     for lender_id in lenders:
         lender = _load_lender(backend, lender_id)
         loans[lender_id] = _lent_by(backend, lender)
         bibliography = merged(bibliography, lender.bibliography)
-    return GivenSources(addresses, loans, bibliography)
+        intranet_pages.update(lender.intranet_pages)
+    return GivenSources(addresses, loans, bibliography, frozenset(intranet_pages))
 
 
 def add_sources(transaction: ReportTransaction, given: GivenSources) -> None:
@@ -57,6 +61,7 @@ def add_sources(transaction: ReportTransaction, given: GivenSources) -> None:
             raise InputError(Message("lender_unknown", id=lender))
         borrows_private |= any(kind_of_source(url).is_private for url in wanted)
     transaction.set(sources=tuple(addresses.values()), borrows_private=borrows_private)
+    transaction.set(intranet_pages=tuple(sorted(given.intranet_pages.union(report.intranet_pages))))
     transaction.set(bibliography=merged(given.bibliography, report.bibliography))
 
 

@@ -50,6 +50,7 @@ def rewrite_report(
         reader=original.reader,
         depth=original.depth,
         borrows_private=original.borrows_private,
+        intranet_pages=original.intranet_pages,
         options=original.options,
         defaults=original.defaults,
         token_budget=original.token_budget,

@@ -1,4 +1,4 @@
-"""A public page on the web."""
+"""A page on the web. It is public, unless its report lists it in `intranet_pages`."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +19,7 @@ LONGEST_TEXT = 1_500_000
 """Characters: a long annual report. Ranking more for one section costs more than it finds."""
 NOT_FOR_A_PROVIDER = (
     "unreadable_private",
+    "unreadable_leads_inside",
     "unreadable_scheme",
     "unreadable_userinfo",
     "unreadable_host_invalid",

@@ -21,7 +21,7 @@ from deep_research.evidence.tables.saving import SavedTables, data_digest, table
 from deep_research.store.database import Database
 from deep_research.store.journal import note_progress
 from deep_research.store.rows import lock_report
-from deep_research.store.tables import SourceRow
+from deep_research.store.tables import ReportRow, SourceRow
 
 
 class _PendingSave(NamedTuple):
@@ -84,6 +84,16 @@ class Sources:
         else:
             for pending, ids in zip(batch, kept, strict=True):
                 pending.ids.set_result(ids)
+
+    def note_intranet_pages(self, step: Step, pages: Collection[str]) -> bool:
+        """Add to the report's intranet pages, and tell whether the step still has its claim."""
+        this = ReportRow.id == step.report_id
+        with self._database.transaction() as db:
+            if not (lock_report(db, step.report_id) and note_progress(db, step)):
+                return False
+            known = ReportRow.select(ReportRow.intranet_pages).where(this).scalar(db)
+            ReportRow.update(intranet_pages=sorted({*known, *pages})).where(this).execute(db)
+        return True
 
     def latest(self, report_id: str) -> dict[str, str]:
         """Return the id of the source that was last read at each URL."""

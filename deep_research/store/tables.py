@@ -76,6 +76,7 @@ class ReportRow(pw.Model):
     token_budget = pw.BigIntegerField(null=True)
     sources = JsonText()
     borrows_private = pw.BooleanField()
+    intranet_pages = JsonText()
     instructions = StorableText()
     reader = StorableText()
     words = pw.IntegerField(null=True)

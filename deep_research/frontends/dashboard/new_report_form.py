@@ -173,7 +173,7 @@ def _exposes_title(earlier: Report, has_documents: bool) -> bool:
     """
     has_briefs = any(section.public_brief is not None for section in earlier.sections)
     is_private = earlier.chosen.searches_private_sources or earlier.borrows_private
-    return is_private and not (has_documents or has_briefs)
+    return (is_private or bool(earlier.intranet_pages)) and not (has_documents or has_briefs)
 
 
 def _segments(form: Form, name: str, labels: dict[str, str], empty: Any, **options: Any) -> Any:

@@ -74,6 +74,21 @@ class AddressGuard:
             self._in_ranges(ip_address(address)) for address in addresses
         )
 
+    def is_on_intranet(self, host: str, timeout: float) -> bool:
+        """Tell whether the host is listed as private. It is looked up only if ranges are listed."""
+        if self.is_listed(host, ()):
+            return True
+        if not self._ranges:
+            return False
+        try:
+            literal = _literal(host.lower().rstrip("."))
+            found = _resolve(host, timeout) if literal is None else [literal]
+        except TimeoutError:
+            return True  # The page's own look-up may yet succeed.
+        except (OSError, UnicodeError, UnreadableError):
+            return False
+        return any(map(self._in_ranges, found))
+
     def _in_ranges(self, address: Address) -> bool:
         return any(address in network or _unwrapped(address) in network for network in self._ranges)
 

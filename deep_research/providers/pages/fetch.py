@@ -82,6 +82,13 @@ class WebReader:
         page = replace(page, url=url)
         return self._read_scans(page, data) if self._read_scans and page.scans else page
 
+    def is_on_intranet(self, url: str) -> bool:
+        try:
+            host = httpx2.URL(url).raw_host.decode("ascii")
+        except (httpx2.InvalidURL, UnicodeError):
+            return False
+        return self._guard.is_on_intranet(host, PAGE_SECONDS)
+
     def fetch_through_provider(self, url: str, found_by: str) -> Fetched | None:
         if self._fetcher is None:
             return None
@@ -125,7 +132,11 @@ class WebReader:
                     body = _body(response, deadline)
                     return body, str(url), response.headers.get("Content-Type", "")
                 cookies.extract_cookies(response)
-                url = url.join(response.headers["Location"])
+                previous, url = url, url.join(response.headers["Location"])
+            # A page is known to be private by the address that it was asked for at.
+            is_inside = url.host != previous.host and self.is_on_intranet(str(url))
+            if is_inside and not self.is_on_intranet(str(previous)):
+                raise UnreadableError(Message("unreadable_leads_inside", host=url.host))
         raise UnreadableError(Message("unreadable_redirects"))
 
     @contextmanager

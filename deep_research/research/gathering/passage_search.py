@@ -9,11 +9,11 @@ from deep_research.core.options import SearchConfig
 from deep_research.core.records import SavedPassage
 from deep_research.evidence import Document
 from deep_research.messages import Message
-from deep_research.providers.interfaces import SearchResult
 from deep_research.providers.search.domain_filter import is_wanted
 from deep_research.research.context import Context
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.figures import figures_beside, look_at_figures
+from deep_research.research.gathering.privacy import is_intranet_page
 from deep_research.research.gathering.stored_passages import StoredPassages, shared
 from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.parallel import COMPUTING
@@ -64,6 +64,8 @@ class PassageSearch:
     """A search that leaves out all that the report has read before gives the report's date here."""
     follows_links = False
     """This is only for a researcher who has seen no private words, since a site sees its choice."""
+    follows_intranet_links = False
+    """This is for a researcher whose only private words are the intranet's own."""
 
     def __init__(
         self, context: Context, engine_queries: EngineQueries, web_sources: WebSources | None
@@ -163,7 +165,11 @@ class PassageSearch:
 
     def _may_see(self, passage: SavedPassage) -> bool:
         """A page's figure has to be fetched, and a site sees that as it sees a link followed."""
-        return self.follows_links or passage.url.startswith("file:")
+        return self._may_follow(passage) or passage.url.startswith("file:")
+
+    def _may_follow(self, passage: SavedPassage) -> bool:
+        is_inside = is_intranet_page(self._context.report, passage.url)
+        return self.follows_intranet_links if is_inside else self.follows_links
 
     def _figures(self, passage: SavedPassage, pages: Sequence[int]) -> Ranking:
         if not passage.source_id or not self._may_see(passage):
@@ -213,13 +219,13 @@ class PassageSearch:
         return [starting_at(passage, own), *([p for p in own if p.page == page] for page in pages)]
 
     def _behind_links(self, passage: SavedPassage) -> list[Ranking]:
-        may_follow = self.follows_links and kind_of_source(passage.url).follows_links
+        may_follow = self._may_follow(passage) and kind_of_source(passage.url).follows_links
         if not self._web_sources or not may_follow:
             return []
         assert passage.source_id
         config = self._context.report.chosen.search_api_config
         links = _links(self.source(passage.source_id), passage, config)
-        linked = self._web_sources.add(SearchResult(url, "", "") for url in links)
+        linked = self._web_sources.add_linked(passage.url, links)
         with COMPUTING:
             rankings = GrowingIndex().rank(linked, [passage.text]) if linked else []
         return [as_saved(ranking[:LINKS], self._web_sources.source_ids) for ranking in rankings]

@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from deep_research.core.records import Report, SavedPassage, Section
+from deep_research.evidence.addresses import page_identity
 from deep_research.evidence.text import one_line, shorten
 from deep_research.sources import kind_of_source
 
 
 def is_private(report: Report, passages: Iterable[SavedPassage]) -> bool:
     """Tell whether a model may have seen private text for the report, whose `passages` these are."""
-    if report.borrows_private:
+    if report.borrows_private or report.intranet_pages:
         return True
     if report.chosen.searches_private_sources or any(
         s.public_brief is not None for s in report.sections
@@ -24,19 +25,33 @@ def is_private(report: Report, passages: Iterable[SavedPassage]) -> bool:
     return any((p.text or p.title) and kind_of_source(p.url).is_private for p in passages)
 
 
-def is_public(passage: SavedPassage) -> bool:
+def is_intranet_page(report: Report, url: str) -> bool:
+    return bool(report.intranet_pages) and page_identity(url) in report.intranet_pages
+
+
+def is_private_source(report: Report, url: str) -> bool:
+    return kind_of_source(url).is_private or is_intranet_page(report, url)
+
+
+def is_public(report: Report, passage: SavedPassage) -> bool:
     """Tell whether a passage has only public words.
 
     A result may not, even of a public table: its query can come from a model that saw private text.
     """
-    return not passage.result and not kind_of_source(passage.url).is_private
+    return not passage.result and not is_private_source(report, passage.url)
 
 
 def public_report(report: Report) -> Report:
     """Return the report without anything that a model wrote after it saw private text."""
     sections = [public_section(report, section) for section in report.sections]
-    title = _topic_as_title(report)
-    return replace(report, title=title, questions=(), sections=tuple(sections), runs=(), steps=())
+    sources = tuple(url for url in report.sources if not is_intranet_page(report, url))
+    report = replace(report, title=_topic_as_title(report), sources=sources)
+    return replace(report, questions=(), sections=tuple(sections), runs=(), steps=())
+
+
+def intranet_report(report: Report) -> Report:
+    """Return the report with only those given addresses that `public_report` leaves out."""
+    return replace(report, sources=tuple(u for u in report.sources if is_intranet_page(report, u)))
 
 
 def public_section(report: Report, section: Section, aim: str = "") -> Section:

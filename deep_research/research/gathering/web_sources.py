@@ -13,6 +13,7 @@ from deep_research.evidence.duplicates import Fingerprint, find_copies, fingerpr
 from deep_research.messages import Message
 from deep_research.providers.interfaces import PageReader, SearchResult
 from deep_research.research.context import Context
+from deep_research.research.gathering.privacy import is_intranet_page
 from deep_research.research.parallel import COMPUTING, each
 from deep_research.sources import Readers, kind_of_source
 from deep_research.sources.web_page import WebPage, described
@@ -53,6 +54,7 @@ class WebSources:
 
     def add_given(self) -> list[Document]:
         """Read the addresses that the user said must be read."""
+        note_intranet_pages(self._context, self._reader, self._context.report.addresses)
         given = self._unseen(SearchResult(url, "", "") for url in self._context.report.addresses)
         found = []
         for result, page in zip(given, each(self._read, given), strict=True):
@@ -65,6 +67,7 @@ class WebSources:
 
     def read_each(self, urls: Sequence[str]) -> dict[str, Document | Message]:
         """Return each page, or the reason that it can't be read."""
+        note_intranet_pages(self._context, self._reader, urls)
         pages = zip(urls, each(self._read, [SearchResult(u, "", "") for u in urls]), strict=True)
         return {url: self._add(page) if isinstance(page, str) else page for url, page in pages}
 
@@ -75,6 +78,20 @@ class WebSources:
 
     def add(self, results: Iterable[SearchResult]) -> list[Document]:
         """Read the results' pages, and return those that were new and could be read."""
+        report = self._context.report
+        return self._add_new(r for r in results if not is_intranet_page(report, r.url))
+
+    def add_linked(self, url: str, links: Sequence[str]) -> list[Document]:
+        """Read those links of the page at `url` that lead neither into the intranet nor out of it."""
+        is_inside = self._reader.is_on_intranet(url)
+        links = [link for link in links if self._reader.is_on_intranet(link) == is_inside]
+        results = [SearchResult(link, "", "") for link in links]
+        if not is_intranet_page(self._context.report, url):
+            return self.add(results)
+        note_intranet_pages(self._context, self._reader, links)
+        return self._add_new(results)
+
+    def _add_new(self, results: Iterable[SearchResult]) -> list[Document]:
         new, read = self._unseen(results), []
         for result, page in zip(new, each(self._read, new), strict=True):
             if isinstance(page, str):
@@ -133,6 +150,16 @@ class WebSources:
         if page.scans:  # They are read once the outline is confirmed, so it is fetched again then.
             address = f"{address} with scans unread"
         return journal.keep_sources({address: page})[address]
+
+
+def note_intranet_pages(context: Context, reader: PageReader, urls: Sequence[str]) -> None:
+    """Have the report treat those of the pages that are on the intranet as private from now on."""
+    report = context.report
+    unknown = [url for url in urls if not is_intranet_page(report, url)]
+    answers = zip(unknown, each(reader.is_on_intranet, unknown), strict=True)
+    if pages := [page_identity(url) for url, is_inside in answers if is_inside]:
+        context.journal.note_intranet_pages(pages)
+        context.report = replace(report, intranet_pages=(*report.intranet_pages, *pages))
 
 
 def keep_files(context: Context, documents: Iterable[Document]) -> dict[str, str]:

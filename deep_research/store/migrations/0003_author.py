@@ -68,6 +68,7 @@ def _add_tables_and_columns(db: pw.Database) -> None:
     db.execute_sql("alter table report add column reader text not null default ''")
     flag = "boolean" if isinstance(db, pw.PostgresqlDatabase) else "integer"
     db.execute_sql(f"alter table report add column borrows_private {flag} not null default false")
+    db.execute_sql("alter table report add column intranet_pages text not null default '[]'")
     db.execute_sql(f"alter table source add column lent {flag} not null default false")
     db.execute_sql("alter table report add column bibliography text not null default '{}'")
     db.execute_sql("alter table version add column bibliography text not null default '{}'")

@@ -203,6 +203,17 @@ def test_listed_hosts_are_allowed(net, listed):
         net.read("http://192.168.0.1/", listed)
 
 
+@pytest.mark.parametrize("listed", ["wiki.example", "10.0.0.0/8"])
+def test_a_public_address_may_not_redirect_into_the_intranet(net, listed):
+    net.names["wiki.example"] = ["10.0.0.7"]
+    net.replies = [redirect("http://wiki.example/plan")]
+    with pytest.raises(UnreadableError, match=r"leads to wiki\.example"):
+        net.read("http://news.example/", listed)
+    assert net.dialled == [PUBLIC]
+    net.replies = [redirect("http://news.example/plan")]
+    assert net.read("http://wiki.example/", listed).text == TEXT
+
+
 @pytest.mark.parametrize("entry", ["10.0.0.0/99", "http://wiki", "wiki:80", "*", "10.0.0.256"])
 def test_bad_entry_is_a_configuration_error(net, entry):
     with pytest.raises(ConfigError, match="DEEP_RESEARCH_PRIVATE_HOSTS has the entry"):

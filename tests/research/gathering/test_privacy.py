@@ -9,6 +9,8 @@ from harness import Install, is_research
 from small_report import passages_in
 from world import Reply, error
 
+from deep_research.providers.pages.fetch import WebReader
+
 pytestmark = pytest.mark.slow
 
 SECRET = "Bluefinch"
@@ -19,6 +21,7 @@ drop table picture;
 alter table passage drop column picture;
 alter table report drop column reader;
 alter table report drop column borrows_private;
+alter table report drop column intranet_pages;
 alter table report drop column bibliography;
 alter table version drop column bibliography;
 alter table source drop column lent;
@@ -288,8 +291,9 @@ def test_sections_with_no_brief_read_the_pages_at_hand_and_send_nothing(
 
 
 @pytest.fixture
-def page_with_a_link(world):
-    """Return the address of a page from which every researcher asks to read on."""
+def page_with_a_link(world, monkeypatch):
+    """Return the address of a public page from which every researcher asks to read on."""
+    monkeypatch.setattr(WebReader, "is_on_intranet", lambda self, url: False)
     given, usual = f"{world.sites[0]}/page/given", world.hook
     world.offered.add(given)
     page = (
@@ -341,6 +345,70 @@ def test_a_private_revision_reads_its_address_and_follows_no_link(
     install.service.revise_section(report.report_id, 2, f"Use {page_with_a_link} too.")
     assert install.finish(report.report_id).version == 2
     assert pages_asked_for(world) == pages
+
+
+@pytest.fixture
+def wiki(world):
+    """Return the address of an intranet page, which links to another that has the secret too."""
+    usual = world.hook
+    world.offered.add(url := f"{world.sites[0]}/page/wiki")
+    pages = {
+        "wiki": f'Project {SECRET} cuts the storage cost, says <a href="minutes">the board</a>.',
+        "minutes": f"The board says that {SECRET} cuts the storage cost by 41 percent.",
+    }
+
+    def answer(call):
+        if call.kind == "page" and call.text in pages:
+            page = f"<title>{SECRET}</title><article><p>{pages[call.text]}</p></article>"
+            return Reply(page.encode(), headers={"Content-Type": "text/html"})
+        reply = usual(call)
+        if is_research(call):
+            read = [number for number, text in passages_in(call.last).items() if SECRET in text]
+            return Reply(json.dumps(json.loads(reply.body) | {"read": read}))
+        return reply
+
+    world.hook = answer
+    return url
+
+
+WEB = {"search_api": "tavily"}
+
+
+def search_in_every_way(install, report_id):
+    for change in (
+        lambda: install.service.revise_section(report_id, 2, "More on cost.", search_again=True),
+        lambda: install.service.ask_report(report_id, "What of the storage cost?", search=True),
+        lambda: install.service.refresh_report(report_id),
+    ):
+        before = len(install.world.of("tavily"))
+        change()
+        install.drain()
+        assert len(searches(install.world)) > before
+
+
+def test_an_intranet_page_reaches_the_author_and_no_search(install, world, wiki):
+    report = install.plan("Storage cost", options=WEB, sources=[wiki])
+    assert SECRET in report.title
+    generate(install, report.report_id)
+    shown = " ".join(passages_in(world.of("prose")[0].text).values())
+    assert "41 percent" in shown and "regulator" in shown
+    search_in_every_way(install, report.report_id)
+
+
+def test_an_intranet_page_that_a_revision_names(install, world, wiki):
+    report = install.research("Storage cost", TYPED, WEB, "standard")
+    install.service.revise_section(report.report_id, 2, f"Use {wiki} too.")
+    install.drain()
+    assert "wiki" in pages_asked_for(world)
+    search_in_every_way(install, report.report_id)
+
+
+def test_an_intranet_page_that_is_lent(install, world, wiki):
+    lender = install.research("Storage cost", TYPED, WEB, "standard", sources=[wiki])
+    report = install.plan("Storage cost", options=WEB, sources=[f"report://{lender.report_id}"])
+    assert SECRET in report.title
+    generate(install, report.report_id)
+    search_in_every_way(install, report.report_id)
 
 
 def test_an_address_in_a_gap_is_not_read(install, world, both):
