@@ -13,7 +13,7 @@ from deep_research.core.requests import RewriteRequest
 from deep_research.errors import StorageError
 from deep_research.evidence.addresses import tidy_url
 from deep_research.export.sources import number_sources
-from deep_research.export.titles import title_claims
+from deep_research.export.titles import has_figure_in_a_title, title_claims
 from deep_research.jobs import launcher
 from deep_research.messages import Message
 from deep_research.runs import report_file
@@ -134,7 +134,8 @@ def tally_with_titles(backend: Backend, report: Report) -> Citations:
     # The status is asked for often, so this is done once, and passages are loaded only if needed.
     checked = backend.checked_titles
     if not checked or checked[0] != report:
-        if titles := title_claims(report, ()):
+        titles = {}
+        if has_figure_in_a_title(report):
             titles = title_claims(report, number_sources(report, backend.passages(report)))
         checked = backend.checked_titles = (report, list(titles.values()))
     return tally(report.sections, checked[1])
