@@ -18,6 +18,7 @@ CURRENCY_NAMES = {
     "SGD": "s$,sgd,singapore dollar,新加坡元",
     "NZD": "nz$,nzd,new zealand dollar,新西兰元",
     "TWD": "nt$,twd,ntd,新台币,新台幣,元新台币,元新台幣",
+    "MOP": "mop$,pataca,澳门元,澳門元",
     "€": "€,eur,euro,欧元,歐元",
     "£": "£,gbp,pounds sterling,英镑,英鎊",
     "¥": "¥",
@@ -41,10 +42,13 @@ CURRENCY_NAMES = {
 _SPELLINGS = [name for names in CURRENCY_NAMES.values() for name in names.split(",")]
 SIGNS = "".join(name for name in _SPELLINGS if len(name) == 1 and not name.isalpha()) + "￥"
 SIGN = f"[{SIGNS}]"
-CODE = "|".join(n.upper() for n in _SPELLINGS if re.fullmatch("[a-z]{3}", n) and n != "yen")
+_CODE = "|".join(n.upper() for n in _SPELLINGS if re.fullmatch("[a-z]{3}", n) and n != "yen")
 _COUNTRIES = "|".join(name[:-1].upper() for name in _SPELLINGS if re.fullmatch(r"\w+\$", name))
-CURRENCY = rf"(?<![a-z])(?:{_COUNTRIES})\$|{SIGN}|人民[币幣]|新台[币幣]|港[币幣]|\b(?:{CODE})"
-"""This matches a currency before a number."""
+CURRENCY = (
+    rf"(?<![A-Za-z])(?:(?:{_COUNTRIES})\$|(?-i:[A-Z]{{1,2}}){SIGN}|{_CODE})"
+    rf"|{SIGN}|人民[币幣]|新台[币幣]|港[币幣]"
+)
+"""This matches a currency before a number, which may have its country's letters, as `CN¥` has."""
 _CODES_OF_SMALL_AMOUNTS = ("ILS", "PLN", "RUB", "SAR", "TRY", "ZAR")
 """Before a small number other codes may be names, as in COP 28 or PHP 8."""
 _ORDINARY_WORDS = ("real", "reals", "mark", "marks", "gold")

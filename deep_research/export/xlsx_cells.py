@@ -9,7 +9,8 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from deep_research.evidence.tables.cells import CURRENCY, Reading, read_date, read_number
+from deep_research.evidence.currencies import CURRENCY
+from deep_research.evidence.tables.cells import Reading, read_date, read_number
 from deep_research.export.chart_cells import amount_in, in_own_terms, without_outcome
 from deep_research.export.charts import unit_in
 

@@ -53,7 +53,7 @@ def _counts_up(rows: Sequence[Entry]) -> bool:
     """Tell whether the first column runs 1, 2, 3. Ranks may tie, and a long run may start later."""
     cells = (row.text.partition(" | ")[0].rstrip(".、") for row in rows)
     numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 4]
-    if not numbers or numbers[0] > (1 if len(numbers) < 3 else 9):
+    if len(set(numbers)) < 2 or numbers[0] > (1 if len(numbers) < 3 else 9):
         return False
     return all(
         number in (numbers[0] + place, numbers[place - 1])

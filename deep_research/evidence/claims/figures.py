@@ -13,6 +13,7 @@ from deep_research.evidence.claims.numerals import (
     chinese_number,
     english_number,
 )
+from deep_research.evidence.claims.rare_units import rare_unit_at
 from deep_research.evidence.claims.unit_names import UNIT, Unit, unit_named, units_agree
 from deep_research.evidence.currencies import (
     CURRENCY,
@@ -95,7 +96,7 @@ _NUMBER = re.compile(
     r"(?P<version>\d{1,9}(?:\.\d{1,9}){2,9})"
     r"|(?P<century>\d\d|二十|十[八九]|上个?)世[纪紀](?P<decade>\d0|[一二三四五六七八九]十)年代"
     rf"|(?P<base>10|2)(?P<exponent>{_EXPONENT})"
-    rf"|(?P<percent>百分之)?(?:(?P<digits>{_WITH_GAPS}"
+    rf"|(?P<percent>[百千万萬]分之)?(?:(?P<digits>{_WITH_GAPS}"
     r"|\d{1,3}(?:[,\u202f]\d{3}){1,9}(?!\d)(?:\.\d{1,20})?"
     r"|\d{1,30}(?:\.\d{1,20})?|(?<![\w.)])\.\d{1,20})"
     rf"|(?P<chinese>{CHINESE})|(?P<english>(?ai:(?=\b[aefhnostz])(?:{ENGLISH}))))"
@@ -107,7 +108,7 @@ _AFTER = re.compile(
     rf"|lakh|crore|bn|[mb]ln|mn|mi[lo]|mrd|tr?n)s?\b"
     rf"| ?(?:[十百千]?[万萬]?[亿億]|[十百千]?[万萬]|(?!{UNIT}|千卡)[百千])"
     r"|(?P<letter>[kmbt]|(?-i: [kKMB]))\b(?![²³^]))?"
-    rf"(?P<more2>[多余餘])?(?:[ -]?(?P<unit>{UNIT})s?(?!(?<=[a-z])[a-z]))?"
+    rf"(?P<more2>[多余餘])?(?P<before_unit>)(?:[ -]?(?P<unit>{UNIT})s?(?!(?<=[a-z])[a-z]))?"
     r"(?P<tenths>(?<![万萬亿億千百])成(?![本员員为為功立长長果绩績分熟交不])半?)?",
     re.IGNORECASE | re.ASCII,
 )
@@ -265,8 +266,13 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     before = _BEFORE.search(text, max(previous_end, start - 24), start)
     after = _AFTER.match(text, match.end())
     assert before and after  # Both match an empty string.
-    unit, currency = after["unit"] or "", unit_named(before["currency"] or "")[0]
-    kind, prefix = unit_named(unit)
+    unit, sign = after["unit"] or "", before["currency"] or ""
+    currency = unit_named(sign)[0] or unit_named(sign[-1:])[0]
+    (kind, prefix), end = unit_named(unit), after.end()
+    # In words, `three bars` are likelier counted than measured.
+    rare = None if currency or match["english"] else rare_unit_at(text, after.end("before_unit"))
+    if rare and rare[1] > end:
+        (kind, prefix), end = rare
     power = prefix
     if currency and unit.lower() in ("m", "mm"):  # $5MM is no length.
         kind, prefix, power = currency, 0, 6
@@ -285,12 +291,13 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     if not unclear:
         power += POWERS[scale] if scale in POWERS else sum(POWERS[character] for character in scale)
     if match["percent"]:
-        kind = "%"
+        kind, prefix = "%", 2 - POWERS[match["percent"][0]]
+        power = prefix
     elif after["tenths"] and number <= 10:
         kind, power, prefix = "%", 1, 1
         number += Decimal("0.5") if after["tenths"].endswith("半") else 0
     hedge: Hedge = "over" if after["more"] or after["more2"] else ""
-    later = _HEDGE_AFTER.match(text, after.end())
+    later = _HEDGE_AFTER.match(text, end)
     hedges: tuple[Hedge, ...] = ("about", "over", "under")
     for name in hedges:
         if before[name] or (later and later[name]):
@@ -300,12 +307,10 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     negative = bool(before["sign"]) and not joins_range
     if unclear:
         kind, power = "letter", POWERS[scale]
-    figure = Figure(
-        start, after.end(), kind, number, power, negative=negative, hedge=hedge, prefix=prefix
-    )
+    figure = Figure(start, end, kind, number, power, negative=negative, hedge=hedge, prefix=prefix)
     if unit.lower() in ("kph", "mph"):
         return replace(figure, per=unit_named("hour"))
-    rate = _PER.match(text, after.end()) or _PER_BEFORE.fullmatch(text, max(start - 10, 0), start)
+    rate = _PER.match(text, end) or _PER_BEFORE.fullmatch(text, max(start - 10, 0), start)
     return replace(figure, per=unit_named(_PERIODS.get(rate[1], rate[1]))) if rate else figure
 
 

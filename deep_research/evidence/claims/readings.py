@@ -141,8 +141,15 @@ def _units_in(label: str) -> tuple[Figure, ...]:
             continue
         is_scale = unit.scale and set_apart and not _ONLY_STARTS_AS_A_SCALE.match(words)
         if unit.end == len(form) or is_scale:
-            units.append(unit)
+            units.append(_with_divisor(unit, part, label))
     return tuple(units)
+
+
+def _with_divisor(unit: Figure, part: str, label: str) -> Figure:
+    """Return the unit as a rate, if the label divides this part of it by another: `$/kg`."""
+    divisor = re.search(rf"{re.escape(part)}(/[^()/,]+)", label)
+    rates = find_figures(f"2{divisor[1]}") if divisor else []
+    return replace(unit, per=rates[0].per) if rates and rates[0].per else unit
 
 
 def _labelled(figure: Figure, own: tuple[Figure, ...], general: tuple[Figure, ...]) -> list[Figure]:
@@ -161,7 +168,9 @@ def _in_unit(figure: Figure, unit: Figure) -> Figure:
         return figure if figure.power else replace(figure, kind="letter", power=unit.power)
     prefix = figure.prefix if kind else unit.prefix
     power = (figure.scale or unit.scale) + prefix
-    return replace(figure, kind=kind or unit.kind, power=power, prefix=prefix)
+    return replace(
+        figure, kind=kind or unit.kind, power=power, prefix=prefix, per=figure.per or unit.per
+    )
 
 
 def _in_a_list(figure: Figure, line: str) -> list[Figure]:

@@ -1,4 +1,4 @@
-"""Lists the units that code can read, and says which of them agree."""
+"""Lists the common units, and says which units agree. `rare_units` has the others."""
 
 import re
 
@@ -11,7 +11,8 @@ _MAY_MEAN = {
     "$": {"USD", "HKD", "AUD", "CAD", "SGD", "NZD", "TWD", "peso"},
     "¥": {"CNY", "JPY", "元"},
     "元": {"CNY", "TWD", "¥"},
-    "pound": {"£", "lb"},
+    "pound": {"£", "lb", "pound-force"},
+    "lb": {"pound-force"},
     "franc": {"CHF"},
     "degree": {"°C", "°F"},
 }
@@ -29,16 +30,24 @@ _NAMES: dict[Unit, str] = {
     ("metre", -6): "µm,μm,micron,micrometer,micrometre,微米",
     ("metre", -9): "nm,nanometer,nanometre,纳米",
     ("m²", 0): "m²,m2,m^2,sq m,square meter,square metre,平方米",
+    ("m²", -4): "cm²,cm2,cm^2,square centimeter,square centimetre,平方厘米",
+    ("m²", -6): "mm²,mm2,mm^2,square millimeter,square millimetre,平方毫米",
     ("m²", 4): "ha,hectare,公顷",
     ("m²", 6): "km²,km2,km^2,sq km,square km,square kilometer,square kilometre,平方公里,平方千米",
     ("acre", 0): "acre,英亩",
     ("mu", 0): "亩",
+    ("litre", 12): "km³,km3,cubic kilometer,cubic kilometre,bcm,立方千米,立方公里",
     ("litre", 3): "m³,m3,m^3,cubic meter,cubic metre,立方米",
     ("litre", 0): "liter,litre,公升,升",
     ("litre", -1): "dl,deciliter,decilitre,分升",
-    ("litre", -3): "ml,milliliter,millilitre,毫升",
+    (
+        "litre",
+        -3,
+    ): "ml,milliliter,millilitre,毫升,cm³,cm3,cubic centimeter,cubic centimetre,立方厘米",
     ("litre", -6): "µl,μl,microliter,microlitre,微升",
-    ("barrel", 0): "barrel,bbl",
+    ("cubic-foot", 9): "bcf",
+    ("cubic-foot", 12): "tcf",
+    ("barrel", 0): "barrel,bbl,桶",
     ("gallon", 0): "gallon,加仑",
     ("gram", -9): "ng,nanogram,纳克",
     ("gram", -6): "µg,μg,ug,mcg,microgram,微克",
@@ -46,9 +55,9 @@ _NAMES: dict[Unit, str] = {
     ("gram", 0): "gram,克",
     ("gram", 3): "kg,kilogram,公斤,千克",
     ("gram", 6): "ton,tonne,metric ton,吨,噸",
-    ("gram", 9): "kt,kilotonne",
-    ("gram", 12): "mt,megatonne",
-    ("gram", 15): "gt,gigatonne,gigaton",
+    ("gram", 9): "kt,kilotonne,ktoe",
+    ("gram", 12): "mt,megatonne,mtoe",
+    ("gram", 15): "gt,gigatonne,gigaton,gtoe",
     ("jin", 0): "斤",
     ("calorie", 0): "kcal,kilocalorie,calorie,千卡,大卡,卡路里",
     ("ppm", 0): "ppm,parts per million",
@@ -65,10 +74,16 @@ _NAMES: dict[Unit, str] = {
     ("second", -9): "ns,nanosecond,纳秒",
     ("minute", 0): "minute,min,分钟",
     ("hour", 0): "hour,hr,小时,个小时",
-    ("day", 0): "day,天",
+    ("day", 0): "day,天,working day,business day,个工作日",
     ("week", 0): "week,个星期,星期,周",
     ("months", 0): "month,个月,個月",
-    ("years", 0): "year",
+    ("years", 0): "year,yr",
+    ("dB", 0): "db,dba,decibel,分贝",
+    ("IU", 0): "iu,international unit,国际单位",
+    ("rpm", 0): "rpm",
+    ("$", -2): "cent,¢,美分",
+    ("€", -2): "euro cent,欧分",
+    ("£", -2): "pence,便士",
     ("A", 0): "amp,ampere,安培",
     ("A", -3): "milliamp,milliampere,毫安",
     ("°C", 0): "°c,℃,degrees celsius,degrees c,摄氏度",
@@ -97,6 +112,8 @@ _PREFIXED = {
     "J": ("J", "joule", "焦耳"),
     "Pa": ("Pa", "pascal", "帕"),
     "Sv": ("Sv", "sievert", "希沃特"),
+    "VA": ("VA", "volt-ampere", "伏安"),
+    "FLOPS": ("FLOPS,FLOP", "flop", "次浮点运算"),
     "mol": ("mol", "mole", "摩尔"),
 }
 """Each kind has its symbols, its English names and its Chinese names."""
@@ -107,7 +124,7 @@ def _tables() -> tuple[dict[str, Unit], dict[str, Unit]]:
     symbols: dict[str, Unit] = {"g": ("gram", 0), "L": ("litre", 0), "h": ("hour", 0)}
     symbols |= {"m": ("metre", 0), "t": ("gram", 6), "Mg": ("gram", 6), "ML": ("litre", 6)}
     symbols |= {"mA": ("A", -3), "µA": ("A", -6), "μA": ("A", -6), "kA": ("A", 3)}
-    symbols |= {"A": ("A", 0), "s": ("second", 0), "x": ("times", 0)}
+    symbols |= {"A": ("A", 0), "s": ("second", 0), "x": ("times", 0), "Nm": ("newton-meter", 0)}
     names: dict[str, Unit] = {}
     for letter, word, chinese, power in _PREFIXES:
         for kind, (signs, english, han) in _PREFIXED.items():

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+from deep_research.evidence.currencies import CURRENCY
 from deep_research.evidence.reading.number_formats import is_dated, shown
-from deep_research.evidence.tables.cells import CURRENCY, Cell, Measure
+from deep_research.evidence.tables.cells import Cell, Measure
 
 _SIGN = re.compile(rf"{CURRENCY}|[￥%‰]")
 _LITERAL = re.compile(r'"[^"]*"|[\\!_*].|\[[^\]]*\]')

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from deep_research.evidence.claims.numerals import POWERS
-from deep_research.evidence.currencies import CODE, SIGN, SIGNS
+from deep_research.evidence.currencies import CURRENCY, SIGNS
 
 
 class Measure(NamedTuple):
@@ -32,7 +32,6 @@ class Reading(NamedTuple):
     unit: str = ""
 
 
-CURRENCY = f"[A-Z]{{0,2}}{SIGN}|{CODE}"
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<currency>{CURRENCY})? ?(?P<inner_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<exponent>[eE][-+]?\d{1,2})?(?P<last_sign>-?) ?"
