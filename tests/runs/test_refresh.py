@@ -287,6 +287,13 @@ def test_part_of_a_sentence_is_not_that_sentence(part, whole):
         ("It runs at 40 Mb/s.", "It runs at 40 MB/s."),
         ("| Dogs | ✓ |", "| Dogs | ✗ |"),
         ("Sales ▲ 5%.", "Sales ▼ 5%."),
+        ("| Oban | 300 |  |", "| Oban |  | 300 |"),
+        ("| Oban | 300 | - |", "| Oban | - | 300 |"),
+        ("Dogs are allowed.", "Dogs are allowed?"),
+        ("允许带狗。", "允许带狗？"),
+        ("It costs 300 crowns.", "It costs ~~300~~ crowns."),
+        ("It has 300 berths.", "It has 300+ berths."),
+        ("| Status | 🟢 |", "| Status | 🔴 |"),
         ("| Profit | 300 |", "| Profit | (300) |"),
     ],
 )

@@ -1,6 +1,7 @@
 """Reads sources again, and tells what is new in them from what the report has seen."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +16,7 @@ from deep_research.evidence import Document, Passage, PassageIndex
 from deep_research.evidence.addresses import page_identity
 from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.claims.sentence_spans import spans_of
-from deep_research.evidence.currencies import SIGNS
+from deep_research.evidence.passage_rows import cells, is_row
 from deep_research.evidence.passages import split_passages
 from deep_research.evidence.text import one_line
 from deep_research.messages import Message
@@ -38,8 +39,10 @@ NEAREST, MOST_SUCCESSORS = 2, 4
 TEASER = 2000
 """No page with more characters than this is taken for what a paywall or a script leaves of one."""
 _NUMBER = r"\d+(?:[.,]\d+)*"
-_SIGN = re.compile(rf"\({_NUMBER}\)|[-−]?{_NUMBER}|[^\W_]|[%{SIGNS}<>≤≥↑↓▲▼✓✔√☑✅✗✘×☐☒❌]")
-"""These carry meaning, as the brackets of a loss and the ticks of a table do."""
+_SIGN = re.compile(rf"\({_NUMBER}\)|[-−]?{_NUMBER}\+?|~~|\S")
+_MEANING_MARKS = "%‰$<>?"
+"""These carry meaning, as do the brackets of a loss, and every symbol outside ASCII."""
+_EMPTY_CELL = "∅"
 _MILLI_OR_BITS = re.compile(r"(?<=\d) ?(?:m(?=[A-Z])|[kKMGT]b)")
 """Only their case tells mW from MW and Mb from MB."""
 
@@ -86,8 +89,18 @@ def _parts(text: str) -> list[str]:
 
 
 def _signs(text: str) -> str:
-    marked = _MILLI_OR_BITS.sub(r"<\g<0>", text)
-    return "".join(f"{sign} " for sign in _SIGN.findall(marked.casefold()))
+    """Return the text without its layout. A row's empty cells stay, as they place its values."""
+    if is_row(text):
+        filled = "".join(_signs(cell) or f"{_EMPTY_CELL} " for cell in cells(text))
+        return filled.rstrip(f"{_EMPTY_CELL} ") + " "
+    marked = _MILLI_OR_BITS.sub(r"<\g<0>", text).replace("？", "?")
+    return "".join(f"{sign} " for sign in _SIGN.findall(marked.casefold()) if _has_meaning(sign))
+
+
+def _has_meaning(sign: str) -> bool:
+    if len(sign) > 1 or sign.isalnum() or sign in _MEANING_MARKS:
+        return True
+    return not sign.isascii() and unicodedata.category(sign).startswith("S")
 
 
 class SourceToday:
