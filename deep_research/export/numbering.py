@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from deep_research.export.sources import Source
 
-ENTRY_MARKER = r"(?:\d+[.)] +|\d+、 *|\\?\[\d+\\?\] +)"
+ENTRY_MARKER = (
+    r"(?:(?:\d+[.)](?!\d)|\d+[、．）]|[(（]\d+[)）]|\\?[\[【［]\d+\\?[\]】］](?!\()[:：]?) *)"
+)
 """This matches the number with which an entry of a reference list begins."""
 _CITED = re.compile(r"(?<!\\)\[(\d{1,9})\]")
 _WORDS_BEFORE = 30

@@ -1,5 +1,6 @@
 """Text that no version holds yet is never left out, dropped or tied to other sources."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,15 @@ def test_a_cancelled_edits_text_outlasts_the_next_change(install, report):
     [warning] = install.finish(report.report_id).warnings
     [file] = Path(report.output_path).parent.glob("unsaved/*")
     assert str(file) in warning and file.read_text("utf-8") == "My 自己的 words.\n"
+
+
+@pytest.mark.parametrize("marker", ["［{}］ ", "[{}]", "（{}）", "{}．", "{}.", "【{}】"])
+def test_a_list_renumbered_in_any_style_keeps_each_sentences_source(install, pages, marker):
+    file = Path(pages.report.output_path)
+    before = file.read_text("utf-8")
+    text = re.sub(r"\[([12])\]", lambda found: f"[{3 - int(found[1])}]", before)
+    text = re.sub(r"(?m)^([12])\. ", lambda found: marker.format(3 - int(found[1])), text)
+    file.write_text(text, "utf-8")
+    install.service.import_edits(pages.id)
+    assert not install.finish(pages.id).warnings
+    assert install.service.markdown(pages.id) == before
