@@ -8,9 +8,10 @@ from deep_research.core.findings import AuthorFindings
 from deep_research.core.records import SavedPassage, Section
 from deep_research.errors import ConfigError, ResearchError, TransientError
 from deep_research.messages import Message
-from deep_research.prose import sentences_of
+from deep_research.prose import StoredText, sentences_of
 from deep_research.research.checking.checker import Checker
-from deep_research.research.model_calls import OverBudgetError
+from deep_research.research.checking.unchanged_sentences import reopen
+from deep_research.research.model_calls import BUDGET_WARNING, OverBudgetError
 from deep_research.research.writing.author import Author
 from deep_research.research.writing.editor import Brief, Edited, Editor
 from deep_research.runs.check_step import checker_for
@@ -18,6 +19,8 @@ from deep_research.runs.sources_read import SourceLookUp
 from deep_research.runs.typed_sentences import typed_sentences
 from deep_research.runs.work import Work
 from deep_research.store import ReportTransaction
+
+OVER_BUDGET = Message("claim_over_budget")
 
 
 class Edits(NamedTuple):
@@ -41,6 +44,8 @@ def edit_new_report(work: Work) -> Edits:
     sections = work.report.sections
     if work.offline:
         return Edits()
+    if any(map(_lacks_checks, sections)):
+        return _finish_checks(work)
     found = SourceLookUp(work).find([gap for section in sections for gap in section.gaps])
     words = sum(work.run.findings_as(AuthorFindings).lengths.values())
     results: dict[int, SavedPassage] = {}
@@ -49,6 +54,27 @@ def edit_new_report(work: Work) -> Edits:
         work.context.warn(Message("editor_failed_on_new_report", cause=edited))
         return Edits()
     return Edits(edited.sections, [*found, *results.values()])
+
+
+def _lacks_checks(section: Section) -> bool:
+    return any(claim.reason == OVER_BUDGET for claim in section.claims)
+
+
+def _finish_checks(work: Work) -> Edits:
+    """Spend what is left of a budget on the checks that it skipped, which matter more than edits."""
+    sections = work.report.sections
+    results: dict[int, SavedPassage] = {}
+    checked = []
+    for section in filter(_lacks_checks, sections):
+        body = StoredText(section.text or "", section.claims)
+        for entry in body.entries:
+            if entry.claim and entry.claim.reason == OVER_BUDGET:
+                reopen(entry)
+        checker = checker_for(work, section, [other for other in sections if other is not section])
+        replace(checker, results=results, optional=True).check(body)
+        text, claims = body.stored()
+        checked.append(replace(section, text=text, claims=claims).with_cited_as_evidence())
+    return Edits(checked, [*results.values()])
 
 
 def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
@@ -66,7 +92,10 @@ def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
     sections = work.current(sections)
     brief = Brief(sections, changed, removed, typed_sentences(work))
     results: dict[int, SavedPassage] = {}
-    edited = _edit(work.seeing(replace(work.report, sections=tuple(sections))), brief, results)
+    if any(_lacks_checks(section) for section in sections if section.id in changed):
+        edited: Edited | Message = BUDGET_WARNING
+    else:
+        edited = _edit(work.seeing(replace(work.report, sections=tuple(sections))), brief, results)
     if isinstance(edited, Message):
         # A summary is the likeliest to repeat what was changed.
         titles = tuple(s.title for s in [s for s in others if not s.research] or others)

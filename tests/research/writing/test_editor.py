@@ -509,3 +509,9 @@ def test_a_new_caption_is_dropped_if_a_row_fails_under_it(small, world, form, se
     checker_rejects_mooring_under(small, "Summer")
     assert small.make().citations.unsupported == 0
     assert small.text(3) == (written if season == "Summer" else written.replace("Winter", season))
+
+
+def test_what_a_tight_budget_has_left_goes_to_skipped_checks_and_not_to_edits(small, world):
+    small.texts["Ferry"] = " ".join(f"The ferry {'very ' * n}often sails [1]." for n in range(25))
+    report = small.make(token_budget=9000)
+    assert not report.citations.unchecked and not editors(world) and report.usage.tokens <= 9000
