@@ -15,6 +15,7 @@ from deep_research.prose.model_reply import repaired
 from deep_research.prose.parsing import Body
 from deep_research.prose.stored import StoredText
 from deep_research.prose.user_text import likeness
+from deep_research.research.checking.cited_parts import cited_spans
 from deep_research.research.checking.claim_batches import ClaimBatches, ClaimToJudge
 from deep_research.research.checking.claim_queries import ClaimQueries, cite_result, with_result
 from deep_research.research.checking.quantities import missing_quantities
@@ -350,7 +351,8 @@ def _may_replace(old: Entry, new: Entry) -> bool:
         return False
     cells = zip(old.cells, new.cells, strict=True)
     blanks_a_cell = any(is_filled(before) and not is_filled(after) for before, after in cells)
-    return (new.text, new.cited) != (old.text, old.cited) and not blanks_a_cell
+    is_same = (new.text, new.cited, cited_spans(new)) == (old.text, old.cited, cited_spans(old))
+    return not (is_same or blanks_a_cell)
 
 
 def _reworded(entries: Sequence[Entry], offers: Mapping[Entry, Entry]) -> dict[Entry, Entry]:

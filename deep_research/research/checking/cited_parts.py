@@ -39,7 +39,7 @@ def cited_spans(entry: Entry) -> list[tuple[int, int]]:
 def is_cited(figure: Figure, entry: Entry) -> bool:
     """Tell whether a reader would take the figure to come from the entry's sources."""
     spans = cited_spans(entry)
-    if (spans and not entry.header and _only_attributes(cited_text(entry))) or (
+    if (spans and not entry.header and _only_attributes(entry, spans[0][1])) or (
         _lead_vouches(entry) and not entry.cited
     ):
         spans = [(0, len(entry.text))]
@@ -117,9 +117,14 @@ def _opens_its_cell(figure: Figure, entry: Entry) -> bool:
     return not _has_words(before) or (bool(figure.hedge) and count_tokens(before) <= LONGEST_HEDGE)
 
 
-def _only_attributes(part: str) -> bool:
-    """Tell whether the words before a citation are too few to be all that it vouches for."""
-    return count_tokens(part) <= LONGEST_ATTRIBUTION and not has_figure(part)
+def _only_attributes(entry: Entry, end: int) -> bool:
+    """Tell whether the words before a citation are too few to be all that it vouches for.
+
+    They are enough if they make a whole sentence, as they may in a repair of two sentences.
+    """
+    part = entry.text[:end]
+    is_whole = len(split_sentences(entry.text)[0].rstrip()) <= end + 1 < len(entry.text)
+    return count_tokens(part) <= LONGEST_ATTRIBUTION and not (has_figure(part) or is_whole)
 
 
 def _is_in_a_command(figure: Figure, entry: Entry) -> bool:

@@ -296,3 +296,16 @@ def test_a_busy_database_is_no_reason_to_give_up_a_check():
     context = Context(None, None, failures=5)
     assert context.gives_up_on(TransientError("Busy"))
     assert not context.gives_up_on(DatabaseUnavailableError("Locked"))
+
+
+@pytest.mark.parametrize(
+    "repair",
+    [
+        "Prices fell by 12 percent [1], so budget for 30 percent.",
+        "Prices fell [1]. Budget for 12 to 30 percent.",
+    ],
+)
+def test_a_repair_may_take_the_authors_own_figure_from_under_a_citation(written, repair):
+    text = "Prices fell by 12 percent, so budget for 30 percent [1]."
+    report = written(text, lambda claim: {"verdict": "supported", "proposed": ["30"]}, repair)
+    assert counts(report) == (1, 0, 0) and repair in report.content
