@@ -46,6 +46,17 @@ _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 BASE = re.compile(r"(?:(?<![A-Za-z])(?:[ckm]?m|ft|[a-z])|(?<![\d.,])(?:10|2))$")
 """This matches a unit, variable or number after which raised digits are a power."""
 _BEFORE_INTERVAL = re.compile(r"(?:interval|the range(?: of)?|[∈=]|区间[为是]?|范围[为是]) ?$")
+_TOUCHING = re.compile(
+    r"(?:(?<![\w.(])[A-Za-z][a-z]*|[A-Z\d%]|[^\x00-\x7f])(?:\[\d+\])+(?:[.,;](?![\w])|[^\x00-\x7f]|$)"
+    r"|[.,;]\[\d+\]",
+    re.MULTILINE,
+)
+_CODE_NAME = re.compile(r"(?:[a-z]\.[a-z]\w+|[a-z][A-Z][a-z]\w*|\w_\w+|\w\([a-z]\w*|\w\(\))$")
+
+
+def cites_touching(text: str) -> bool:
+    """Tell whether the text puts citations right against its words, as in `It has boats[1].`"""
+    return bool(_TOUCHING.search(text))
 
 
 def known_urls(passages: Iterable[SavedPassage]) -> set[str]:
@@ -55,11 +66,12 @@ def known_urls(passages: Iterable[SavedPassage]) -> set[str]:
 
 
 def find_citations(
-    atoms: list[Atom], ids: Collection[int], urls: Collection[str], removed: str
+    atoms: list[Atom], ids: Collection[int], urls: Collection[str], removed: str, touching: bool
 ) -> list[Atom]:
     """Turn each run of citations into one atom, which holds those of the `ids` that it names.
 
-    An address that is not among the `urls` is replaced by the words in `removed`.
+    An address that is not among the `urls` is replaced by the words in `removed`. `touching` is
+    what `cites_touching` says of the whole text.
     """
     atoms = _remove_urls(substitute(atoms, _HTML_LINK, lambda found: []), urls, removed)
     # GFM would link an e-mail address, but not in code.
@@ -69,7 +81,7 @@ def find_citations(
         _CITE_ELEMENT,
         lambda m: [*(atoms[m.start(3) : m.end(3)] if m[3] else []), *characters(f"[id={m[2]}]")],
     )
-    atoms = _read_citations(atoms, ids)
+    atoms = _read_citations(atoms, ids, touching)
     atoms = trim(substitute(atoms, _LEFTOVER, lambda found: []))
 
     def merge(found: re.Match[str]) -> list[Atom]:
@@ -81,7 +93,7 @@ def find_citations(
     return substitute(atoms, rf"(?i) ?(?:[(（\[](?:{_LABEL})?{run}[)）\]]|{run})", merge)
 
 
-def _read_citations(atoms: list[Atom], ids: Collection[int]) -> list[Atom]:
+def _read_citations(atoms: list[Atom], ids: Collection[int], touching: bool) -> list[Atom]:
     subscript_end = -1
 
     def read(found: re.Match[str]) -> list[Atom]:
@@ -91,7 +103,7 @@ def _read_citations(atoms: list[Atom], ids: Collection[int]) -> list[Atom]:
         power = re.fullmatch(r"<sup>(\d+)</sup>", found[0])
         if power and BASE.search(before):
             return characters(power[1].translate(SUPERSCRIPTS), stars)
-        if found.start() == subscript_end or is_notation(found, before, ids):
+        if found.start() == subscript_end or is_notation(found, before, ids, touching):
             subscript_end = found.end() if before[-1:].isalpha() or before[-1:] == "]" else -1
             return atoms[found.start() : found.end()]
         return [Atom("", stars, "citation", _named_ids(re.sub(_LOCATOR, "", found[0]), ids))]
@@ -99,7 +111,7 @@ def _read_citations(atoms: list[Atom], ids: Collection[int]) -> list[Atom]:
     return substitute(atoms, _CITATION, read)
 
 
-def is_notation(found: re.Match[str], before: str, ids: Collection[int]) -> bool:
+def is_notation(found: re.Match[str], before: str, ids: Collection[int], touching: bool) -> bool:
     """Tell whether brackets hold a subscript, an interval or a year, as in `国发[2023]5号`."""
     if not re.fullmatch(r"[\[【［][\d, -]+[\]】］]", found[0]):
         return False
@@ -110,30 +122,33 @@ def is_notation(found: re.Match[str], before: str, ids: Collection[int]) -> bool
         return False
     if "," in found[0] and (numbers[0] == 0 or _BEFORE_INTERVAL.search(before)):
         return True
+    if len(numbers) == 1 and not touching and _CODE_NAME.search(before):
+        return True
     if not re.search(r"\w$", before, re.ASCII):
         return False
     after = found.string[found.end() : found.end() + 2]
     return bool(
         numbers == [0]
         or is_variable(before)
-        or (len(numbers) == 1 and _is_an_index(found, before))
+        or (len(numbers) == 1 and _is_an_index(found, before, touching))
         or re.match(r" ?=", after)
         or (re.search(r"_\w+$", before, re.ASCII) and re.match(r" \w", after))
     )
 
 
-def _is_an_index(found: re.Match[str], before: str) -> bool:
+def _is_an_index(found: re.Match[str], before: str, touching: bool) -> bool:
     """Tell whether brackets that touch a word, as in `items[1]`, are unlike the text's citations.
 
-    They are if the sentence goes on and the text nearby cites after a space, or if the word has an
-    attribute or another index.
+    They are if the sentence goes on, and the text cites after a space nearby or never cites so.
+    They also are if the word has an attribute or another index.
     """
     name = re.search(r"(?<![\w-])[a-z]\w*$", before, re.ASCII)
     if name is None:
         return False
     after = found.string[found.end() : found.end() + 300]
     nearby = found.string[max(found.start() - 300, 0) : found.end() + 300]
-    if re.match(r"[,:]? [^\W\d]", after) and re.search(r"[^\]] \[\d+[\],]", nearby):
+    is_unlike = not touching or re.search(r"[^\]] \[\d+[\],]", nearby)
+    if is_unlike and re.match(r"[,:]? [^\W\d]| [-+*/<>]", after):
         return True
     has_another = re.search(rf"\b{name[0]}\[(?:0|-\d+|[a-z]+)\]", nearby)
     return bool(has_another or re.match(r"\.[a-z_]{2}", after))

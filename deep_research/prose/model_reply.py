@@ -11,7 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 from deep_research.core.records import Claim, SavedPassage
 from deep_research.messages import Message
 from deep_research.prose.atoms import CITATION, SPACE, Atom, flatten, plain, trim
-from deep_research.prose.citations import BRACKETED, find_citations, known_urls
+from deep_research.prose.citations import BRACKETED, cites_touching, find_citations, known_urls
 from deep_research.prose.inline import with_powers
 from deep_research.prose.parsing import PIPE, Body
 from deep_research.prose.reply_trimming import section_body
@@ -62,6 +62,7 @@ class SectionReply(Body):
         self._latest: list[Entry] = []
         text = section_body(reply, title, {passage.title for passage in passages.values()})
         self._cites_in_brackets = bool(re.search(BRACKETED, text))
+        self._touching = cites_touching(text)
         super().__init__(_without_cut_end(text) if cut else text, env={})
         shift = 3 - min((heading.level for heading in self._headings), default=3)
         for heading in self._headings:
@@ -92,7 +93,9 @@ class SectionReply(Body):
             atom._replace(ids=tuple(dict.fromkeys(self._passages[n].id for n in atom.ids)))
             if atom.ids
             else atom
-            for atom in find_citations(atoms, self._passages, self._urls, self._no_address)
+            for atom in find_citations(
+                atoms, self._passages, self._urls, self._no_address, self._touching
+            )
         ]
 
     def _link(self, label: list[Atom], link: Token, stars: int) -> list[Atom]:

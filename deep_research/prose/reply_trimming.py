@@ -5,6 +5,8 @@ import re
 import textwrap
 from collections.abc import Collection
 
+from deep_research.evidence.claims.figures import find_figures
+from deep_research.evidence.currencies import is_currency
 from deep_research.evidence.text import clean
 from deep_research.prose.citations import BRACKETED, URL
 from deep_research.prose.commonmark import parser
@@ -31,7 +33,7 @@ _ENTRY = re.compile(
 )
 _GOES_ON_AS_SENTENCE = re.compile(r" [a-z]+ .*\.\s*$")
 """This matches what follows a citation that is its sentence's subject: `[2] found no change.`"""
-_PLAIN_SENTENCE = re.compile(r"(?!.*\d{4})(?:\w+(?: [a-z\d][^ .]*){2,}\.|[^《.A-Za-z]+。)\s*")
+_PLAIN_SENTENCE = re.compile(r"(?!.*\d{4})(?:\w+(?: [a-z\d][^ .]*){2,}\.?|[^《.A-Za-z]+。)\s*")
 """This matches a sentence with none of the names, dates and stops that a reference has."""
 _NOTE = re.compile(r"\A {0,3}\[(?:\^[^\]]+|\d+)\][:：] *")
 _WRAPPER = re.compile(
@@ -143,9 +145,17 @@ def _end_of_references(
     elif all(_entry(entry)["mark"] for entry in entries):
         is_list = any(named) or not label["loose"] or end == len(lines)
     else:
-        are_steps = all(_PLAIN_SENTENCE.fullmatch(_entry(entry)["words"]) for entry in entries)
-        is_list = all(named) or (not label["loose"] and end == len(lines) and not are_steps)
+        # Steps and notes are numbered too. They stay, to be checked like any other sentence.
+        words = [_entry(entry)["words"] for entry in entries]
+        are_notes = all(map(_PLAIN_SENTENCE.fullmatch, words)) or any(map(_has_amount, words))
+        are_works = any(named) or not are_notes
+        is_list = all(named) or (not label["loose"] and end == len(lines) and are_works)
     return end if is_list else index
+
+
+def _has_amount(words: str) -> bool:
+    """Tell whether the words state a share or a sum of money, as a reference seldom does."""
+    return any(figure.kind == "%" or is_currency(figure.kind) for figure in find_figures(words))
 
 
 def _entries(lines: list[str], start: int, verbatim: Collection[int]) -> tuple[list[str], int]:

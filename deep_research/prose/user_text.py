@@ -12,7 +12,7 @@ from deep_research.core.records import Section
 from deep_research.evidence.terms import GAP, tokens
 from deep_research.evidence.text import WIDE, clean
 from deep_research.prose.atoms import CITATION, SPACE, Atom, substitute, trim
-from deep_research.prose.citations import is_notation
+from deep_research.prose.citations import cites_touching, is_notation
 from deep_research.prose.escaping import ordinary_brackets
 from deep_research.prose.inline import with_powers
 from deep_research.prose.marks import brackets
@@ -49,6 +49,7 @@ class TypedText(Body):
         self._numbers = numbers
         self._known = set(numbers.values())
         self._paged = paged
+        self._touching = cites_touching(text)
         self._old: defaultdict[str, list[Entry]] = defaultdict(list)
         old = StoredText(before.text or "", before.claims).entries
         for entry in old:
@@ -164,7 +165,7 @@ class TypedText(Body):
             typed, before = cell[found.start() : found.end()], found.string[: found.start()]
             # The second index of `x[1][2]` belongs to `x` too.
             before = re.sub(r"(?:\[\d+\])+$", "", before[-40:])
-            if typed[0].escaped or is_notation(found, before, self._known):
+            if typed[0].escaped or is_notation(found, before, self._known, self._touching):
                 return typed
             ranges = re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", found[0])
             spans = [(int(first), int(last or first)) for first, last in ranges]

@@ -307,7 +307,9 @@ def test_what_our_word_export_adds_is_not_checked(install, world):
         *["Costs fell.", "Fees rose 97.31%.", "Table 1 Fees", "Table 2 Fees", "Table 3 Fees"],
         *["a | 1", "b | 2", "c | 3", "d | 4", "Source:"],
     }
-    assert {claim.verdict for claim in claims if claim.sentence.startswith("Table")} == {"analysis"}
+    assert {
+        claim.verdict for claim in claims if claim.sentence.startswith(("Table", "Source"))
+    } == {"analysis"}
 
 
 def test_a_form_adds_one_report(install):

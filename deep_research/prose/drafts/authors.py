@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from deep_research.evidence.text import HAN
 
-_YEAR = r"(?<![\d./-])(?:(?:1[89]|20)\d\d[a-z]?|n\.d\.)(?![\da-z])"
+_YEAR = r"(?<![\d./-])(?:(?:1[89]|20)\d\d[a-z]?|n\.d\.|forthcoming|in press)(?![\da-z])"
 _BRACKETS = re.compile(r"[(（\[【［]([^()（）\[\]【】［］]{4,300})[)）\]】］]")
 _CITED = re.compile(
     rf"(?P<names>\D*?)[,， ]*(?P<years>{_YEAR}(?:[,，、] ?(?:{_YEAR}|[a-z]\b(?!\.)))*)"
@@ -39,6 +39,8 @@ class Mention(NamedTuple):
     year: str
     is_certain: bool
     """This is true of the form `(Lee, 2021)`, unlike `Lee (2021)`, which may date anything."""
+    is_bracketed: bool
+    """The names stand inside the brackets, with or without a comma."""
 
     def __str__(self) -> str:
         return f"({self.names}, {self.year})"
@@ -93,9 +95,8 @@ def mentions(sentence: str) -> Iterator[Mention]:
             is_certain = bool(cited["names"] and (has_more or re.match(r"\D*[,，]", part)))
             for year in re.split("[,，、] ?", cited["years"]):
                 # In `2021a, b` the letter stands for a second work of that year.
-                yield Mention(
-                    names, cited["years"][:4] + year if len(year) == 1 else year, is_certain
-                )
+                whole = cited["years"][:4] + year if len(year) == 1 else year
+                yield Mention(names, whole, is_certain, bool(cited["names"]))
 
 
 def _names_of(author: str, initials: str | None) -> tuple[str, ...]:

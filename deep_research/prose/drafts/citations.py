@@ -21,7 +21,14 @@ from deep_research.prose.atoms import (
     substitute,
     trim,
 )
-from deep_research.prose.citations import BASE, BRACKETED, URL, ascii_start, is_notation
+from deep_research.prose.citations import (
+    BASE,
+    BRACKETED,
+    URL,
+    ascii_start,
+    cites_touching,
+    is_notation,
+)
 from deep_research.prose.drafts.chat_markup import as_shown
 from deep_research.prose.drafts.plain_text import is_plain, with_headings, with_paragraphs
 from deep_research.prose.drafts.references import (
@@ -90,6 +97,8 @@ class DraftText(Body):
         self._numbers: dict[str, int] = {}
         self._labels: dict[str, list[tuple[int, tuple[int, ...]]]] = {}
         self._place = 0
+        # A draft that has a list cites somehow, if only by one mark that looks like an index.
+        self._touching = cites_touching(text) or bool(listed and not re.search(r" \[\d", text))
         counted = set(re.findall(r"[\[>](\d{1,3})(?:\]\]?\(|</a>)", text))
         self._numbers_links = "1" in counted or len(counted) > 2
         # Between two sentences a link may be the second's subject, unless the draft cites so.
@@ -221,7 +230,7 @@ class DraftText(Body):
         if found["raised"] and "[" not in mark:
             if not known or BASE.search(before) or not (self._raises or "<" in mark):
                 return typed
-        elif (typed[0].escaped and not known) or is_notation(found, before, ()):
+        elif (typed[0].escaped and not known) or is_notation(found, before, (), self._touching):
             return typed
         numbers = tuple(number for label in labels for number in self._cited(label))
         if locator:

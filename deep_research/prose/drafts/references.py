@@ -1,6 +1,7 @@
 """Finds a draft's footnotes and reference lists by their structure, and takes them out of it."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
@@ -95,15 +96,19 @@ def take_references(text: str) -> tuple[str, list[Listed]]:
     code = {n for t in block_tokens(text) if t.type == "fence" and t.map for n in range(*t.map)}
     runs = list(_runs(lines, code))
     marked: dict[str, int] = {}
+    citing: list[int] = []
     for number, line in enumerate(lines):
         for label in marked_numbers(_START.sub("", line, 1)):
             marked.setdefault(label, number)
+            citing.append(number)
     lists: list[list[Listed]] = []
     last = next((run for run in reversed(runs) if run[0].kind == "numbered"), None)
     # Those that need no guess go first, so that no other list is taken for what they define.
-    for run in sorted(runs, key=lambda run: run[0].kind not in ("defined", "bracketed")):
+    for run in sorted(runs, key=lambda run: _needs_a_guess(run, lines)):
         above = _first_with_words(lines, reversed(range(run[0].start)))
         named = above is not None and _is_named(run, lines[above])
+        if not named and _is_beside_a_list(run, lists, citing):
+            continue
         if run[0].kind == "plain" and not named:  # Nothing parts it from the paragraphs before.
             run = [*takewhile(lambda entry: _is_citation(entry.text), run[::-1])][::-1]
         if named or (run and _is_list(run, lines, marked, lists if run is last else None)):
@@ -119,6 +124,29 @@ def take_references(text: str) -> tuple[str, list[Listed]]:
     lists.sort(key=lambda run: run[0].start)
     taken = [replace(entry, place=place) for place, run in enumerate(lists) for entry in run]
     return _with_remarks("\n".join(lines), taken)
+
+
+def _needs_a_guess(run: Sequence[Listed], lines: Sequence[str]) -> bool:
+    above = _first_with_words(lines, reversed(range(run[0].start)))
+    is_named = run[0].kind == "numbered" and above is not None and _is_named(run, lines[above])
+    return not (is_named or run[0].kind in ("defined", "bracketed"))
+
+
+def _is_beside_a_list(
+    run: Sequence[Listed], lists: Iterable[Sequence[Listed]], citing: Sequence[int]
+) -> bool:
+    """Tell whether a list that was found already serves the citations that the run might.
+
+    It does if it has the run's first number, and none of the `citing` lines stands between the two.
+    Then the run is advice, even if its items end in addresses.
+    """
+    if run[0].kind != "numbered" or _most(run, _is_citation):
+        return False
+    for other in (other for other in lists if other[0].label == run[0].label):
+        first, second = sorted((run, other), key=lambda own: own[0].start)
+        if bisect_left(citing, first[-1].end) == bisect_left(citing, second[0].start):
+            return True
+    return False
 
 
 def _with_remarks(text: str, taken: list[Listed]) -> tuple[str, list[Listed]]:

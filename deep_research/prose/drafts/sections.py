@@ -11,6 +11,7 @@ from deep_research.prose.drafts.authors import Bibliography, mentions
 from deep_research.prose.drafts.citations import DraftText
 from deep_research.prose.drafts.other_marks import MarkReader, cite_mark, loose_numbers
 from deep_research.prose.parsing import Body
+from deep_research.prose.reply_trimming import REFERENCES
 from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Rule, Table, walk
 
 _RAISED_PAGES = r"\^(?:\d+|\(\s?(?:pp?\.|slides?)?[\d\s,–-]+\))|[⁰¹²³⁴-⁹]"
@@ -26,6 +27,8 @@ class DraftSection(Body):
         self.title, self.blocks = title, blocks
         self.parts = [entry for group in _groups(blocks) for entry in group]
         self.rests_on: dict[Entry, tuple[int, ...]] = {}
+        self.credits: set[Entry] = set()
+        """These lines, such as `Source: [3]`, only say where the block above them is from."""
 
 
 class DividedDraft:
@@ -64,7 +67,9 @@ class DividedDraft:
         for group in _groups(part.blocks):
             following: tuple[int, ...] = ()
             for entry in reversed(group):
-                following = entry.cited or following
+                # `(Novak 2019)` may only give a date, but must not pass on another's source.
+                names_its_own = any(mention.is_bracketed for mention in mentions(entry.text))
+                following = entry.cited or (() if names_its_own else following)
                 above = (n for e in (entry.lead, entry.header) if e for n in e.cited)
                 if entry.cited or (not entry.is_heading and any(map(str.isalnum, entry.text))):
                     part.rests_on[entry] = following or tuple(dict.fromkeys(above))
@@ -74,6 +79,9 @@ class DividedDraft:
         for block, below in pairwise(part.blocks):
             lines = below.entries if isinstance(below, Paragraph) else []
             if len(lines) == 1 and _CREDIT.fullmatch(flatten(lines[0].cells[0])):
+                label = re.split("[:：]", lines[0].text)[0]
+                if REFERENCES.fullmatch(label) or not any(map(str.isalpha, label)):
+                    part.credits.add(lines[0])
                 for entry in (e for group in _groups([block]) for e in group):
                     if entry in part.rests_on:
                         part.rests_on[entry] = part.rests_on[entry] or lines[0].cited

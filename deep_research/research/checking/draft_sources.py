@@ -80,6 +80,8 @@ class DraftSources:
                     for a in cell
                 ]
             entry.claim = Claim.pending(entry.text, _ids(found.values()))
+            if entry in part.credits:
+                entry.claim = Claim(entry.text, entry.claim.passage_ids, "analysis")
             used |= {passage.id: passage for passage in chain(*found.values())}
         return [replace(p, cited_as="; ".join(self._names.get(p.url, ()))) for p in used.values()]
 

@@ -325,3 +325,15 @@ def test_no_word_is_changed_or_lost(text):
     # A heading with only references under it gives way to the report's own.
     heads = re.findall(r"(?m)^ *#.*" if draft.references else "(?!)", text)
     assert set(typed - kept) <= {*named, *WORD.findall(" ".join(heads))}
+
+
+@pytest.mark.parametrize("advice_is_last", [True, False])
+def test_advice_with_addresses_is_no_second_list(advice_is_last):
+    parts = [f"## Sources\n\n1. Fees {A}", f"## Next steps\n\n1. Call the port.\n2. See {B}"]
+    found = cited("\n\n".join(["Fees rose [1].", *(parts if advice_is_last else parts[::-1])]))
+    assert (found["Fees rose."], found["Call the port."]) == ([A], [])
+
+
+@pytest.mark.parametrize("mark", ["(Novak 2019)", "(Novak, forthcoming)", "（王五 2019）"])
+def test_an_unlisted_author_never_borrows_the_next_sentences_source(mark):
+    assert A not in cited(f"Ships fell {mark}. Tolls held [1].{LIST}")[f"Ships fell {mark}."]

@@ -43,6 +43,7 @@ def verdict(source, sentence):
             f"{ROWS}| 1 | Oban [1] |\n| 2 | Mull [1] |",
             f"{ROWS}| 4 | Oban [1] |\n| 7 | Mull [1] |",
         ),
+        (BERTHS, f"{ROWS}| 4 | Oban [1] |", f"{ROWS}| 1 | Oban [1] |"),
         (FEE, f"{ROWS}| Mooring [1] | about 300 |", f"{ROWS}| Mooring [1] | about 450 |"),
         (
             FEE,
@@ -57,7 +58,13 @@ def test_only_the_changed_figure_fails(source, true, false):
 
 
 @pytest.mark.parametrize(
-    "steps", [("Ask two employers for one.", "Check each by phone."), ("先比价。", "再签约。")]
+    "steps",
+    [
+        ("Ask two employers for one.", "Check each by phone."),
+        ("先比价。", "再签约。"),
+        ("Two from past employers", "One from a bank"),
+        ("Figures exclude VAT of 20%.", "Prices are for 2024."),
+    ],
 )
 def test_numbered_steps_under_a_heading_named_references_are_kept_for_the_check(steps):
     reply = f"Fees rose [1].\n\n### References\n\n1. {steps[0]}\n2. {steps[1]}"
@@ -97,10 +104,13 @@ def test_a_short_quotation_is_compared_if_it_is_given_as_exact_words(words, quot
     ("reply", "text"),
     [
         ("Then items[1] is the second [1].", "Then items[1] is the second."),
+        ("Use items[1] for that.", "Use items[1] for that."),
+        ("用 items[1] 取第二个。", "用 items[1] 取第二个。"),
+        ("It rose [1].\n\nCall f(sys.argv[1]).", "Call f(sys.argv[1])."),
         ("Read items[1].name first.", "Read items[1].name first."),
         ("Swap items[0] and items[1].", "Swap items[0] and items[1]."),
         ("It has boats[1] and a crane[1].", "It has boats and a crane."),
     ],
 )
 def test_an_index_is_no_citation(reply, text):
-    assert [entry.text for entry in read(reply)] == [text]
+    assert read(reply)[-1].text == text
