@@ -20,6 +20,7 @@ from deep_research.research.extractive.overview import MAX_DOCUMENTS, overview, 
 from deep_research.research.extractive.questions import Question, read_question, split_topic
 
 _SECTIONS = 4
+_MAX_QUESTIONS = 20
 _FOLLOW_UP_WORDS = 2
 _TITLE_TOKENS = 40
 _DESCRIPTION_TOKENS = 60
@@ -60,9 +61,14 @@ def _research(topic: str, index: PassageIndex) -> tuple[list[Excerpt], list[Mess
         warnings = [partial] if len(urls) > MAX_DOCUMENTS else []
         return _choose([overview(urls, index)], MAX_DOCUMENTS), warnings
     whole = read_question(topic, index)
-    questions = [whole] if answered_at_once(whole, index) else _questions(topic, index)
+    questions, remarks = _questions(topic, index), []
+    if len(questions) > _MAX_QUESTIONS:
+        questions = questions[:_MAX_QUESTIONS]
+        remarks.append(Message("brief_too_many_questions", most=_MAX_QUESTIONS))
+    if answered_at_once(whole, index):
+        # A passage may have every word and still answer only one of several questions.
+        questions = [whole, *questions] if len(questions) > 1 else [whole]
     answers = [find_excerpts(question, whole, index) for question in questions]
-    remarks = []
     for question, found in zip(questions, answers, strict=True):
         if not found:
             remarks.append(Message("brief_rephrase", question=_short(question.text)))

@@ -13,7 +13,7 @@ from deep_research.evidence.text import one_line
 Word = tuple[str, ...]
 """A word is a stem or a lone character, or two Chinese characters side by side."""
 
-MAX_QUESTIONS = 6
+_MAX_STATEMENTS = 6
 _MAX_WORDS = 60
 _JOINT = re.compile(r"(?i)[;；]|,? and (?=(?:how|what|when|where|why|which|who)\b)")
 # Stop words of a request: the first say what to do, and the second what to do it with.
@@ -57,9 +57,10 @@ class Question:
 def split_topic(topic: str) -> list[str]:
     """Return the topic's questions in order. A statement beside a question is only background."""
     sentences = [sentence.strip() for sentence in split_sentences(one_line(topic))]
-    asked = [s for s in sentences if asks(s) or _TASK.search(s)] or sentences
+    asked = [s for s in sentences if asks(s) or _TASK.search(s)]
+    asked = asked or sentences[:_MAX_STATEMENTS]
     parts = [part for s in asked for joined in _JOINT.split(s) for part in _clauses(joined)]
-    return [part.strip() for part in parts if subject_of(part)][:MAX_QUESTIONS] or [topic]
+    return [part.strip() for part in parts if subject_of(part)] or [topic]
 
 
 def subject_of(topic: str) -> list[str]:

@@ -107,6 +107,19 @@ def test_chinese_questions_joined_by_a_comma_are_each_answered():
     assert "一半" in text and "热失控" in text
 
 
+def test_a_passage_with_all_the_words_does_not_stand_for_both_answers():
+    text = "# Mooring fee\n\nIt is 99. Ask at the ferry.\n\n# Boats\n\nThe ferry leaves at noon."
+    found = " ".join(brief("What is the mooring fee? When is the ferry?", only(text)).values())
+    assert "99" in found and "noon" in found
+
+
+def test_many_questions_are_each_answered_or_said_to_be_left_out():
+    index = only("".join(f"# Berth b{n}\n\nIts fee is {n}.\n\n" for n in range(21)))
+    outline = plan_brief(" ".join(f"What is the fee of b{n}?" for n in range(21)), "en", index)
+    assert [section.title for section in outline.sections] == [f"Berth b{n}" for n in range(20)]
+    assert "first 20 questions" in outline.questions[0]
+
+
 def test_a_follow_up_is_not_looked_up_alone():
     text = "# Fees\n\nThe harbour fee is 9.\n\n# Wind\n\nIt may change.\n\n# Fog\n\nIt fell lately."
     found = brief("What is the harbour fee, and how did it change lately?", only(text))
