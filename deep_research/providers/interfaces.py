@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from typing import Protocol
 
 from deep_research.core.conversation import Turn
@@ -123,7 +124,18 @@ class PageFetcher(Protocol):
         """Have a provider fetch a page. Return None if it may not or could not, which is free."""
 
 
+class Shown(Enum):
+    """A site showed a page's whole content, only its start, or a wall in its place."""
+
+    WHOLE = "whole"
+    START = "start"
+    WALL = "wall"
+
+
 class PageReader(Protocol):
+    def judge(self, page: Document) -> Shown:
+        """Have the report's model say what the page shows, if the report has one."""
+
     def fetch_through_provider(self, url: str, found_by: str) -> Fetched | None:
         """Have the report's provider fetch a page, if it has one and the address may be sent."""
 

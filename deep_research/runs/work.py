@@ -12,16 +12,18 @@ from deep_research.core.conversation import Conversation
 from deep_research.core.records import Report, Run, SavedPassage, Section, Step
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, InputError
+from deep_research.evidence import Document
 from deep_research.messages import Message
 from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.providers.files.search import LocalSearch
-from deep_research.providers.interfaces import Engines
+from deep_research.providers.interfaces import Engines, Shown
 from deep_research.providers.search import open_engines
 from deep_research.providers.search.fetching import open_fetcher
 from deep_research.research.context import Context
 from deep_research.research.gathering.current_readings import CurrentReadings
 from deep_research.research.gathering.engine_queries import EngineQueries
 from deep_research.research.gathering.fetch_calls import FetchCaller
+from deep_research.research.gathering.walls import judge_page
 from deep_research.research.gathering.web_sources import WebSources
 from deep_research.research.model_calls import ModelCaller
 from deep_research.research.pictures import PictureReader
@@ -228,15 +230,25 @@ class Work:
 
         provider = open_fetcher(self.report.chosen, self.settings)
         fetcher = FetchCaller(self.context, provider) if provider else None
-        pages = WebReader(
-            self.settings, self.context.journal.before_call, fetcher, self._pictures.complete_page
-        )
+        check, read_scans = self.context.journal.before_call, self._pictures.complete_page
+        pages = WebReader(self.settings, check, fetcher, read_scans, self._judge_page)
         return Readers(
             pages,
             lambda: self._library if self.report.chosen.searches_files else None,
             self.settings,
             self.context.journal.before_call,
         )
+
+    def _judge_page(self, page: Document) -> Shown:
+        # A budget is shared out before anyone knows how many pages there will be.
+        if self.offline or self.report.token_budget is not None:
+            return Shown.WHOLE
+        try:
+            # No other model than the checker sees what a draft cites.
+            caller = self.checker if self.run.kind == "check" else self.writer
+        except ConfigError:  # A draft can be checked with no model at all.
+            return Shown.WHOLE
+        return judge_page(caller, page)
 
     @cached_property
     def engines(self) -> Engines:

@@ -26,6 +26,8 @@ class Readers:
     """With these, a kind can open a reader of its own."""
     check: Check = carry_on
     """This raises when reading must stop."""
+    last_text: str = ""
+    """A source that is being read again had this text."""
 
 
 class SourceKind(ABC):

@@ -10,9 +10,9 @@ from deep_research.evidence import Document
 from deep_research.evidence.addresses import page_identity, tidy_url
 from deep_research.evidence.document import text_of
 from deep_research.evidence.page_titles import without_site
-from deep_research.evidence.reading.blocked_pages import lacks_its_snippet
+from deep_research.evidence.reading.blocked_pages import lacks_its_snippet, may_be_a_wordy_wall
 from deep_research.messages import Message
-from deep_research.providers.interfaces import PageReader, SearchResult
+from deep_research.providers.interfaces import SearchResult, Shown
 from deep_research.sources.kind import Readers, SourceKind
 
 LONGEST_TEXT = 1_500_000
@@ -44,17 +44,18 @@ class WebPage(SourceKind):
         if known.text:
             page = readers.pages.read_text(known.text, known.url, known.media_type)
         else:
-            page = _read_or_fetch(known, readers.pages)
+            page = _read_or_fetch(known, readers)
         return described(known, _start_of(page))
 
     def address(self, document: Document) -> str:
         return page_identity(document.url)
 
 
-def _read_or_fetch(known: SearchResult, pages: PageReader) -> Document:
+def _read_or_fetch(known: SearchResult, readers: Readers) -> Document:
     """Read the page, or have a provider fetch it. If neither can, raise our own reading's error."""
+    pages = readers.pages
     try:
-        return _unless_a_wall(pages.read(known.url), known)
+        return _unless_a_wall(pages.read(known.url), known, readers)
     except UnreadableError as error:
         if _may_fetch(known, error.message) and (
             fetched := pages.fetch_through_provider(known.url, known.found_by)
@@ -63,7 +64,7 @@ def _read_or_fetch(known: SearchResult, pages: PageReader) -> Document:
             with suppress(UnreadableError):
                 page = pages.read_text(fetched.markdown, known.url, "text/markdown")
                 page = replace(page, title=fetched.title or page.title, fetched_by_provider=True)
-                return _unless_a_wall(page, known)
+                return _unless_a_wall(page, known, readers)
         raise
 
 
@@ -75,9 +76,14 @@ def _may_fetch(known: SearchResult, why: Message) -> bool:
     return bool(known.snippet) or why not in DOWN
 
 
-def _unless_a_wall(page: Document, known: SearchResult) -> Document:
-    if lacks_its_snippet(page.text, known.snippet):
+def _unless_a_wall(page: Document, known: SearchResult, readers: Readers) -> Document:
+    shown = Shown.WALL if lacks_its_snippet(page.text, known.snippet) else Shown.WHOLE
+    if shown is Shown.WHOLE and may_be_a_wordy_wall(page.text, known.snippet or readers.last_text):
+        shown = readers.pages.judge(page)
+    if shown is Shown.WALL:
         raise UnreadableError(Message("unreadable_wall"))
+    if shown is Shown.START:
+        return replace(page, unread=(*page.unread, Message("rest_held_back")))
     return page
 
 

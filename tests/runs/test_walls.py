@@ -166,3 +166,50 @@ def test_refresh_takes_no_providers_copy_of_a_site_that_is_down(install, world):
     report = research(install)
     answer(world, page=Reply("", 503))
     assert "could not be read again" in refresh(install, report).warnings[0] and not fetched(world)
+
+
+PITCH = "Members enjoy our newsletters, puzzles and podcasts on every device that they own. " * 20
+WORDY = Reply(f"<article><h1>Become a member</h1><p>{PITCH}</p></article>")
+
+
+def judge_as(world, shows, pages):
+    """Serve whatever is in `pages`, and have the model say this of any page that it is shown."""
+
+    def hook(call):
+        if "shows" in call.fields:
+            return Reply(f'{{"shows": "{shows}"}}') if shows else error(400, "No.")
+        return pages[0] if pages and call.kind == "page" else None
+
+    world.research = lambda call: {"queries": ["storage cost"]}
+    world.hook = hook
+
+
+def judged(world):
+    return [call for call in world.of("json") if "shows" in call.fields]
+
+
+def test_a_wordy_wall_is_no_evidence(install, world):
+    judge_as(world, "wall", [WORDY])
+    research(install)
+    assert len(fetched(world)) == len(judged(world)) == 2 and not asked_twice(world)
+    assert "puzzles" not in "".join(shown(world))
+
+
+@pytest.mark.parametrize(
+    ("shows", "warning"),
+    [("wall", "source_unread"), ("start", "source_partly_read"), ("whole", None), ("", None)],
+)
+def test_a_short_page_that_was_given(install, world, shows, warning):
+    judge_as(world, shows, [WORDY])
+    report = research(install, TAVILY, sources=[f"{world.url}/page/given"])
+    assert [message.id for message in report.messages] == ([warning] if warning else [])
+    assert ("puzzles" in "".join(shown(world))) == (shows != "wall")
+
+
+def test_a_wordy_wall_does_not_replace_a_page_in_a_refresh(install, world):
+    judge_as(world, "wall", pages := [])
+    report = research(install)
+    assert not judged(world)
+    pages.append(WORDY)
+    report = refresh(install, report)
+    assert judged(world) and "puzzles" not in "".join(shown(world))

@@ -1,6 +1,7 @@
 """Recognises a wall: a captcha, login or error page that stands in for the page asked for.
 
 A wall is short, and is told by how it is built, where a redirect ended, or what a search engine saw.
+A model is asked about one that has more words.
 """
 
 import re
@@ -13,6 +14,8 @@ from deep_research.evidence.terms import terms
 from deep_research.evidence.text import count_tokens
 
 WALL_TOKENS, GATE_TOKENS, LABEL_TOKENS, NAME_TOKENS = 200, 80, 15, 3
+WORDY_WALL_TOKENS = 1200
+MOSTLY = 0.6
 MUCH_SCRIPT = 5000
 """A page with more characters of script than this, and hardly a sentence, is an application's shell."""
 WIDGET = re.compile(r"captcha|turnstile|geetest|challenge-(?:form|stage|running|error)", re.I)
@@ -74,7 +77,21 @@ def lacks_its_snippet(text: str, snippet: str) -> bool:
         least_share = 0.2  # The snippet of a real page may be a description in other words.
     else:
         return False
-    promised = set(terms(snippet))
+    return _lacks(text, snippet, least_share)
+
+
+def may_be_a_wordy_wall(text: str, expected: str) -> bool:
+    """Tell whether only its meaning can tell the page from a wall.
+
+    It is too long for the other tests, and nothing that was `expected` of it vouches for it.
+    """
+    if not WALL_TOKENS < count_tokens(text) <= WORDY_WALL_TOKENS:
+        return False
+    return not expected or _lacks(text, expected, MOSTLY)
+
+
+def _lacks(text: str, expected: str, least_share: float) -> bool:
+    promised = set(terms(expected))
     return len(promised.intersection(terms(text))) < len(promised) * least_share
 
 

@@ -1,6 +1,7 @@
 """Reads an e-book's chapters in their order."""
 
 import posixpath
+from functools import cache, partial
 from urllib.parse import unquote
 
 from deep_research.errors import UnreadableError
@@ -11,6 +12,7 @@ from deep_research.evidence.reading.content import Content
 from deep_research.evidence.reading.dates import parse_date
 from deep_research.evidence.reading.html_blocks import with_notes, write_tree
 from deep_research.evidence.reading.html_tree import Element, parse
+from deep_research.evidence.reading.linked_sheets import with_sheets
 from deep_research.evidence.text import one_line
 from deep_research.messages import Message
 
@@ -25,13 +27,20 @@ def read_epub(archive: Archive) -> Content:
     locked = _xml(archive, ENCRYPTION).iter("{*}CipherReference") if ENCRYPTION in names else ()
     if any(unquote(part.get("URI", "")) in chapters for part in locked):
         raise UnreadableError(Message("unreadable_book_locked"))
+    read_once = cache(archive.read)
+
+    def sheet(chapter: str, href: str) -> bytes:
+        name = posixpath.normpath(posixpath.join(posixpath.dirname(chapter), unquote(href)))
+        return read_once(name) if name in names else b""
+
     blocks: list[Block] = []
     unread: list[Message] = []
     for name in chapters:
         if name not in names:
             unread.append(Message("unread_chapter", name=one_line(name)))
             continue
-        written = write_tree(parse(decode_page(archive.read(name)).text))
+        markup = decode_page(archive.read(name)).text
+        written = write_tree(parse(with_sheets(markup, partial(sheet, name))))
         blocks += with_notes([x for x in written.placed if not _in_contents(x.element)])
         unread += written.unread
     return Content(

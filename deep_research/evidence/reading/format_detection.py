@@ -5,6 +5,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import BinaryIO
 
 from deep_research.errors import UnreadableError
@@ -16,6 +17,7 @@ from deep_research.evidence.reading.docx import read_docx
 from deep_research.evidence.reading.epub import CONTAINER, read_epub
 from deep_research.evidence.reading.html import read_html
 from deep_research.evidence.reading.libreoffice import Conversion, convert
+from deep_research.evidence.reading.linked_sheets import sheet_beside, with_sheets
 from deep_research.evidence.reading.markdown import read_markdown
 from deep_research.evidence.reading.mhtml import MHTML, read_mhtml
 from deep_research.evidence.reading.old_office import (
@@ -194,7 +196,8 @@ def _read_text(text: str, url: str, suffix: str) -> Content:
     may_be_page = not local or suffix in ("", *SHEET_SUFFIXES, *BINARY_SUFFIXES)
     start = text[:20_000]
     if suffix in PAGE_SUFFIXES or WHOLE_PAGE.match(start) or (may_be_page and TAG.search(start)):
-        return read_html(text, url, local)
+        markup = with_sheets(text, partial(sheet_beside, url)) if local else text
+        return read_html(markup, url, local)
     # Word opens plain text under the name of a .doc, and some programs rely on that.
     if local and suffix == ".doc" and not MARKUP.match(text):
         return read_plain(text)

@@ -20,8 +20,9 @@ from deep_research.evidence.reading.blocked_pages import is_detour
 from deep_research.evidence.reading.format_detection import may_need_conversion
 from deep_research.messages import Message
 from deep_research.providers.http import BROWSER, NetworkSettingError, proxy_for, ssl_context
-from deep_research.providers.interfaces import Fetched, PageFetcher
+from deep_research.providers.interfaces import Fetched, PageFetcher, Shown
 from deep_research.providers.pages.address_guard import AddressGuard
+from deep_research.providers.pages.style_sheets import StyleSheets
 from deep_research.providers.reader_pool import (
     CONVERTED_PAGE,
     PACKED_PAGE,
@@ -56,11 +57,13 @@ class WebReader:
         check: Check = carry_on,
         fetcher: PageFetcher | None = None,
         read_scans: Callable[[Document, bytes], Document] | None = None,
+        judge: Callable[[Document], Shown] | None = None,
     ) -> None:
         self._fetcher = fetcher
         self._guard = AddressGuard(settings.private_hosts)
         self._settings, self._check = settings, check
-        self._read_scans = read_scans
+        self._read_scans, self._judge = read_scans, judge
+        self._style_sheets = StyleSheets(self._download_sheet)
 
     def read(self, url: str) -> Document:
         """Return the page's main text. Raise UnreadableError, whatever went wrong."""
@@ -74,6 +77,8 @@ class WebReader:
             allowance = CONVERTED_PAGE
         if b"%PDF" in data[:1024]:
             allowance = PACKED_PAGE
+        if allowance is TEXT and "html" in content_type.lower():
+            data += self._style_sheets.of_page(data, final_url, self.is_on_intranet(final_url))
         read = partial(read_document, data, final_url, content_type, bool(self._read_scans))
         # Each allowance has its own lane, so that no page waits for a long PDF.
         page = READERS.run(read, allowance.seconds(len(data)), allowance, self._check)
@@ -81,6 +86,9 @@ class WebReader:
             raise UnreadableError(Message("unreadable_wall"))
         page = replace(page, url=url)
         return self._read_scans(page, data) if self._read_scans and page.scans else page
+
+    def judge(self, page: Document) -> Shown:
+        return self._judge(page) if self._judge else Shown.WHOLE
 
     def is_on_intranet(self, url: str) -> bool:
         try:
@@ -120,6 +128,11 @@ class WebReader:
         data = text.encode("utf-8-sig")
         read = partial(read_document, data, url, media_type)
         return READERS.run(read, TEXT.seconds(len(data)), TEXT, self._check)
+
+    def _download_sheet(self, url: str, page_is_on_intranet: bool) -> bytes:
+        if not page_is_on_intranet and self.is_on_intranet(url):
+            return b""
+        return self.download(url)[0]
 
     def _download(self, url: httpx2.URL, deadline: "_Deadline") -> tuple[bytes, str, str]:
         # Some sites set a cookie, and redirect until it comes back.

@@ -226,14 +226,14 @@ def read_again(
     key = key_of("read again", page_identity(known.url))
     if journal.get(key) is None:
         journal.before_call()
+        last = journal.source(last_id) if last_id and not kind.is_private else None
         try:
-            document = kind.read(known, readers)
+            document = kind.read(known, replace(readers, last_text=last.text if last else ""))
         except UnreadableError as error:
             journal.put(key, error.message.to_json())
         else:
-            if last_id and not kind.is_private:
-                last = journal.source(last_id)
-                document = last if _is_same_page(last, document) else document
+            if last and _is_same_page(last, document):
+                document = last
             address = kind.address(document)
             journal.put(key, journal.keep_sources({address: document}, again=True)[address])
     outcome = journal.get(key)

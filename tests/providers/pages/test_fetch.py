@@ -13,7 +13,7 @@ import pytest
 from deep_research.core.settings import Settings
 from deep_research.errors import ConfigError, UnreadableError
 from deep_research.providers import reader_pool
-from deep_research.providers.pages import fetch
+from deep_research.providers.pages import fetch, style_sheets
 
 PUBLIC, OTHER_PUBLIC = "93.184.216.34", "93.184.216.35"
 TEXT = "潮汐是月球的引力造成的，这一点在三百年前就有人说过。"
@@ -307,3 +307,35 @@ def test_silent_resolver_is_not_waited_for(net, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: net.over.wait() and [])
     with pytest.raises(UnreadableError, match="took longer"):
         net.read("http://news.example/")
+
+
+def page_with_sheet(href):
+    link = f'<link href="{href}" rel=stylesheet>'
+    page = f'{link}<p>The fee is <span class="was">12</span> 9 euros.</p>'
+    return 200, {"Content-Type": "text/html"}, page.encode()
+
+
+SHEET = (200, {}, b"p .was { display: none }")
+
+
+def test_a_linked_style_sheet_hides_text_and_is_fetched_once(net, tmp_path, monkeypatch):
+    monkeypatch.setattr(style_sheets, "WAIT_SECONDS", 60)
+    net.replies = [page_with_sheet("/a.css"), SHEET, page_with_sheet("../a.css")]
+    reader = fetch.WebReader(Settings.load({"DEEP_RESEARCH_DATA_DIR": str(tmp_path)}))
+    for path in ("one", "news/two"):
+        assert reader.read(f"http://news.example/{path}").text == "The fee is 9 euros."
+    assert len(net.requests) == 3
+
+
+@pytest.mark.parametrize("href", ["http://10.0.0.7/a.css", "http://192.168.0.1/a.css", "http://["])
+def test_a_public_page_gets_no_style_sheet_from_a_private_address(net, href):
+    net.replies = [page_with_sheet(href), SHEET]
+    assert "12" in net.read("http://news.example/", "10.0.0.0/8").text
+    assert net.dialled == [PUBLIC]
+
+
+def test_a_page_is_read_without_a_style_sheet_that_is_late(net, monkeypatch):
+    monkeypatch.setattr(style_sheets, "WAIT_SECONDS", 0)
+    monkeypatch.setattr(fetch.WebReader, "_download_sheet", lambda *_: b"" * net.over.wait())
+    net.replies = [page_with_sheet("/a.css")]
+    assert "9 euros" in net.read("http://news.example/").text
