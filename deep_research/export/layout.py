@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, groupby, pairwise
+from operator import attrgetter
 from typing import Literal
 
 from deep_research.core.records import Claim, ClaimVerdict, Report, SavedPassage, Section
@@ -376,7 +377,7 @@ class _LayoutBuilder:
         claim = entry.claim
         failed = bool(claim and claim.verdict == "unsupported")
         cells = [
-            joined([inline for atom in cell for inline in self._inlines(atom, entry, failed)])
+            joined([part for atom in _in_runs(cell) for part in self._inlines(atom, entry, failed)])
             for cell in entry.cells
         ]
         if claim and claim.verdict in self._flags:
@@ -459,6 +460,20 @@ def _around_formulas(whole: ParagraphBlock) -> list[ParagraphBlock]:
         else:
             paragraphs.append(ParagraphBlock([inline]))
     return [paragraph for paragraph in paragraphs if paragraph.line]
+
+
+def _in_runs(atoms: Sequence[Atom]) -> Iterator[Atom]:
+    """Join characters that look alike into one atom, since laying out each alone is slow.
+
+    The space at a run's end stays apart, so that `_tied` can move a citation ahead of it.
+    """
+    for (kind, stars), run in groupby(atoms, attrgetter("kind", "stars")):
+        if kind != "character":
+            yield from run
+            continue
+        text = "".join([atom.text for atom in run])
+        words = text.rstrip()
+        yield from (Atom(part, stars) for part in (words, text[len(words) :]) if part)
 
 
 def _tied(line: Sequence[Inline]) -> list[Inline]:

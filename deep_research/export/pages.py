@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from deep_research.core.records import Report, SavedPassage
 from deep_research.export.author_year import cited_in_style
@@ -26,8 +27,9 @@ def lay_out_pages(
 
 def _is_short(report: Report) -> bool:
     written = [section for section in report.sections if section.text is not None]
+    words_so_far = accumulate(words_in(section, report.language) for section in written)
     # The contents of one section would have nothing to list.
-    return len(written) < 2 or sum(words_in(s, report.language) for s in written) <= LONGEST_MEMO
+    return len(written) < 2 or all(words <= LONGEST_MEMO for words in words_so_far)
 
 
 def with_heading_numbers(layout: Layout, automatic: Container[int] = ()) -> Layout:

@@ -1,8 +1,10 @@
 """The Huey consumer, with defaults that suit research and a sweep beside its threads."""
 
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import socket
 import sys
@@ -37,6 +39,8 @@ EAGER_POLL_SECONDS = 0.02
 EAGER_SECONDS = 2
 """Polling is quicker for this long after a step, as a script or AI client asks again at once."""
 IDLE_TICK_SECONDS = 1
+M_ARENA_MAX = -8
+"""This is glibc's number for the setting that limits how many heaps it keeps."""
 
 
 class WorkerQueue(Queue):
@@ -69,6 +73,7 @@ class WorkerQueue(Queue):
         sys.setswitchinterval(0.001)
         # Ranking and parsing make many small objects and few cycles, so collect less often.
         gc.set_threshold(20_000)
+        _share_one_heap()
         workers = self._threads + URGENT_THREADS
         return SweepingConsumer(self, **options | {"workers": workers, "periodic": False})
 
@@ -247,6 +252,15 @@ def open_queue(started: bool = False) -> WorkerQueue:
 def serve(started: bool = False) -> None:
     """Run a consumer in this process until it is told to stop."""
     open_queue(started).create_consumer().run()
+
+
+def _share_one_heap() -> None:
+    """Have the threads reuse each other's memory, or the worker grows as each gets its first step.
+
+    glibc gives threads heaps of their own, which gains nothing where they run one at a time.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _log_without_keys(runner: Runner) -> None:

@@ -1,8 +1,9 @@
 """Parses a section's Markdown into a tree, whoever wrote it. Nothing is tidied away here."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 from markdown_it.token import Token
@@ -171,7 +172,8 @@ class Body:
         return Paragraph(entries) if entries else None
 
     def _sentences(self, atoms: list[Atom]) -> list[Entry]:
-        return [Entry([trim(s)], spaced=s[-1].text == " ") for s in split_atoms(atoms) if trim(s)]
+        entries = [Entry([trim(s)], spaced=s[-1].text == " ") for s in split_atoms(atoms)]
+        return [entry for entry in entries if entry.cells[0]]
 
     def _heading(self, node: SyntaxTreeNode, atoms: list[Atom]) -> Block | None:
         entry = Entry([atoms], is_heading=True)
@@ -221,13 +223,9 @@ def split_atoms(atoms: list[Atom]) -> list[list[Atom]]:
     """
     stand_ins = dict.fromkeys(VERBATIM, "Code") | {"citation": "{}[1]", "mark": "[1]"}
     shown = [stand_ins[a.kind].format(a.text) if a.kind in stand_ins else a.text for a in atoms]
-    ends = set(accumulate(map(len, split_sentences("".join(shown)))))
+    ends = accumulate(map(len, split_sentences("".join(shown))))
+    atom_ends = list(accumulate(map(len, shown)))
     quoted = _QUOTED.finditer(flatten(atoms))
     inside = {n for found in quoted for n in range(found.start() + 1, found.end())}
-    sentences: list[list[Atom]] = [[]]
-    for index, end in enumerate(accumulate(map(len, shown))):
-        sentences[-1].append(atoms[index])
-        stops = not ends.isdisjoint(range(end - len(shown[index]) + 1, end + 1))
-        if stops and index + 1 not in inside:
-            sentences.append([])
-    return [sentence for sentence in sentences if sentence]
+    cuts = {bisect_left(atom_ends, end) + 1 for end in ends} - inside
+    return [atoms[start:end] for start, end in pairwise(sorted({0, *cuts, len(atoms)}))]

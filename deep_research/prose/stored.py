@@ -86,7 +86,12 @@ class StoredText(Body):
 
 def sentences_of(text: str) -> list[str]:
     """Return a stored text's sentences, items, rows, subheadings and code as uncited plain text."""
-    return [part.text for part in StoredText(text).shown_parts]
+    return list(_sentences_of(text))
+
+
+@lru_cache(maxsize=256)  # A change compares every section, and most are as they were.
+def _sentences_of(text: str) -> tuple[str, ...]:
+    return tuple(part.text for part in StoredText(text).shown_parts)
 
 
 def shown(
