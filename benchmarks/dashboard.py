@@ -13,7 +13,7 @@ WATCHED_SECONDS = 15
 
 
 def pages(server: str | None) -> rig.Figures:
-    """The progress page while a model is slow to answer, and then opening a section's editor."""
+    """The progress page while a model is slow to answer, then opening the report, and an editor."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         return {name: _measure(server, browser.new_page(), *size) for name, size in SIZES.items()}
@@ -30,8 +30,7 @@ def _measure(server: str | None, page: Page, sections: int, tokens: int) -> rig.
         with rig.holding(install.world, "json") as held:
             install.worker()
             held.wait()
-            url = serve(install, rig.SCRIPTS / "deep-research", "ui", "--no-browser", "--port")
-            pid = install._processes[-1].pid
+            url, pid = _start_dashboard(install)
             page.goto(f"{url}?report={report_id}")
             page.locator(".dr-report").wait_for(state="attached")
             page.wait_for_timeout(3000)
@@ -39,9 +38,17 @@ def _measure(server: str | None, page: Page, sections: int, tokens: int) -> rig.
             page.wait_for_timeout(WATCHED_SECONDS * 1000)
             share = (rig.cpu_seconds(pid) - used) / (time.monotonic() - started)
         install.world.hook = writer
+        install.wait(report_id)
+        url, pid = _start_dashboard(install)  # A new server has nothing of the report in memory.
+        page.goto(url)
+        page.locator("textarea").first.wait_for()
+        _wait_until_drawn(page)
+        used = rig.cpu_seconds(pid)
+        page.goto(f"{url}?report={report_id}")
         menu = page.locator(".st-key-icon-menu-2 button:visible")
         menu.wait_for()
         _wait_until_drawn(page)
+        opening = rig.cpu_seconds(pid) - used
         menu.click()
         used = rig.cpu_seconds(pid)
         page.locator("[role=menuitem]").first.click()
@@ -53,8 +60,15 @@ def _measure(server: str | None, page: Page, sections: int, tokens: int) -> rig.
     return {
         "words": sum(len(claim.sentence.split()) for claim in claims),
         "progress_percent_of_a_core": round(100 * share, 1),
+        "open_report_cpu_s": round(opening, 2),
         "open_editor_cpu_s": round(editor, 2),
     }
+
+
+def _start_dashboard(install: rig.Install) -> tuple[str, int]:
+    """Return a new server's address and process id."""
+    url = serve(install, rig.SCRIPTS / "deep-research", "ui", "--no-browser", "--port")
+    return url, install._processes[-1].pid
 
 
 def _wait_until_drawn(page: Page) -> None:

@@ -43,8 +43,9 @@ def quotation_of(claim: Claim, passage: SavedPassage) -> Quotation:
     text = passage.text
     spans = sorted({q[1:] for q in claim.quotes if q[0] == passage.id})
     if not spans and (letters := "".join(claim.sentence.split())):
-        places = [place for place, character in enumerate(text) if not character.isspace()]
-        if (start := "".join(text.split()).find(letters)) >= 0:  # Line breaks may differ.
+        start = "".join(text.split()).find(letters)  # Line breaks may differ.
+        if start >= 0:
+            places = [place for place, character in enumerate(text) if not character.isspace()]
             spans = [(places[start], places[start + len(letters) - 1] + 1)]
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     parts = ((clean(text[a:b]), bool(n % 2)) for n, (a, b) in enumerate(pairwise(edges)))

@@ -7,6 +7,7 @@ points on a slide that is 540 high.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from deep_research.evidence.text import WIDE
 from deep_research.export.formula_text import on_one_line
@@ -99,15 +100,21 @@ class Ruler:
 
     def _width(self, inline: Inline) -> float:
         is_code = isinstance(inline, StyledText) and inline.code
-        width = 0.0
-        for letter in shown(inline):
-            if letter >= "\u2190":  # These are symbols, Chinese and emoji.
-                width += 1
-            else:
-                width += _CODE if is_code else _WIDTHS.get(letter, _OTHER_LETTER) * self.stretch
+        width = _text_width(shown(inline), is_code, self.stretch)
         if isinstance(inline, Citation):
             return width * _RAISED
         return width * _BOLD if isinstance(inline, StyledText) and inline.bold else width
+
+
+@lru_cache(maxsize=10_000)  # Each word is measured again for every size that is tried.
+def _text_width(text: str, is_code: bool, stretch: float) -> float:
+    width = 0.0
+    for letter in text:
+        if letter >= "\u2190":  # These are symbols, Chinese and emoji.
+            width += 1
+        else:
+            width += _CODE if is_code else _WIDTHS.get(letter, _OTHER_LETTER) * stretch
+    return width
 
 
 def _storeys(node: Node) -> float:

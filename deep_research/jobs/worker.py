@@ -259,7 +259,7 @@ def _share_one_heap() -> None:
 
     glibc gives threads heaps of their own, which gains nothing where they run one at a time.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 

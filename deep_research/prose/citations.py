@@ -61,8 +61,13 @@ def cites_touching(text: str) -> bool:
 
 def known_urls(passages: Iterable[SavedPassage]) -> set[str]:
     """Return the passages' own addresses, and those that their text mentions."""
-    urls = {url for p in passages for url in (p.url, *URL.findall(p.text))}
+    urls = {url for p in passages for url in (p.url, *_urls_in(p.text))}
     return urls | {ascii_start(url) for url in urls}
+
+
+def _urls_in(text: str) -> list[str]:
+    # Each turn of the author has all the evidence, and the pattern is slow to rule a text out.
+    return URL.findall(text) if "://" in text or "www." in text.lower() else []
 
 
 def find_citations(

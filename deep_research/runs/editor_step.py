@@ -79,8 +79,10 @@ def _finish_checks(work: Work) -> Edits:
 
 def edit_after_change(work: Work, sections: Sequence[Section]) -> Edits:
     """Bring the rest of the report into line with a change, after which it has these `sections`."""
-    before = {s.id: sentences_of(s.text or "") for s in work.report.sections}
-    after = {s.id: sentences_of(s.text or "") for s in sections}
+    texts = {s.id: s.text for s in work.report.sections}
+    same = {s.id for s in sections if s.id in texts and s.text == texts[s.id]}
+    before = {s.id: sentences_of(s.text or "") for s in work.report.sections if s.id not in same}
+    after = {s.id: sentences_of(s.text or "") for s in sections if s.id not in same}
     changed = [key for key, sentences in after.items() if sentences != before.get(key)]
     # A sentence counts as removed even if another section, such as a summary, still has it.
     staying = {sentence for key in changed for sentence in after[key]}
