@@ -4,6 +4,7 @@ The detector is asked last, because one stray byte or a table with few words is 
 """
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding, read_bom
@@ -11,6 +12,8 @@ from w3lib.encoding import html_body_declared_encoding, http_content_type_encodi
 MOSTLY = 0.7
 CONFIDENT = 0.2
 MERE_ASCII = re.compile(rb"(?m)^[\t\r -~]*+\n|[ -~]{1000}")
+# Read as UTF-8, some GBK gives no error, but only such letters and marks, which are in no word.
+RARE = re.compile("[\u0180-\u036f\u0460-\u0530\u0591-\u05cf\ufffd](?<![A-Za-z].)(?![A-Za-z])")
 
 
 class Decoded(NamedTuple):
@@ -37,12 +40,15 @@ def decode_page(data: bytes, content_type: str = "") -> Decoded:
 
 def decode_file(data: bytes, stated: str | None = None) -> Decoded:
     """Read text as UTF-8, as stated or as detected: the first of these that fits."""
-    # Most files are clean, and a large one is spared the passes that measure the share.
-    if not data.isascii() and "\ufffd" not in (text := data.decode("utf-8-sig", "replace")):
-        return Decoded(text)
     for encoding in filter(None, ("utf-8", stated)):
-        if _valid_share(data, encoding) > MOSTLY:
-            return Decoded(data.decode(encoding, "replace").removeprefix("\ufeff"))
+        text = data.decode(encoding, "replace").removeprefix("\ufeff")
+        # Most files are clean, and a large one is spared the passes that measure the share.
+        is_clean = "\ufffd" not in text and not data.isascii()
+        if is_clean or _valid_share(data, encoding) > MOSTLY:
+            if encoding == "utf-8" != stated and RARE.search(text):
+                with suppress(UnicodeDecodeError):
+                    return Decoded(data.decode("gb2312"), is_clean)
+            return Decoded(text)
     import chardet  # Slow to import, and few commands need it.
 
     # Rows of figures would drown a few words, and chardet would believe a label that did not fit.

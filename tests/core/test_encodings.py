@@ -62,7 +62,10 @@ def test_broken_character_does_not_garble_a_page_in_gbk(tmp_path):
     assert read_file(tmp_path / "a.html").text == "每月的停泊费为99元"
 
 
-@pytest.mark.parametrize("header", ["日期,金额", "编号,价格", "序号,值", "部门,预算"])
+@pytest.mark.parametrize(
+    "header",
+    ["日期,金额", "编号,价格", "序号,值", "部门,预算", "学校,时间", "状态,值", "专业,小时"],
+)
 def test_few_chinese_words_above_many_figures(tmp_path, header):
     rows = "".join(f"2024-03-01,{37 * n}\r\n" for n in range(200))
     (tmp_path / "a.csv").write_bytes(f"{header}\r\n{rows}".encode("gbk"))
@@ -116,4 +119,10 @@ def test_plain_text_is_read_in_the_encoding_that_its_server_states():
 def test_utf_16_needs_no_byte_order_mark(tmp_path, encoding):
     text = "Tides are high in the spring. 東京の潮は高いです。"
     (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert read_file(tmp_path / "a.txt").text == text
+
+
+@pytest.mark.parametrize("text", ["да", "café", "itʼs", "cơm", "5 Ω", "αβ", "Հայ"])
+def test_a_little_utf_8_that_would_also_be_gbk(tmp_path, text):
+    (tmp_path / "a.txt").write_bytes(text.encode())
     assert read_file(tmp_path / "a.txt").text == text

@@ -203,7 +203,7 @@ class Story:
                 self._fields.append(_Field(element.get("instr", ""), in_result=True))
                 self._inline(element, found)
                 self._end_field(found)
-            elif element.tag in UNSEEN:
+            elif _is_unseen(element):
                 # Word lays the pages out with its tracked changes showing.
                 for _ in element.iter("lastRenderedPageBreak"):
                     self.place = self.place.recorded()
@@ -316,6 +316,13 @@ class Story:
 def _companion(main: PackagePart, kind: str) -> PackagePart:
     found = main.related(kind)
     return main.package.part(f"word/{kind}.xml") if found.root is NOTHING else found
+
+
+def _is_unseen(element: Element) -> bool:
+    """A field that nobody has filled in shows a prompt or an example, which is not its value."""
+    if element.tag == "sdt":
+        return any(setting.tag == "showingPlcHdr" for setting in child(element, "sdtPr"))
+    return element.tag in UNSEEN
 
 
 def _within(parent: Element, *tags: str) -> Iterator[Element]:

@@ -16,6 +16,7 @@ from deep_research.evidence.reading.html_tree import Element, web_links
 from deep_research.evidence.text import HAN, one_line
 from deep_research.messages import Message
 
+FEW_LINES = 200
 DATE_NAMES = (
     "article:published_time",
     "datepublished",
@@ -63,7 +64,8 @@ def read_html(markup: str, url: str, local: bool) -> Content:
         raise UnreadableError(Message("unreadable_wall"))
     if not placed and "<script" in markup and len(root.text_content()) < 500:
         raise UnreadableError(Message("unreadable_scripted"))
-    if from_the_web:
+    # On a page of a few lines there is too little to tell an article by.
+    if from_the_web and sum(len(each.block.written()) for each in written.placed) > FEW_LINES:
         description = meta.get("description") or meta.get("og:description", "")
         placed = find_article(root, written.placed, furniture, description) or placed
     blocks = with_notes(placed)

@@ -39,6 +39,7 @@ UTILITY_CLASSES = {
 }
 # As in `hidden md:block` and `d-none d-lg-flex`, which hide a thing only on a small screen.
 SHOWN_SOMETIMES = re.compile(r"(?::|\bd-(?:sm|md|lg|x+l)-)(?:block|flex|grid|inline|table|visible)")
+OFF_THE_SCREEN = re.compile(r"(?<![\w-])(?:left|top)\s*:\s*-(?:9{3,}|\d{5,})px")
 PART = r"(?:\w*+(?:[.#][\w-]++)++|\w++)"
 SELECTOR = re.compile(rf"{PART}(?:(?: > | ){PART}){{0,5}}")
 NAME = re.compile(r"[.#]?[\w-]+")
@@ -50,11 +51,14 @@ MOST_RULES, DEEPEST = 50, 40
 
 def styled_elements(root: Element) -> Iterator[tuple[Element, set[str]]]:
     rules = _Rules(root)
-    for element in root.xpath("//body//*[@class or @id or @style or @hidden]"):
+    for element in root.xpath("//body//*[@class or @id or @style or @hidden or self::dialog]"):
         looks, own = rules.looks_of(element), _looks(element.get("style", ""))
         if "shown" in looks | own or SHOWN_SOMETIMES.search(element.get("class", "")):
             looks.discard("hidden")
         if element.get("hidden") not in (None, "until-found") or classes(element) & ORNAMENTS:
+            looks.add("hidden")
+        is_closed = element.tag == "dialog" and element.get("open") is None
+        if is_closed or OFF_THE_SCREEN.search(element.get("style", "")):
             looks.add("hidden")
         if looks := (looks | own) - {"shown"}:
             yield element, looks

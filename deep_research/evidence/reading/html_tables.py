@@ -121,8 +121,16 @@ def _add_corner(rows: _Rows) -> list[Message]:
     rows = [row for row in rows if len(row) > 1]
     if len(rows) < 2 or any(cell.down != 1 for row in rows for cell in row):
         return []
-    header, *others = rows
-    width = sum(cell.across for cell in header) + 1
+    width = sum(cell.across for cell in rows[0]) + 1
+    # Under a merged name comes a further row of the header, which lacks the same cell.
+    depth = 1
+    while (
+        depth < len(rows) - 1
+        and any(cell.across > 1 for cell in rows[depth - 1])
+        and sum(cell.across for cell in rows[depth]) == width - 1
+    ):
+        depth += 1
+    header, others = rows[0], rows[depth:]
     body = [row for row in others if len(row) == width]
     if len(body) * 2 <= len(others) or not header[0].text or is_amount(header[-1].text):
         return []
@@ -135,7 +143,8 @@ def _add_corner(rows: _Rows) -> list[Message]:
         return []
     names = " | ".join(cell.text for cell in header)[:100]
     is_sure = rows_are_named or all(is_year(cell.text) for cell in header)
-    header.insert(0, _EMPTY)
+    for row in rows[:depth]:
+        row.insert(0, _EMPTY)
     return [] if is_sure else [Message("table_header_short", names=names)]
 
 

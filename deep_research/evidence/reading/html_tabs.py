@@ -11,6 +11,7 @@ CLASSED_LISTS = "//*[contains(@class, 'tabbed-labels') or contains(@class, 'layu
 TABS = (
     "//*[@role='tab' or (@data-toggle | @data-bs-toggle)[. = 'tab' or . = 'pill']"
     f" or self::button[@aria-expanded]] | {CLASSED_LISTS}/*"
+    " | //ul[contains(concat(@class, ../@class, ../@id), 'tabs')]/li/a[starts-with(@href, '#')]"
 )
 POINTERS = ("aria-controls", "data-bs-target", "data-target", "href")
 

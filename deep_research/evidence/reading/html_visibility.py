@@ -3,6 +3,7 @@
 import re
 
 from deep_research.evidence.reading.content import lowered, raised
+from deep_research.evidence.reading.html_controls import tag_tables, write_fields
 from deep_research.evidence.reading.html_gaps import keep_apart
 from deep_research.evidence.reading.html_icons import write_icons
 from deep_research.evidence.reading.html_styles import styled_elements
@@ -20,6 +21,8 @@ def keep_what_shows(root: Element) -> None:
 
     scripted = root.find(".//script") is not None
     write_formulas(root)
+    tag_tables(root)
+    write_fields(root)
     write_icons(root)
     panels = name_panels(root)
     styled = list(styled_elements(root))

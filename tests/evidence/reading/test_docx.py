@@ -310,3 +310,10 @@ def test_a_table_of_contents_is_left_out_whatever_its_styles():
     assert texts(p(f'<fldSimple instr="TOC">{r("Fees 1")}</fldSimple>'), p("After.")) == ["After."]
     assert texts(styled("TOC2", "Fees 1"), styled("table of figures", "Map 2"), p("A")) == ["A"]
     assert texts(first, p("It was never closed."))[-1] == "It was never closed."
+
+
+def test_a_field_that_was_not_filled_in_has_no_value():
+    field = "<sdt><sdtPr>{}</sdtPr><sdtContent>{}</sdtContent></sdt>"
+    empty, filled = field.format("<showingPlcHdr/>", r("e.g. 500")), field.format("", r("99"))
+    document = word(f"<p>{r('Deposit:')}{empty}</p>", f"<p>{r('Fee:')}{filled}</p>")
+    assert document.text == "Deposit:\n\nFee:99"

@@ -260,3 +260,46 @@ def test_page_saved_as_one_file(transfer):
     saved.set_content(f"<p>{text}</p>", subtype="html", charset="gbk", cte=transfer)
     saved.add_related(b"\x00\x01", "image", "png")
     assert read_document(saved.as_bytes(), "file:///a.mht").text == text
+
+
+def test_both_rows_of_a_header_may_lack_the_corner(read):
+    [table] = read(
+        "<table><tr><th colspan=2>2023<th colspan=2>2024<tr><th>H1<th>H2<th>H1<th>H2"
+        "<tr><th>Sales<td>1<td>2<td>3<td>4</table>"
+    )
+    assert [row[1] for row in table.rows] == ["2023", "H1", "1"]
+
+
+def test_a_table_that_is_built_of_boxes(read):
+    row = "<div role=row><span role={0}>{1}</span><span role={0}>{2}</span></div>"
+    rows = row.format("columnheader", "Year", "Fee") + row.format("cell", 2024, 150)
+    [table] = read(f"<div role=table><div role=rowgroup>{rows}</div></div>")
+    assert table.rows == (("Year", "Fee"), ("2024", "150"))
+
+
+def test_a_form_says_what_it_is_filled_in_with(read):
+    blocks = read(
+        "<p>The monthly fee is <input value=99> euros <input type=hidden value=1>"
+        "<input value=2 hidden> on the <select><option>Basic<option selected>Pro</select> plan."
+    )
+    assert texts(blocks) == ["The monthly fee is 99 euros on the Pro plan."]
+
+
+def test_tabs_that_are_plain_links(read):
+    blocks = read(
+        '<div id=tabs><ul><li><a href="#m">Monthly</a><li><a href="#y">Yearly</a></ul>'
+        '<div id=m>10 euros</div><div id=y style="display:none">100 euros</div></div>'
+    )
+    assert [(b.term, b.text) for b in blocks] == [("Monthly", "10 euros"), ("Yearly", "100 euros")]
+
+
+def test_a_closed_dialog_and_text_off_the_screen_are_not_read(read):
+    moved = '<span style="position:absolute;left:-9999px">It is free.</span>'
+    assert texts(read(f"<p>The fee is 9.{moved}</p><dialog>It is 12.</dialog>")) == [
+        "The fee is 9."
+    ]
+
+
+def test_a_page_of_a_few_lines_is_read_whole():
+    page = "<article><p>These are the fees of the harbour.</p><div>Monthly: 9</div></article>"
+    assert "Monthly: 9" in read_document(page.encode(), WEB).text
