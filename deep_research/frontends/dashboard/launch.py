@@ -1,6 +1,7 @@
 """Serves the dashboard from any kind of install."""
 
 import socket
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,7 +17,11 @@ def launch(port: int, open_browser: bool) -> None:
     if find_spec("streamlit") is None:
         raise ConfigError(Message("dashboard_needs_streamlit"))
     _check_port(port)
+    from streamlit import net_util
     from streamlit.web.cli import main
+
+    # When another site's page knocks, Streamlit asks Amazon for this machine's public address.
+    net_util.get_external_ip = cache(lambda: None)
 
     # The rest is in the config.toml beside the script. Flags also outrank STREAMLIT_* variables.
     flags = {
