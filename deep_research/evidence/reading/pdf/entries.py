@@ -3,24 +3,24 @@
 from collections.abc import Sequence
 from statistics import median_low
 
-from deep_research.evidence.reading.pdf.characters import Character, Look, upright
 from deep_research.evidence.reading.pdf.forms import TICKED, UNTICKED, Entry
 from deep_research.evidence.reading.pdf.page import Box
+from deep_research.evidence.reading.pdf.pieces import Look, Piece, upright
 
 _BLANKS = frozenset("_＿.…·□☐")
 """A form prints these where something is to be filled in."""
 
 
 def with_entries(
-    printed: list[Character], entries: Sequence[Entry], frame: Box, turn: int
-) -> list[Character]:
+    printed: list[Piece], entries: Sequence[Entry], frame: Box, turn: int
+) -> list[Piece]:
     """Return the characters with the entries in the place of the blanks that they cover."""
     if not entries:
         return printed
     kept = [
         found
         for found in printed
-        if found.letter not in _BLANKS or not any(e.box.holds(*found.place) for e in entries)
+        if found.text not in _BLANKS or not any(e.box.holds(*found.place) for e in entries)
     ]
     level = [found for found in kept if found.look.turn == turn]
     size = median_low([found.look.size for found in level] or [10.0])
@@ -28,10 +28,8 @@ def with_entries(
     return kept + [found for found in typed if frame.holds(*found.place)]
 
 
-def _set(
-    entry: Entry, printed: Sequence[Character], size: float, frame: Box, turn: int
-) -> Character:
-    """Return the whole entry as one character, on the line of the print that is nearest to it."""
+def _set(entry: Entry, printed: Sequence[Piece], size: float, frame: Box, turn: int) -> Piece:
+    """Return the whole entry as one piece, on the line of the print that is nearest to it."""
     box = entry.box
     corners = upright(box.x0, box.top, frame, turn), upright(box.x1, box.bottom, frame, turn)
     (left, right), (top, bottom) = map(sorted, zip(*corners, strict=True))
@@ -47,4 +45,4 @@ def _set(
     x0, x1 = left + 0.15 * size, min(left + max(width, size), right)
     place = (box.x0 + box.x1) / 2, (box.top + box.bottom) / 2
     look = Look(size, bold=False, font="", turn=turn, unpainted=False, white=False)
-    return Character(entry.text, look, x0, max(x0, x1), base, place, spaced=True)
+    return Piece(entry.text, look, x0, max(x0, x1), base, place, spaced=True)

@@ -25,7 +25,7 @@ def character(code: int, font: str) -> str:
     """
     if code == 2:  # PDFium's hyphen at the end of a line.
         return "-"
-    if code > 0x10FFFF or (code < 32 and code not in (9, 10, 13)):
+    if code < 32 and code not in (9, 10, 13):
         return UNKNOWN
     letter = chr(code)
     if 0xF020 <= code <= 0xF0FF:

@@ -32,8 +32,7 @@ def lay_out(
     pages: Sequence[PdfPage], outline: dict[tuple[int, str], int]
 ) -> tuple[list[Block], str]:
     """Return the blocks, and the first page's largest print if it stands out as a title does."""
-    text = " ".join(word.text for page in pages for word in page.words).lower()
-    known = frozenset(re.findall(r"\w++(?!- )", text) + re.findall(r"\b\w++-\w+", text))
+    known = _known_words(pages)
     flow: list[PdfLine | PdfTable] = []
     asides: list[PdfLine | PdfTable] = []
     for page, spans, tables in without_margins([_sheet(page, known) for page in pages]):
@@ -57,10 +56,18 @@ def lay_out(
     return list(_levelled(ranked)), title if -rank[0] >= 1.2 * style.size else ""
 
 
+def _known_words(pages: Sequence[PdfPage]) -> frozenset[str]:
+    """Return the document's words and compounds, without those that a line's end has broken."""
+    written = {part for page in pages for word in page.words for part in word.text.split(" ")}
+    text = " ".join([*written, ""]).lower()
+    return frozenset(re.findall(r"\w++(?!- )", text) + re.findall(r"\b\w++-\w+", text))
+
+
 def _sheet(page: PdfPage, known: frozenset[str]) -> PageItems:
-    mark_footnotes(spans_of(page.words))
+    spans = spans_of(page.words)
+    mark_footnotes(spans)
     tables, words = ruled_tables(page, known)
-    return page, spans_of(words), tables
+    return page, spans_of(words) if tables else spans, tables
 
 
 def _in_footnotes(items: list[PdfLine | PdfTable], page: PdfPage) -> list[bool]:

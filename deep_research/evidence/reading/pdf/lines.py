@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 
@@ -59,8 +60,10 @@ class PdfSpan:
         self.x1 = max(self.x1, other.x1)
 
 
-@dataclass(slots=True)
+@dataclass
 class PdfLine:
+    """A line's spans do not change once it is made."""
+
     spans: list[PdfSpan]
     base: float
     size: float
@@ -79,15 +82,15 @@ class PdfLine:
     def x1(self) -> float:
         return self.spans[-1].x1
 
-    @property
+    @cached_property
     def words(self) -> list[Word]:
         return [word for span in self.spans for word in span.words]
 
-    @property
+    @cached_property
     def text(self) -> str:
         return " ".join(span.text for span in self.spans)
 
-    @property
+    @cached_property
     def bold(self) -> bool:
         words = self.words
         return sum(len(w.text) for w in words if w.bold) > 0.85 * sum(len(w.text) for w in words)

@@ -26,7 +26,7 @@ class PdfRule(NamedTuple):
 
 @dataclass(slots=True)
 class Word:
-    """A word is a run of characters that touch and look alike."""
+    """A word is a run of characters that touch and look alike. In prose it may be a whole phrase."""
 
     text: str
     x0: float

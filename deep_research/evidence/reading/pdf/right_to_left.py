@@ -9,9 +9,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from deep_research.evidence.reading.pdf.characters import Character
 from deep_research.evidence.reading.pdf.lines import GAP
 from deep_research.evidence.reading.pdf.page import PdfPage, PdfRule
+from deep_research.evidence.reading.pdf.pieces import Piece
 
 _SCRIPTS = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # The patterns match one code for each character, which stands for its class in Unicode's
@@ -22,13 +22,17 @@ _FORWARDS = re.compile(rf"(?:{_NUMBER})?L(?:[^R]*[L9][%$]*)?|{_NUMBER}")
 _BACKWARDS = re.compile(r"R(?:[^L]*R)?")
 _BRACKETS = dict(zip("()[]{}", ")(][}{", strict=True))
 _ALEFS = "اأإآ"
-_Place = tuple[Character | None, float]
+_Place = tuple[Piece | None, float]
 """This is a character, or None for a space, and the width that it takes."""
 
 
-def in_reading_order(characters: list[Character], pages: Sequence[PdfPage]) -> list[Character]:
+def has_right_to_left(text: str) -> bool:
+    return bool(_SCRIPTS.search(text))
+
+
+def in_reading_order(characters: list[Piece], pages: Sequence[PdfPage]) -> list[Piece]:
     """Return the characters as if all ran from left to right. The pages' rules move with them."""
-    if not _SCRIPTS.search("".join(found.letter for found in characters)):
+    if not has_right_to_left("".join(found.text for found in characters)):
         return characters
     mirrored = _runs_backwards("".join(map(_code, characters)))
     width = max(page.height for page in pages)
@@ -38,16 +42,16 @@ def in_reading_order(characters: list[Character], pages: Sequence[PdfPage]) -> l
                 PdfRule(r.at, width - r.end, width - r.start) for r in page.horizontal
             )
             page.vertical = [r._replace(at=width - r.at) for r in page.vertical]
-    ordered: list[Character] = []
+    ordered: list[Piece] = []
     # Vowel marks are optional in these scripts, and their places don't tell whose they are.
-    for span in _spans([c for c in characters if not _is_mark(c.letter)]):
+    for span in _spans([c for c in characters if not _is_mark(c.text)]):
         start = width - span[-1].x1 if mirrored else span[0].x0
         ordered += _set_from(start, _as_read(_places(span), mirrored))
     return ordered
 
 
-def _code(found: Character | None) -> str:
-    letter = found.letter[0] if found else " "
+def _code(found: Piece | None) -> str:
+    letter = found.text[0] if found else " "
     is_currency = unicodedata.category(letter) == "Sc"
     return "$" if is_currency else _CODES.get(unicodedata.bidirectional(letter), " ")
 
@@ -63,9 +67,9 @@ def _is_mark(letter: str) -> bool:
     return category == "Cf" or (category == "Mn" and bool(_SCRIPTS.match(letter)))
 
 
-def _spans(characters: Sequence[Character]) -> Iterator[list[Character]]:
+def _spans(characters: Sequence[Piece]) -> Iterator[list[Piece]]:
     """Yield each run of a line's characters that has no wide gap, from left to right."""
-    lines: list[list[Character]] = []
+    lines: list[list[Piece]] = []
     for found in sorted(characters, key=lambda c: (c.look.turn, c.base)):
         first = lines[-1][0] if lines else found
         level = found.base - first.base < 0.5 * found.look.size
@@ -75,19 +79,19 @@ def _spans(characters: Sequence[Character]) -> Iterator[list[Character]]:
             lines.append([found])
     for line in lines:
         # Lam and alef share one glyph, whose left half is the alef.
-        line.sort(key=lambda c: (c.x0, c.letter not in _ALEFS))
+        line.sort(key=lambda c: (c.x0, c.text not in _ALEFS))
         span = line[:1]
         for found in line[1:]:
             last = span[-1]
             if found.x0 - last.x1 > GAP * found.look.size:
                 yield span
                 span = [found]
-            elif found.letter != last.letter or not 0 < found.x0 - last.x0 < 0.7:
+            elif found.text != last.text or not 0 < found.x0 - last.x0 < 0.7:
                 span.append(found)  # Otherwise it is printed twice, to look bold.
         yield span
 
 
-def _places(span: Sequence[Character]) -> list[_Place]:
+def _places(span: Sequence[Piece]) -> list[_Place]:
     places: list[_Place] = []
     for found, following in pairwise(span):
         if (gap := following.x0 - found.x1) > 0.13 * found.look.size:
@@ -99,7 +103,7 @@ def _places(span: Sequence[Character]) -> list[_Place]:
 
 def _as_read(places: list[_Place], mirrored: bool) -> list[_Place]:
     codes = "".join(_code(found) for found, _ in places)
-    if any(found and unicodedata.bidirectional(found.letter[0]) == "AL" for found, _ in places):
+    if any(found and unicodedata.bidirectional(found.text[0]) == "AL" for found, _ in places):
         codes = re.sub("(?<=9)-(?=9)", " ", codes)  # In Arabic a range runs backwards too.
     signed_last = mirrored and re.fullmatch(f"{_NUMBER}-", codes)
     stretches = [found.span() for found in _BACKWARDS.finditer(codes)]
@@ -112,20 +116,20 @@ def _as_read(places: list[_Place], mirrored: bool) -> list[_Place]:
     return places
 
 
-def _turn_brackets(characters: Sequence[Character]) -> None:
+def _turn_brackets(characters: Sequence[Piece]) -> None:
     """Make brackets open before they close. Files store either their shape or their meaning."""
-    brackets = [found for found in characters if found.letter in _BRACKETS]
-    if brackets and (brackets[0].letter in ")]}" or len(brackets) == 1):
+    brackets = [found for found in characters if found.text in _BRACKETS]
+    if brackets and (brackets[0].text in ")]}" or len(brackets) == 1):
         for found in brackets:
-            found.letter = _BRACKETS[found.letter]
+            found.text = _BRACKETS[found.text]
 
 
-def _set_from(x: float, places: Sequence[_Place]) -> Iterator[Character]:
+def _set_from(x: float, places: Sequence[_Place]) -> Iterator[Piece]:
     spaced = True
     for found, width in places:
         if found:
             found.x0, found.x1, found.spaced, found.guessed = x, x + width, spaced, False
-            if _SCRIPTS.match(found.letter):  # Arabic may be stored as the shapes of its letters.
-                found.letter = unicodedata.normalize("NFKC", found.letter)
+            if _SCRIPTS.match(found.text):  # Arabic may be stored as the shapes of its letters.
+                found.text = unicodedata.normalize("NFKC", found.text)
             yield found
         x, spaced = x + width, found is None

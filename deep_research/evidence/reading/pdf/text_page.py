@@ -1,31 +1,38 @@
 """Asks PDFium about a page's characters, at the least cost for each call.
 
-A long document takes tens of millions of these calls. Most of the time of pypdfium2's own bindings
-goes on checking and converting arguments, so here the arguments are prepared once for each page.
+A long document takes millions of these calls. Most of the time of pypdfium2's own bindings goes on
+checking and converting arguments, so here the arguments are prepared once for each page, and what
+is needed of every character is fetched by `map`, which runs no Python between the calls.
 """
 
+import re
 import struct
-from collections.abc import Iterator
+import sys
+from collections import deque
 from ctypes import (
+    PYFUNCTYPE,
     Array,
     byref,
     c_char,
     c_uint,
     c_ulong,
+    c_ushort,
     c_void_p,
     cast,
     create_string_buffer,
 )
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import pypdfium2.raw as raw
 
 
 def _unchecked(function: Any, result: Any = None) -> Any:
-    """Bind a function again without its argument types. Each argument must then be its C type."""
-    bare = type(function)(cast(function, c_void_p).value)
-    bare.restype = result or function.restype
-    return bare
+    """Bind a function again without its argument types. Each argument must then be its C type.
+
+    The call is so short that it keeps the interpreter's lock, which takes longer to hand over.
+    """
+    return PYFUNCTYPE(result or function.restype)(cast(function, c_void_p).value or 0)
 
 
 _unicode = _unchecked(raw.FPDFText_GetUnicode)
@@ -40,9 +47,10 @@ _font_size = _unchecked(raw.FPDFText_GetFontSize)
 _render_mode = _unchecked(raw.FPDFTextObj_GetTextRenderMode)
 _fill_color = _unchecked(raw.FPDFPageObj_GetFillColor)
 
-_PLACE = struct.Struct("4f2d")
-"""This is an FS_RECTF, and then the x and y of an origin."""
-_INK, _MATRIX = struct.Struct("4d"), struct.Struct("6f")
+SPACES = "\t\n\r \xa0\u3000"
+_IN_DOUBT = "\ufffe"
+"""PDFium's text has this for a hyphen at the end of a line, and for a glyph of no meaning."""
+_BOX, _ORIGIN, _INK, _MATRIX = map(struct.Struct, ("4f", "2d", "4d", "6f"))
 _FONT_NAME_BYTES = 128
 
 
@@ -59,36 +67,37 @@ class Style(NamedTuple):
 
 
 class TextPage:
-    """It must not outlive the pypdfium2 text page that it is given."""
+    """It must not outlive the pypdfium2 text page that it is given.
 
-    def __init__(self, text: Any) -> None:
-        self._count = text.count_chars()
-        self._text = byref(text.raw.contents)
-        self._place, self._place_parts = _buffer(_PLACE, 0, 16, 24)
+    A character is known by its index in `letters`. `indexes` leaves out the spaces, and for each of
+    the rest there is an owner and the four sides of the room that it takes.
+    """
+
+    def __init__(self, page: Any) -> None:
+        self._text = text = byref(page.raw.contents)
+        self._origin, self._origin_parts = _buffer(_ORIGIN, 0, 8)
         self._ink, self._ink_parts = _buffer(_INK, 0, 8, 16, 24)
         self._matrix = create_string_buffer(_MATRIX.size)
+        self._font = create_string_buffer(_FONT_NAME_BYTES)
         self._color = (c_uint * 4)()
         self._color_parts = [byref(self._color, offset) for offset in (0, 4, 8, 12)]
 
-    def codes(self) -> Iterator[int]:
-        """Yield the code point of each character, in the order of their indexes."""
-        text = self._text
-        return (_unicode(text, index) for index in range(self._count))
+        self.letters = _letters(page)
+        self.indexes = [n for n, letter in enumerate(self.letters) if letter not in SPACES]
+        self.owners: list[int | None] = list(map(_text_object, repeat(text), self.indexes))
+        """Each is the address of the text object that the character belongs to."""
+        memory = create_string_buffer(_BOX.size * len(self.indexes))
+        slots = map(byref, repeat(memory), range(0, len(memory), _BOX.size))
+        deque(map(_loose_box, repeat(text), self.indexes, slots), maxlen=0)
+        sides = memoryview(memory).cast("B").cast("f")
+        self.lefts, self.tops, self.rights, self.bottoms = (sides[n::4] for n in range(4))
 
     def is_generated(self, index: int) -> bool:
         return bool(_is_generated(self._text, index))
 
-    def owner(self, index: int) -> int | None:
-        """Return the address of the text object that the character belongs to."""
-        address: int | None = _text_object(self._text, index)
-        return address
-
-    def place(self, index: int) -> tuple[float, ...]:
-        """Return the left, top, right and bottom of the loose box, and the origin's x and y."""
-        box, x, y = self._place_parts
-        _loose_box(self._text, index, box)
-        _origin(self._text, index, x, y)
-        return _PLACE.unpack(self._place)
+    def origin(self, index: int) -> tuple[float, ...]:
+        _origin(self._text, index, *self._origin_parts)
+        return _ORIGIN.unpack(self._origin)
 
     def ink(self, index: int) -> tuple[float, ...]:
         """Return the left, right, bottom and top of the glyph itself."""
@@ -96,12 +105,29 @@ class TextPage:
         return _INK.unpack(self._ink)
 
     def style(self, index: int, owner: int) -> Style:
-        text, item, name = self._text, c_void_p(owner), create_string_buffer(_FONT_NAME_BYTES)
+        text, item, name = self._text, c_void_p(owner), self._font
+        name.value = b""  # PDFium writes nothing if the font has no name that fits.
         _matrix(text, index, self._matrix)
         _font_info(text, index, name, c_ulong(_FONT_NAME_BYTES), None)
         color = tuple(self._color[:]) if _fill_color(item, *self._color_parts) else None
         matrix = _MATRIX.unpack(self._matrix)[:4]
         return Style(name.value, _font_size(text, index), matrix, _render_mode(item), color)
+
+
+def _letters(page: Any) -> str:
+    """Return one letter for each of the text page's characters."""
+    text, count = byref(page.raw.contents), page.count_chars()
+
+    def letter(index: int) -> str:
+        code = _unicode(text, index)
+        return chr(code if code <= sys.maxunicode else 0)
+
+    units = (c_ushort * (count + 1))()
+    written = raw.FPDFText_GetText(page, 0, count, units)
+    whole = bytes(units)[:-2].decode("utf-16-le", "surrogatepass")
+    if written != count + 1 or len(whole) != count:  # Some were left out, or two halves joined.
+        return "".join(map(letter, range(count)))
+    return re.sub(_IN_DOUBT, lambda found: letter(found.start()), whole)
 
 
 def _buffer(layout: struct.Struct, *offsets: int) -> tuple[Array[c_char], list[Any]]:

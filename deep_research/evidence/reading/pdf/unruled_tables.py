@@ -84,7 +84,7 @@ def _parts(span: PdfSpan, in_a_row: bool) -> Iterator[PdfSpan]:
         else:
             groups[-1].append(word)
     for words in filter(None, groups):
-        yield replace(span, words=words, x0=words[0].x0, x1=words[-1].x1)
+        yield PdfSpan(words, words[0].x0, words[-1].x1, span.base, span.size)
 
 
 def _starts_a_cell(word: Word, cell: list[Word], in_a_row: bool) -> bool:

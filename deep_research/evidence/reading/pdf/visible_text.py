@@ -4,19 +4,24 @@ import math
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN
-from deep_research.evidence.reading.pdf.characters import Character, Look, characters_of, upright
-from deep_research.evidence.reading.pdf.disguised_letters import restore_letters
+from deep_research.evidence.reading.pdf.disguised_letters import may_be_disguised, restore_letters
 from deep_research.evidence.reading.pdf.drawings import Drawings
 from deep_research.evidence.reading.pdf.entries import with_entries
 from deep_research.evidence.reading.pdf.forms import entries_of
 from deep_research.evidence.reading.pdf.page import Box, PdfPage, PdfRule, Word, merged
-from deep_research.evidence.reading.pdf.right_to_left import in_reading_order
+from deep_research.evidence.reading.pdf.pieces import Look, Piece, pieces_of, upright
+from deep_research.evidence.reading.pdf.right_to_left import has_right_to_left, in_reading_order
 from deep_research.evidence.reading.pdf.scans import body_of, is_scan
+from deep_research.evidence.reading.pdf.text_page import TextPage
 
+OVERPRINT = 0.7
+"""A letter that repeats another within this many points is the same letter."""
 _Inked = dict[tuple[str, int, int], tuple[float, float]]
 
 
@@ -33,11 +38,18 @@ def read_page(page: Any, number: int, form: Any, drawings: Drawings) -> tuple[li
     """Return a `PdfPage` for each way that text runs, the main one first, and whether it is a scan."""
     frame = Box(*page.get_bbox())
     pages = [_blank(number, frame, drawings, turn) for turn in range(4)]
-    characters = characters_of(page, frame)
-    restore_letters(characters)
-    _find_strikes(characters, pages)
-    characters = with_entries(characters, entries_of(page, form), frame, page.get_rotation() // 90)
-    runs = list(_unstruck(_visible(list(_runs(in_reading_order(characters, pages))), drawings)))
+    entries = entries_of(page, form)
+    # Left to the garbage collector, the text would be closed outside the lock.
+    with closing(page.get_textpage()) as handle:
+        text = TextPage(handle)
+        pieces = pieces_of(text, frame, by_character=False)
+        if entries or _needs_characters(pieces, pages):
+            pieces = pieces_of(text, frame, by_character=True)
+            restore_letters(pieces)
+            _find_strikes(pieces, pages)
+            pieces = with_entries(pieces, entries, frame, page.get_rotation() // 90)
+            pieces = in_reading_order(pieces, pages)
+    runs = list(_unstruck(_visible(list(_runs(pieces)), drawings)))
     within_margins = body_of(frame)
     body = [run for run in runs if within_margins.holds(*run.place)]
     for run in runs:
@@ -71,7 +83,48 @@ def _blank(number: int, frame: Box, drawings: Drawings, turn: int) -> PdfPage:
     return page
 
 
-def _find_strikes(characters: Sequence[Character], pages: Sequence[PdfPage]) -> None:
+def _needs_characters(pieces: Sequence[Piece], pages: Sequence[PdfPage]) -> bool:
+    """Tell whether the page has something that may treat the characters of one piece differently."""
+    text = "".join(piece.text for piece in pieces)
+    return (
+        has_right_to_left(text)
+        or may_be_disguised(text)
+        or _is_crossed(pieces, pages)
+        or _overlap(pieces)
+    )
+
+
+def _is_crossed(pieces: Sequence[Piece], pages: Sequence[PdfPage]) -> bool:
+    """Tell whether a rule may strike a piece out, or may part the words of one into two cells."""
+    posts = sorted(pages[0].vertical)
+    for piece in pieces:
+        x0, x1, base = piece.x0, piece.x1, piece.base
+        if bars := pages[piece.look.turn or 0].horizontal:
+            strikes = _through(bars, base, piece.look.size)
+            if any(strike.start < x1 and x0 < strike.end for strike in strikes):
+                return True
+        if posts and " " in piece.text:
+            between = posts[bisect(posts, (x0,)) : bisect(posts, (x1,))]
+            if any(post.start < base < post.end + piece.look.size for post in between):
+                return True
+    return False
+
+
+def _overlap(pieces: Sequence[Piece]) -> bool:
+    """Tell whether a piece starts on another that has the same letter."""
+    line, last_base, placed = 0, -math.inf, []
+    for piece in sorted(pieces, key=lambda piece: piece.base):
+        if piece.base - last_base > OVERPRINT:
+            line += 1
+        last_base = piece.base
+        placed.append((line, piece.x0, piece.x1 - 0.2 * piece.look.size, piece.text))
+    return any(
+        line == next_line and next_x0 < x1 and next_text[0] in text
+        for (line, _, x1, text), (next_line, next_x0, _, next_text) in pairwise(sorted(placed))
+    )
+
+
+def _find_strikes(characters: Sequence[Piece], pages: Sequence[PdfPage]) -> None:
     if not any(page.horizontal for page in pages):
         return
     base, look, strikes = 0.0, None, []
@@ -84,18 +137,23 @@ def _find_strikes(characters: Sequence[Character], pages: Sequence[PdfPage]) -> 
             found.strike = next((s for s in strikes if s.start < middle < s.end), None)
 
 
-def _runs(characters: Sequence[Character]) -> Iterator[_Run]:
+def _runs(pieces: Sequence[Piece]) -> Iterator[_Run]:
     run: _Run | None = None
     inked: _Inked = {}
     last_x0 = 0.0
-    for found in characters:
-        letter, look, spaced = found.letter, found.look, found.spaced
+    for found in pieces:
+        text, look, spaced = found.text, found.look, found.spaced
         x0, base, place, size = found.x0, found.base, found.place, look.size
         # An f overhangs the space after it, which PDFium sees and the boxes hide.
-        if found.guessed and run and letter.islower() and x0 - run.word.x1 < 0.13 * size:
-            spaced = spaced or run.word.text[-1].isalpha()
+        if found.guessed and run and x0 - run.word.x1 < 0.13 * size:
+            before = run.word.text[-1]
+            spaced = (
+                spaced
+                or (before.isalpha() and text[0].islower())
+                or (before == "f" and text[0].isalpha())
+            )
         # The tail of a Q reaches far under the next letter, which still starts well after it.
-        follows = letter.isalpha() and x0 > last_x0 + 0.5 * size
+        follows = text[0].isalpha() and x0 > last_x0 + 0.5 * size
         last_x0, overlap = x0, (0.5 if follows else 0.3) * size
         if (
             run
@@ -107,14 +165,14 @@ def _runs(characters: Sequence[Character]) -> Iterator[_Run]:
             # The letters of a ligature share one box.
             and (-overlap < x0 - run.word.x1 < 0.13 * size or place == run.place)
         ):
-            run.word.text += letter
+            run.word.text += text
             run.word.x1, run.place = found.x1, place
-        elif not _is_overprint(inked, letter, x0, base):
-            word = Word(letter, x0, found.x1, base, size, look.bold, spaced, found.script)
+        elif not _is_overprint(inked, text, x0, base):
+            word = Word(text, x0, found.x1, base, size, look.bold, spaced, found.script)
             run = _Run(word, look, place, found.strike)
             yield run
         if not (look.unpainted or look.white):
-            inked[letter, int(x0), int(base)] = x0, base
+            inked[text, int(x0), int(base)] = x0, base
 
 
 def _is_overprint(inked: _Inked, letter: str, x: float, y: float) -> bool:
@@ -122,7 +180,7 @@ def _is_overprint(inked: _Inked, letter: str, x: float, y: float) -> bool:
     rows = int(y - 0.5), int(y + 0.5)
     for column in int(x - 0.5), int(x + 0.5):
         for row in rows:
-            if (other := inked.get((letter, column, row))) and math.dist(other, (x, y)) < 0.7:
+            if (other := inked.get((letter, column, row))) and math.dist(other, (x, y)) < OVERPRINT:
                 return True
     return False
 

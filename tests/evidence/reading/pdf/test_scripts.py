@@ -5,8 +5,8 @@ from evidence.reading.pdf.pdf_files import cells, read
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deep_research.evidence.reading.pdf.characters import Character, Look
 from deep_research.evidence.reading.pdf.disguised_letters import restore_letters
+from deep_research.evidence.reading.pdf.pieces import Look, Piece
 
 HEBREW = '#set text(lang: "he")\n'
 
@@ -48,6 +48,6 @@ def test_a_right_to_left_table_starts_with_its_labels(stroke):
 )
 def test_letters_stored_as_rare_characters_are_restored(stored, shown):
     look = Look(10, False, "", 0, False, False)
-    characters = [Character(letter, look, 0, 10, 0, (0, 0)) for letter in stored]
+    characters = [Piece(letter, look, 0, 10, 0, (0, 0)) for letter in stored]
     restore_letters(characters)
-    assert "".join(found.letter for found in characters) == shown
+    assert "".join(found.text for found in characters) == shown
