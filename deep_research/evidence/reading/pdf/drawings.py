@@ -9,11 +9,13 @@ from typing import Any
 import pypdfium2.raw as raw
 from pypdfium2 import PdfMatrix
 
-from deep_research.evidence.reading.pdf.page import Box
+from deep_research.evidence.reading.pdf.page import Box, Shape
 
 MOST_STEPS = 30_000
 """At most this many objects and path segments are looked at on a page. More is a chart or a map."""
 MOST_SEGMENTS = 2000
+MOST_SPOKES = 12
+LARGEST_LETTER = 48
 THIN = 3.0
 NEARLY_WHITE = 250
 
@@ -31,6 +33,8 @@ class Drawings:
     curves: list[Box] = field(default_factory=list)
     """These are around the strokes that are neither level nor upright."""
     steps: int = 0
+    shapes: list[Shape] = field(default_factory=list, repr=False)
+    """They are left out of the text by which a page is known again, since the rest implies them."""
 
     @property
     def complete(self) -> bool:
@@ -81,18 +85,51 @@ def _add_path(path: Any, matrix: Any, found: Drawings) -> None:
         return
     found.fills.append(box)
     count = raw.FPDFPath_CountSegments(path)
-    if count > MOST_SEGMENTS or (count <= 5 and not stroked.value):
+    if count > MOST_SEGMENTS:
+        return
+    if count <= 5 and not stroked.value:
+        found.shapes.append(Shape("block", box))
         return
     found.steps += count
     if not inked:
         found.fills.pop()
     outlines = _outlines(path, count, _matrix(path).multiply(matrix))
+    curved = sum(map(len, outlines)) < count - 1
+    found.shapes += _shapes(outlines, box, inked, curved)
+    # Office outlines bold letters. Taken for a rule, the bar of a 4 would strike that 4 out.
+    intricate = curved or any(len(points) > 6 for points in outlines)
+    is_letter = intricate and max(box.width, box.height) < LARGEST_LETTER
     for points in outlines:
         parts = list(map(_around, map(list, pairwise(points)) if stroked.value else [points]))
-        found.lines += filter(_is_thin, parts)
+        found.lines += [] if is_letter else filter(_is_thin, parts)
         found.curves += [part for part in parts if stroked.value and not _is_thin(part)]
     if not outlines:  # It is all curves, each of which has three points.
         found.curves += [box] * (count // 3)
+
+
+def _shapes(
+    outlines: list[list[tuple[float, float]]], box: Box, inked: bool, curved: bool
+) -> list[Shape]:
+    """Return the shapes of a path. One path may draw all the bars of a series."""
+    slants = [
+        sum(min(abs(xa - xb), abs(ya - yb)) > 0.1 for (xa, ya), (xb, yb) in pairwise(points))
+        for points in outlines
+    ]
+    if not inked:
+        return [
+            Shape("trace", _around(points))
+            for points, slanted in zip(outlines, slants, strict=True)
+            if slanted > 2 and _joins_values(points, slanted)
+        ]
+    if curved or any(slants):
+        return [Shape("slice", box)]
+    return [Shape("block", part) for part in map(_around, outlines) if not _is_thin(part)]
+
+
+def _joins_values(points: list[tuple[float, float]], slanted: int) -> bool:
+    """Tell whether a line goes across the page, or round a radar chart. A signature does neither."""
+    is_polygon = points[0] == points[-1] and len(points) / 2 < slanted <= MOST_SPOKES
+    return is_polygon or all(a[0] <= b[0] for a, b in pairwise(points))
 
 
 def _outlines(path: Any, count: int, matrix: Any) -> list[list[tuple[float, float]]]:
@@ -122,7 +159,7 @@ def _strikes(page: Any) -> Iterator[Box]:
 
 
 def _is_thin(box: Box) -> bool:
-    return min(box.x1 - box.x0, box.bottom - box.top) <= THIN
+    return min(box.width, box.height) <= THIN
 
 
 def _around(points: list[tuple[float, float]]) -> Box:

@@ -5,7 +5,7 @@ from statistics import median_low
 
 from deep_research.evidence.reading.pdf.forms import TICKED, UNTICKED, Entry
 from deep_research.evidence.reading.pdf.page import Box
-from deep_research.evidence.reading.pdf.pieces import Look, Piece, upright
+from deep_research.evidence.reading.pdf.pieces import Look, Piece, upright_box
 
 _BLANKS = frozenset("_＿.…·□☐")
 """A form prints these where something is to be filled in."""
@@ -31,8 +31,7 @@ def with_entries(
 def _set(entry: Entry, printed: Sequence[Piece], size: float, frame: Box, turn: int) -> Piece:
     """Return the whole entry as one piece, on the line of the print that is nearest to it."""
     box = entry.box
-    corners = upright(box.x0, box.top, frame, turn), upright(box.x1, box.bottom, frame, turn)
-    (left, right), (top, bottom) = map(sorted, zip(*corners, strict=True))
+    left, top, right, bottom = upright_box(box, frame, turn)
     # A tall box is filled from its top.
     base = min((top + bottom) / 2 + 0.3 * size, top + 1.5 * size)
     beside = (found for found in printed if abs(found.base - base) < 0.6 * size)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from deep_research.evidence.document import Block
+from deep_research.evidence.reading.pdf.charts import without_charts
 from deep_research.evidence.reading.pdf.footnotes import mark_footnotes
 from deep_research.evidence.reading.pdf.headers_and_footers import PageItems, without_margins
 from deep_research.evidence.reading.pdf.lines import PdfLine, spans_of
@@ -66,8 +67,9 @@ def _known_words(pages: Sequence[PdfPage]) -> frozenset[str]:
 def _sheet(page: PdfPage, known: frozenset[str]) -> PageItems:
     spans = spans_of(page.words)
     mark_footnotes(spans)
+    page, charts = without_charts(page, spans)
     tables, words = ruled_tables(page, known)
-    return page, spans_of(words) if tables else spans, tables
+    return page, spans_of(words) if tables or charts else spans, tables + charts
 
 
 def _in_footnotes(items: list[PdfLine | PdfTable], page: PdfPage) -> list[bool]:

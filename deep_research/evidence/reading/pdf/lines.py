@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from deep_research.evidence.currencies import SIGN
 from deep_research.evidence.reading.content import UNSPACED, lowered, raised
-from deep_research.evidence.reading.pdf.page import PdfRule, Word
+from deep_research.evidence.reading.pdf.page import Box, PdfRule, Word
 
 GAP = 0.8
 """A gap of more than this many ems between words may part cells or columns."""
@@ -44,6 +44,10 @@ class PdfSpan:
     @property
     def text(self) -> str:
         return written(self.words)
+
+    @property
+    def box(self) -> Box:
+        return Box(self.x0, self.base - 0.75 * self.size, self.x1, self.base)
 
     def add(self, other: "PdfSpan") -> None:
         last, first = self.words[-1], other.words[0]

@@ -1,5 +1,6 @@
 """Describes what is printed on a page, in points from the top left corner of its upright text."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,37 @@ class Box(NamedTuple):
 
     def holds(self, x: float, y: float) -> bool:
         return self.x0 <= x <= self.x1 and self.top <= y <= self.bottom
+
+    @property
+    def width(self) -> float:
+        return self.x1 - self.x0
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def level(self) -> float:
+        """This is the y of the box's middle."""
+        return (self.top + self.bottom) / 2
+
+    def meets(self, other: "Box") -> bool:
+        across = self.x0 <= other.x1 and other.x0 <= self.x1
+        return across and self.top <= other.bottom and other.top <= self.bottom
+
+    def grown(self, margin: float) -> "Box":
+        return Box(self.x0 - margin, self.top - margin, self.x1 + margin, self.bottom + margin)
+
+
+class Shape(NamedTuple):
+    """A shape is something that a chart may be drawn with.
+
+    A block is a filled rectangle, a slice is any other filled shape, and a trace is a line that
+    joins values.
+    """
+
+    kind: Literal["block", "slice", "trace"]
+    box: Box
 
 
 class PdfRule(NamedTuple):
@@ -57,6 +89,12 @@ class PdfPage:
     """This is true if these are only the words that run another way than most of the page."""
     has_body: bool = False
     """This is true if there are words outside the margins."""
+    shapes: list[Shape] = field(default_factory=list)
+
+
+def around(boxes: Iterable[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return Box(min(lefts), min(tops), max(rights), max(bottoms))
 
 
 def merged(rules: list[PdfRule], slack: float = 2) -> list[PdfRule]:

@@ -69,7 +69,8 @@ def pieces_of(text: TextPage, frame: Box, by_character: bool) -> list[Piece]:
         place = (left + right) / 2, (top + bottom) / 2
         if (turn := look.turn) is None or look.size < 1 or not frame.holds(*place):
             continue
-        x0, base = upright(*text.origin(text.indexes[first]), frame, turn)
+        x, y = text.origin(text.indexes[first])
+        x0, base = upright(x, y, frame, turn)
         far_corner = (right, top) if turn < 2 else (left, bottom)
         x1 = max(x0, upright(*far_corner, frame, turn)[0])
         spaced, guessed = _space_before(text, text.indexes[first], look)
@@ -87,6 +88,12 @@ def upright(x: float, y: float, frame: Box, turn: int) -> tuple[float, float]:
     return frame.bottom - y, frame.x1 - x
 
 
+def upright_box(box: Box, frame: Box, turn: int) -> Box:
+    xa, ya = upright(box.x0, box.top, frame, turn)
+    xb, yb = upright(box.x1, box.bottom, frame, turn)
+    return Box(min(xa, xb), min(ya, yb), max(xa, xb), max(ya, yb))
+
+
 def _joined(
     text: TextPage, frame: Box, by_character: bool
 ) -> Iterator[tuple[int, int, str, Look, Script]]:
@@ -101,7 +108,7 @@ def _joined(
     first = last = next_index = last_owner = 0
     look = own_look = Look(0, False, "", None, False, False)
     own_script: Script = ""
-    start = end = base = reach = narrowest = widest = 0.0
+    end = base = reach = narrowest = widest = 0.0
     is_open = in_prose = False
     for n, index, owner, left, right in zip(
         count(), text.indexes, text.owners, text.lefts, text.rights
@@ -124,8 +131,7 @@ def _joined(
             if letter in HIGH_INK and not (look.turn or look.unpainted):
                 letter, script = _by_ink(text.ink(index), letter, look, base)
         fits = is_open and not script and right <= right_edge
-        # The letters of a ligature share one box.
-        if fits and index == next_index and (-reach < gap < reach or (left, right) == (start, end)):
+        if fits and index == next_index and (-reach < gap < reach or text.share_a_box(n, last)):
             letters += letter
         elif (
             fits
@@ -142,8 +148,7 @@ def _joined(
             in_prose = follows_word and not (look.unpainted or look.white)
             is_open = not (by_character or script) and look.turn == 0 and left >= frame.x0
             first, letters, own_look, own_script = n, letter, look, script
-        last, start, end = n, left, right
-        next_index = index + 1
+        last, next_index, end = n, index + 1, right
     if letters:
         yield first, last, letters, own_look, own_script
 

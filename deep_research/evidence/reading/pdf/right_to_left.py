@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from deep_research.evidence.reading.pdf.lines import GAP
-from deep_research.evidence.reading.pdf.page import PdfPage, PdfRule
+from deep_research.evidence.reading.pdf.page import PdfPage, PdfRule, Shape
 from deep_research.evidence.reading.pdf.pieces import Piece
 
 _SCRIPTS = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -42,6 +42,10 @@ def in_reading_order(characters: list[Piece], pages: Sequence[PdfPage]) -> list[
                 PdfRule(r.at, width - r.end, width - r.start) for r in page.horizontal
             )
             page.vertical = [r._replace(at=width - r.at) for r in page.vertical]
+            page.shapes = [
+                Shape(kind, box._replace(x0=width - box.x1, x1=width - box.x0))
+                for kind, box in page.shapes
+            ]
     ordered: list[Piece] = []
     # Vowel marks are optional in these scripts, and their places don't tell whose they are.
     for span in _spans([c for c in characters if not _is_mark(c.text)]):

@@ -92,6 +92,10 @@ class TextPage:
         sides = memoryview(memory).cast("B").cast("f")
         self.lefts, self.tops, self.rights, self.bottoms = (sides[n::4] for n in range(4))
 
+    def share_a_box(self, one: int, other: int) -> bool:
+        """Tell whether two of `indexes` are printed in one place, as a ligature's letters are."""
+        return all(side[one] == side[other] for side in (self.lefts, self.tops, self.rights))
+
     def is_generated(self, index: int) -> bool:
         return bool(_is_generated(self._text, index))
 

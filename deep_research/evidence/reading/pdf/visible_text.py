@@ -14,8 +14,8 @@ from deep_research.evidence.reading.pdf.disguised_letters import may_be_disguise
 from deep_research.evidence.reading.pdf.drawings import Drawings
 from deep_research.evidence.reading.pdf.entries import with_entries
 from deep_research.evidence.reading.pdf.forms import entries_of
-from deep_research.evidence.reading.pdf.page import Box, PdfPage, PdfRule, Word, merged
-from deep_research.evidence.reading.pdf.pieces import Look, Piece, pieces_of, upright
+from deep_research.evidence.reading.pdf.page import Box, PdfPage, PdfRule, Shape, Word, merged
+from deep_research.evidence.reading.pdf.pieces import Look, Piece, pieces_of, upright_box
 from deep_research.evidence.reading.pdf.right_to_left import has_right_to_left, in_reading_order
 from deep_research.evidence.reading.pdf.scans import body_of, is_scan
 from deep_research.evidence.reading.pdf.text_page import TextPage
@@ -73,13 +73,13 @@ def read_page(page: Any, number: int, form: Any, drawings: Drawings) -> tuple[li
 def _blank(number: int, frame: Box, drawings: Drawings, turn: int) -> PdfPage:
     page = PdfPage(number, frame.x1 - frame.x0 if turn % 2 else frame.bottom - frame.top)
     for line in drawings.lines:
-        xa, ya = upright(line.x0, line.top, frame, turn)
-        xb, yb = upright(line.x1, line.bottom, frame, turn)
-        if abs(xa - xb) > max(abs(ya - yb), 2):
-            page.horizontal.append(PdfRule((ya + yb) / 2, min(xa, xb), max(xa, xb)))
-        elif abs(ya - yb) > 2:
-            page.vertical.append(PdfRule((xa + xb) / 2, min(ya, yb), max(ya, yb)))
+        x0, top, x1, bottom = upright_box(line, frame, turn)
+        if x1 - x0 > max(bottom - top, 2):
+            page.horizontal.append(PdfRule((top + bottom) / 2, x0, x1))
+        elif bottom - top > 2:
+            page.vertical.append(PdfRule((x0 + x1) / 2, top, bottom))
     page.horizontal.sort()
+    page.shapes = [Shape(kind, upright_box(box, frame, turn)) for kind, box in drawings.shapes]
     return page
 
 
@@ -147,11 +147,8 @@ def _runs(pieces: Sequence[Piece]) -> Iterator[_Run]:
         # An f overhangs the space after it, which PDFium sees and the boxes hide.
         if found.guessed and run and x0 - run.word.x1 < 0.13 * size:
             before = run.word.text[-1]
-            spaced = (
-                spaced
-                or (before.isalpha() and text[0].islower())
-                or (before == "f" and text[0].isalpha())
-            )
+            starts_word = text[0].isalpha() if before == "f" else text[0].islower()
+            spaced = spaced or (before.isalpha() and starts_word)
         # The tail of a Q reaches far under the next letter, which still starts well after it.
         follows = text[0].isalpha() and x0 > last_x0 + 0.5 * size
         last_x0, overlap = x0, (0.5 if follows else 0.3) * size

@@ -20,7 +20,15 @@ def cells(rows):
     return "".join(f'"{cell}", ' for row in rows for cell in row)
 
 
-def drawn(stream, font="Helvetica", page="", more=()):
+def printed(x, y, text):
+    return f"BT /F 10 Tf {x} {y} Td ({text}) Tj ET "
+
+
+def drawn(*arguments, **options):
+    return [block.text for block in drawn_blocks(*arguments, **options)]
+
+
+def drawn_blocks(stream, font="Helvetica", page="", more=()):
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
         "<</Type/Pages/Count 1/Kids[3 0 R]>>",
@@ -31,4 +39,4 @@ def drawn(stream, font="Helvetica", page="", more=()):
     ]
     body = "".join(f"{n} 0 obj\n{text}\nendobj\n" for n, text in enumerate(objects, 1))
     data = f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF".encode()
-    return [block.text for block in read_pdf(data).blocks]
+    return read_pdf(data).blocks

@@ -3,12 +3,12 @@
 import gc
 
 import pytest
-from evidence.reading.pdf.pdf_files import PROSE, cells, drawn, read
+from evidence.reading.pdf.pdf_files import PROSE, cells, drawn, drawn_blocks, printed, read
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deep_research.errors import UnreadableError
-from deep_research.evidence.reading.pdf import drawings, paragraphs, read_pdf
+from deep_research.evidence.reading.pdf import drawings, paragraphs, read_pdf, visible_text
 from deep_research.evidence.reading.pdf.glyphs import character
 from deep_research.evidence.reading.pdf.layout import lay_out
 from deep_research.evidence.reading.pdf.lines import PdfLine, spans_of, unwrapped
@@ -98,6 +98,49 @@ def test_a_letter_with_a_long_tail_stays_in_its_word():
     assert texts("Quays are long.") == ["Quays are long."]
 
 
+def test_prose_is_handled_in_phrases(monkeypatch):
+    pieces, runs = [], visible_text._runs
+    monkeypatch.setattr(visible_text, "_runs", lambda found: pieces.extend(found) or runs(found))
+    text = "The board met in the spring, and raised its fees by 12.5% for boats."
+    assert drawn(printed(50, 700, text)) == [text]
+    assert [piece.text for piece in pieces] == [
+        "The",
+        "board met in the spring, and raised its fees by",
+        "12.5% for boats.",
+    ]
+
+
+WORDS = ["the", "fee", "Quay", "of", "jetty,", "12", "$5.50", "(net)", "-3%", "a.", "x-ray"]
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(st.lists(st.sampled_from(WORDS), min_size=1, max_size=12), min_size=1, max_size=5))
+def test_phrases_read_as_their_characters_do(lines):
+    stream = "".join(printed(50, 700 - 13 * n, " ".join(line)) for n, line in enumerate(lines))
+    in_phrases = " ".join(drawn(stream))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(visible_text, "_needs_characters", lambda *page: True)
+        assert " ".join(drawn(stream)) == in_phrases
+
+
+def test_a_rule_parts_words_that_are_only_a_space_apart():
+    rules = "".join(f"{x} 680 m {x} 710 l S " for x in (45, 84.7, 120))
+    rules += "".join(f"45 {y} m 120 {y} l S " for y in (680, 695, 710))
+    [table] = drawn_blocks(
+        rules + printed(50, 699, "the sea fees") + printed(50, 684, "the bay dues")
+    )
+    assert table.rows == (("the sea", "fees"), ("the bay", "dues"))
+
+
+def test_a_letter_that_reaches_to_the_left_stays_in_its_word():
+    assert drawn("BT /F 10 Tf 1.1 Tc 50 700 Td (subjects) Tj ET", "Times-Italic") == ["subjects"]
+
+
+def test_the_outline_of_a_digit_does_not_strike_it_out():
+    four = "53 700 m 53 702 l 50 702 l 53 707 l 54 707 l 54 702 l 55 702 l 54 700 l h S "
+    assert drawn(printed(50, 700, "42% agree.") + four) == ["42% agree."]
+
+
 def test_symbol_font():
     assert drawn("BT /F 10 Tf 50 700 Td (-5 m) Tj ET", "Symbol")[0] in ("−5 µ", "−5 μ")
 
@@ -165,9 +208,9 @@ PRINT = st.lists(
 @given(st.lists(st.tuples(PRINT, RULES, RULES), max_size=3))
 def test_no_figure_is_lost_however_a_page_is_laid_out(sheets):
     pages, figures = [], []
-    for number, (printed, horizontal, vertical) in enumerate(sheets, 1):
+    for number, (words, horizontal, vertical) in enumerate(sheets, 1):
         page = PdfPage(number, 800, [], sorted(horizontal), vertical)
-        for text, x, line, size in {found[1:3]: found for found in printed}.values():
+        for text, x, line, size in {found[1:3]: found for found in words}.values():
             if text is None:
                 figures.append(text := f"{len(figures) + 100},000.5")
             page.words.append(Word(text, x, x + 10, line * 12, size))
