@@ -39,6 +39,8 @@ class Look(NamedTuple):
     """This counts quarter turns from upright. It is None for slanted text, such as a watermark."""
     unpainted: bool
     white: bool
+    lean: float = 0
+    """An upright font may be sheared to look italic, by this much for each point of height."""
 
 
 @dataclass(slots=True)
@@ -71,8 +73,8 @@ def pieces_of(text: TextPage, frame: Box, by_character: bool) -> list[Piece]:
             continue
         x, y = text.origin(text.indexes[first])
         x0, base = upright(x, y, frame, turn)
-        far_corner = (right, top) if turn < 2 else (left, bottom)
-        x1 = max(x0, upright(*far_corner, frame, turn)[0])
+        room = upright_box(Box(left, bottom, right, top), frame, turn)
+        x1 = max(x0, room.x1 - look.lean * (base - room.top))
         spaced, guessed = _space_before(text, text.indexes[first], look)
         pieces.append(Piece(letters, look, x0, x1, base, place, spaced, guessed, script))
     return pieces
@@ -145,7 +147,7 @@ def _joined(
             if letters:
                 yield first, last, letters, own_look, own_script
             follows_word = letters[-1:] in _PLAIN and narrowest < gap < widest
-            in_prose = follows_word and not (look.unpainted or look.white)
+            in_prose = follows_word and letter.isalnum() and not (look.unpainted or look.white)
             is_open = not (by_character or script) and look.turn == 0 and left >= frame.x0
             first, letters, own_look, own_script = n, letter, look, script
         last, next_index, end = n, index + 1, right
@@ -183,7 +185,8 @@ def _look_of_style(style: Style) -> tuple[Look, float]:
     bold = style.mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE or bool(BOLD.search(font))
     unpainted = style.mode in UNPAINTED or (filled and not alpha)
     white = filled and min(shades) >= NEARLY_WHITE
-    return Look(round(abs(size), 1), bold, font, turn, unpainted, white), abs(size)
+    lean = max(0, round((a * c + b * d) / (abs(a * d - b * c) or 1), 2))
+    return Look(round(abs(size), 1), bold, font, turn, unpainted, white, lean), abs(size)
 
 
 def _by_ink(ink: tuple[float, ...], letter: str, look: Look, base: float) -> tuple[str, Script]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN
@@ -111,17 +112,25 @@ def _is_crossed(pieces: Sequence[Piece], pages: Sequence[PdfPage]) -> bool:
 
 
 def _overlap(pieces: Sequence[Piece]) -> bool:
-    """Tell whether a piece starts on another that has the same letter."""
-    line, last_base, placed = 0, -math.inf, []
-    for piece in sorted(pieces, key=lambda piece: piece.base):
-        if piece.base - last_base > OVERPRINT:
-            line += 1
-        last_base = piece.base
-        placed.append((line, piece.x0, piece.x1 - 0.2 * piece.look.size, piece.text))
+    """Tell whether a piece starts on top of another on its line."""
+    lines: list[list[Piece]] = []
+    for piece in sorted(pieces, key=attrgetter("base")):
+        if not lines or piece.base - lines[-1][-1].base > OVERPRINT:
+            lines.append([])
+        lines[-1].append(piece)
     return any(
-        line == next_line and next_x0 < x1 and next_text[0] in text
-        for (line, _, x1, text), (next_line, next_x0, _, next_text) in pairwise(sorted(placed))
+        _is_printed_over(under, piece)
+        for line in lines
+        for under, piece in pairwise(sorted(line, key=attrgetter("x0")))
     )
+
+
+def _is_printed_over(under: Piece, piece: Piece) -> bool:
+    """Accents and Chinese punctuation overlap their neighbours anyway, and so do not count."""
+    depth, first = (under.x1 - piece.x0) / under.look.size, piece.text[0]
+    if depth > 0.3 and (under.text[-1] + first).isalpha():
+        return True
+    return depth > 0.2 and first in under.text
 
 
 def _find_strikes(characters: Sequence[Piece], pages: Sequence[PdfPage]) -> None:

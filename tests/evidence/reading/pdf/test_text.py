@@ -136,6 +136,11 @@ def test_a_letter_that_reaches_to_the_left_stays_in_its_word():
     assert drawn("BT /F 10 Tf 1.1 Tc 50 700 Td (subjects) Tj ET", "Times-Italic") == ["subjects"]
 
 
+def test_sheared_letters_and_figures_stay_together():
+    text = "Total costs were 1,270 in 2024."
+    assert drawn(f"BT /F 10 Tf 1 0 0.35 1 50 700 Tm ({text}) Tj ET") == [text]
+
+
 def test_the_outline_of_a_digit_does_not_strike_it_out():
     four = "53 700 m 53 702 l 50 702 l 53 707 l 54 707 l 54 702 l 55 702 l 54 700 l h S "
     assert drawn(printed(50, 700, "42% agree.") + four) == ["42% agree."]
