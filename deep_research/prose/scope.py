@@ -1,40 +1,69 @@
 """Finds the headings, captions and leads that an entry is read under, which give it its meaning."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise, takewhile
 
-from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Quote, Table
+from deep_research.evidence.claims.units import heading_powers
+from deep_research.evidence.text import count_tokens
+from deep_research.prose.atoms import Atom, plain
+from deep_research.prose.structure import (
+    Block,
+    Entry,
+    Heading,
+    Items,
+    Paragraph,
+    Quote,
+    Rule,
+    Table,
+)
 
 CAPTION_SENTENCES = 3
 """A table's caption is taken to be at most this many of the sentences above it."""
+LONGEST_LABEL = 24
+"""A line with more tokens than this is a statement, even if it has no full stop."""
+_STOP = re.compile(r"[.。!！?？;；:：][\"'”’)）]*$")
+_NOTE = re.compile(r"[^.。,，]{1,12}[:：].")
+"""This matches the start of a line such as `Unit: tonnes` or `注：未经审计`."""
 
 
 def set_scopes(blocks: Sequence[Block], outer: tuple[Entry, ...] = ()) -> None:
     """Give each entry of the blocks its `scope`. The blocks themselves stand under `outer`."""
     headings: list[Heading] = []
+    label: tuple[Entry, ...] = ()
     introduction: tuple[Entry, ...] = ()
     for place, block in enumerate(blocks):
+        following = blocks[place + 1 : place + 1 + CAPTION_SENTENCES]
         if isinstance(block, Heading):
             headings = [heading for heading in headings if heading.level < block.level]
-            introduction = ()
-        scope = (*outer, *(heading.entry for heading in headings), *introduction)
+            label = introduction = ()
+        elif _is_label(block) and not introduction:
+            label = ()
+        above = (*outer, *(heading.entry for heading in headings), *label, *introduction)
+        scope = tuple(dict.fromkeys(above))
         match block:
             case Heading(_, entry):
                 entry.scope = scope
                 headings.append(block)
             case Paragraph(entries):
+                opening = _bold_opening(block)
                 for entry in entries:
-                    entry.scope = scope
+                    entry.scope = scope if entry is entries[0] else (*scope, *opening)
             case Table(header, _, rows):
                 header.numbers_rows = _counts_up(rows)
-                note = _note_below(blocks[place + 1 : place + 3])
-                for entry in (header, *rows):
-                    entry.scope = (*scope, *note)
+                header.scope = (*scope, *_notes_below(following))
+                _set_row_scopes(rows, header.scope)
             case Quote(inner):
                 set_scopes(inner, scope)
             case Items(_, items):
                 for item in items:
                     set_scopes(item, scope)
-        own = _introduction(blocks[place : place + 2])
+        own = _introduction(block, following[0]) if following else ()
+        # A line that stands for a heading lasts until the next, but a caption ends with its table.
+        if _is_label(block) and not label:
+            label = tuple(own)
+        elif isinstance(block, Table) and not set(label).isdisjoint(introduction):
+            label = ()
         # A caption may take several lines, such as a title and then a unit.
         introduction = (*introduction, *own)[-2 * CAPTION_SENTENCES :] if own else ()
 
@@ -61,21 +90,75 @@ def _counts_up(rows: Sequence[Entry]) -> bool:
     )
 
 
-def _introduction(pair: Sequence[Block]) -> Sequence[Entry]:
-    """Return the sentences with which the first block introduces the second."""
-    match pair:
-        case [Paragraph(entries), Table()]:
-            return entries[-CAPTION_SENTENCES:]
-        case [Paragraph(entries) as paragraph, _] if paragraph.is_bold:
+def _set_row_scopes(rows: Sequence[Entry], scope: tuple[Entry, ...]) -> None:
+    """Put each row under the row that heads its group, and under the name that it leaves blank."""
+    group: tuple[Entry, ...] = ()
+    name: tuple[Entry, ...] = ()
+    for row in rows:
+        first, *others = map(plain, row.cells or [[]])
+        heads_a_group = first and others and not any(others) and not row.cited
+        row.scope = (*scope, *(() if heads_a_group else group), *(() if first else name))
+        name = (_label_of(row.cells[0]),) if first else name
+        group = name if heads_a_group else group
+
+
+def _label_of(atoms: Sequence[Atom]) -> Entry:
+    """Return part of a sentence or row as a label, which is no entry of the text."""
+    return Entry([[atom for atom in atoms if atom.kind != "citation"]])
+
+
+def _bold_opening(paragraph: Paragraph) -> Sequence[Entry]:
+    """Return the bold words that head a paragraph, as in `**Banned:** Dogs. Cats.`"""
+    first = paragraph.entries[0]
+    bold = list(takewhile(lambda atom: atom.stars >= 2, first.cells[0]))
+    words = plain(bold)
+    is_set_apart = re.match("[.。:：]*$|[:：]", first.text[len(words) :]) or _STOP.search(words)
+    if not (words and is_set_apart) or count_tokens(words) > LONGEST_LABEL:
+        return []
+    return [first if words == first.text else _label_of(bold)]
+
+
+def _sentences_of(block: Block) -> Sequence[Entry]:
+    """Return a paragraph's sentences. A caption may be set as a quotation too."""
+    match block:
+        case Paragraph(entries) | Quote([Paragraph(entries)]):
             return entries
-        case [Paragraph([*_, last]), following]:
-            return [last] if last.ends_with_colon or isinstance(following, Items) else []
     return []
 
 
-def _note_below(following: Sequence[Block]) -> Sequence[Entry]:
-    """Return a lone sentence under a table that introduces nothing, as it may be the caption."""
-    match following:
-        case [Paragraph([sentence]), *rest] if not (rest and isinstance(rest[0], Table | Items)):
-            return [] if sentence.ends_with_colon else [sentence]
-    return []
+def _is_label(block: Block) -> bool:
+    """Tell whether the block is a short line that is no sentence, such as `一、费用` or `Table 1`."""
+    match _sentences_of(block):
+        case [line] if not line.cited and not _STOP.search(line.text):
+            return count_tokens(line.text) <= LONGEST_LABEL
+    return False
+
+
+def _introduction(block: Block, following: Block) -> Sequence[Entry]:
+    """Return the sentences with which the block introduces the following one."""
+    if not (entries := _sentences_of(block)):
+        return []
+    if isinstance(following, Table):
+        return entries[-CAPTION_SENTENCES:]
+    if _is_label(block) or (isinstance(block, Paragraph) and block.is_bold):
+        return entries
+    if isinstance(following, Items):  # As in "These are banned. See the list:".
+        return [*(entry for entry in entries[-2:-1] if not entry.cited), entries[-1]]
+    return entries[-1:] if entries[-1].ends_with_colon else []
+
+
+def _notes_below(following: Sequence[Block]) -> Sequence[Entry]:
+    """Return the lines under a table that introduce nothing, and may be its caption or its notes.
+
+    An ordinary paragraph counts only if it states a scale, or is the first and has one sentence.
+    """
+    notes: list[Entry] = []
+    for block, after in pairwise([*following, Rule()][:CAPTION_SENTENCES]):
+        entries = _sentences_of(block)
+        if not entries or entries[-1].ends_with_colon or isinstance(after, Table | Items):
+            break
+        is_note = _NOTE.match(entries[0].text) or heading_powers(entries[0].text)
+        if not (is_note or (len(entries) == 1 and not notes)):
+            break
+        notes += entries[:CAPTION_SENTENCES]
+    return notes

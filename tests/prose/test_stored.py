@@ -54,3 +54,8 @@ def test_quoted_notes_without_a_full_stop_keep_their_own_claims():
     claims = [Claim("Rent is due", (1,), "supported"), Claim("The key was lost", (2,), "supported")]
     assert [entry.claim for entry in StoredText(text, claims).entries] == claims
     assert flagged(text, *claims) == "Rent is due [1] The key was lost [2]"
+
+
+def test_a_paragraph_that_states_a_scale_governs_the_table_above_it():
+    text = "| a | b |\n|---|---|\n| c | 3 |\n\nAmounts are in millions. They are unaudited."
+    assert StoredText(text).entries[1].scope[0].text == "Amounts are in millions."
