@@ -15,21 +15,23 @@ OUTLINE = [{"title": f"Storage {n}", "description": "cost, price and supply"} fo
 
 
 def sections(server: str | None) -> rig.Figures:
-    """A report of 5 researched sections, then one of 50. Nothing waits, so this is our own work."""
+    """The same 50 sections as ten reports, then as one. Nothing waits, so this is our own work."""
     figures = {}
     with rig.installed(server) as install:
         worker, world = install.worker(), install.world
         rig.finish(install, [rig.confirmed(install, "Warm up", sections=rig.SECTIONS)])
         for count in (5, 50):
             world.calls.clear()
-            report_id = rig.confirmed(install, sections=OUTLINE[:count])
             before = rig.cpu_seconds(worker.pid)
-            rig.finish(install, [report_id])
+            for first in range(0, len(OUTLINE), count):
+                topic = f"{rig.TOPIC} ({count})"  # With other pages, no cache helps the second.
+                report_id = rig.confirmed(install, topic, sections=OUTLINE[first : first + count])
+                rig.finish(install, [report_id])
             seconds = rig.cpu_seconds(worker.pid) - before
             prompts = [rig.tokens(call.text) for call in world.calls if call.is_model]
             figures[f"{count} sections"] = {
-                "worker_cpu_s_a_section": round(seconds / count, 2),
-                "prompt_tokens_a_section": sum(prompts) // count,
+                "worker_cpu_s_a_section": round(seconds / len(OUTLINE), 2),
+                "prompt_tokens_a_section": sum(prompts) // len(OUTLINE),
                 "largest_prompt": max(prompts),
                 "get_report_ms": rig.milliseconds(
                     lambda r=report_id: install.service.get_report(r)

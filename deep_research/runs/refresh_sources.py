@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from deep_research.core.findings import RefreshFindings
 from deep_research.core.options import public_engines
@@ -272,6 +272,13 @@ def _is_private(url: str) -> bool:
     return kind_of_source(url).is_private
 
 
+@lru_cache(
+    maxsize=1
+)  # Each section's search compares what it finds with all the report's evidence.
+def _known_text(texts: tuple[str, ...]) -> KnownText:
+    return KnownText(texts)
+
+
 def _unread_parts(
     work: Work, before: Report, earlier: Sequence[Run]
 ) -> Callable[[SavedPassage], list[str]]:
@@ -280,7 +287,7 @@ def _unread_parts(
     # A passage that was lost counts as new wherever it turns up.
     evidence, lost = {n for s in before.sections for n in s.evidence}, findings_of(work.run).lost
     saved = work.readings.saved
-    gathered = cache(lambda: KnownText(saved[number].text for number in sorted(evidence - lost)))
+    gathered = cache(lambda: _known_text(tuple(saved[n].text for n in sorted(evidence - lost))))
     intact = {saved[n].url for n in evidence} - {saved[n].url for n in lost}
     read_now, unsaved = findings_of(work.run).read, intact - known.keys()
     presumed = schema_1.presumed_unchanged(work.context.journal, read_now, unsaved, before.date)

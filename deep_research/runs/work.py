@@ -174,12 +174,14 @@ class Work:
     @cached_property
     def others(self) -> list[Section]:
         """Return the other written sections as this step first saw them, before any later repair."""
-        journal = self.context.journal
+        journal, report = self.context.journal, self.report
         if (seen := journal.get("others")) is not None:
-            return list(map(Section.from_json, seen))
-        written = [s for s in self.report.sections if s.text is not None]
-        others = [s for s in written if s.id != self.step.section_id]
-        journal.put("others", [section.to_json() for section in others])
+            return [report.section(s) if isinstance(s, int) else Section.from_json(s) for s in seen]
+        others = [s for s in report.sections if s.text is not None and s.id != self.step.section_id]
+        # In a new report, a checked section stays as it is until the last step, so its id will do.
+        # Saving them all in every step would grow with the square of the outline.
+        saved = [s.to_json() if report.version or s.awaits_check else s.id for s in others]
+        journal.put("others", saved)
         return others
 
     @cached_property

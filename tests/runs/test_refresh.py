@@ -266,6 +266,16 @@ def test_a_text_has_all_its_own_lines(before, line):
     assert not KnownText([f"{before}\n{line}"]).lacks(line)
 
 
+WORDS = st.lists(st.sampled_from(["a", "b", "12"]), min_size=1, max_size=3)
+
+
+@given(st.lists(WORDS, max_size=6), WORDS)
+def test_a_line_is_known_only_if_whole_lines_in_a_row_say_it(known, line):
+    ends = range(len(known) + 1)
+    runs = [[word for own in known[start:end] for word in own] for start in ends for end in ends]
+    assert (not KnownText(map(" ".join, known)).lacks(" ".join(line))) == (line in runs)
+
+
 @pytest.mark.parametrize("other", ["It fell by 3.5", "It fell by 350", "It fell by -35"])
 def test_layout_is_no_change_but_a_figure_is(other):
     assert not KnownText(["**It  fell**\nby 35"]).lacks("It fell by 35")

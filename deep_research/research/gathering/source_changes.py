@@ -60,8 +60,11 @@ class KnownText:
 
     def __init__(self, texts: Iterable[str]) -> None:
         sentences = [_signs(part) for text in texts for part in _parts(text)]
-        self._sentences, self._signs = set(sentences), "".join(sentences)
-        self._breaks = set(accumulate(map(len, sentences), initial=0))
+        breaks = list(accumulate(map(len, sentences), initial=0))
+        self._signs, self._breaks = "".join(sentences), set(breaks)
+        self._starts: dict[str, list[int]] = {}
+        for sentence, start in zip(sentences, breaks, strict=False):
+            self._starts.setdefault(sentence, []).append(start)
 
     @staticmethod
     def by(*documents: Document) -> "KnownText":
@@ -75,13 +78,15 @@ class KnownText:
 
     def _has(self, signs: str) -> bool:
         """Tell whether whole sentences say this. Part of one may say the opposite, as after "No"."""
-        if signs in self._sentences:
+        if not signs or signs in self._starts:
             return True
-        start = -1
-        while (start := self._signs.find(signs, start + 1)) >= 0:
-            if {start, start + len(signs)} <= self._breaks:
-                return True
-        return False
+        # It may be several known sentences in a row. Then it begins with the first of them.
+        openings = (signs[:end] for end in accumulate(len(sign) + 1 for sign in signs.split()))
+        return any(
+            start + len(signs) in self._breaks and self._signs.startswith(signs, start)
+            for opening in openings
+            for start in self._starts.get(opening, ())
+        )
 
 
 def _parts(text: str) -> list[str]:
