@@ -374,10 +374,16 @@ def wiki(world):
 WEB = {"search_api": "tavily"}
 
 
+def ask(install, report_id):
+    question = "What does the board say cuts the storage cost?"
+    install.service.ask_report(report_id, question, search=True, wait_seconds=0)
+    install.drain()
+
+
 def search_in_every_way(install, report_id):
     for change in (
         lambda: install.service.revise_section(report_id, 2, "More on cost.", search_again=True),
-        lambda: install.service.ask_report(report_id, "What of the storage cost?", search=True),
+        lambda: ask(install, report_id),
         lambda: install.service.refresh_report(report_id),
     ):
         before = len(install.world.of("tavily"))
@@ -401,6 +407,15 @@ def test_an_intranet_page_that_a_revision_names(install, world, wiki):
     install.drain()
     assert "wiki" in pages_asked_for(world)
     search_in_every_way(install, report.report_id)
+
+
+def test_an_intranet_page_that_a_draft_cites(install, world, wiki):
+    draft = f"# Costs\n\n## Storage cost\n\nThe storage cost has fallen ([the wiki]({wiki}))."
+    report_id = install.service.check_draft(draft, options=WEB).report_id
+    assert install.finish(report_id).status == "completed" and "wiki" in pages_asked_for(world)
+    ask(install, report_id)
+    assert searches(world)
+    assert not [call for call in world.calls if is_research(call) and SECRET in call.text]
 
 
 def test_an_intranet_page_that_is_lent(install, world, wiki):
