@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from heapq import nlargest
 from itertools import chain, compress, islice, pairwise
 from typing import NamedTuple, Self
 
@@ -198,13 +199,17 @@ class PassageIndex:
         def best_first(numbers: Iterable[int]) -> list[int]:
             return sorted(sorted(numbers), key=scores.__getitem__, reverse=True)
 
-        numbers, wanted = best_first(scores), set(worth)
-        for number in numbers[:_RERANKED]:
+        def in_order(first: list[int]) -> Iterator[int]:
+            yield from best_first(first)
+            # Few callers read this far, and a large index has many matches to sort.
+            yield from best_first(scores.keys() - first)
+
+        first, wanted = nlargest(_RERANKED, scores, key=scores.__getitem__), set(worth)
+        for number in first:
             best = _best_sentence(self.passages[number].text, wanted, worth)
             scores[number] += _SENTENCE_WEIGHT * best
-        numbers[:_RERANKED] = best_first(numbers[:_RERANKED])
         seen = set()
-        for number in numbers:
+        for number in in_order(first):
             passage = self.passages[number]
             if passage.text not in seen:
                 seen.add(passage.text)

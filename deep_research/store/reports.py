@@ -20,6 +20,7 @@ STEP_OF_RUN = (StepRow.report_id == RunRow.report_id) & (StepRow.run_id == RunRo
 class Reports:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._passages = rows.LastPassages()
 
     @contextmanager
     def creating(self, report: Report) -> Iterator[ReportTransaction]:
@@ -55,8 +56,8 @@ class Reports:
 
     def passages(self, report_id: str) -> dict[int, SavedPassage]:
         """Return every passage that any version or run has kept, by id."""
-        with self._database.connection() as db:
-            return rows.load_passages(db, report_id)
+        with self._database.snapshot() as db:
+            return self._passages.load(db, report_id)
 
     def conversation(self, report_id: str, run_id: int) -> Conversation | None:
         """Return the author's conversation in a run that is not done, if it has one."""

@@ -110,11 +110,42 @@ def at_version(db: pw.Database, report: Report, number: int) -> Report:
 
 
 def load_passages(db: pw.Database, report_id: str) -> dict[int, SavedPassage]:
+    return _passages(db, report_id, PassageRow.report_id == report_id)
+
+
+class LastPassages:
+    """Keeps the passages of the report that was last asked for, and reads only those added since.
+
+    A saved passage never changes, and every step of a long report asks for all of them.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[object, dict[int, SavedPassage]] = (None, {})
+
+    def load(self, db: pw.Database, report_id: str) -> dict[int, SavedPassage]:
+        # A deleted report's id may be given to a new one.
+        created_at = ReportRow.select(ReportRow.created_at).where(ReportRow.id == report_id)
+        key = report_id, created_at.scalar(db)
+        last_key, known = self._last
+        if key != last_key:
+            passages = load_passages(db, report_id)
+        else:
+            own = PassageRow.report_id == report_id
+            query = PassageRow.select(PassageRow.id).where(own).order_by(PassageRow.id)
+            ids = [number for (number,) in db.execute(query).fetchall()]
+            for batch in pw.chunked([number for number in ids if number not in known], 500):
+                known = known | _passages(db, report_id, own & PassageRow.id.in_(batch))
+            passages = {number: known[number] for number in ids}
+        self._last = key, passages
+        return dict(passages)
+
+
+def _passages(db: pw.Database, report_id: str, which: pw.Expression) -> dict[int, SavedPassage]:
     its_source = (SourceRow.report_id == report_id) & (SourceRow.id == PassageRow.source_id)
     query = (
         PassageRow.select()
         .join(SourceRow, pw.JOIN.LEFT_OUTER, on=its_source)
-        .where(PassageRow.report_id == report_id)
+        .where(which)
         .order_by(PassageRow.id)
     )
     return {passage.id: passage for passage in _PASSAGES.read(db, query)}

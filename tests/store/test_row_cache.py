@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from deep_research.core.records import Report, SavedPassage
+
 
 def test_only_the_changed_section_is_decoded_again(install):
     report_id = install.start()
@@ -11,3 +13,21 @@ def test_only_the_changed_section_is_decoded_again(install):
     after = install.rows(report_id).sections
     assert after[0].title == "Another title"
     assert after[1] is before[1]
+
+
+def test_passages_that_were_read_before_hide_no_new_ones(install, each_database):
+    reports = install.queue.store.reports
+    first = SavedPassage(2, "https://a.test", "Title", "Costs fell.")
+    second, other = replace(first, id=1), replace(first, text="Costs rose.")
+    report = Report("r", "Topic", "Title", "en", "2026-01-01", created_at=1)
+    with reports.creating(report) as transaction:
+        transaction.add_passages([first])
+    assert reports.passages("r").pop(2) == first
+    with reports.editing("r") as transaction:
+        transaction.add_passages([second])
+    assert list(reports.passages("r").values()) == [second, first]
+
+    reports.delete("r")
+    with reports.creating(replace(report, created_at=2)) as transaction:
+        transaction.add_passages([other])
+    assert reports.passages("r") == {2: other}
