@@ -53,8 +53,8 @@ def _flagged(report: Report, sources: Sequence[Source]) -> dict[int | None, Clai
 
 def _titles(report: Report) -> dict[int | None, str]:
     """Return the titles that are shown with text under them."""
-    written = {s.id: s.title for s in report.sections if s.text is not None}
-    return {None: report.title, **written} if written else {}
+    written = [(s.id, s.title) for s in report.sections if s.text is not None]
+    return dict([(None, report.title), *written]) if written else {}
 
 
 def _stated(report: Report) -> dict[int | None, set[Figure]]:
