@@ -47,7 +47,7 @@ def dense_pdf(server: str | None) -> rig.Figures:
     """CPU time to read BENCHMARK_PAGES of prose, and of prose and tables, beside pdf-inspector."""
     import pdf_inspector
 
-    figures, count = {}, int(os.environ.get("BENCHMARK_PAGES", "100"))
+    figures, count = {}, int(os.environ.get("BENCHMARK_PAGES", "1000"))
     for name, page in (("prose", _page_of_prose), ("prose and tables", _page)):
         data = _pdf_of(list(map(page, range(count))))
         started = time.process_time()
