@@ -3,6 +3,7 @@
 import asyncio
 import json
 import runpy
+import shutil
 import socket
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pytest
 from harness import MODEL_KEY, TOPIC
 from mcp import Client, StdioServerParameters
 
-from deep_research.frontends.windows.install import fingerprint, write_path_in_ascii
+from deep_research.frontends.windows.install import fingerprint
 from deep_research.frontends.windows.start import free_port
 
 ROOT = Path(__file__).parent.parent
@@ -99,16 +100,24 @@ def test_the_launcher_installs_again_when_the_project_moves_or_its_packages_chan
     assert len(seen) == 4
 
 
-def test_a_chinese_folder_is_put_on_the_path_in_ascii(tmp_path):
+@pytest.mark.slow
+def test_an_editable_install_puts_a_chinese_folder_on_the_path_in_ascii(tmp_path):
     project = tmp_path / "我的 项目's"
-    project.mkdir()
-    (project / "found.py").touch()
-    file = tmp_path / "_deep_research_mcp.pth"
-    file.write_text(str(project), "utf-8")
-    write_path_in_ascii(tmp_path, project)
+    for name in ("install", "templates", ".streamlit"):
+        shutil.copytree(ROOT / name, project / name)
+    for name in ("pyproject.toml", "README.md", "app.py"):
+        shutil.copy(ROOT / name, project)
+    (project / "deep_research").mkdir()
+    (project / "deep_research" / "__init__.py").write_text("FOUND = True", "ascii")
+    build = "import hatchling.build; hatchling.build.build_editable('..')"
+    subprocess.run([sys.executable, "-c", build], cwd=project, check=True)
+
+    (wheel,) = tmp_path.glob("*.whl")
+    shutil.unpack_archive(wheel, tmp_path / "packages", "zip")
+    (file,) = (tmp_path / "packages").glob("*.pth")
     assert file.read_bytes().isascii()
-    code = "import site; site.addsitedir('.'); import found"
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    code = "import site; site.addsitedir('packages'); from deep_research import FOUND"
+    subprocess.run([sys.executable, "-S", "-c", code], cwd=tmp_path, check=True)
 
 
 def test_the_launcher_takes_another_port_only_if_the_usual_one_is_in_use():

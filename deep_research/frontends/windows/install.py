@@ -43,20 +43,9 @@ def fingerprint(project: Path) -> str:
     return hashlib.sha256(b"\0".join([os.fsencode(project), *lists])).hexdigest()
 
 
-def write_path_in_ascii(packages: Path, project: Path) -> None:
-    """Rewrite the file that puts the project on the import path, so that any code page reads it.
-
-    The file is UTF-8, but Python before 3.12.4 reads it in the system's code page. With Chinese in
-    the folder's name, that Python then misses the project, or doesn't start at all.
-    """
-    for file in packages.glob("*deep_research_mcp.pth"):
-        file.write_text(f"import sys; sys.path.append({str(project)!a})\n", "ascii")
-
-
 def _install_packages() -> None:
     """Run pip, which follows the user's own settings. If it fails, offer to use a mirror."""
-    packages = VENV / "Lib" / "site-packages"
-    if not (packages / "pip").is_dir():
+    if not (VENV / "Lib" / "site-packages" / "pip").is_dir():
         subprocess.run([PYTHON, "-m", "ensurepip"], check=True, stdout=subprocess.DEVNULL)
     command = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check"]
     # Without --prefer-binary, a mirror that lags behind can make pip ask for a compiler.
@@ -69,7 +58,6 @@ def _install_packages() -> None:
         _say(Message("launcher_ask_mirror"))
         if mirror := input("> ").strip():
             environment["PIP_INDEX_URL"] = mirror
-    write_path_in_ascii(packages, PROJECT)
 
 
 def _succeeds(*arguments: str) -> bool:
