@@ -86,3 +86,22 @@ def test_nothing_covers_the_text_on_a_phone(judged, install, dashboard, open_pag
     citation.click()
     expect(page.locator(".dr-card:popover-open")).to_be_visible()
     page.wait_for_function(IS_ON_TOP, arg=citation.element_handle())
+
+
+def test_an_error_stays_in_sight_above_the_text_on_a_phone(dashboard, open_page, expect):
+    page = open_page(f"{dashboard}?view=check", "en", viewport=PHONE)
+    text, error = page.get_by_test_id("stMain"), page.get_by_role("alert")
+    page.get_by_text("More options").click()
+    usual_top = top(text)
+    page.locator(".st-key-plan button").click()
+    expect(error).to_be_in_viewport()
+    text.evaluate("e => e.scrollTo(0, e.scrollHeight)")
+    expect(error).to_be_in_viewport()
+    assert bottom(error) <= top(text) and bottom(text) <= PHONE["height"]
+
+    page.get_by_test_id("stExpandSidebarButton").click()
+    button(page, "History").click()
+    expect(error).to_have_count(0)
+    page.wait_for_function(
+        "([e, top]) => e.getBoundingClientRect().y === top", arg=[text.element_handle(), usual_top]
+    )

@@ -61,11 +61,13 @@ window.uiFrame ??= (() => {
     saving = null;
   }, true);
 
-  // On a phone the text ends above the bar of a change, and above an open citation's card.
+  // On a phone the text starts below an error, and ends above a change's bar or a citation's card.
   function makeRoom() {
     const sheets = innerWidth <= 640 ? all(".st-key-dock, .dr-card:popover-open") : [];
     const height = Math.max(0, ...sheets.map((sheet) => sheet.offsetHeight));
     document.documentElement.style.setProperty("--ui-sheet", `${height}px`);
+    const banner = all(".st-key-problem")[0]?.parentElement.offsetHeight ?? 0;
+    document.documentElement.style.setProperty("--ui-banner", `${banner}px`);
   }
   const sheetSizes = new ResizeObserver(makeRoom);
   let pressed = null;
@@ -137,7 +139,7 @@ window.uiFrame ??= (() => {
     nodes.forEach(translate);
     nameControls();
     nameRows();
-    for (const dock of all(".st-key-dock")) sheetSizes.observe(dock);
+    for (const sheet of all(".st-key-dock, .st-key-problem")) sheetSizes.observe(sheet);
   }
   new MutationObserver((changes) => reword(changes.flatMap((change) => [...change.addedNodes])))
     .observe(document.body, { childList: true, characterData: true, subtree: true });
