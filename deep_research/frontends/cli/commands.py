@@ -85,6 +85,8 @@ def resume(report_id: ReportId, yes: Yes = False, option: OptionPairs = None) ->
             service.update_report_outline(report_id, options=options)
         elif options:
             service.generate_report(report_id, options)
+            if report.status == "completed":
+                terminal.say(Message("said_options_for_later", id=report_id))
         waiting.finish_report(service, report_id, review=not yes)
 
 

@@ -91,6 +91,14 @@ def test_resume_with_another_model(run, install):
     assert run("resume", report.report_id, "--option", "writer_model=deepseek-flash").code == 0
 
 
+def test_resume_says_what_becomes_of_options_for_a_complete_report(run, install, world, report):
+    calls = len(world.calls)
+    done = run("resume", report.report_id, "--option", "writer_model=deepseek-flsh")
+    assert done.code == 0 and "already complete" in done.err and len(world.calls) == calls
+    assert "already complete" not in run("resume", report.report_id).err
+    assert "deepseek-flsh" in run("revise", report.report_id, 1, "Shorter").err
+
+
 def test_import(run, report):
     path = Path(report.output_path)
     path.write_text(report.content.replace("## Cost\n", "## Price\n"), "utf-8")
