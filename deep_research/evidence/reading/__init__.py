@@ -5,6 +5,7 @@ PDFs are read with PDFium, which gives characters and lines in a sixth of pdfplu
 
 import io
 from collections.abc import Sequence
+from itertools import dropwhile
 from pathlib import PurePosixPath
 from typing import BinaryIO
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -88,7 +89,8 @@ def _own_title(content: Content, blocks: Sequence[Block], name: str) -> str:
     """
     if content.title and name.lower().endswith((".html", ".htm", ".xhtml", ".epub")):
         return one_line(content.title)
-    first, *rest = blocks
+    # A Word file's headers and footers come before its title.
+    first, *rest = list(dropwhile(lambda block: block.kind == "note", blocks)) or blocks
     above_all = all(block.level > first.level for block in rest if block.kind == "heading")
     return first.text if content.titled_by_heading and first.kind == "heading" and above_all else ""
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from xml.etree.ElementTree import Element
 
 from deep_research.errors import UnreadableError
 from deep_research.evidence.document import WORDS_BESIDE, Block, Picture
+from deep_research.evidence.language import detect_language
 from deep_research.evidence.reading.archive import Archive
-from deep_research.evidence.reading.content import Content
+from deep_research.evidence.reading.content import Content, line
 from deep_research.evidence.reading.office.charts_and_diagrams import graphic_blocks
 from deep_research.evidence.reading.office.equations import equation
 from deep_research.evidence.reading.office.list_numbering import Numbering
@@ -29,6 +30,11 @@ from deep_research.evidence.reading.office.pasted_pictures import pasted_picture
 from deep_research.evidence.reading.office.symbol_fonts import UNKNOWN, drawn, symbol
 from deep_research.evidence.reading.office.table_of_contents import blank_contents, is_contents
 from deep_research.evidence.reading.office.text_runs import Look, TextRun, joined, web_links
+from deep_research.evidence.reading.office.word_margins import (
+    headers_and_footers,
+    open_comments,
+    watermarks,
+)
 from deep_research.evidence.reading.office.word_styles import WordStyle, WordStyles
 from deep_research.evidence.reading.office.word_tables import WordCell, WordRow, table_blocks
 from deep_research.evidence.text import count_tokens
@@ -40,9 +46,11 @@ LEAST_SHIFT = 5
 """Text that is raised by fewer half points than this was only lined up with its neighbours."""
 CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 UNSEEN = frozenset({"del", "moveFrom", "pPr", "rPr", "sdtPr", "rt"})
+PAGE_FIELDS = frozenset({"PAGE", "NUMPAGES", "SECTIONPAGES"})
 
 
 def read_docx(archive: Archive, reader: "type[Story] | None" = None) -> Content:
+    """Read the file. With a `reader` of the caller's own, what is in the margins is left out."""
     package = Package(archive)
     main = package.main("word/document.xml")
     if (body := main.root.find("body")) is None:
@@ -50,6 +58,10 @@ def read_docx(archive: Archive, reader: "type[Story] | None" = None) -> Content:
     blank_contents(body)
     styles = WordStyles(_companion(main, "styles").root)
     story = (reader or Story)(main, styles, Numbering(_companion(main, "numbering").root, styles))
+    if reader is None:
+        story.comments = open_comments(main)
+        opening = " ".join(text.text or "" for text in islice(body.iter("t"), 200))
+        story.language = detect_language(opening[:2000])
     blocks = story.blocks(body)
     stated = integer(package.part("docProps/app.xml").root.findtext("Pages"))
     recorded = body.find(".//lastRenderedPageBreak") is not None
@@ -58,7 +70,28 @@ def read_docx(archive: Archive, reader: "type[Story] | None" = None) -> Content:
     content = Content(paged, unread=unread, figures=tuple(story.figures))
     if not any(block.text or block.rows for block in blocks):  # Scans were pasted into it.
         content = replace(content, scans=tuple(story.pictures), figures=())
+    elif reader is None:
+        content = replace(content, blocks=[*_margin_notes(story), *paged])
     return package.described(content)
+
+
+def _margin_notes(body: "Story") -> list[Block]:
+    """Return each distinct watermark, header and footer once, in a note that says which it is."""
+    notes: list[Message] = []
+    for part in headers_and_footers(body.part):
+        notes += (Message("word_watermark", text=line(words)) for words in watermarks(part))
+        text = _as_one_line(_MarginStory(part, body.styles, body.numbering).blocks(part.root))
+        if any(map(str.isalnum, text)):
+            notes.append(
+                Message("word_header" if part.root.tag == "hdr" else "word_footer", text=text)
+            )
+    worded = dict.fromkeys(note.worded(body.language) for note in notes)
+    return [Block("note", text) for text in worded]
+
+
+def _as_one_line(blocks: Sequence[Block]) -> str:
+    cells = (text for block in blocks for row in [(block.text,), *block.rows] for text in row)
+    return " / ".join(dict.fromkeys(filter(None, cells)))
 
 
 @dataclass
@@ -103,6 +136,10 @@ class Story:
         """These are the pictures since the last words."""
         self.figures: list[Picture] = []
         """Each picture is here with the words before it, and with those after, often its caption."""
+        self.comments: dict[str | None, Element] = {}
+        """These are the comments still to be read, by id."""
+        self.language = "en"
+        """A comment, header or footer is labelled in this language."""
         self._last_words = ""
         self._fields: list[_Field] = []
         self._notes: dict[str, dict[str | None, Element]] = {}
@@ -238,6 +275,8 @@ class Story:
                     found.after += self._note(element)
                     look = "gone"  # Any text that follows in the run is the writer's own mark.
                     found.spans.append(TextRun(UNKNOWN, look))
+                case "commentReference":
+                    found.after += self._comment(element, found)
                 case "drawing" | "pict" | "object" if look != "gone":
                     self._drawing(element, found)
                     self.place = replace(self.place, at_top=False)
@@ -281,6 +320,18 @@ class Story:
         self._notes[kind][reference.get("id")] = NOTHING  # It is told once.
         return [b if b.rows else replace(b, kind="note", level=0) for b in self._aside(note, part)]
 
+    def _comment(self, reference: Element, found: WordParagraph) -> list[Block]:
+        """Return the comment with a label, so that nobody takes it for the document's own words."""
+        if (comment := self.comments.pop(reference.get("id"), None)) is None:
+            return []
+        if not (text := _as_one_line(self._aside(comment, self.part.related("comments")))):
+            return []
+        note = Message("word_comment", text=text)
+        # A comment in a cell comes after the whole table, so it has to name what it is about.
+        if 0 < len(words := joined(found.spans[: WORDS_BESIDE + 1])) <= WORDS_BESIDE:
+            note = Message("word_comment_on", words=words, text=text)
+        return [Block("note", note.worded(self.language), page=self.place.page)]
+
     def _drawing(self, parent: Element, found: WordParagraph) -> None:
         tags = ("txbxContent", "chart", "relIds", "OLEObject", "docPr", "pic", "imagedata")
         for element in _within(parent, *tags):
@@ -306,11 +357,20 @@ class Story:
 
     def _aside(self, element: Element, part: PackagePart) -> list[Block]:
         story = type(self)(part, self.styles, self.numbering)
+        story.comments, story.language = self.comments, self.language
         blocks = story.blocks(element)
         self.lost += story.lost
         self.figures += story.figures
         self.pictures += story.pictures
         return [replace(block, page=self.place.page, row_pages=()) for block in blocks]
+
+
+class _MarginStory(Story):
+    """This reads a header or footer. Its page number is true of one page only, so it becomes #."""
+
+    def _write(self, text: str, look: Look, found: WordParagraph) -> None:
+        names = {name for opened in self._fields for name in opened.code.upper().split()[:1]}
+        super()._write("#" if text and names & PAGE_FIELDS else text, look, found)
 
 
 def _companion(main: PackagePart, kind: str) -> PackagePart:

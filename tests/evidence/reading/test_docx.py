@@ -317,3 +317,65 @@ def test_a_field_that_was_not_filled_in_has_no_value():
     empty, filled = field.format("<showingPlcHdr/>", r("e.g. 500")), field.format("", r("99"))
     document = word(f"<p>{r('Deposit:')}{empty}</p>", f"<p>{r('Fee:')}{filled}</p>")
     assert document.text == "Deposit:\n\nFee:99"
+
+
+def margin_parts(body, section="", **parts):
+    """Read a file whose other parts are given by their link's id, as their root's tag and content."""
+    named = {f"word/{kind}.xml": part for kind, part in parts.items()}
+    named["word/document.xml"] = ("document", f"<body>{body}<sectPr>{section}</sectPr></body>")
+    return read(named, {"word/document.xml": {kind: f"{kind}.xml" for kind in parts}})
+
+
+def test_each_header_footer_and_watermark_that_is_shown_is_read_once():
+    earlier = '<sectPr><headerReference type="default" r:id="top"/></sectPr>'
+    mark = '<r><pict><shape><textpath string="DRAFT"/></shape></pict></r>'
+    document = margin_parts(
+        p("Sales rose.", settings=earlier) + p("Costs fell."),
+        '<footerReference type="default" r:id="foot"/><headerReference type="default" r:id="same"/>'
+        '<headerReference type="first" r:id="off"/><footerReference type="even" r:id="off"/>',
+        top=("hdr", p("In € thousands", mark)),
+        same=("hdr", p("In € thousands")),
+        foot=("ftr", table(row("3 May 2026", p("Page ", field(" PAGE ", "7"))))),
+        off=("hdr", p("Last year's template")),
+    )
+    assert texts(document) == [
+        "Watermark: DRAFT",
+        "Page header: In € thousands",
+        "Page footer: 3 May 2026 / Page #",
+        "Sales rose.",
+        "Costs fell.",
+    ]
+
+
+def test_a_first_page_header_is_labelled_in_chinese_and_a_bare_page_number_is_left_out():
+    document = margin_parts(
+        p("今年的销售额有所增长。"),
+        '<headerReference type="first" r:id="top"/><footerReference r:id="foot"/><titlePg/>',
+        top=("hdr", p("征求意见稿")),
+        foot=("ftr", p("- ", field("PAGE", "2"), " -")),
+    )
+    assert texts(document) == ["页眉：征求意见稿", "今年的销售额有所增长。"]
+
+
+def test_open_comments_follow_their_paragraph_with_a_label():
+    said = ["It is 45 now.", "Fix the typo.", "Done.", "Source?"]
+    comments = (
+        f'<comment id="{n}"><p paraId="p{n}">{r(s)}</p></comment>' for n, s in enumerate(said)
+    )
+    marks = [f'<r><commentReference id="{n}"/></r>' for n in range(4)]
+    long = "The harbour handled more ships than in any year since it was opened."
+    document = margin_parts(
+        p("We have 40 cranes.", *marks[:3]) + p(long, marks[3]),
+        comments=("comments", "".join(comments)),
+        commentsExtended=(
+            "commentsEx",
+            '<commentEx paraId="p0" done="0"/><commentEx paraId="p1" done="1"/>'
+            '<commentEx paraId="p2" paraIdParent="p1"/>',
+        ),
+    )
+    assert texts(document) == [
+        "We have 40 cranes.",
+        "A reviewer's comment on “We have 40 cranes.”: It is 45 now.",
+        long,
+        "A reviewer's comment: Source?",
+    ]
