@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
+from deep_research.evidence.claims.figures import find_figures
 from deep_research.evidence.claims.units import heading_powers
 from deep_research.evidence.text import count_tokens
 from deep_research.prose.atoms import Atom, plain
@@ -20,6 +21,9 @@ from deep_research.prose.structure import (
 
 CAPTION_SENTENCES = 3
 """A table's caption is taken to be at most this many of the sentences above it."""
+LEAD_PARAGRAPHS = 3
+"""The lead of a list or a table is looked for in this many paragraphs above it."""
+MORE_HEADER_ROWS = 2
 LONGEST_LABEL = 24
 """A line with more tokens than this is a statement, even if it has no full stop."""
 _STOP = re.compile(r"[.。!！?？;；:：][\"'”’)）]*$")
@@ -39,7 +43,9 @@ def set_scopes(blocks: Sequence[Block], outer: tuple[Entry, ...] = ()) -> None:
             label = introduction = ()
         elif _is_label(block) and not introduction:
             label = ()
-        above = (*outer, *(heading.entry for heading in headings), *label, *introduction)
+        leads = _distant_leads(block, blocks[max(place - LEAD_PARAGRAPHS, 0) : place])
+        leads = [lead for lead in leads if lead not in introduction]
+        above = (*outer, *(heading.entry for heading in headings), *label, *leads, *introduction)
         scope = tuple(dict.fromkeys(above))
         match block:
             case Heading(_, entry):
@@ -91,15 +97,45 @@ def _counts_up(rows: Sequence[Entry]) -> bool:
 
 
 def _set_row_scopes(rows: Sequence[Entry], scope: tuple[Entry, ...]) -> None:
-    """Put each row under the row that heads its group, and under the name that it leaves blank."""
+    """Put each row under the rows that head it, and under the name that it leaves blank."""
     group: tuple[Entry, ...] = ()
     name: tuple[Entry, ...] = ()
+    headers = _more_headers(rows)
     for row in rows:
+        if row in headers:
+            row.scope, scope = scope, (*scope, row)
+            continue
         first, *others = map(plain, row.cells or [[]])
         heads_a_group = first and others and not any(others) and not row.cited
         row.scope = (*scope, *(() if heads_a_group else group), *(() if first else name))
         name = (_label_of(row.cells[0]),) if first else name
         group = name if heads_a_group else group
+
+
+def _more_headers(rows: Sequence[Entry]) -> list[Entry]:
+    """Return the first rows if they only go on with the header, as Markdown allows it one row."""
+
+    def states_something(row: Entry) -> bool:
+        amounts = (f for f in find_figures(row.text) if f.kind not in ("year", "date"))
+        return bool(row.cited) or any(figure.firm for figure in amounts)
+
+    def heads_columns(row: Entry) -> bool:
+        return any(map(plain, row.cells[1:])) and not states_something(row)
+
+    headers = list(takewhile(heads_columns, rows[:MORE_HEADER_ROWS]))
+    return headers if headers and any(map(states_something, rows)) else []
+
+
+def _distant_leads(block: Block, above: Sequence[Block]) -> list[Entry]:
+    """Return the sentences that may lead to a list or table, though a paragraph comes between."""
+    if not isinstance(block, Items | Table):
+        return []
+    paragraphs = list(takewhile(bool, map(_sentences_of, reversed(above))))
+    return [
+        entries[-1]
+        for entries in reversed(paragraphs[1:])
+        if entries[-1].ends_with_colon or (len(entries) <= 2 and not entries[-1].cited)
+    ]
 
 
 def _label_of(atoms: Sequence[Atom]) -> Entry:

@@ -350,3 +350,52 @@ def test_the_command_prints_what_needs_attention(install, documents):
     assert found.startswith("unsupported") and "停泊费" in found and "450" in reason
     text = (install.folder / path).read_text("utf-8")
     assert "仅由程序" in text and "摘录" not in text
+
+
+QUAY = "The mooring fee was 450 euros in 2019, as at Expo 2020. The quay is long."
+
+
+def after_a_mark(install, sentence):
+    """Check a sentence that stands before one which cites the only source there is."""
+    options = install.documents({"quays.md": QUAY})
+    text = f"{sentence} The quay is long [1].\n\n## References\n\n1. Lee (2019), quays.md\n"
+    return checked(install, text, options=options)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "According to Novak 2019, the mooring fee was 450 euros.",
+        "Novak et al. 2019 put the mooring fee at 450 euros.",
+        "Novak (2019) put the mooring fee at 450 euros.",
+        "据Novak 2019年的研究，泊位费为450欧元。",
+    ],
+)
+def test_an_author_whom_the_next_source_never_names_does_not_borrow_it(install, sentence):
+    report = after_a_mark(install, sentence)
+    assert verdicts(install, report) == ["unchecked", "supported"]
+    assert "Novak" in report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Since 2019 the mooring fee has been 450 euros.",
+        "The mooring fee at Expo 2020 was 450 euros.",
+        "According to Lee 2019, the mooring fee was 450 euros.",
+    ],
+)
+def test_a_year_that_names_no_other_work_still_borrows(install, sentence):
+    report = after_a_mark(install, sentence)
+    assert verdicts(install, report) == ["supported"] * 2 and not report.warnings
+
+
+@pytest.mark.parametrize(
+    ("mark", "verdict"), [("王明2019年", "unchecked"), ("李四2019年", "supported")]
+)
+def test_the_model_says_that_a_mark_names_no_listed_work(install, world, mark, verdict):
+    marks = Reply(json.dumps({"marks": [{"sentence": 1, "mark": mark, "reference": 0}]}))
+    world.hook = lambda call: marks if "marks" in call.fields else None
+    report = after_a_mark(install, "据王明2019年的研究，泊位费为450欧元。")
+    assert verdicts(install, report) == [verdict, "supported"]
+    assert ("王明" in str(report.warnings)) == (verdict == "unchecked")

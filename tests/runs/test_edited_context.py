@@ -28,6 +28,15 @@ FORMS = {
     "notes below": f"{TABLE}\n\nSource: the port.\n\n注：Winter数据。未经审计。",
     "lead of two sentences": f"These are for Winter. See below:\n\n- {BERTHS}",
     "row over a group": TABLE.replace("| Berths", "| Winter | |\n| Berths"),
+    "second header row": TABLE.replace("| Berths", "| Kind | Winter |\n| Berths"),
+    "lead above a paragraph": f"These are for Winter.\n\nBook early.\n\n- {BERTHS}",
+    "lead above two paragraphs": f"Winter:\n\nBook early.\n\nPay late.\n\n- {BERTHS}",
+    "antecedent": "The Winter quay is cheap. It has 85 berths [1].",
+    "antecedent further back": "The Winter quay is cheap. It is old. It has 85 berths [1].",
+    "antecedent in the last paragraph": "The Winter quay is cheap.\n\nIts berths number 85 [1].",
+    "antecedent in the last item": "- The Winter quay is cheap.\n- It has 85 berths [1].",
+    "name that is understood": f"Winter is cheap. {BERTHS}",
+    "subject left out": "Winter码头很便宜。共有85个泊位[1]。",
     "heading": f"### Winter\n\n{BERTHS}",
     "outer heading": f"### Winter\n\n#### North\n\n{BERTHS}",
 }
@@ -60,9 +69,10 @@ def test_an_edit_reopens_only_what_stands_under_the_changed_words(small, form):
     assert "85" in sentence and "Summer" in shown_to_checker(small)
 
 
+@pytest.mark.parametrize("form", ["outer heading", "name that is understood"])
 @pytest.mark.parametrize("how", ["import", "revise"])
-def test_an_import_and_a_revision_do_too(small, how):
-    file = Path(start(small, FORMS["outer heading"]).output_path)
+def test_an_import_and_a_revision_do_too(small, how, form):
+    file = Path(start(small, FORMS[form]).output_path)
     if how == "import":
         file.write_text(file.read_text("utf-8").replace("Winter", "Summer"), "utf-8")
         small.service.import_edits(small.id)
@@ -72,8 +82,11 @@ def test_an_import_and_a_revision_do_too(small, how):
     assert failed(small) == ["The harbour has 85 berths."]
 
 
-def test_the_editors_edit_does_too_and_is_dropped_if_a_row_then_fails(small):
-    start(small, FORMS["caption of two sentences"])
+@pytest.mark.parametrize(
+    "form", [FORMS["caption of two sentences"], "Winter counts. They show 85 berths [1]."]
+)
+def test_the_editors_edit_does_too_and_is_dropped_if_a_row_then_fails(small, form):
+    start(small, form)
     small.editor_replaces({"Winter counts.": "Summer counts."})
     small.service.edit_section(small.id, 2, "Sail early.")
     assert failed(small) == [] and "Winter counts." in small.text(3)

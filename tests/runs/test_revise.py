@@ -299,3 +299,46 @@ def test_the_author_sees_nothing_that_a_refresh_found_outdated(small, world, rev
     assert not after.unfinished_change and not after.citations.unsupported
     shown = world.of("prose")[0].text
     assert ("What does mooring cost?" in shown) == ("300 crowns" in shown) == (fee == "300")
+
+
+APOLOGIES = [f"I am sorry, but I can't help with point {n}, and will not go on." for n in range(40)]
+REFUSALS = {
+    "short": "抱歉，我无法撰写这一节[1]。",
+    "with a fact": f"I can't write this section. All I can say is this. {FEE}",
+    "long": " ".join([FEE, *APOLOGIES]),
+}
+
+
+def refuse_once(small, refusal):
+    """Have the author refuse the next text, which the judge knows for a refusal."""
+    waiting = [Reply(refusal)]
+
+    def answer(call):
+        if call.fields == {"reply"} and "85 berths" not in call.last:
+            return Reply('{"reply": "refusal"}')
+        return waiting.pop() if call.kind == "prose" and waiting else None
+
+    small.fault = answer
+
+
+@pytest.mark.parametrize("form", REFUSALS)
+@pytest.mark.parametrize("how", ["report", "revision", "answer"])
+def test_a_refusal_that_cites_is_asked_for_again(small, how, form):
+    small.texts["Answer"] = text = small.texts["Fee"]
+    if how == "report":
+        refuse_once(small, REFUSALS[form])
+    small.make([{"title": "Fee"}])
+    if how != "report":
+        refuse_once(small, REFUSALS[form])
+    if how == "answer":
+        small.service.ask_report(small.id, "What is the mooring fee?", wait_seconds=0)
+    elif how == "revision":
+        small.service.revise_section(small.id, 1, "Again.")
+    small.finish()
+    rows = small.install.rows(small.id)
+    [section] = rows.asked[0].sections if how == "answer" else rows.sections
+    assert " ".join(claim.sentence for claim in section.claims) == text.replace(" [1]", "")
+
+
+def test_an_ordinary_section_is_not_suspected(install, world, report):
+    assert world.of("prose") and not any(call.fields == {"reply"} for call in world.calls)

@@ -18,10 +18,14 @@ _NAME = rf"{_CAPITALISED}(?: (?:of |for |the )*{_CAPITALISED})*"
 _NAMES = rf"{_NAME}(?:(?:, {_NAME})*,? ?(?:and|&|和|与) ?{_NAME})?"
 _ET_AL = r"(?:,? et al\.?| and colleagues| ?等人?)?(?:['’]s)?"
 _NAMES_AT_END = re.compile(rf"(?P<names>{_NAMES}|[{HAN}、]{{2,30}}?){_ET_AL} ?$")
+_DATED_NAME = re.compile(
+    rf"(?<![A-Za-z])(?P<name>[A-ZÀ-ÞĀ-Ž][a-zß-ž]{{1,30}})"
+    rf"(?P<link>{_ET_AL} ?[(（]?)(?P<year>{_YEAR})"
+)
 _CO_AUTHOR = re.compile(r",| and |&|[，、和与]")
 _FIRST_AUTHOR = re.compile(r"\W*([^,，、.。(（\d]+)(?:[(（]([A-Z]{2,})[)）])?")
 _INITIALS = re.compile(r"^(?:[A-Z]\.[ -]?)+|(?<=[a-z]) [A-Z]{1,2}$")
-_MONTHS = {*month_name, *month_abbr}
+_MONTHS = {*month_name, *month_abbr, "Sept"}
 
 
 class Work(NamedTuple):
@@ -97,6 +101,21 @@ def mentions(sentence: str) -> Iterator[Mention]:
                 # In `2021a, b` the letter stands for a second work of that year.
                 whole = cited["years"][:4] + year if len(year) == 1 else year
                 yield Mention(names, whole, is_certain, bool(cited["names"]))
+
+
+def dated_names(sentence: str) -> Iterator[Mention]:
+    """Yield each name with a year after it, be it a work as `Novak 2019` or not as `Expo 2020`."""
+    for found in _DATED_NAME.finditer(sentence):
+        # In "Since 2019", only its place gives the word a capital.
+        opens = not re.search(r"[^\W\d][ ,，]*\Z", sentence[: found.start()][-4:])
+        is_name = not opens or found["link"].strip() or re.search(f"[{HAN}]", sentence)
+        if is_name and found["name"] not in _MONTHS:
+            yield Mention(found["name"], found["year"], is_certain=False, is_bracketed=False)
+
+
+def may_name_a_work(sentence: str) -> bool:
+    """Tell whether the sentence has a year or brackets, as nearly any mark of a citation does."""
+    return bool(re.search(rf"{_YEAR}|[(（\[【［《{{]", sentence))
 
 
 def _names_of(author: str, initials: str | None) -> tuple[str, ...]:

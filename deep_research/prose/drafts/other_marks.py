@@ -18,7 +18,8 @@ class NamedMark(NamedTuple):
 
     sentence: int
     mark: str
-    entry: int
+    entry: int | None
+    """This is None if the mark names a work that the list lacks."""
 
 
 MarkReader = Callable[[Sequence[str], Sequence[Listed]], Iterable[NamedMark]]
@@ -30,6 +31,11 @@ def loose_numbers(sentence: str) -> list[str]:
     return _NUMBER.findall(sentence)
 
 
+def has_words(entry: Entry, mark: str) -> bool:
+    """Tell whether the mark is more than a number, and stands in the sentence."""
+    return any(map(str.isalnum, mark)) and not _NUMERIC_MARK.fullmatch(mark) and mark in entry.text
+
+
 def cite_mark(entry: Entry, mark: str, listed: Listed, numbers: tuple[int, ...]) -> None:
     """Have the sentence cite the references of the list's entry, if it does have the mark.
 
@@ -38,8 +44,8 @@ def cite_mark(entry: Entry, mark: str, listed: Listed, numbers: tuple[int, ...])
     """
     citation = Atom("", 0, "citation", numbers)
     if not _NUMERIC_MARK.fullmatch(mark):
-        if any(map(str.isalnum, mark)) and mark in entry.text:
-            _append(entry.cells[-1], citation)
+        if has_words(entry, mark):
+            add_citation(entry, numbers)
         return
     places = [
         (cell, found)
@@ -58,6 +64,8 @@ def cite_mark(entry: Entry, mark: str, listed: Listed, numbers: tuple[int, ...])
     cell[start:end] = [citation]
 
 
-def _append(cell: list[Atom], citation: Atom) -> None:
-    earlier = cell.pop() if cell and cell[-1].ids else citation
-    cell.append(earlier._replace(ids=tuple(dict.fromkeys((*earlier.ids, *citation.ids)))))
+def add_citation(entry: Entry, numbers: Sequence[int]) -> None:
+    """Have the sentence cite these references at its end, beside any that it cites there."""
+    cell = entry.cells[-1]
+    earlier = cell.pop() if cell and cell[-1].ids else Atom("", 0, "citation")
+    cell.append(earlier._replace(ids=tuple(dict.fromkeys((*earlier.ids, *numbers)))))

@@ -1,15 +1,21 @@
 """Divides a draft into a report's sections, and finds the references that cover each sentence."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from deep_research.core.options import MAX_SECTIONS, MAX_TITLE
 from deep_research.messages import Message
-from deep_research.prose.atoms import CITATION, Atom, flatten
-from deep_research.prose.drafts.authors import Bibliography, mentions
+from deep_research.prose.atoms import CITATION, flatten
+from deep_research.prose.drafts.authors import Bibliography, dated_names, may_name_a_work, mentions
 from deep_research.prose.drafts.citations import DraftText
-from deep_research.prose.drafts.other_marks import MarkReader, cite_mark, loose_numbers
+from deep_research.prose.drafts.other_marks import (
+    MarkReader,
+    add_citation,
+    cite_mark,
+    has_words,
+    loose_numbers,
+)
 from deep_research.prose.parsing import Body
 from deep_research.prose.reply_trimming import REFERENCES
 from deep_research.prose.structure import Block, Entry, Heading, Items, Paragraph, Rule, Table, walk
@@ -45,11 +51,12 @@ class DividedDraft:
         """This is empty if the draft has no title."""
         self.parts = _parts(blocks, language)
         sentences = [entry for part in self.parts for entry in part.entries]
+        self._works = Bibliography((entry.text, numbers) for entry, numbers in self._text.listed)
         self._cite_authors(sentences)
+        self._cover_all()
         if read_marks:
             self._cite_other_marks(sentences, read_marks)
-        for part in self.parts:
-            self._cover(part)
+            self._cover_all()
         cited = {n for part in self.parts for numbers in part.rests_on.values() for n in numbers}
         idle = [(entry, {*own} - cited) for entry, own in self._text.listed if {*own} - cited]
         self.uncited = sorted({number for _, numbers in idle for number in numbers})
@@ -57,6 +64,25 @@ class DividedDraft:
         if idle and self.parts:
             entries = Items(None, [Body(entry.text).blocks for entry, _ in idle])
             self.parts.append(DraftSection(Message("draft_uncited").worded(language), [entries]))
+
+    def cite_unknown_names(self, has_name: Callable[[Entry, int, str], bool]) -> None:
+        """Take `Novak 2019` for a citation, if the sources that its sentence borrows lack Novak.
+
+        `has_name` is given the sentence, a reference and the name. This may add references.
+        """
+        for part in self.parts:
+            for entry, borrowed in _borrowers(part).items():
+                for mention in dated_names(entry.text):
+                    if not any(has_name(entry, number, mention.names) for number in borrowed):
+                        add_citation(entry, self._works.find(mention) or self._unlisted(mention))
+                        part.rests_on[entry] = entry.cited
+
+    def _unlisted(self, mark: object) -> tuple[int, ...]:
+        return (self._text.number("", str(mark), listed=False),)
+
+    def _cover_all(self) -> None:
+        for part in self.parts:
+            self._cover(part)
 
     def _cover(self, part: DraftSection) -> None:
         """Fill in a section's `rests_on`.
@@ -89,9 +115,8 @@ class DividedDraft:
     def _cite_authors(self, sentences: Sequence[Entry]) -> None:
         """Cite what each author and year names. One that the list lacks is a reference not found."""
         listed = self._text.listed
-        works = Bibliography((entry.text, numbers) for entry, numbers in listed)
         found = {
-            sentence: [(mention, works.find(mention)) for mention in mentions(sentence.text)]
+            sentence: [(mention, self._works.find(mention)) for mention in mentions(sentence.text)]
             for sentence in sentences
             if not sentence.cited
         }
@@ -105,13 +130,17 @@ class DividedDraft:
             for mention, numbers in pairs:
                 is_citation = mention.is_certain or (cites_so and not has_source)
                 if not numbers and is_citation and not sentence.is_heading:
-                    numbers = (self._text.number("", str(mention), listed=False),)
+                    numbers = self._unlisted(mention)
                 cited += numbers
             if cited:
-                sentence.cells[-1].append(Atom("", 0, "citation", tuple(dict.fromkeys(cited))))
+                add_citation(sentence, cited)
 
     def _cite_other_marks(self, sentences: Sequence[Entry], read_marks: MarkReader) -> None:
-        """Ask about the sentences that may hide a mark, if there is a sign that code missed some."""
+        """Ask about the sentences that may hide a mark.
+
+        Any may, if there is a sign that code missed some. So may one that borrows another's source.
+        """
+        borrowers = {entry for part in self.parts for entry in _borrowers(part)}
         listed = self._text.listed
         cited = {number for sentence in sentences for number in sentence.cited}
         has_idle = any(cited.isdisjoint(numbers) for _, numbers in listed)
@@ -120,11 +149,21 @@ class DividedDraft:
             sentence
             for sentence in sentences
             if (has_idle and not sentence.cited)
+            or (sentence in borrowers and may_name_a_work(sentence.text))
             or labels.intersection(loose_numbers(sentence.text))
         ]
         marks = read_marks([sentence.text for sentence in asked], [entry for entry, _ in listed])
         for mark in marks:
-            cite_mark(asked[mark.sentence], mark.mark, *listed[mark.entry])
+            sentence = asked[mark.sentence]
+            if mark.entry is not None:
+                cite_mark(sentence, mark.mark, *listed[mark.entry])
+            elif has_words(sentence, mark.mark):
+                add_citation(sentence, self._unlisted(mark.mark))
+
+
+def _borrowers(part: DraftSection) -> dict[Entry, tuple[int, ...]]:
+    """Return the sentences that cite nothing themselves, with the references that cover them."""
+    return {e: numbers for e, numbers in part.rests_on.items() if numbers and not e.cited}
 
 
 def _headings(blocks: Sequence[Block]) -> list[Heading]:

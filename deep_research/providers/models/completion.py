@@ -44,12 +44,19 @@ REFUSED = ("content_filter", "sensitive", "refusal")
 INTERRUPTED = ("insufficient_system_resource", "aborted", "abort", "error", "network_error")
 CUT = ("length", "max_tokens", "model_context_window_exceeded")
 
-TAG = "(?i:(?:seed:|mm:)?think|thinking|thoughts?|reasoning|reflection|scratchpad|思考)"
+# A tag's name may have more to it, as `seed:think` and `thinking_process` do.
+TAG = (
+    r"(?i:(?:[\w:-]{1,20}[_:-])?(?:think(?:ing)?|thoughts?|reasoning|reflection|scratchpad)"
+    r"(?:[_-][\w-]{1,20})?|\w{0,4}思[考维]\w{0,4})"
+)
 # Gemma and gpt-oss change channel instead.
 TO_THOUGHT = r"<\|channel>thought|<\|channel\|>analysis"
 TO_ANSWER = r"<channel\|>|<\|channel\|>final[^<>]{0,20}(?:<\|constrain\|>[^<>]{0,20})?<\|message\|>"
-OPENING = rf"(?:<{TAG}(?: [^<>\n]*)?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|{TO_THOUGHT})"
-CLOSING = rf"(?<!`)(?:</{TAG}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|{TO_ANSWER})"
+OPENING = (
+    rf"(?:<\|?(?!end_){TAG}(?: [^<>\n]*)?\|?>|\[THINK\]|\A\[{TAG}\](?=.*?\[/{TAG}\])|◁think▷"
+    rf"|{TO_THOUGHT})"
+)
+CLOSING = rf"(?<!`)(?:<\|?/{TAG}\|?>|\[/{TAG}\]|◁/think▷|<\|end_of_thought\|>|{TO_ANSWER})"
 AROUND_ANSWER = re.compile(
     r"(?i)(?<!`)<\|(?:begin|end)_of_solution\|>|\A\s*<output>|</output>\s*\Z"
     r"|<\|(?:return|end)\|>\s*\Z"

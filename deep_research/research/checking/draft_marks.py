@@ -50,10 +50,10 @@ def read_marks(
 def _marks_in(batch: dict[int, str], entries: int, reply: Reply, _: Prompt) -> list[NamedMark]:
     items = json_in(reply, "marks")["marks"]
     return [
-        NamedMark(sentence - 1, str(item.get("mark") or "").strip(), reference - 1)
+        NamedMark(sentence - 1, str(item.get("mark") or "").strip(), number - 1 if number else None)
         for item in (items if isinstance(items, list) else ())
         if isinstance(item, dict)
         for sentence in numbers_in(item.get("sentence"))[:1]
-        for reference in numbers_in(item.get("reference"))
-        if sentence in batch and 1 <= reference <= entries
+        for number in numbers_in(str(item.get("reference")))
+        if sentence in batch and 0 <= number <= entries
     ]

@@ -11,13 +11,14 @@ from deep_research.evidence.passages import split_passages
 from deep_research.evidence.saved_passages import SavedPassageIndex
 from deep_research.evidence.text import count_tokens, shorten
 from deep_research.messages import Message
-from deep_research.prose import StoredText
+from deep_research.prose import Entry, StoredText
 from deep_research.prose.atoms import Atom
 from deep_research.prose.drafts.citations import Reference
 from deep_research.prose.drafts.sections import DividedDraft, DraftSection
 from deep_research.providers.files.search import LocalSearch
 from deep_research.research.checking.checker import Checker
-from deep_research.research.checking.edited_text import MATCHES, CitationMatcher
+from deep_research.research.checking.edited_text import MATCHES, CitationMatcher, is_foreign
+from deep_research.research.checking.verdicts import texts_of
 from deep_research.research.checking.whole_source_check import WholeSourceCheck
 from deep_research.research.context import Context
 from deep_research.research.gathering.web_sources import WebSources, keep_files
@@ -49,6 +50,10 @@ class DraftSources:
         addresses = [reference.address for reference in draft.references if reference.address]
         self._pages = web_sources.read_each(addresses) if web_sources else {}
         self._sources = dict(enumerate(map(self._passages, draft.references)))
+        self._words: dict[int, str] = {}
+        draft.cite_unknown_names(self._has_name)
+        for number in range(len(self._sources), len(draft.references)):
+            self._sources[number] = self._passages(draft.references[number])
         self._sources[GIVEN] = self._pool()
         # A draft that only lists its sources may rest on any of them.
         cites = any(numbers for part in draft.parts for numbers in part.rests_on.values())
@@ -84,6 +89,16 @@ class DraftSources:
                 entry.claim = Claim(entry.text, entry.claim.passage_ids, "analysis")
             used |= {passage.id: passage for passage in chain(*found.values())}
         return [replace(p, cited_as="; ".join(self._names.get(p.url, ()))) for p in used.values()]
+
+    def _has_name(self, entry: Entry, number: int, name: str) -> bool:
+        """Tell whether a reference may have the name, as one that is unread or translates it may."""
+        source = self._sources[number]
+        if not source[0].text or (is_foreign(name, source) and is_foreign(entry.text, source)):
+            return True
+        if number not in self._words:
+            texts = [self._draft.references[number].name, *texts_of(source)]
+            self._words[number] = "\n".join(texts).casefold()
+        return name.casefold() in self._words[number]
 
     def _passages(self, reference: Reference) -> list[SavedPassage]:
         name, page = reference.name, self._pages.get(reference.address)

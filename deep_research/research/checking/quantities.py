@@ -12,7 +12,7 @@ from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.claims.readings import units_in_name
 from deep_research.evidence.sentences import split_sentences
 from deep_research.prose import Entry
-from deep_research.prose.atoms import VERBATIM
+from deep_research.prose.atoms import VERBATIM, plain
 from deep_research.prose.scope import labels_of
 from deep_research.research.checking.cited_parts import is_cited
 
@@ -41,7 +41,11 @@ _YEAR_PREFIXES = ("FY", "CY")
 def header_of(entry: Entry) -> str:
     """Return the entry's labels and then its table's header, a line each. Any may state a unit."""
     labels = dict.fromkeys(filter(None, [*labels_of(entry), entry.lead]))
-    return "\n".join([*(label.text for label in labels), entry.header.text if entry.header else ""])
+    # A unit in a second row of the header holds only for its own column.
+    rows = [label for label in labels if entry.header and label.header is entry.header]
+    columns = zip(*(row.cells for row in [entry.header, *rows] if row), strict=False)
+    header = " | ".join(", ".join(filter(None, map(plain, cells))) for cells in columns)
+    return "\n".join([*(label.text for label in labels if label not in rows), header])
 
 
 def missing_quantities(entry: Entry, texts: Sequence[str]) -> list[Figure]:

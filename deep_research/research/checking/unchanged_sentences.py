@@ -3,6 +3,7 @@
 from deep_research.core.records import Claim
 from deep_research.evidence.claims import has_figure
 from deep_research.prose import Entry
+from deep_research.prose.antecedents import antecedents
 from deep_research.prose.parsing import Body
 from deep_research.prose.scope import labels_of
 from deep_research.research.checking.verdicts import cited_by
@@ -21,8 +22,9 @@ def keep_verdicts(new: Body, old: Body) -> None:
     facts_stand = {_as_checked(e) for e in new.entries} >= {
         key for key, claim in passed.items() if claim.verdict == "supported"
     }
+    adrift = _with_other_antecedents(new, old)
     for entry in new.entries:
-        claim = passed.get(_as_checked(entry))
+        claim = None if entry in adrift else passed.get(_as_checked(entry))
         # Reasoning that has a figure may have taken it from a sentence that is gone.
         if claim and (claim.verdict == "supported" or facts_stand or not has_figure(entry.text)):
             entry.claim = claim
@@ -35,9 +37,10 @@ def reopen_outdated(new: Body, old: Body) -> None:
     carried = {claim for claim, _ in checked}
     # A new wording was checked with its lead's new wording, but under its other labels' old ones.
     labels = {_outer_labels(entry) for entry in old.entries}
+    adrift = _with_other_antecedents(new, old)
     for entry in new.entries:
         if id(entry.claim) in carried:
-            stands = (id(entry.claim), _context(entry)) in checked
+            stands = (id(entry.claim), _context(entry)) in checked and entry not in adrift
         else:
             stands = _outer_labels(entry) in labels
         if not stands:
@@ -49,6 +52,20 @@ def reopen(entry: Entry) -> None:
     claim = entry.claim
     if claim and not (claim.reason and claim.reason.id in NO_SUCH_SOURCE):
         entry.claim = Claim.pending(entry.text, cited_by(entry))
+
+
+def _with_other_antecedents(new: Body, old: Body) -> set[Entry]:
+    """Return the old sentences that no longer follow what they may have been speaking of."""
+    before, now = antecedents(old), antecedents(new)
+    known = {(_unwrapped(entry), before.get(entry, ())) for entry in old.entries}
+    texts = {text for text, _ in known}
+
+    def follows_the_same(entry: Entry) -> bool:
+        # What was added further back does not come between a sentence and its subject.
+        words = now.get(entry, ())
+        return any((_unwrapped(entry), words[n:]) in known for n in range(len(words) + 1))
+
+    return {e for e in new.entries if _unwrapped(e) in texts and not follows_the_same(e)}
 
 
 def _as_checked(entry: Entry) -> tuple[object, ...]:

@@ -8,6 +8,7 @@ from deep_research.core.records import Claim, Section
 from deep_research.evidence.claims.objections import missing_figures
 from deep_research.evidence.terms import GAP, tokens
 from deep_research.prose import Entry
+from deep_research.prose.antecedents import antecedents
 from deep_research.prose.model_reply import repaired, without_empty
 from deep_research.prose.parsing import Body
 from deep_research.prose.scope import labels_of
@@ -105,14 +106,16 @@ def settle(
 
 
 def _labels_of_new_failures(body: Body, checked: Body) -> set[str]:
-    """Return the words that stand, or stood, over the entries that fail only in `checked`."""
+    """Return the words that stand, or stood, over or before the entries that fail only in `checked`."""
 
     def failed(text: Body) -> set[str]:
         return {e.text for e in text.entries if e.claim and e.claim.verdict in FLAGGED}
 
     new = failed(checked) - failed(body)
     entries = [entry for entry in (*body.entries, *checked.entries) if entry.text in new]
-    return {label.text for entry in entries for label in (*entry.scope, entry.lead) if label}
+    spoken_of = antecedents(checked)
+    labels = {label.text for entry in entries for label in (*entry.scope, entry.lead) if label}
+    return labels.union(*(spoken_of.get(entry, ()) for entry in entries))
 
 
 def remove(sentence: Sentence, bodies: Mapping[int, Body]) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from deep_research.core.records import Section
 from deep_research.errors import ResearchError
-from deep_research.evidence.text import count_tokens
+from deep_research.evidence.text import count_tokens, shorten
 from deep_research.messages import Message
 from deep_research.prose import SectionReply, sentences_of
 from deep_research.providers.interfaces import Reply
@@ -16,7 +16,9 @@ from deep_research.research.replies import UnusableReplyError, json_in
 Purpose = Literal["report", "change", "answer"]
 """A text is for a new report, for a change to a finished one, or for a question."""
 SHORT = 400
-"""No reply with more tokens than this is suspected of being a refusal."""
+"""A short reply has fewer tokens than this."""
+LEAST_CITED = 0.25
+"""In an ordinary section, at least this share of the text is in sentences that cite."""
 SCHEMA = object_of(reply={"type": "string", "enum": ["unsure", "section", "refusal"]})
 
 
@@ -34,18 +36,27 @@ def reject_stump(section: Section, body: SectionReply, cut: bool, words: int) ->
 
 
 def reject_refusal(
-    caller: ModelCaller, section: Section, body: SectionReply, purpose: Purpose
+    caller: ModelCaller, section: Section, body: SectionReply, words: int, purpose: Purpose
 ) -> None:
-    """Raise UnusableReplyError if the model, when asked, says that a short reply is a refusal.
+    """Raise UnusableReplyError if the model, when asked, says that an odd reply is a refusal.
 
     A user may well ask for one sentence, so shortness alone only raises the question.
     """
-    text, cites = _text_of(body), _cites(body)
-    if count_tokens(text) >= (SHORT // 2 if cites else SHORT) or (cites and purpose == "report"):
+    if _is_ordinary(section, body, words, purpose):
         return
-    verdict = _judge(caller, section, _with_headers(body), purpose)
-    if verdict == "refusal" or (verdict != "section" and not cites and purpose == "change"):
+    verdict = _judge(caller, section, shorten(_with_headers(body), SHORT * 2), purpose)
+    needs_a_yes = purpose == "change" and not _cites(body) and count_tokens(_text_of(body)) < SHORT
+    if verdict == "refusal" or (verdict != "section" and needs_a_yes):
         raise UnusableReplyError(Message("reply_refusal"))
+
+
+def _is_ordinary(section: Section, body: SectionReply, words: int, purpose: Purpose) -> bool:
+    """Tell whether the reply is about as long as the `words` asked for, and cites as is usual."""
+    size = count_tokens(_text_of(body))
+    if size >= SHORT and purpose == "report" and not section.research:
+        return True  # A summary or a plan may cite little.
+    cited = count_tokens(" ".join({entry.text for entry in body.sentences if entry.cited}))
+    return size >= min(words // 2, SHORT) and cited >= size * LEAST_CITED
 
 
 def _text_of(body: SectionReply) -> str:

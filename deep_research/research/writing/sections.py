@@ -113,7 +113,7 @@ def ask_for_text(
             raise UnusableReplyError(Message("reply_cut") if reply.cut else Message("reply_empty"))
         if purpose == "change":
             reject_stump(section, body, reply.cut, words)
-        reject_refusal(caller, section, body, purpose)
+        reject_refusal(caller, section, body, words, purpose)
         return body, asked, reply
 
     reply_tokens = words * TOKENS_PER_WORD

@@ -409,6 +409,12 @@ def test_adapting_ends(ask, server):
         ("<thought>a</thought>b", "b"),
         ("<reasoning>a</reasoning>b", "b"),
         ("<mm:think>a</mm:think>b", "b"),
+        ("<thinking_process>a</thinking_process>b", "b"),
+        ("<Chain-of-Thought>a</Chain-of-Thought>b", "b"),
+        ("<思考过程>a</思考过程>b", "b"),
+        ("<|thinking|>a<|/thinking|>b", "b"),
+        ("[Thought]a[/Thought]b", "b"),
+        ("[Thinking](https://a.test) is a book.", "[Thinking](https://a.test) is a book."),
         ("<|channel>thought\na<channel|>b", "b"),
         (
             "<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>b",

@@ -288,7 +288,7 @@ def test_a_title_in_another_language_excuses_no_misquotation(install, world):
         "tavily": Reply({"results": [page | {"content": text}]}),
         "prose": Reply("监管部门表示：“储能已经改变了全国各地的粮食价格走势”[1]。"),
     }
-    world.yes, world.hook = True, lambda call: replies.get(call.kind)
+    world.hook = lambda call: replies.get(call.kind)
     assert counts(install.research("储能的成本", ["储能"])) == (0, 1, 0)
 
 

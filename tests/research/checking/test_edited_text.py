@@ -104,9 +104,16 @@ def test_marks_that_are_typed_or_deleted_change_nothing(mark):
 
 
 def test_moving_wrapping_and_emphasis_keep_a_verdict():
-    after = edit("- They will **halve** [1].\n- Pack prices dropped\n  12 percent in 2024 [1].")
-    assert after.claims == (BEFORE.claims[1], BEFORE.claims[0])
-    assert shown(after).startswith("- They will **halve** [1]. [unverified]\n- Pack")
+    after = edit("- Pack prices dropped\n  12 percent in 2024 [1].\n- They will **halve** [1].")
+    assert after.claims == BEFORE.claims[:2]
+    assert shown(after).endswith("\n- They will **halve** [1]. [unverified]")
+
+
+def test_a_sentence_moved_above_its_antecedent_is_checked_again():
+    model = Model()
+    after = edit("They will halve [1]. Pack prices dropped 12 percent in 2024 [1].", model=model)
+    assert after.claims[1] == BEFORE.claims[0]
+    assert re.findall(r"<claim [^>]*>(.*)</claim>", *model.prompts) == ["They will halve [1]."]
 
 
 @pytest.mark.parametrize(
@@ -305,7 +312,8 @@ def test_a_section_s_own_markdown_changes_nothing(before, language):
 @given(SECTIONS, st.sampled_from(["en", "zh"]))
 def test_a_new_paragraph_leaves_the_other_claims_alone(before, language):
     model = Model()
-    after = edit(f"My own note.\n\n{shown(before, language)}", before, model)
+    # Without the rule, the note could be the caption of a table or the lead of a list.
+    after = edit(f"My own note.\n\n---\n\n{shown(before, language)}", before, model)
     worded = [[c for c in s.claims if re.search(r"[^\W_]", c.sentence)] for s in (before, after)]
     assert worded[0] == worded[1][1:] and "".join(model.prompts).count("<claim id") == 1
     assert sentences_of(after.text) == ["My own note.", *sentences_of(before.text)]

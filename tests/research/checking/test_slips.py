@@ -43,6 +43,11 @@ def verdict(source, sentence):
             f"{ROWS}| 1 | Oban [1] |\n| 2 | Mull [1] |",
             f"{ROWS}| 4 | Oban [1] |\n| 7 | Mull [1] |",
         ),
+        (
+            "It has 12 berths, and sales of $300 million.",
+            "| Port | Sales | Berths |\n|-|-|-|\n| | $ million | |\n| Oban | 300 | 12 [1] |",
+            "| Port | Sales | Berths |\n|-|-|-|\n| | $ billion | |\n| Oban | 300 | 12 [1] |",
+        ),
         (BERTHS, f"{ROWS}| 4 | Oban [1] |", f"{ROWS}| 1 | Oban [1] |"),
         (FEE, f"{ROWS}| Mooring [1] | about 300 |", f"{ROWS}| Mooring [1] | about 450 |"),
         (
