@@ -2,6 +2,7 @@
 
 It needs Chromium and the extras `test`, `ui` and `browser`: python screenshots/take.py [en] [zh]
 The pictures are kept out of docs/, where the README's first command would try to read them.
+Keep them in full colour: a palette of 256 turns shadows into bands, and loses the pale tints.
 """
 
 import json
@@ -26,7 +27,7 @@ from world import CLAIM, PASSAGE, Reply, World  # noqa: E402
 from deep_research.frontends.dashboard.translation import translate  # noqa: E402
 
 PATIENCE_MS = 60_000
-WIDTH, HEIGHT = 1200, 1000
+WIDTH, HEIGHT = 1200, 1100
 
 
 class ScriptedModel:
