@@ -1,9 +1,9 @@
-"""The step in which the author reads on, queries the tables, and settles the storyline."""
+"""The step in which the author reads on, queries the tables, drafts, and settles the storyline."""
 
 from dataclasses import replace
 
 from deep_research.core.records import SavedPassage
-from deep_research.research.prompts import size_of
+from deep_research.research.prompts import WHOLE_CONTEXT, size_of
 from deep_research.research.tables_at_hand import Outcome, TablesAtHand
 from deep_research.research.writing.author import Author, Material
 from deep_research.research.writing.storyline import Storyline, StorylineTurn, settle_storyline
@@ -15,6 +15,8 @@ from deep_research.store import ReportTransaction
 
 QUERYING_TURNS = 3
 """The author may put the storyline off this many times, to see what its queries give."""
+MOST_TURNS = QUERYING_TURNS + 2
+"""After those come the draft, and the storyline that reviews it."""
 TURN_TOKENS = 8000
 """A turn takes about this much beside its evidence."""
 
@@ -28,9 +30,13 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
     look_up = SourceLookUp(work)
     found: list[SavedPassage] = []
     storyline, outcome = Storyline(), Outcome()
-    for number in range(QUERYING_TURNS + 1):
+    has_drafted = False
+    for number in range(MOST_TURNS):
+        may_draft = is_new and not has_drafted and number < MOST_TURNS - 1
         turn = StorylineTurn(
             may_read=is_new and number == 0 and can_afford_reading(work),
+            may_draft=may_draft and _has_room_for_draft(work, material),
+            has_drafted=has_drafted,
             tables=tables,
             may_wait=number < QUERYING_TURNS and _can_afford_two_turns(work, material),
             failures=outcome.failures,
@@ -42,6 +48,7 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
             storyline = storyline._replace(conversation=latest.conversation)
         else:
             storyline = latest
+        has_drafted = has_drafted or latest.is_draft
         outcome = tables.run(latest.statements)
         read = read_through(work, latest.to_read, tables)
         new = [*read, *tables.thinned(look_up.find(latest.phrases))]
@@ -63,7 +70,17 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
     return checkpoint
 
 
+def _has_room_for_draft(work: Work, material: Material) -> bool:
+    """A draft is of use only in a conversation that can go on, and be paid for."""
+    fits = _size_of_turn(material) + 2 * TURN_TOKENS <= WHOLE_CONTEXT
+    return fits and _can_afford_two_turns(work, material)
+
+
 def _can_afford_two_turns(work: Work, material: Material) -> bool:
     allowance = work.context.allowance
+    return allowance is None or allowance >= 3 * _size_of_turn(material)
+
+
+def _size_of_turn(material: Material) -> int:
     evidence = dict.fromkeys([*material.needed, *material.background])
-    return allowance is None or allowance >= 3 * (sum(map(size_of, evidence)) + TURN_TOKENS)
+    return sum(map(size_of, evidence)) + TURN_TOKENS

@@ -1,4 +1,8 @@
-"""Has the author settle the answer, and what each section says, before it writes any of them."""
+"""Has the author settle the answer, and what each section says, before it writes any of them.
+
+Where there is room, it first drafts the whole report and then finds fault with that. In blind
+comparisons a first draft only ties with the model working alone, and a second one beats it.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,7 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from deep_research.core.conversation import Conversation
-from deep_research.core.depth import LONGEST, SHORTEST, units_per_word
+from deep_research.core.depth import LONGEST, SHORTEST, TOKENS_PER_WORD, units_per_word
 from deep_research.core.findings import AuthorFindings
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import ResearchError
@@ -25,7 +29,9 @@ from deep_research.research.writing.quoting import Numbering
 
 REPLY_TOKENS = 1200
 MOST_PHRASES, LONGEST_PHRASE = 25, 200
-MOST_SOURCES, MOST_FACTS = 8, 60
+MOST_SOURCES, MOST_FAULTS = 8, 40
+LONGEST_DRAFT = 3500
+"""A report of more words than this is drafted in brief."""
 
 
 class StorylineTurn(NamedTuple):
@@ -33,6 +39,9 @@ class StorylineTurn(NamedTuple):
 
     may_read: bool
     """It may ask for whole sources in place of a storyline."""
+    may_draft: bool
+    """It may give a draft of the report in place of a storyline."""
+    has_drafted: bool
     tables: TablesAtHand
     may_wait: bool
     """It may give queries in place of a storyline, and not only beside one."""
@@ -49,10 +58,13 @@ class Storyline(NamedTuple):
     """The author wants to read these passages' sources through, before it settles anything."""
     statements: Sequence[str] = ()
     """The author wants these queries run."""
+    is_draft: bool = False
+    """The author has drafted the report, and has yet to review that."""
 
     @property
     def is_put_off(self) -> bool:
-        return not self.findings.storyline and bool(self.phrases or self.to_read or self.statements)
+        waits = bool(self.phrases or self.to_read or self.statements)
+        return self.is_draft or (waits and not self.findings.storyline)
 
 
 def settle_storyline(
@@ -66,43 +78,48 @@ def settle_storyline(
     def task(room: int, _: Numbering) -> dict[str, Any]:
         gaps = "\n".join(f"- {gap}" for section in report.sections for gap in section.gaps)
         has_room_to_read = turn.may_read and room == WHOLE_CONTEXT
+        has_room_to_draft = turn.may_draft and room == WHOLE_CONTEXT
         described = tables.describe(tables.offered(author.caller.refused), room // 4)
         return {
             "schema": object_of(
                 **({"read": list_of(INTEGER, MOST_SOURCES)} if has_room_to_read else {}),
                 **({"sql": STATEMENTS} if described else {}),
-                look_up=list_of(TEXT, MOST_PHRASES),
                 # These two stay in the conversation, where the sections and the editor go by them.
-                catches=list_of(TEXT, MOST_FACTS),
-                facts=list_of(TEXT, MOST_FACTS),
+                **({"draft": TEXT} if has_room_to_draft else {}),
+                **({"faults": list_of(TEXT, MOST_FAULTS)} if turn.has_drafted else {}),
+                look_up=list_of(TEXT, MOST_PHRASES),
                 storyline=TEXT,
                 lengths=lengths,
             ),
             "may_read": has_room_to_read,
+            "may_draft": has_room_to_draft,
+            "has_drafted": turn.has_drafted,
+            "longest_draft": _in_units(longest_draft(report), report),
             "described": described,
             "may_wait": turn.may_wait,
             "failures": turn.failures,
             "gaps": shorten(gaps, room // 8),
-            "length": report.words or int(round(words * units_per_word(report.language), -2)),
+            "length": report.words or _in_units(words, report),
         }
 
     def read(reply: Reply, asked: Prompt) -> Storyline:
-        said = json_in(reply, "storyline", "read", "sql")
+        said = json_in(reply, "storyline", "draft", "read", "sql")
         storyline = _as_text(said.get("storyline"))
         phrases = lines_in(said.get("look_up"), MOST_PHRASES, LONGEST_PHRASE)
         statements = tables.new_statements(said.get("sql"))
         conversation = author.after(asked, reply.text, material.written)
+        is_draft = turn.may_draft and bool(_as_text(said.get("draft")))
         if not storyline:
             numbers = numbers_in(said.get("read"))[:MOST_SOURCES]
             to_read = [asked.passages[number] for number in numbers if number in asked.passages]
             waits_to_read = turn.may_read and (to_read or phrases)
-            if not waits_to_read and not (turn.may_wait and statements):
+            if not (is_draft or waits_to_read or (turn.may_wait and statements)):
                 raise UnusableReplyError(Message("reply_empty"))
-            return Storyline(AuthorFindings(), conversation, phrases, to_read, statements)
+            return Storyline(AuthorFindings(), conversation, phrases, to_read, statements, is_draft)
         # Its citations mean something only in this conversation.
         storyline = re.sub(rf" ?(?:{BRACKETED})", "", storyline)
         findings = AuthorFindings(storyline, _lengths(report, said.get("lengths")))
-        return Storyline(findings, conversation, phrases, (), statements)
+        return Storyline(findings, conversation, phrases, (), statements, is_draft)
 
     build = partial(author.turn, "storyline", material, task)
     try:
@@ -111,6 +128,15 @@ def settle_storyline(
         if not isinstance(error, OverBudgetError):
             context.warn(Message("no_storyline", cause=error.message))
         return Storyline()
+
+
+def longest_draft(report: Report) -> int:
+    """Return the most words that a draft may have. It leaves room in the reply for the other fields."""
+    return min(LONGEST_DRAFT, report.chosen.max_tokens * 4 // 5 // TOKENS_PER_WORD)
+
+
+def _in_units(words: int, report: Report) -> int:
+    return int(round(words * units_per_word(report.language), -2))
 
 
 def _as_text(value: object) -> str:
