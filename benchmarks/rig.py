@@ -18,11 +18,11 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 from harness import SCRIPTS, SECTIONS, TOPIC, Install, holding, until  # noqa: E402
 from lifelike import Lifelike  # noqa: E402
-from world import PASSAGE, SENTENCE, Call, Reply, World, article, text_of, tokens  # noqa: E402
+from world import PASSAGE, SENTENCE, Call, Reply, World, article, prose, text_of, tokens  # noqa: E402
 
 __all__ = [
     "PASSAGE", "ROOT", "SCRIPTS", "SECTIONS", "SENTENCE", "TOPIC", "Call", "Install", "Lifelike",
-    "Reply", "World", "article", "holding", "text_of", "tokens", "until",
+    "Reply", "World", "article", "holding", "prose", "text_of", "tokens", "until",
 ]  # fmt: skip
 
 Figures = dict[str, Any]

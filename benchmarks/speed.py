@@ -11,6 +11,7 @@ from functools import partial
 
 import rig
 
+REPORT_TOKENS = 3600
 MINIMAL_SERVER = """
 from mcp.server import MCPServer
 server = MCPServer("minimal")
@@ -31,7 +32,13 @@ TO_TOOL_LIST = [
 ]
 
 
-def common_job(parallel: int, server: str | None) -> rig.Figures:
+def draft_as_long_as_the_report(call: rig.Call) -> dict[str, str]:
+    if "draft" not in call.fields:
+        return {}
+    return {"draft": rig.prose("", "en", REPORT_TOKENS), "storyline": ""}
+
+
+def common_job(parallel: int, server: str | None, drafts: bool = False) -> rig.Figures:
     """Six sections, four researched in two rounds, from the topic to the file."""
     with rig.installed(server) as install:
         install.env["DEEP_RESEARCH_PARALLEL_SECTIONS"] = str(parallel)
@@ -39,6 +46,8 @@ def common_job(parallel: int, server: str | None) -> rig.Figures:
         rig.finish(install, [rig.confirmed(install, "Warm up")])
         world = install.world
         world.calls.clear()
+        if drafts:
+            world.storyline = draft_as_long_as_the_report
         world.scale, started = 1, time.monotonic()
         rig.finish(install, [rig.confirmed(install)])
         prompts = [call for call in world.calls if call.is_model]
@@ -205,5 +214,6 @@ def idle(server: str | None) -> rig.Figures:
 
 if __name__ == "__main__":
     jobs = {"chain": partial(common_job, 1), "parallel": partial(common_job, 4)}
+    jobs["drafted"] = partial(common_job, 1, drafts=True)
     measures = {measure.__name__: measure for measure in (load, start, commands, waiting, idle)}
     rig.main(__doc__, jobs | {"answer": quick_answer} | measures)

@@ -41,7 +41,7 @@ def purpose_of(call: Call) -> str:
     if "queries" in fields and _turn_of(call) > SEARCHING_TURNS:
         return "reading"
     if "storyline" in fields:
-        return "storyline"
+        return "draft" if "draft" in fields else "storyline"
     return "editor" if "edits" in fields else "json"
 
 
@@ -58,6 +58,8 @@ def tagged(world: World, call: Call) -> Reply | None:
         if SEARCHING_TURNS <= _turn_of(call) < SEARCHING_TURNS + READING_TURNS:
             shown = [int(number) for number, _ in PASSAGE.findall(call.last)]
             reply |= {"find": reply["open"], "read": shown[:1]}
+    if "draft" in call.fields:
+        reply |= {"draft": f"{tag} {reply['storyline']}", "storyline": ""}
     if "edits" in reply:
         reply["edits"] = _edits(call, tag)
     for claim in reply.get("claims", [])[:1]:

@@ -24,6 +24,8 @@ class Effort:
     """Without a storyline, a researched section aims at this length, and any other at half."""
     sections: tuple[int, int]
     """A planned outline usually has a number of sections in this range."""
+    drafts: bool = True
+    """The author drafts the whole report before it writes the sections, which takes as long again."""
 
     def of_length(self, words: float) -> "Effort":
         """Return the effort for sections of another length. A longer one needs more evidence."""
@@ -34,7 +36,13 @@ class Effort:
 
 DEPTHS = {
     "quick": Effort(
-        rounds=1, reading_turns=2, queries=2, evidence=4000, words=300, sections=(3, 5)
+        rounds=1,
+        reading_turns=2,
+        queries=2,
+        evidence=4000,
+        words=300,
+        sections=(3, 5),
+        drafts=False,
     ),
     "standard": Effort(
         rounds=2, reading_turns=8, queries=4, evidence=8000, words=600, sections=(5, 8)

@@ -83,7 +83,7 @@ class Options(BaseModel):
         " The user's servers: mcp:NAME.",
     )
     search_api_config: SearchConfig = SearchConfig()
-    max_tokens: int = Field(8000, ge=16, le=393_216, description="The longest reply, in tokens.")
+    max_tokens: int = Field(4000, ge=16, le=393_216, description="The longest reply, in tokens.")
 
     @property
     def engines(self) -> list[str]:

@@ -82,14 +82,16 @@ class ModelCaller:
         room: int,
         reply_tokens: int,
         vital: bool = False,
+        max_tokens: int | None = None,
     ) -> Value:
         """Return what `read` makes of the first usable reply, or raise ResearchError.
 
         A `vital` call then fails its step, so resuming gets fresh tries; any other fails the same
         way when it is replayed. Under a budget, the prompt shrinks until a reply of `reply_tokens`
-        fits.
+        fits. `max_tokens` takes the place of the report's.
         """
-        journal, max_tokens = self.context.journal, self.context.report.chosen.max_tokens
+        journal = self.context.journal
+        max_tokens = max_tokens or self.context.report.chosen.max_tokens
         room = min(room, self._largest_room)
         # Only the last is cached: a caller may note what went into the prompt that it built last.
         build = lru_cache(1)(build)
@@ -132,7 +134,7 @@ class ModelCaller:
         while True:
             asked = build(room)
             if self.left is None:
-                return asked, room, self.context.report.chosen.max_tokens
+                return asked, room, WHOLE_CONTEXT
             size = asked.size
             limit = self.left - round(size * ESTIMATE_MARGIN) - 50
             if limit >= reply_tokens:

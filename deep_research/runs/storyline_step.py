@@ -30,9 +30,9 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
     look_up = SourceLookUp(work)
     found: list[SavedPassage] = []
     storyline, outcome = Storyline(), Outcome()
-    has_drafted = False
+    wants_draft, has_drafted = is_new and work.report.effort.drafts, False
     for number in range(MOST_TURNS):
-        may_draft = is_new and not has_drafted and number < MOST_TURNS - 1
+        may_draft = wants_draft and not has_drafted and number < MOST_TURNS - 1
         turn = StorylineTurn(
             may_read=is_new and number == 0 and can_afford_reading(work),
             may_draft=may_draft and _has_room_for_draft(work, material),

@@ -29,6 +29,7 @@ from deep_research.research.gathering.passage_search import ROOM_PER_READING
 from deep_research.research.parallel import THREADS
 from deep_research.research.prompts import WHOLE_CONTEXT
 from deep_research.research.tables_at_hand import DESCRIPTION_ROOM, RESULTS_ROOM
+from deep_research.research.writing.storyline import DRAFT_TOKENS
 from deep_research.runs.naming_step import MOST_DOCUMENTS
 from deep_research.runs.sources_read import TURNS_OF_READING
 from deep_research.runs.storyline_step import QUERYING_TURNS
@@ -182,14 +183,15 @@ def _writers_tokens(report: Report) -> Tokens:
     storyline = (min(PROMPT_TOKENS + DESCRIPTION_ROOM + evidence, WHOLE_CONTEXT), AUTHOR_REPLY)
     reading_on = (PROMPT_TOKENS + read_by_author + RESULTS_ROOM, AUTHOR_REPLY)
     querying = [(PROMPT_TOKENS + RESULTS_ROOM, AUTHOR_REPLY)] * (QUERYING_TURNS - 1)
-    author = [storyline, reading_on, *querying, *writing, editing]
+    drafting = [(PROMPT_TOKENS + LOOK_UP_TOKENS + RESULTS_ROOM, DRAFT_TOKENS)] * effort.drafts
+    author = [storyline, reading_on, *querying, *drafting, *writing, editing]
     if sum(map(sum, author)) <= WHOLE_CONTEXT:
         tokens.add_conversation(author)
         return tokens
     # With too much for one conversation, a turn may instead bring its own section's evidence.
     tokens.new += evidence + sum(message for message, _ in author)
-    tokens.reply += text + (QUERYING_TURNS + 2) * AUTHOR_REPLY
-    tokens.resent += (count + QUERYING_TURNS + 1) * WHOLE_CONTEXT
+    tokens.reply += sum(reply for _, reply in author)
+    tokens.resent += (len(author) - 1) * WHOLE_CONTEXT
     return tokens
 
 
@@ -221,7 +223,7 @@ def _minutes(report: Report, parallel: int) -> int:
     writing = _most_words(report) * TOKENS_PER_WORD / TOKENS_A_SECOND + count * FIRST_TOKEN_SECONDS
     writing /= min(parallel, max(count // 2, 1))
     storyline = editor = FIRST_TOKEN_SECONDS + AUTHOR_REPLY / TOKENS_A_SECOND
-    storylines = (1 + QUERYING_TURNS) * storyline
+    storylines = (1 + QUERYING_TURNS) * storyline + effort.drafts * DRAFT_TOKENS / TOKENS_A_SECOND
     # The last section, the summary and the edits are each checked with nothing else going on.
     return math.ceil((gathering + storylines + writing + editor + 3 * CHECK_SECONDS) / 60)
 

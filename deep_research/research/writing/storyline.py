@@ -6,12 +6,14 @@ comparisons a first draft only ties with the model working alone, and a second o
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from deep_research.core.conversation import Conversation
 from deep_research.core.depth import LONGEST, SHORTEST, TOKENS_PER_WORD, units_per_word
 from deep_research.core.findings import AuthorFindings
+from deep_research.core.options import combine
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import ResearchError
 from deep_research.evidence.text import shorten
@@ -30,8 +32,8 @@ from deep_research.research.writing.quoting import Numbering
 REPLY_TOKENS = 1200
 MOST_PHRASES, LONGEST_PHRASE = 25, 200
 MOST_SOURCES, MOST_FAULTS = 8, 40
-LONGEST_DRAFT = 3500
-"""A report of more words than this is drafted in brief."""
+DRAFT_TOKENS = 8000
+"""A report that needs a longer reply than this is drafted in brief."""
 
 
 class StorylineTurn(NamedTuple):
@@ -94,7 +96,7 @@ def settle_storyline(
             "may_read": has_room_to_read,
             "may_draft": has_room_to_draft,
             "has_drafted": turn.has_drafted,
-            "longest_draft": _in_units(longest_draft(report), report),
+            "longest_draft": _in_units(longest_draft(report) // TOKENS_PER_WORD, report),
             "described": described,
             "may_wait": turn.may_wait,
             "failures": turn.failures,
@@ -103,12 +105,14 @@ def settle_storyline(
         }
 
     def read(reply: Reply, asked: Prompt) -> Storyline:
-        said = json_in(reply, "storyline", "draft", "read", "sql")
+        said = json_in(replace(reply, cut=False), "storyline", "draft", "read", "sql")
+        is_draft = turn.may_draft and bool(_as_text(said.get("draft")))
+        if reply.cut and not is_draft:  # Most of a draft is enough to improve on.
+            raise UnusableReplyError(Message("reply_json_cut"))
         storyline = _as_text(said.get("storyline"))
         phrases = lines_in(said.get("look_up"), MOST_PHRASES, LONGEST_PHRASE)
         statements = tables.new_statements(said.get("sql"))
         conversation = author.after(asked, reply.text, material.written)
-        is_draft = turn.may_draft and bool(_as_text(said.get("draft")))
         if not storyline:
             numbers = numbers_in(said.get("read"))[:MOST_SOURCES]
             to_read = [asked.passages[number] for number in numbers if number in asked.passages]
@@ -122,8 +126,11 @@ def settle_storyline(
         return Storyline(findings, conversation, phrases, (), statements, is_draft)
 
     build = partial(author.turn, "storyline", material, task)
+    most = max(longest_draft(report), report.chosen.max_tokens) if turn.may_draft else None
     try:
-        return author.caller.ask(build, read, room=WHOLE_CONTEXT, reply_tokens=REPLY_TOKENS)
+        return author.caller.ask(
+            build, read, room=WHOLE_CONTEXT, reply_tokens=REPLY_TOKENS, max_tokens=most
+        )
     except ResearchError as error:
         if not isinstance(error, OverBudgetError):
             context.warn(Message("no_storyline", cause=error.message))
@@ -131,8 +138,9 @@ def settle_storyline(
 
 
 def longest_draft(report: Report) -> int:
-    """Return the most words that a draft may have. It leaves room in the reply for the other fields."""
-    return min(LONGEST_DRAFT, report.chosen.max_tokens * 4 // 5 // TOKENS_PER_WORD)
+    """Return the limit on a reply that holds a draft. A `max_tokens` that the user set still holds."""
+    chosen = combine({"max_tokens": DRAFT_TOKENS}, report.defaults, report.options)
+    return min(chosen.max_tokens, DRAFT_TOKENS)
 
 
 def _in_units(words: int, report: Report) -> int:
