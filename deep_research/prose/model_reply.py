@@ -115,7 +115,8 @@ class SectionReply(Body):
         """Also give the lead-in's citations to each item or row that cites nothing itself."""
         entries = [part for part in parts if isinstance(part, Entry)]
         super()._introduce(lead, block, entries)
-        if isinstance(block, Items | Table):
+        # Any other sentence may merely stand above a table of the writer's own plans or estimates.
+        if lead.ends_with_colon and isinstance(block, Items | Table):
             if isinstance(block, Items):
                 items = [_entries(item) for item in block.items]
             else:

@@ -30,13 +30,13 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
     look_up = SourceLookUp(work)
     found: list[SavedPassage] = []
     storyline, outcome = Storyline(), Outcome()
-    wants_draft, has_drafted = is_new and work.report.effort.drafts, False
+    wants_draft = is_new and work.report.effort.drafts
     for number in range(MOST_TURNS):
-        may_draft = wants_draft and not has_drafted and number < MOST_TURNS - 1
+        may_draft = wants_draft and number < MOST_TURNS - 1
         turn = StorylineTurn(
             may_read=is_new and number == 0 and can_afford_reading(work),
             may_draft=may_draft and _has_room_for_draft(work, material),
-            has_drafted=has_drafted,
+            draft=storyline.draft,
             tables=tables,
             may_wait=number < QUERYING_TURNS and _can_afford_two_turns(work, material),
             failures=outcome.failures,
@@ -44,21 +44,25 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
         passages = {passage.id: passage for passage in found} | work.passages
         author = Author(work.writer, passages, storyline.conversation)
         latest = settle_storyline(author, material, words, turn)
+        if latest.draft:  # The author's conversation goes on as if someone else had written it.
+            wants_draft = False
+            latest = latest._replace(conversation=storyline.conversation)
         if storyline.findings.storyline and not latest.findings.storyline:
-            storyline = storyline._replace(conversation=latest.conversation)
+            storyline = latest._replace(findings=storyline.findings)
         else:
             storyline = latest
-        has_drafted = has_drafted or latest.is_draft
         outcome = tables.run(latest.statements)
         read = read_through(work, latest.to_read, tables)
         new = [*read, *tables.thinned(look_up.find(latest.phrases))]
         found += [*new, *outcome.results]
         if not latest.is_put_off and not (outcome.failures and turn.may_wait):
             break
+        # A draft cites passages by their places, which only what comes last leaves as they were.
+        first, last = ((), outcome.results) if latest.draft else (outcome.results, ())
         material = replace(
             material,
-            needed=[*outcome.results, *material.needed],
-            background=[*material.background, *new],
+            needed=[*first, *material.needed],
+            background=[*material.background, *new, *last],
         )
     findings = replace(storyline.findings, looked_up=[passage.id for passage in found])
 

@@ -1,7 +1,8 @@
 """Has the author settle the answer, and what each section says, before it writes any of them.
 
-Where there is room, it first drafts the whole report and then finds fault with that. In blind
-comparisons a first draft only ties with the model working alone, and a second one beats it.
+Where there is room, the whole report is drafted first, and the author is given that as another's
+work to improve on. A first draft only ties with the model working alone, and the model finds less
+fault with a draft that it knows for its own.
 """
 
 import re
@@ -43,7 +44,8 @@ class StorylineTurn(NamedTuple):
     """It may ask for whole sources in place of a storyline."""
     may_draft: bool
     """It may give a draft of the report in place of a storyline."""
-    has_drafted: bool
+    draft: str
+    """This draft has been given, and is to be improved on."""
     tables: TablesAtHand
     may_wait: bool
     """It may give queries in place of a storyline, and not only beside one."""
@@ -60,13 +62,12 @@ class Storyline(NamedTuple):
     """The author wants to read these passages' sources through, before it settles anything."""
     statements: Sequence[str] = ()
     """The author wants these queries run."""
-    is_draft: bool = False
-    """The author has drafted the report, and has yet to review that."""
+    draft: str = ""
 
     @property
     def is_put_off(self) -> bool:
         waits = bool(self.phrases or self.to_read or self.statements)
-        return self.is_draft or (waits and not self.findings.storyline)
+        return bool(self.draft) or (waits and not self.findings.storyline)
 
 
 def settle_storyline(
@@ -81,21 +82,22 @@ def settle_storyline(
         gaps = "\n".join(f"- {gap}" for section in report.sections for gap in section.gaps)
         has_room_to_read = turn.may_read and room == WHOLE_CONTEXT
         has_room_to_draft = turn.may_draft and room == WHOLE_CONTEXT
+        draft = turn.draft if room == WHOLE_CONTEXT else ""
         described = tables.describe(tables.offered(author.caller.refused), room // 4)
         return {
             "schema": object_of(
                 **({"read": list_of(INTEGER, MOST_SOURCES)} if has_room_to_read else {}),
                 **({"sql": STATEMENTS} if described else {}),
-                # These two stay in the conversation, where the sections and the editor go by them.
                 **({"draft": TEXT} if has_room_to_draft else {}),
-                **({"faults": list_of(TEXT, MOST_FAULTS)} if turn.has_drafted else {}),
+                # These stay in the conversation, where the sections and the editor go by them.
+                **({"faults": list_of(TEXT, MOST_FAULTS)} if draft else {}),
                 look_up=list_of(TEXT, MOST_PHRASES),
                 storyline=TEXT,
                 lengths=lengths,
             ),
             "may_read": has_room_to_read,
             "may_draft": has_room_to_draft,
-            "has_drafted": turn.has_drafted,
+            "draft": draft,
             "longest_draft": _in_units(longest_draft(report) // TOKENS_PER_WORD, report),
             "described": described,
             "may_wait": turn.may_wait,
@@ -106,8 +108,8 @@ def settle_storyline(
 
     def read(reply: Reply, asked: Prompt) -> Storyline:
         said = json_in(replace(reply, cut=False), "storyline", "draft", "read", "sql")
-        is_draft = turn.may_draft and bool(_as_text(said.get("draft")))
-        if reply.cut and not is_draft:  # Most of a draft is enough to improve on.
+        draft = _as_text(said.get("draft")) if turn.may_draft else ""
+        if reply.cut and not draft:  # Most of a draft is enough to improve on.
             raise UnusableReplyError(Message("reply_json_cut"))
         storyline = _as_text(said.get("storyline"))
         phrases = lines_in(said.get("look_up"), MOST_PHRASES, LONGEST_PHRASE)
@@ -117,13 +119,13 @@ def settle_storyline(
             numbers = numbers_in(said.get("read"))[:MOST_SOURCES]
             to_read = [asked.passages[number] for number in numbers if number in asked.passages]
             waits_to_read = turn.may_read and (to_read or phrases)
-            if not (is_draft or waits_to_read or (turn.may_wait and statements)):
+            if not (draft or waits_to_read or (turn.may_wait and statements)):
                 raise UnusableReplyError(Message("reply_empty"))
-            return Storyline(AuthorFindings(), conversation, phrases, to_read, statements, is_draft)
+            return Storyline(AuthorFindings(), conversation, phrases, to_read, statements, draft)
         # Its citations mean something only in this conversation.
         storyline = re.sub(rf" ?(?:{BRACKETED})", "", storyline)
         findings = AuthorFindings(storyline, _lengths(report, said.get("lengths")))
-        return Storyline(findings, conversation, phrases, (), statements, is_draft)
+        return Storyline(findings, conversation, phrases, (), statements, draft)
 
     build = partial(author.turn, "storyline", material, task)
     most = max(longest_draft(report), report.chosen.max_tokens) if turn.may_draft else None

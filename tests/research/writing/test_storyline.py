@@ -140,15 +140,18 @@ def test_it_drafts_the_report_and_reviews_that_before_it_writes(small, install, 
     report = small.make(options=options, depth="standard")
     draft, review = filter(is_storyline, world.calls)
     assert "faults" in review.fields and "draft" not in review.fields
-    assert goes_on_from(review, draft) and goes_on_from(world.of("prose")[0], review)
+    # The author is shown the draft as someone else's, beside passages with the same numbers.
+    assert len(messages_of(review)) == 1 and "Take the DRAFTED one." in review.last
+    assert passages_in(draft.last).items() < passages_in(review.last).items()
+    assert goes_on_from(world.of("prose")[0], review)
     assert "4,417" in review.last and storyline_of(small) == "Take the reviewed one."
     assert "DRAFTED" not in report.content and report.warnings == []
 
 
 def test_a_draft_is_reviewed_even_if_a_storyline_came_with_it(small, world):
-    world.storyline = lambda call: {"draft": "Go.", "storyline": f"Turn {len(messages_of(call))}."}
+    world.storyline = lambda call: {"draft": "Go.", "storyline": str("faults" in call.fields)}
     small.make(depth="standard")
-    assert sum(map(is_storyline, world.calls)) == 2 and storyline_of(small) == "Turn 3."
+    assert sum(map(is_storyline, world.calls)) == 2 and storyline_of(small) == "True"
 
 
 def test_a_draft_that_is_cut_off_is_reviewed_as_far_as_it_goes(small, world):
