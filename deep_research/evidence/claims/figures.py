@@ -118,7 +118,7 @@ _BEFORE = re.compile(
     r"|(?P<over>\b(?:over|more than|greater than|above|at least|exceed(?:s|ed|ing)?)|[>≥]"
     r"|超过?了?|逾|高于|多于|大于|至少|不低于|不少于|突破了?)"
     r"|(?P<about>\b(?:about|around|roughly|approximately|nearly|almost|some|close to|estimated)"
-    r"|[~≈]|[约約][为為有]?|近|大概))? ?"
+    r"|[~≈]|[约約][为為有合]?|近|大概))? ?"
     r"(?P<sign>(?<![\w%)-])-|(?<=[^\x00-\x7f])(?<![年月日万亿元])-|\bminus |负|零下)?"
     rf"(?:(?P<currency>{CURRENCY}) ?)?\Z",
     re.IGNORECASE | re.ASCII,

@@ -57,7 +57,7 @@ class Calculation:
     formula: str
     value: Decimal
     amounts: tuple[Decimal, ...]
-    """These give the value in the operands' unit, before a last step such as `/ 1000`."""
+    """These give the value in the operands' unit, without a step such as `/ 1000`."""
     powers: frozenset[int]
     """These are the powers of ten of the units that the passages state for the operands."""
     measures: tuple[Figure, ...] = ()
@@ -178,12 +178,27 @@ def _parsed(source: str) -> ast.expr:
 
 
 def _amounts(tree: ast.expr, passages: Sequence[str]) -> tuple[Decimal, ...]:
+    value, factor = _value(tree), _change_of_prefix(tree)
     match tree:
-        case ast.BinOp(left, ast.Mult() | ast.Div(), right) if _is_power_of_ten(_value(right)):
-            # If a passage has it, it may as well be a count: a sum shared among 10 plants.
-            counts = _units_of(_value(right), passages)
-            return (_value(left), _value(tree)) if counts else (_value(left),)
-    return (_value(tree),)
+        # At the last step, a smaller power changes the unit too, as from cents to dollars.
+        case ast.BinOp(left, ast.Mult(), right) if _is_power_of_ten(_value(right)):
+            factor = _change_of_prefix(left) * _value(right)
+        case ast.BinOp(left, ast.Div(), right) if _is_power_of_ten(_value(right)):
+            factor = _change_of_prefix(left) / _value(right)
+    # If a passage has it, it may as well be a count: a sum shared among 10 plants.
+    is_a_count = factor != 1 and _units_of(max(factor, 1 / factor), passages)
+    return (value / factor, value) if is_a_count else (value / factor,)
+
+
+def _change_of_prefix(tree: ast.expr) -> Decimal:
+    """Return what a product's powers of ten come to, as 1000 does in `60 * 1000 / 24` for GB to MB."""
+    match tree:
+        case ast.BinOp(left, ast.Mult(), right):
+            return _change_of_prefix(left) * _change_of_prefix(right)
+        case ast.BinOp(left, ast.Div(), right):
+            return _change_of_prefix(left) / _change_of_prefix(right)
+    value = _value(tree)
+    return value if value >= 1000 and _is_power_of_ten(value) else Decimal(1)
 
 
 def _unfounded(units: Mapping[str, set[int]]) -> tuple[str, ...]:
@@ -191,6 +206,9 @@ def _unfounded(units: Mapping[str, set[int]]) -> tuple[str, ...]:
     absent = tuple(text for text, found in units.items() if not found)
     if not all(_is_constant(Decimal(text)) for text in units):
         return tuple(text for text in absent if not _is_constant(Decimal(text)))
+    if any(Decimal(text) > 12 and powers - {0} for text, powers in units.items()):
+        # That is a source's amount, such as 60 GB, which only happens to equal a constant.
+        return ()
     # Small numbers can spell any result. Sources have them too, as in `3 * 12` for three years.
     free = [n for n in map(Decimal, absent) if not _is_power_of_ten(n) and n not in LARGE_CONSTANTS]
     return absent if len(free) > 1 or len(absent) == len(units) else ()

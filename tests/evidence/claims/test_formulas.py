@@ -63,6 +63,19 @@ def test_small_round_and_equal_operands_count_where_a_passage_has_them(formula, 
     assert gives(formula, stated, passage)
 
 
+@pytest.mark.parametrize(
+    ("formula", "right", "wrong", "passage"),
+    [
+        ("60 * 1000 * 8 / (24 * 60 * 60)", "5.6 Mbit/s", "5.6 Gbit/s", "It writes 60 GB a day."),
+        ("60 * 1000 / 86400", "0.7 MB/s", "0.7 GB/s", "It writes 60 GB a day."),
+        ("40 * 8 * 1000 / 3600", "约合 90 Mbps", "约合 90 Gbps", "仓库有 40 GB。"),
+        ("3 * 1000 / 24", "125 kW", "125 MW", "It uses 3 MWh a day."),
+    ],
+)
+def test_a_prefix_may_be_changed_at_any_step(formula, right, wrong, passage):
+    assert gives(formula, right, passage) and not gives(formula, wrong, passage)
+
+
 def test_several_formulas_are_shown_without_the_results_that_the_checker_adds():
     assert formulas_in("growth = 5 / 4 = 1.3； 7 - 2 ≈ 9; -36.7; ") == ["5 / 4", "7 - 2"]
     assert str(work_out("1452.4 / 1146.2", [SALES])) == "1452.4 / 1146.2 = 1.2671"
