@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from world import CLAIM, PASSAGE, SECTION_TOKENS, WORDS, Call, Reply, World, prose, seeded
+from world import CLAIM, PASSAGE, SECTION_TOKENS, WORDS, Call, Reply, World, seeded, written
 
 REWORDED = {
     r"A survey of (\d+) firms found that": r"When \1 firms were asked, it emerged that",
@@ -25,7 +25,7 @@ class Lifelike:
 
     def __call__(self, call: Call) -> Reply | None:
         if call.kind == "prose":
-            text = prose(call.text, "en", self.section_tokens)
+            text = written(call, "en", self.section_tokens)
             for wording, other in REWORDED.items():
                 text = re.sub(wording, other, text)
             return Reply(text)

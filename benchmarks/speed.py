@@ -35,7 +35,7 @@ TO_TOOL_LIST = [
 def draft_as_long_as_the_report(call: rig.Call) -> dict[str, str]:
     if "draft" not in call.fields:
         return {}
-    return {"draft": rig.prose("", "en", REPORT_TOKENS), "storyline": ""}
+    return {"draft": rig.prose("", "en", REPORT_TOKENS)}
 
 
 def common_job(parallel: int, server: str | None, drafts: bool = False) -> rig.Figures:

@@ -9,8 +9,9 @@ from typing import Any
 from rig import PASSAGE, SENTENCE, Call, Reply, World, text_of
 
 TAG_LENGTH = 10
-DOUBT, EDIT = "Doubt ", "Editor x"
-"""A tag follows the first in the reason for a repair, and the second in an edited sentence."""
+DOUBT, EDIT, DRAFT = "Doubt ", "Editor x", "Draft "
+"""A tag follows the first in the reason for a repair, the second in an edited sentence,
+and the third in a first draft."""
 SEARCHING_TURNS, READING_TURNS = 3, 2
 """At the standard depth, a researcher asks for two rounds and then sees the second's results."""
 EDITS = 3
@@ -26,7 +27,7 @@ def tags_after(mark: str, text: str) -> list[str]:
 
 def tags_used_by(call: Call) -> list[str]:
     """Return the tags of the replies that a call to the model acts on."""
-    tags = tags_after(DOUBT, call.text) + tags_after(EDIT, call.text)
+    tags = tags_after(DOUBT, call.text) + tags_after(EDIT, call.text) + tags_after(DRAFT, call.text)
     # A conversation's next turn acts on the turn before it.
     if earlier := call.body["messages"][:-2]:
         tags.append(tag_of("\n".join(map(text_of, earlier))))
@@ -36,12 +37,12 @@ def tags_used_by(call: Call) -> list[str]:
 def purpose_of(call: Call) -> str:
     """Name what a call is for, if that says more than its kind."""
     if call.kind != "json":
-        return call.kind
+        return "second draft" if call.kind == "prose" and "<draft>" in call.last else call.kind
     fields = call.fields
     if "queries" in fields and _turn_of(call) > SEARCHING_TURNS:
         return "reading"
     if "storyline" in fields:
-        return "draft" if "draft" in fields else "storyline"
+        return "storyline"
     return "editor" if "edits" in fields else "json"
 
 
@@ -59,7 +60,7 @@ def tagged(world: World, call: Call) -> Reply | None:
             shown = [int(number) for number, _ in PASSAGE.findall(call.last)]
             reply |= {"find": reply["open"], "read": shown[:1]}
     if "draft" in call.fields:
-        reply |= {"draft": f"{tag} {reply['storyline']}", "storyline": ""}
+        reply["draft"] = f"{DRAFT}{tag} {reply['storyline']}"
     if "edits" in reply:
         reply["edits"] = _edits(call, tag)
     for claim in reply.get("claims", [])[:1]:

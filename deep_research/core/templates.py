@@ -10,7 +10,7 @@ from deep_research.core.options import public_engines
 
 PROMPT_TAG = re.compile(
     r"<(?=\s*/?\s*(?:passage|source|schema|topic|written|current"
-    r"|claim|sentence|storyline|request|query|result|table|think)\b)",
+    r"|claim|sentence|storyline|draft|review|request|query|result|table|think)\b)",
     re.I,
 )
 

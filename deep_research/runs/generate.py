@@ -1,6 +1,6 @@
 """Researches and writes a confirmed outline, which gives the first version."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, takewhile, zip_longest
 from typing import Any, ClassVar
 
@@ -14,7 +14,7 @@ from deep_research.providers.catalog import EXTRACTIVE
 from deep_research.research import budget
 from deep_research.research.writing.author import Author, Material
 from deep_research.research.writing.lengths import usual_words, words_to_write
-from deep_research.research.writing.sections import WrittenText, write_section
+from deep_research.research.writing.sections import WrittenText, drafted_section, write_section
 from deep_research.runs import report_file
 from deep_research.runs.check_step import check_step
 from deep_research.runs.editor_step import Edits, edit_new_report
@@ -94,12 +94,12 @@ class Generate(RunKind):
         def write() -> WrittenText:
             if work.offline:
                 return quote_evidence(work)
-            author = Author(work.writer, work.passages, work.conversation)
-            material = self._material(work, needed_by(work, section))
-            words = self.usual_words(work, section)
-            if planned := work.run.findings_as(AuthorFindings).lengths:
-                words = words_to_write(section, planned, work.others, work.report.language)
-            written = write_section(author, section, material, words)
+            findings = work.run.findings_as(AuthorFindings)
+            shown = {place: work.passages[number] for place, number in enumerate(findings.shown, 1)}
+            drafted = drafted_section(
+                work.writer, section, findings.texts.get(section.id, ""), shown
+            )
+            written = drafted or self._write_alone(work, findings.lengths)
             if section.research and not section.evidence:
                 work.context.warn(Message("section_without_own_sources", title=section.title))
             return written
@@ -115,6 +115,16 @@ class Generate(RunKind):
                 transaction.save_conversation(work.run.id, written.conversation)
 
         return checkpoint
+
+    def _write_alone(self, work: Work, planned: Mapping[int, int]) -> WrittenText:
+        """Have the author write the step's section in a turn of its own."""
+        section = work.section
+        author = Author(work.writer, work.passages, work.conversation)
+        material = self._material(work, needed_by(work, section))
+        words = self.usual_words(work, section)
+        if planned:
+            words = words_to_write(section, planned, work.others, work.report.language)
+        return write_section(author, section, material, words)
 
 
 def writing_steps(report: Report, run: Run, parallel: int) -> Iterator[Step]:

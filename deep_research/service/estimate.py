@@ -29,7 +29,7 @@ from deep_research.research.gathering.passage_search import ROOM_PER_READING
 from deep_research.research.parallel import THREADS
 from deep_research.research.prompts import WHOLE_CONTEXT
 from deep_research.research.tables_at_hand import DESCRIPTION_ROOM, RESULTS_ROOM
-from deep_research.research.writing.storyline import DRAFT_TOKENS
+from deep_research.research.writing.lengths import DRAFT_TOKENS
 from deep_research.runs.naming_step import MOST_DOCUMENTS
 from deep_research.runs.sources_read import TURNS_OF_READING
 from deep_research.runs.storyline_step import QUERYING_TURNS
@@ -163,7 +163,9 @@ def _writers_tokens(report: Report) -> Tokens:
     options, effort, count = report.chosen, report.effort, len(report.sections)
     researched = sum(section.research for section in report.sections)
     # Private sources are researched apart, so that none of their words reaches a web search.
-    has_private = options.searches_private_sources or report.borrows_private
+    has_private = (
+        options.searches_private_sources or report.borrows_private or report.intranet_pages
+    )
     researchers = 2 if has_private and options.web_engines else 1
     turns = effort.rounds + effort.reading_turns
     reading = min(ROOM_PER_READING, effort.evidence // 2)
@@ -183,7 +185,7 @@ def _writers_tokens(report: Report) -> Tokens:
     storyline = (min(PROMPT_TOKENS + DESCRIPTION_ROOM + evidence, WHOLE_CONTEXT), AUTHOR_REPLY)
     reading_on = (PROMPT_TOKENS + read_by_author + RESULTS_ROOM, AUTHOR_REPLY)
     querying = [(PROMPT_TOKENS + RESULTS_ROOM, AUTHOR_REPLY)] * (QUERYING_TURNS - 1)
-    drafting = [(PROMPT_TOKENS + LOOK_UP_TOKENS + RESULTS_ROOM, DRAFT_TOKENS)] * effort.drafts
+    drafting = [(PROMPT_TOKENS + DRAFT_TOKENS + RESULTS_ROOM, DRAFT_TOKENS)] * 2 * effort.drafts
     author = [storyline, reading_on, *querying, *drafting, *writing, editing]
     if sum(map(sum, author)) <= WHOLE_CONTEXT:
         tokens.add_conversation(author)
@@ -223,7 +225,9 @@ def _minutes(report: Report, parallel: int) -> int:
     writing = _most_words(report) * TOKENS_PER_WORD / TOKENS_A_SECOND + count * FIRST_TOKEN_SECONDS
     writing /= min(parallel, max(count // 2, 1))
     storyline = editor = FIRST_TOKEN_SECONDS + AUTHOR_REPLY / TOKENS_A_SECOND
-    storylines = (1 + QUERYING_TURNS) * storyline + effort.drafts * DRAFT_TOKENS / TOKENS_A_SECOND
+    storylines = (
+        1 + QUERYING_TURNS
+    ) * storyline + 2 * effort.drafts * DRAFT_TOKENS / TOKENS_A_SECOND
     # The last section, the summary and the edits are each checked with nothing else going on.
     return math.ceil((gathering + storylines + writing + editor + 3 * CHECK_SECONDS) / 60)
 

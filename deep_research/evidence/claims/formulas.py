@@ -178,16 +178,16 @@ def _parsed(source: str) -> ast.expr:
 
 
 def _amounts(tree: ast.expr, passages: Sequence[str]) -> tuple[Decimal, ...]:
-    value, factor = _value(tree), _change_of_prefix(tree)
+    value, prefix = _value(tree), _change_of_prefix(tree)
     match tree:
-        # At the last step, a smaller power changes the unit too, as from cents to dollars.
-        case ast.BinOp(left, ast.Mult(), right) if _is_power_of_ten(_value(right)):
-            factor = _change_of_prefix(left) * _value(right)
-        case ast.BinOp(left, ast.Div(), right) if _is_power_of_ten(_value(right)):
-            factor = _change_of_prefix(left) / _value(right)
-    # If a passage has it, it may as well be a count: a sum shared among 10 plants.
-    is_a_count = factor != 1 and _units_of(max(factor, 1 / factor), passages)
-    return (value / factor, value) if is_a_count else (value / factor,)
+        # A last step of 10 or 100 may change the unit too, as from 亿 to billions.
+        case ast.BinOp(left, ast.Mult() | ast.Div(), right) if _value(right) in (10, 100):
+            step, amounts = _value(right), [_value(left) / prefix, value / prefix]
+        case _:
+            step, amounts = max(prefix, 1 / prefix), [value / prefix, value]
+    # It may as well be "tenfold", or a count that a passage has: a sum shared among 100 plants.
+    may_be_a_count = step == 10 or _units_of(step, passages)
+    return tuple(amounts if may_be_a_count else amounts[:1])
 
 
 def _change_of_prefix(tree: ast.expr) -> Decimal:

@@ -3,11 +3,20 @@
 from collections.abc import Mapping, Sequence
 
 from deep_research.core.depth import unit_of_length, units_per_word
+from deep_research.core.options import combine
 from deep_research.core.records import Report, Section
 from deep_research.prose.length import words_in
 
 LEAST_SHARE, MOST_SHARE = 0.75, 1.3
 """A section makes up for the others' lengths only within these shares of its own."""
+DRAFT_TOKENS = 12_000
+"""A report that needs a longer reply than this is drafted in brief, and written section by section."""
+
+
+def longest_draft(report: Report) -> int:
+    """Return the limit on a reply that holds a draft. A `max_tokens` that the user set still holds."""
+    chosen = combine({"max_tokens": DRAFT_TOKENS}, report.defaults, report.options)
+    return min(chosen.max_tokens, DRAFT_TOKENS)
 
 
 def usual_words(report: Report, section: Section) -> int:

@@ -88,6 +88,18 @@ def write_section(
     return WrittenText(*body.finish(), conversation)
 
 
+def drafted_section(
+    caller: ModelCaller, section: Section, text: str, shown: Numbering
+) -> WrittenText | None:
+    """Read the text that the author gave the section in a whole report, if it gave any."""
+    language = caller.context.report.language
+    body = SectionReply(text, title=section.title, passages=shown, language=language)
+    if body.is_empty:
+        return None
+    _warn(caller, section, body, cut=False)
+    return WrittenText(*body.finish())
+
+
 def reject_refused_evidence(caller: ModelCaller, evidence: Sequence[SavedPassage]) -> None:
     """Raise ResearchError if there was evidence, and moderation has refused all of it."""
     if evidence and not caller.permitted(evidence):

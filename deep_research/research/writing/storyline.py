@@ -1,9 +1,4 @@
-"""Has the author settle the answer, and what each section says, before it writes any of them.
-
-Where there is room, the whole report is drafted first, and the author is given that as another's
-work to improve on. A first draft only ties with the model working alone, and the model finds less
-fault with a draft that it knows for its own.
-"""
+"""Has the author settle the answer, and what each section says, before it writes any of them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,7 +9,6 @@ from typing import Any, NamedTuple
 from deep_research.core.conversation import Conversation
 from deep_research.core.depth import LONGEST, SHORTEST, TOKENS_PER_WORD, units_per_word
 from deep_research.core.findings import AuthorFindings
-from deep_research.core.options import combine
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import ResearchError
 from deep_research.evidence.text import shorten
@@ -27,14 +21,12 @@ from deep_research.research.replies import UnusableReplyError, json_in, lines_in
 from deep_research.research.tables import QueryFailure
 from deep_research.research.tables_at_hand import STATEMENTS, TablesAtHand
 from deep_research.research.writing.author import Author, Material
-from deep_research.research.writing.lengths import usual_words
+from deep_research.research.writing.lengths import longest_draft, usual_words
 from deep_research.research.writing.quoting import Numbering
 
 REPLY_TOKENS = 1200
 MOST_PHRASES, LONGEST_PHRASE = 25, 200
-MOST_SOURCES, MOST_FAULTS = 8, 40
-DRAFT_TOKENS = 8000
-"""A report that needs a longer reply than this is drafted in brief."""
+MOST_SOURCES = 8
 
 
 class StorylineTurn(NamedTuple):
@@ -43,9 +35,7 @@ class StorylineTurn(NamedTuple):
     may_read: bool
     """It may ask for whole sources in place of a storyline."""
     may_draft: bool
-    """It may give a draft of the report in place of a storyline."""
-    draft: str
-    """This draft has been given, and is to be improved on."""
+    """It may give a first draft of the whole report too."""
     tables: TablesAtHand
     may_wait: bool
     """It may give queries in place of a storyline, and not only beside one."""
@@ -66,8 +56,8 @@ class Storyline(NamedTuple):
 
     @property
     def is_put_off(self) -> bool:
-        waits = bool(self.phrases or self.to_read or self.statements)
-        return bool(self.draft) or (waits and not self.findings.storyline)
+        is_settled = self.findings.storyline or self.draft
+        return not is_settled and bool(self.phrases or self.to_read or self.statements)
 
 
 def settle_storyline(
@@ -82,22 +72,18 @@ def settle_storyline(
         gaps = "\n".join(f"- {gap}" for section in report.sections for gap in section.gaps)
         has_room_to_read = turn.may_read and room == WHOLE_CONTEXT
         has_room_to_draft = turn.may_draft and room == WHOLE_CONTEXT
-        draft = turn.draft if room == WHOLE_CONTEXT else ""
         described = tables.describe(tables.offered(author.caller.refused), room // 4)
         return {
             "schema": object_of(
                 **({"read": list_of(INTEGER, MOST_SOURCES)} if has_room_to_read else {}),
                 **({"sql": STATEMENTS} if described else {}),
                 **({"draft": TEXT} if has_room_to_draft else {}),
-                # These stay in the conversation, where the sections and the editor go by them.
-                **({"faults": list_of(TEXT, MOST_FAULTS)} if draft else {}),
                 look_up=list_of(TEXT, MOST_PHRASES),
                 storyline=TEXT,
                 lengths=lengths,
             ),
             "may_read": has_room_to_read,
             "may_draft": has_room_to_draft,
-            "draft": draft,
             "longest_draft": _in_units(longest_draft(report) // TOKENS_PER_WORD, report),
             "described": described,
             "may_wait": turn.may_wait,
@@ -137,12 +123,6 @@ def settle_storyline(
         if not isinstance(error, OverBudgetError):
             context.warn(Message("no_storyline", cause=error.message))
         return Storyline()
-
-
-def longest_draft(report: Report) -> int:
-    """Return the limit on a reply that holds a draft. A `max_tokens` that the user set still holds."""
-    chosen = combine({"max_tokens": DRAFT_TOKENS}, report.defaults, report.options)
-    return min(chosen.max_tokens, DRAFT_TOKENS)
 
 
 def _in_units(words: int, report: Report) -> int:

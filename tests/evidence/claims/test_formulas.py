@@ -67,6 +67,7 @@ def test_small_round_and_equal_operands_count_where_a_passage_has_them(formula, 
     ("formula", "right", "wrong", "passage"),
     [
         ("60 * 1000 * 8 / (24 * 60 * 60)", "5.6 Mbit/s", "5.6 Gbit/s", "It writes 60 GB a day."),
+        ("60 * 1000 * 8 / 86400 * 10", "56 Mbit/s", "56 Gbit/s", "It writes 60 GB a day."),
         ("60 * 1000 / 86400", "0.7 MB/s", "0.7 GB/s", "It writes 60 GB a day."),
         ("40 * 8 * 1000 / 3600", "约合 90 Mbps", "约合 90 Gbps", "仓库有 40 GB。"),
         ("3 * 1000 / 24", "125 kW", "125 MW", "It uses 3 MWh a day."),

@@ -3,14 +3,7 @@
 from itertools import pairwise
 
 import pytest
-from harness import (
-    asked_twice,
-    goes_on_from,
-    is_editor,
-    is_storyline,
-    messages_of,
-    run_until,
-)
+from harness import asked_twice, goes_on_from, is_editor, is_storyline, messages_of, run_until
 from small_report import FACTS, passages_in, title_written
 from world import Reply, error, tokens
 
@@ -19,7 +12,6 @@ from deep_research.errors import DatabaseUnavailableError
 from deep_research.store import ReportTransaction
 
 pytestmark = pytest.mark.slow
-TAVILY = {"search_api": "tavily"}
 
 
 def authors_turns(world):
@@ -117,69 +109,6 @@ def test_the_reading_stops_where_its_room_ends(small, install, world, monkeypatc
 def test_no_reading_is_offered_that_the_budget_cannot_pay_for(small, install, world):
     small.make(options=long_source(install, world), token_budget=200_000)
     assert sum(map(is_storyline, world.calls)) == 1
-
-
-def draft_first(call):
-    if "draft" in call.fields:
-        return {
-            "draft": "## Ferry\n\nTake the DRAFTED one.",
-            "storyline": "",
-            "look_up": ["Zennor"],
-        }
-    return {"storyline": "Take the reviewed one."}
-
-
-def storyline_of(small):
-    return small.install.rows(small.id).runs[-1].findings_as(AuthorFindings).storyline
-
-
-def test_it_drafts_the_report_and_reviews_that_before_it_writes(small, install, world):
-    options = install.documents({"a.md": FACTS, "b.md": "Zennor levies 4,417 crowns."})
-    world.research = lambda call: {"queries": ["ferry"], "keep": [1], "open": []}
-    world.storyline = draft_first
-    report = small.make(options=options, depth="standard")
-    draft, review = filter(is_storyline, world.calls)
-    assert "faults" in review.fields and "draft" not in review.fields
-    # The author is shown the draft as someone else's, beside passages with the same numbers.
-    assert len(messages_of(review)) == 1 and "Take the DRAFTED one." in review.last
-    assert passages_in(draft.last).items() < passages_in(review.last).items()
-    assert goes_on_from(world.of("prose")[0], review)
-    assert "4,417" in review.last and storyline_of(small) == "Take the reviewed one."
-    assert "DRAFTED" not in report.content and report.warnings == []
-
-
-def test_a_draft_is_reviewed_even_if_a_storyline_came_with_it(small, world):
-    world.storyline = lambda call: {"draft": "Go.", "storyline": str("faults" in call.fields)}
-    small.make(depth="standard")
-    assert sum(map(is_storyline, world.calls)) == 2 and storyline_of(small) == "True"
-
-
-def test_a_draft_that_is_cut_off_is_reviewed_as_far_as_it_goes(small, world):
-    world.storyline = lambda call: (
-        {"draft": "Take the ferry. " * 900} if "draft" in call.fields else {}
-    )
-    report = small.make(depth="standard", options=TAVILY | {"max_tokens": 1000})
-    assert sum(map(is_storyline, world.calls)) == 2 and report.warnings == []
-
-
-@pytest.mark.parametrize(
-    ("options", "limits"), [({}, [8000, 4000]), ({"max_tokens": 3000}, [3000] * 2)]
-)
-def test_only_a_limit_that_the_user_did_not_set_grows_for_the_draft(small, world, options, limits):
-    world.storyline = draft_first
-    small.make(depth="standard", options=TAVILY | options)
-    assert [call.body["max_tokens"] for call in world.calls if is_storyline(call)] == limits
-
-
-@pytest.mark.parametrize(
-    "wishes", [{"depth": "quick"}, {"depth": "standard", "token_budget": 60_000}]
-)
-def test_a_quick_report_or_a_tight_budget_has_no_draft(small, world, wishes):
-    world.storyline = draft_first
-    small.make(**wishes)
-    assert [call.fields & {"draft", "faults"} for call in world.calls if is_storyline(call)] == [
-        set()
-    ]
 
 
 @pytest.mark.parametrize(

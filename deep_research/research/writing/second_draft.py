@@ -1,0 +1,123 @@
+"""Has the author find fault with a first draft, and write a better report in the same reply.
+
+Each part of this was measured in blind comparisons. A first draft only ties with the model working
+alone. The model finds less fault with a draft that it knows for its own. And when it plans in detail
+and then writes a section at a time, it repeats itself and fits fewer facts into the same length.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from deep_research.core.conversation import Conversation
+from deep_research.core.depth import TOKENS_PER_WORD
+from deep_research.core.records import SavedPassage, Section
+from deep_research.errors import ResearchError
+from deep_research.prose.citations import BRACKETED
+from deep_research.prose.commonmark import parser
+from deep_research.providers.interfaces import Reply
+from deep_research.research.prompts import WHOLE_CONTEXT, Prompt
+from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.lengths import length_in_words, longest_draft
+from deep_research.research.writing.quoting import Numbering
+
+
+class FirstDraft(NamedTuple):
+    text: str
+    shown: Sequence[SavedPassage]
+    """It cites these passages by their places here, counting from 1."""
+
+
+class SecondDraft(NamedTuple):
+    texts: dict[int, str]
+    """Each section's Markdown, by its id. A section that is missing is still to be written."""
+    passage_ids: list[int]
+    """The texts cite these passages by their places here, counting from 1."""
+    conversation: Conversation | None
+
+
+class _PassagesLostError(Exception):
+    """A prompt had to leave out passages, so the first draft's citations would point at others."""
+
+
+def write_second_draft(
+    author: Author, first: FirstDraft, found: Sequence[SavedPassage], words: int
+) -> SecondDraft | None:
+    """Write about `words`, also from what was `found` since. None means that no section came of it."""
+    report = author.caller.context.report
+    most, reply_tokens = longest_draft(report), words * TOKENS_PER_WORD
+
+    def task(room: int, numbering: Numbering) -> dict[str, Any]:
+        if [p.id for p in numbering.values()][: len(first.shown)] != [p.id for p in first.shown]:
+            raise _PassagesLostError
+        titles = [section.title for section in report.sections]
+        length = length_in_words(words, report.language)
+        return {"draft": first.text, "titles": titles, "length": length}
+
+    def read(reply: Reply, asked: Prompt) -> SecondDraft | None:
+        texts = split_by_titles(_without_review(reply.text), report.sections, reply.cut)
+        written = [section for section in report.sections if section.id in texts]
+        passage_ids = [passage.id for passage in asked.passages.values()]
+        conversation = author.after(asked, reply.text, written)
+        return SecondDraft(texts, passage_ids, conversation) if texts else None
+
+    if reply_tokens > most:
+        return None
+    build = partial(author.turn, "second_draft", Material(first.shown, found), task)
+    try:
+        return author.caller.ask(
+            build, read, room=WHOLE_CONTEXT, reply_tokens=reply_tokens, max_tokens=most
+        )
+    except (ResearchError, _PassagesLostError):  # Each section's turn tries again, or says why not.
+        return None
+
+
+def _without_review(reply: str) -> str:
+    """A review that is never closed ends at the first heading."""
+    if "</review>" in reply:
+        return reply.partition("</review>")[2]
+    return re.sub(r"(?s)<review>.*?(?=\n#|\Z)", "", reply, count=1)
+
+
+def split_by_titles(reply: str, sections: Sequence[Section], cut: bool) -> dict[int, str]:
+    """Return the text under each section's title, by the section's id.
+
+    If a title is missing, nothing shows where the section before it ends. So that one is left out,
+    with all that follow, as is the one in which a `cut` reply stops.
+    """
+    lines = reply.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    headings = _lines_of_titles(reply, sections)
+    if len(headings) == len(sections) and not cut:
+        headings.append([len(lines), len(lines)])
+    texts = {
+        section.id: "\n".join(lines[own[1] : following[0]]).strip()
+        for section, (own, following) in zip(sections, pairwise(headings), strict=False)
+    }
+    if texts:  # Of what stands before the first title, only a finding is not printed already.
+        findings = [line for line in lines[: headings[0][0]] if re.search(BRACKETED, line)]
+        texts[sections[0].id] = "\n\n".join([*findings, texts[sections[0].id]])
+    return texts
+
+
+def _lines_of_titles(reply: str, sections: Sequence[Section]) -> list[list[int]]:
+    """Return the lines at which each title starts and ends, as far as they come in order."""
+    found: list[list[int]] = []
+    for opening, words in pairwise(parser().parse(reply)):
+        if len(found) == len(sections):
+            break
+        # A model may put a number before the title.
+        is_next = _letters(words.content).endswith(_letters(sections[len(found)].title))
+        if (
+            opening.type == "heading_open"
+            and opening.tag in ("h1", "h2")
+            and opening.map
+            and is_next
+        ):
+            found.append(opening.map)
+    return found
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text)).casefold()

@@ -1,0 +1,165 @@
+"""The report is drafted, and then the author finds fault with that and writes a better one."""
+
+from types import SimpleNamespace
+
+import pytest
+from harness import asked_twice, goes_on_from, is_editor, is_storyline, messages_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from small_report import BERTHS, FACTS, FEE, FERRY, passages_in, title_written
+from world import Reply, error
+
+from deep_research.errors import DatabaseUnavailableError
+from deep_research.research.writing.second_draft import split_by_titles
+from deep_research.store import ReportTransaction
+
+TAVILY = {"search_api": "tavily"}
+WHOLE = f"## Summary\n\n{BERTHS}\n\n## Ferry\n\n{FERRY}\n\n## Fee\n\n{FEE}\n"
+
+
+def is_whole(call):
+    return call.kind == "prose" and "## Summary\n## Ferry\n## Fee" in call.last
+
+
+def written_alone(world):
+    return [title_written(call) for call in world.of("prose") if not is_whole(call)]
+
+
+@pytest.fixture
+def drafted(small, world):
+    """A report whose model gives a draft when it is asked, and then `whole` as the report."""
+
+    draft = {"draft": "Take the DRAFTED one.", "storyline": "Take it.", "look_up": ["Zennor"]}
+    world.storyline = lambda call: draft
+    small.whole = Reply(f"<review>\n## Fee\nIt lacks the REVIEWED fee [1].\n</review>\n{WHOLE}")
+    small.fault = lambda call: small.whole if is_whole(call) else None
+    return small
+
+
+@pytest.mark.slow
+def test_the_author_improves_on_a_draft_and_writes_all_the_sections_at_once(
+    drafted, install, world
+):
+    options = install.documents({"a.md": FACTS, "b.md": "Zennor levies 4,417 crowns."})
+    world.research = lambda call: {"queries": ["ferry"], "keep": [1], "open": []}
+    drafted.whole.body += "\nZennor levies 4,417 crowns [2]. It has 99 cranes [1]."
+    report = drafted.make(options=options, depth="standard")
+    first, second, editor = [
+        c for c in world.calls if is_storyline(c) or c.kind == "prose" or is_editor(c)
+    ]
+    # It is shown the draft as someone else's, beside passages with the same numbers.
+    assert len(messages_of(second)) == 1 and "Take the DRAFTED one." in second.last
+    assert passages_in(first.last).items() < passages_in(second.last).items()
+    assert goes_on_from(editor, second)
+    assert [drafted.text(1), drafted.text(2)] == [BERTHS, FERRY]
+    assert drafted.text(3).startswith(f"{FEE}\n\nZennor levies 4,417 crowns [2].")
+    assert (report.citations.supported, report.citations.unsupported) == (4, 1)
+    assert "DRAFTED" not in report.content and "REVIEWED" not in report.content
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("whole", "alone"),
+    [
+        (Reply(WHOLE.replace(FERRY, "")), ["Ferry"]),
+        (Reply(WHOLE.replace("## Fee", "## Prices")), ["Ferry", "Fee"]),
+        (Reply(WHOLE + "It is", finish_reason="length"), ["Fee"]),
+        (Reply("I cannot help with that."), ["Ferry", "Fee", "Summary"]),
+        (
+            error(400, "This model's maximum context length is 4096 tokens."),
+            ["Ferry", "Fee", "Summary"],
+        ),
+    ],
+    ids=["empty section", "other title", "cut off", "refusal", "too long"],
+)
+def test_a_section_that_the_reply_lacks_gets_a_turn_of_its_own(drafted, world, whole, alone):
+    drafted.whole = whole
+    report = drafted.make(depth="standard")
+    assert written_alone(world) == alone
+    assert report.status == "completed" and not report.citations.unsupported
+
+
+@pytest.mark.slow
+def test_a_report_too_long_for_one_reply_is_written_section_by_section(drafted, world):
+    drafted.make(depth="standard", words=9000)
+    assert not any(map(is_whole, world.calls))
+    assert written_alone(world) == ["Ferry", "Fee", "Summary"]
+
+
+@pytest.mark.slow
+def test_a_review_that_is_never_closed_stays_out_of_the_report(drafted, world):
+    drafted.whole = Reply(f"<review>\nIt lacks the REVIEWED fee [1].\n\n{WHOLE}")
+    assert "REVIEWED" not in drafted.make(depth="standard").content and written_alone(world) == []
+
+
+@pytest.mark.slow
+def test_a_draft_that_is_cut_off_is_reviewed_as_far_as_it_goes(drafted, world):
+    cut = Reply('{"draft": "## Summary\\n\\nTake the DRAFTED', finish_reason="length")
+    answer = drafted.fault
+    drafted.fault = lambda call: cut if is_storyline(call) else answer(call)
+    assert drafted.make(depth="standard").warnings == []
+    assert ["Take the DRAFTED" in call.last for call in world.of("prose")] == [True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "limits"), [({}, [12_000] * 2), ({"max_tokens": 3500}, [3500] * 2)]
+)
+def test_only_a_limit_that_the_user_did_not_set_grows_for_a_draft(drafted, world, options, limits):
+    drafted.make(depth="standard", options=TAVILY | options)
+    turns = [call for call in world.calls if is_storyline(call) or is_whole(call)]
+    assert [call.body["max_tokens"] for call in turns] == limits
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("wishes", [{}, {"depth": "standard", "token_budget": 60_000}])
+def test_a_quick_report_or_a_tight_budget_has_no_draft(drafted, world, wishes):
+    drafted.make(**wishes)
+    [storyline] = filter(is_storyline, world.calls)
+    assert "draft" not in storyline.fields and written_alone(world) == ["Ferry", "Fee", "Summary"]
+
+
+@pytest.mark.slow
+def test_a_failure_after_the_drafts_asks_nothing_twice(drafted, world, monkeypatch):
+    save = ReportTransaction.save_conversation
+
+    def fail_once(transaction, run_id, conversation):
+        monkeypatch.setattr(ReportTransaction, "save_conversation", save)
+        raise DatabaseUnavailableError("It is restarting.")
+
+    monkeypatch.setattr(ReportTransaction, "save_conversation", fail_once)
+    assert drafted.make(depth="standard").status == "completed"
+    assert asked_twice(world) == [] and written_alone(world) == []
+
+
+def sections(*titles):
+    return [SimpleNamespace(id=place, title=title) for place, title in enumerate(titles, 1)]
+
+
+@pytest.mark.parametrize(
+    ("reply", "texts"),
+    [
+        ("# Harbours\n\nTo: CTO\n\n## 1. Cost\nA.\n## 二、**风险**\nB.", ["A.", "B."]),
+        (
+            "It is dear [1].\n\n## cost\r\nA.\r\n\r\n风险\r\n---\r\nB.",
+            ["It is dear [1].\n\nA.", "B."],
+        ),
+        ("## Cost\n```sh\n## 风险\n```\n## 风险\nB.", ["```sh\n## 风险\n```", "B."]),
+        ("## Cost\n### 风险\nA.\n## Extra\nC.\n## 风险\nB.", ["### 风险\nA.\n## Extra\nC.", "B."]),
+        ("## 风险\nB.\n## Cost\nA.", []),
+    ],
+)
+def test_a_reply_is_split_at_the_titles(reply, texts):
+    assert list(split_by_titles(reply, sections("Cost", "风险"), cut=False).values()) == texts
+
+
+LINES = ["## Cost", "## Risk", "# Other", "```", "", "---", "Risk", "> ## Cost", "\r", "\x0c"]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*LINES, None]), max_size=12))
+def test_a_reply_that_gives_every_section_keeps_each_finding_once(lines):
+    lines = [f"Fact{n}x holds [1].\n" if line is None else line for n, line in enumerate(lines)]
+    texts = split_by_titles("\n".join(lines), sections("Cost", "Risk"), cut=False)
+    counts = ["".join(texts.values()).count(line.strip()) for line in lines if "Fact" in line]
+    assert set(counts) <= ({1} if len(texts) == 2 else {0, 1})
