@@ -115,8 +115,10 @@ class SectionReply(Body):
         """Also give the lead-in's citations to each item or row that cites nothing itself."""
         entries = [part for part in parts if isinstance(part, Entry)]
         super()._introduce(lead, block, entries)
-        # Any other sentence may merely stand above a table of the writer's own plans or estimates.
-        if lead.ends_with_colon and isinstance(block, Items | Table):
+        # Any other sentence may merely stand above the writer's own plans or estimates.
+        after_citations = flatten(lead.cells[-1]).rpartition(CITATION)[2]
+        vouches = lead.ends_with_colon and not any(map(str.isalnum, after_citations))
+        if vouches and isinstance(block, Items | Table):
             if isinstance(block, Items):
                 items = [_entries(item) for item in block.items]
             else:

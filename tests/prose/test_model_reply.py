@@ -312,6 +312,7 @@ def test_a_cited_figure_cannot_slip_past_the_check(reply):
         ("Costs differ [1][2]:\n\n- LFP is 80\n- NMC is 110 [3]", [(1, 2), (1, 2), (3,)]),
         ("成本如下：[1]\n1. 铁锂80元。\n2. 三元110元。\n\n此后下降。", [(1,), (1,), (1,), ()]),
         ("Costs [1]:\n\n- LFP is 80 [2]. That is low.", [(1,), (2,), ()]),
+        ("Costs differ [1], so we advise:\n\n- Buy LFP", [(1,), ()]),
         ("Costs differ [1].\n\n- LFP is 80", [(1,), ()]),
         ("Costs differ [1].\n\n| Kind |\n|---|\n| LFP |\n| NMC |", [(1,), (), ()]),
         ("Costs differ [1]:\n\n| Kind |\n|---|\n| LFP |\n| NMC |", [(1,), (1,), (1,)]),

@@ -124,10 +124,11 @@ _BEFORE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 # Below the line, `m` may be a month and `MT` a metric ton.
-_PERIODS = {"年": "year", "月": "month", "日": "day"}
+_PERIODS = {"年": "year", "月": "month", "日": "day", "annually": "year", "daily": "day"}
+_PERIODS |= {f"{period}ly": period for period in ("hour", "week", "month", "year")}
 _PER = re.compile(
-    r"(?: ?/ ?| per | an? (?=year|month|week|day|hour)|每)"
-    rf"(?!mt?\b)({UNIT}|[年月日])(?![a-z])",
+    r"(?: ?/ ?| per | an? (?=year|month|week|day|hour)|每| (?=[a-z]+ly\b))"
+    rf"(?!mt?\b)({UNIT}|{'|'.join(_PERIODS)})(?![a-z])",
     re.IGNORECASE | re.ASCII,
 )
 _PER_BEFORE = re.compile(rf"[^每]*每({UNIT}|[年月日]) ?", re.IGNORECASE | re.ASCII)
@@ -311,7 +312,9 @@ def _amount(match: re.Match[str], number: Decimal, previous_end: int) -> Figure:
     if unit.lower() in ("kph", "mph"):
         return replace(figure, per=unit_named("hour"))
     rate = _PER.match(text, end) or _PER_BEFORE.fullmatch(text, max(start - 10, 0), start)
-    return replace(figure, per=unit_named(_PERIODS.get(rate[1], rate[1]))) if rate else figure
+    return (
+        replace(figure, per=unit_named(_PERIODS.get(rate[1].lower(), rate[1]))) if rate else figure
+    )
 
 
 def _currency_after(text: str, end: int, kind: str) -> str:

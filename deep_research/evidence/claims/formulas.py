@@ -277,4 +277,4 @@ def _is_power_of_ten(number: Decimal) -> bool:
 def _is_rounded(value: Decimal, figure: Figure) -> bool:
     if abs(value - figure.value) <= step_of(figure) / 2:
         return True
-    return bool(figure.hedge) and rounds(Figure(0, 0, "", value), replace(figure, kind=""))
+    return rounds(Figure(0, 0, "", value), replace(figure, kind=""))

@@ -50,6 +50,7 @@ def test_the_value_must_be_the_figure_at_its_rounding_and_in_its_unit(formula, r
 @pytest.mark.parametrize(
     ("formula", "stated", "passage"),
     [
+        ("52000 / 18", "2,900", "Repay 52,000 in 18 months."),
         ("3 * 12", "36 months", "It lasts 3 years."),
         ("60 * 8 * 10^3 / 86400", "5.6", "It writes 60 GB a day."),
         ("5 * 8760", "43,800", "It draws 5 kW all year."),

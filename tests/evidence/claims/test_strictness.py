@@ -82,6 +82,7 @@ def table(head, cell):
         ("$5 million", "USD 5m", "AED 5 million"),
         ("500万美元", "$5 million", "500万泰铢"),
         ("5 mg/dL and 9 mg/L", "9 mg per litre", "5 mg/L"),
+        ("$30 monthly", "$30 a month", "$30 annually"),
         ("$20 per month", "$20/m", "$20 per year"),
         ("300元/吨", "300 yuan per tonne", "300元/千克"),
         ("40 MWp", "40 MW", "40 MWh"),
