@@ -27,13 +27,15 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
     tables = TablesAtHand(work.context)
     if is_new:
         tables = tables_for_writing(work, work.report.topic, material.needed)
+    # Sections that are to be written at the same time can't come from one reply.
+    wants_drafts = is_new and work.report.effort.drafts and work.settings.parallel_sections == 1
     look_up = SourceLookUp(work)
     found: list[SavedPassage] = []
     storyline, outcome = Storyline(), Outcome()
     for number in range(QUERYING_TURNS + 1):
         turn = StorylineTurn(
             may_read=is_new and number == 0 and can_afford_reading(work),
-            may_draft=is_new and _has_room_for_drafts(work, material),
+            may_draft=wants_drafts and _has_room_for_drafts(work, material),
             tables=tables,
             may_wait=number < QUERYING_TURNS and _can_afford_two_turns(work, material),
             failures=outcome.failures,
@@ -63,9 +65,8 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
         first = FirstDraft(latest.draft, [passages[n] for n in conversation.passage_ids])
         # It goes on from before the draft, which it is then given as someone else's.
         author = Author(work.writer, passages, before)
-        if second := write_second_draft(
-            author, first, found, sum(findings.lengths.values()) or words
-        ):
+        planned = sum(findings.lengths.values()) or words
+        if second := write_second_draft(author, first, found, planned):
             findings = replace(findings, texts=second.texts, shown=second.passage_ids)
             conversation = second.conversation
 
@@ -79,7 +80,7 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
 
 def _has_room_for_drafts(work: Work, material: Material) -> bool:
     fits = _size_of_turn(material) + 2 * DRAFT_TOKENS <= WHOLE_CONTEXT
-    return work.report.effort.drafts and fits and _can_afford_two_turns(work, material)
+    return fits and _can_afford_two_turns(work, material)
 
 
 def _can_afford_two_turns(work: Work, material: Material) -> bool:

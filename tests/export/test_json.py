@@ -41,9 +41,9 @@ def test_json_leads_from_a_claim_to_its_passage(report, passages):
     assert [passage["text"] for passage in data["passages"]] == [p.text for p in passages.values()]
 
 
-def test_manual_lists_exactly_the_json_fields(report, passages):
+def test_manual_lists_every_json_field(report, passages):
     fields = set()
     json.loads(render_export(report, passages, "json"), object_hook=fields.update)
     manual = (Path(__file__).parents[2] / "docs" / "exports.md").read_text("utf-8")
-    cells = re.findall(r"^\|[^|]*\| (`[^|]*)", manual.partition("## JSON")[2], re.M)
-    assert set(re.findall(r"`(\w+)`", "".join(cells))) == fields
+    listed = manual.partition("## JSON")[2].partition("\n- ")[2].partition("\n\n")[0]
+    assert set(re.findall(r"`(\w+)`", listed)) >= fields

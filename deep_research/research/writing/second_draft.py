@@ -17,6 +17,7 @@ from deep_research.core.records import SavedPassage, Section
 from deep_research.errors import ResearchError
 from deep_research.prose.citations import BRACKETED
 from deep_research.prose.commonmark import parser
+from deep_research.prose.length import count_words
 from deep_research.providers.interfaces import Reply
 from deep_research.research.prompts import WHOLE_CONTEXT, Prompt
 from deep_research.research.writing.author import Author, Material
@@ -48,13 +49,17 @@ def write_second_draft(
     """Write about `words`, also from what was `found` since. None means that no section came of it."""
     report = author.caller.context.report
     most, reply_tokens = longest_draft(report), words * TOKENS_PER_WORD
+    drafted = count_words(re.sub(BRACKETED, "", first.text), report.language)
 
     def task(room: int, numbering: Numbering) -> dict[str, Any]:
         if [p.id for p in numbering.values()][: len(first.shown)] != [p.id for p in first.shown]:
             raise _PassagesLostError
-        titles = [section.title for section in report.sections]
-        length = length_in_words(words, report.language)
-        return {"draft": first.text, "titles": titles, "length": length}
+        return {
+            "draft": first.text,
+            "titles": [section.title for section in report.sections],
+            "drafted": length_in_words(drafted, report.language),
+            "length": length_in_words(words, report.language),
+        }
 
     def read(reply: Reply, asked: Prompt) -> SecondDraft | None:
         texts = split_by_titles(_without_review(reply.text), report.sections, reply.cut)

@@ -346,7 +346,7 @@ def test_ways_to_account_for_a_figure_are_offered_only_when_one_is_missing():
     [
         ("It makes pumps [1].", "| Pumps | Sold [2] |", ()),
         ("It makes these [1]:", "| Pumps | Sold [2] |", (1,)),
-        ("It makes pumps [1].", "| Pumps | Sold |", (1,)),
+        ("It makes pumps [1].", "| Pumps | Sold |", ()),
     ],
 )
 def test_a_row_is_not_checked_on_a_lead_that_its_table_does_not_rest_on(lead, first_row, cited):

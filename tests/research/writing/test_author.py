@@ -25,7 +25,13 @@ def test_a_whole_turn_is_built_only_if_it_may_fit(spare, is_whole, prompts_built
     def task(room, numbering):
         rooms.append(room)
         no_tables = {"described": "", "failures": ()}
-        return {"schema": {}, "may_read": False, "gaps": "", "length": 500} | no_tables
+        return {
+            "schema": {},
+            "may_read": False,
+            "may_draft": False,
+            "gaps": "",
+            "length": 500,
+        } | no_tables
 
     whole = author.turn("storyline", material, task, WHOLE_CONTEXT)
     rooms.clear()

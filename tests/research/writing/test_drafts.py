@@ -120,6 +120,13 @@ def test_a_quick_report_or_a_tight_budget_has_no_draft(drafted, world, wishes):
 
 
 @pytest.mark.slow
+def test_parallel_sections_have_no_draft(drafted, install, world):
+    install.env["DEEP_RESEARCH_PARALLEL_SECTIONS"] = "2"
+    drafted.make(depth="standard")
+    assert sorted(written_alone(world)) == ["Fee", "Ferry", "Summary"]
+
+
+@pytest.mark.slow
 def test_a_failure_after_the_drafts_asks_nothing_twice(drafted, world, monkeypatch):
     save = ReportTransaction.save_conversation
 
