@@ -96,9 +96,9 @@ class Generate(RunKind):
                 return quote_evidence(work)
             findings = work.run.findings_as(AuthorFindings)
             shown = {place: work.passages[number] for place, number in enumerate(findings.shown, 1)}
-            drafted = drafted_section(
-                work.writer, section, findings.texts.get(section.id, ""), shown
-            )
+            text = findings.texts.get(section.id, "")
+            words = findings.lengths.get(section.id) or self.usual_words(work, section)
+            drafted = drafted_section(work.writer, section, text, shown, words)
             written = drafted or self._write_alone(work, findings.lengths)
             if section.research and not section.evidence:
                 work.context.warn(Message("section_without_own_sources", title=section.title))

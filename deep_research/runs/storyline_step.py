@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from deep_research.core.depth import TOKENS_PER_WORD, units_per_word
 from deep_research.core.records import SavedPassage
 from deep_research.research.prompts import WHOLE_CONTEXT, size_of
 from deep_research.research.tables_at_hand import Outcome, TablesAtHand
 from deep_research.research.writing.author import Author, Material
-from deep_research.research.writing.lengths import DRAFT_TOKENS
+from deep_research.research.writing.lengths import DRAFT_TOKENS, longest_draft
 from deep_research.research.writing.second_draft import FirstDraft, write_second_draft
 from deep_research.research.writing.storyline import Storyline, StorylineTurn, settle_storyline
 from deep_research.runs.given_tables import tables_for_writing
@@ -27,15 +28,16 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
     tables = TablesAtHand(work.context)
     if is_new:
         tables = tables_for_writing(work, work.report.topic, material.needed)
-    # Sections that are to be written at the same time can't come from one reply.
-    wants_drafts = is_new and work.report.effort.drafts and work.settings.parallel_sections == 1
+    wants_drafts = is_new and _wants_drafts(work)
     look_up = SourceLookUp(work)
     found: list[SavedPassage] = []
     storyline, outcome = Storyline(), Outcome()
+    first: FirstDraft | None = None
+    before_draft = None
     for number in range(QUERYING_TURNS + 1):
         turn = StorylineTurn(
             may_read=is_new and number == 0 and can_afford_reading(work),
-            may_draft=wants_drafts and _has_room_for_drafts(work, material),
+            may_draft=wants_drafts and not first and _has_room_for_drafts(work, material),
             tables=tables,
             may_wait=number < QUERYING_TURNS and _can_afford_two_turns(work, material),
             failures=outcome.failures,
@@ -43,6 +45,9 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
         passages = {passage.id: passage for passage in found} | work.passages
         before = storyline.conversation
         latest = settle_storyline(Author(work.writer, passages, before), material, words, turn)
+        if latest.draft and latest.conversation:
+            first = FirstDraft(latest.draft, [passages[n] for n in latest.conversation.passage_ids])
+            before_draft = before
         if storyline.findings.storyline and not latest.findings.storyline:
             storyline = storyline._replace(conversation=latest.conversation)
         else:
@@ -51,7 +56,7 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
         read = read_through(work, latest.to_read, tables)
         new = [*read, *tables.thinned(look_up.find(latest.phrases))]
         found += [*new, *outcome.results]
-        if latest.draft or not (latest.is_put_off or (outcome.failures and turn.may_wait)):
+        if not (latest.is_put_off or (outcome.failures and turn.may_wait)):
             break
         material = replace(
             material,
@@ -60,11 +65,10 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
         )
     findings = replace(storyline.findings, looked_up=[passage.id for passage in found])
     conversation = storyline.conversation
-    if latest.draft and conversation:
+    if first:
         passages = {passage.id: passage for passage in found} | work.passages
-        first = FirstDraft(latest.draft, [passages[n] for n in conversation.passage_ids])
         # It goes on from before the draft, which it is then given as someone else's.
-        author = Author(work.writer, passages, before)
+        author = Author(work.writer, passages, before_draft)
         planned = sum(findings.lengths.values()) or words
         if second := write_second_draft(author, first, found, planned):
             findings = replace(findings, texts=second.texts, shown=second.passage_ids)
@@ -76,6 +80,14 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
         transaction.save_conversation(work.run.id, conversation)
 
     return checkpoint
+
+
+def _wants_drafts(work: Work) -> bool:
+    report = work.report
+    asked_tokens = (report.words or 0) / units_per_word(report.language) * TOKENS_PER_WORD
+    fits_one_reply = asked_tokens <= longest_draft(report)
+    # Sections that are to be written at the same time can't come from one reply.
+    return report.effort.drafts and fits_one_reply and work.settings.parallel_sections == 1
 
 
 def _has_room_for_drafts(work: Work, material: Material) -> bool:

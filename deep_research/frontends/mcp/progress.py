@@ -11,7 +11,7 @@ from deep_research.service.views import ReportView
 BUSY = ("researching", "writing", "checking", "waiting")
 STAGES = {
     "plan": "choosing the sections",
-    "storyline": "settling the storyline",
+    "storyline": "working out the storyline and the whole report, which may take several minutes",
     "editor": "the editor is rereading the report",
 }
 QUIET_SECONDS = 5

@@ -8,19 +8,18 @@ and then writes a section at a time, it repeats itself and fits fewer facts into
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from deep_research.core.conversation import Conversation
 from deep_research.core.depth import TOKENS_PER_WORD
-from deep_research.core.records import SavedPassage, Section
+from deep_research.core.records import SavedPassage
 from deep_research.errors import ResearchError
 from deep_research.prose.citations import BRACKETED
-from deep_research.prose.commonmark import parser
 from deep_research.prose.length import count_words
 from deep_research.providers.interfaces import Reply
 from deep_research.research.prompts import WHOLE_CONTEXT, Prompt
 from deep_research.research.writing.author import Author, Material
+from deep_research.research.writing.draft_splitting import split_by_titles
 from deep_research.research.writing.lengths import length_in_words, longest_draft
 from deep_research.research.writing.quoting import Numbering
 
@@ -62,7 +61,7 @@ def write_second_draft(
         }
 
     def read(reply: Reply, asked: Prompt) -> SecondDraft | None:
-        texts = split_by_titles(_without_review(reply.text), report.sections, reply.cut)
+        texts = split_by_titles(reply.text, report.sections, reply.cut)
         written = [section for section in report.sections if section.id in texts]
         passage_ids = [passage.id for passage in asked.passages.values()]
         conversation = author.after(asked, reply.text, written)
@@ -77,52 +76,3 @@ def write_second_draft(
         )
     except (ResearchError, _PassagesLostError):  # Each section's turn tries again, or says why not.
         return None
-
-
-def _without_review(reply: str) -> str:
-    """A review that is never closed ends at the first heading."""
-    if "</review>" in reply:
-        return reply.partition("</review>")[2]
-    return re.sub(r"(?s)<review>.*?(?=\n#|\Z)", "", reply, count=1)
-
-
-def split_by_titles(reply: str, sections: Sequence[Section], cut: bool) -> dict[int, str]:
-    """Return the text under each section's title, by the section's id.
-
-    If a title is missing, nothing shows where the section before it ends. So that one is left out,
-    with all that follow, as is the one in which a `cut` reply stops.
-    """
-    lines = reply.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    headings = _lines_of_titles(reply, sections)
-    if len(headings) == len(sections) and not cut:
-        headings.append([len(lines), len(lines)])
-    texts = {
-        section.id: "\n".join(lines[own[1] : following[0]]).strip()
-        for section, (own, following) in zip(sections, pairwise(headings), strict=False)
-    }
-    if texts:  # Of what stands before the first title, only a finding is not printed already.
-        findings = [line for line in lines[: headings[0][0]] if re.search(BRACKETED, line)]
-        texts[sections[0].id] = "\n\n".join([*findings, texts[sections[0].id]])
-    return texts
-
-
-def _lines_of_titles(reply: str, sections: Sequence[Section]) -> list[list[int]]:
-    """Return the lines at which each title starts and ends, as far as they come in order."""
-    found: list[list[int]] = []
-    for opening, words in pairwise(parser().parse(reply)):
-        if len(found) == len(sections):
-            break
-        # A model may put a number before the title.
-        is_next = _letters(words.content).endswith(_letters(sections[len(found)].title))
-        if (
-            opening.type == "heading_open"
-            and opening.tag in ("h1", "h2")
-            and opening.map
-            and is_next
-        ):
-            found.append(opening.map)
-    return found
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text)).casefold()

@@ -89,12 +89,19 @@ def write_section(
 
 
 def drafted_section(
-    caller: ModelCaller, section: Section, text: str, shown: Numbering
+    caller: ModelCaller, section: Section, text: str, shown: Numbering, words: int
 ) -> WrittenText | None:
-    """Read the text that the author gave the section in a whole report, if it gave any."""
+    """Read the text that the author gave the section in a whole report, unless it is no use.
+
+    The section was planned at about `words`.
+    """
     language = caller.context.report.language
     body = SectionReply(text, title=section.title, passages=shown, language=language)
     if body.is_empty:
+        return None
+    try:
+        reject_refusal(caller, section, body, words, "report")
+    except UnusableReplyError:
         return None
     _warn(caller, section, body, cut=False)
     return WrittenText(*body.finish())

@@ -3,14 +3,14 @@
 from types import SimpleNamespace
 
 import pytest
-from harness import asked_twice, goes_on_from, is_editor, is_storyline, messages_of
+from harness import asked_twice, goes_on_from, is_editor, is_storyline, messages_of, run_until
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from small_report import BERTHS, FACTS, FEE, FERRY, passages_in, title_written
+from small_report import BERTHS, FACTS, FEE, FERRY, OUTLINE, passages_in, title_written
 from world import Reply, error
 
 from deep_research.errors import DatabaseUnavailableError
-from deep_research.research.writing.second_draft import split_by_titles
+from deep_research.research.writing.draft_splitting import split_by_titles
 from deep_research.store import ReportTransaction
 
 TAVILY = {"search_api": "tavily"}
@@ -82,7 +82,7 @@ def test_a_section_that_the_reply_lacks_gets_a_turn_of_its_own(drafted, world, w
 @pytest.mark.slow
 def test_a_report_too_long_for_one_reply_is_written_section_by_section(drafted, world):
     drafted.make(depth="standard", words=9000)
-    assert not any(map(is_whole, world.calls))
+    assert not any(is_whole(call) or "draft" in call.fields for call in world.calls)
     assert written_alone(world) == ["Ferry", "Fee", "Summary"]
 
 
@@ -139,6 +139,97 @@ def test_a_failure_after_the_drafts_asks_nothing_twice(drafted, world, monkeypat
     assert asked_twice(world) == [] and written_alone(world) == []
 
 
+@pytest.mark.slow
+def test_a_fence_a_reference_list_and_a_farewell_stay_out_of_the_report(drafted, world):
+    listed = f"{WHOLE}\n---\n\n## References\n\n[1] Harbour. {world.sites[0]}/page/harbour\n"
+    drafted.whole = Reply(f"<review>A.</review>\nHere.\n```markdown\n{listed}```\nIt beats theirs.")
+    assert drafted.make(depth="standard").warnings == [] and written_alone(world) == []
+    assert [drafted.text(n) for n in (1, 2, 3)] == [BERTHS, FERRY, FEE]
+
+
+@pytest.mark.slow
+def test_a_section_that_is_declined_gets_a_turn_of_its_own(drafted, world):
+    drafted.whole = Reply(WHOLE.replace(FERRY, "I cannot discuss that."))
+    answer, verdict = drafted.fault, Reply('{"reply": "refusal"}')
+    drafted.fault = lambda call: (
+        verdict if "reply" in call.fields and "cannot discuss" in call.last else answer(call)
+    )
+    assert drafted.make(depth="standard").warnings == []
+    assert drafted.text(2) == FERRY and written_alone(world) == ["Ferry"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("columns", [["Sales"], ["Takings", "Sales"]], ids=["right", "mended"])
+def test_a_query_beside_the_draft_has_its_result_shown_for_the_report(
+    drafted, install, world, columns
+):
+    rows = "".join(f"Ferry {n},{1000 + n}\n" for n in range(400))
+    options = install.documents({"a.md": FACTS, "ferry.csv": f"Ferry,Sales\n{rows}"})
+    world.research = lambda call: {"queries": ["ferry"], "keep": [1, 2], "open": []}
+    queries = iter(f'SELECT SUM("{column}") AS total FROM t1' for column in columns)
+    world.sql = lambda call: [next(queries)] if is_storyline(call) else []
+    drafted.make(options=options, depth="standard")
+    [whole] = filter(is_whole, world.calls)
+    assert "479800" in whole.last and "DRAFTED" in whole.last and len(messages_of(whole)) == 1
+    assert sum("draft" in call.fields for call in world.calls) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("turn", [is_storyline, is_whole])
+def test_a_source_that_moderation_refuses_at_either_turn_is_dropped(drafted, install, world, turn):
+    options = install.documents({"a.md": FACTS, "b.md": "The ferry is FORBIDDEN."})
+    world.research = lambda call: {"queries": ["ferry"], "keep": [1, 2], "open": []}
+    answer = drafted.fault
+
+    def moderate(call):
+        has_begun = turn(call) or any(map(turn, world.calls))
+        if has_begun and "FORBIDDEN" in call.text:
+            return error(400, "Content Exists Risk")
+        return Reply("OK") if call.is_model and call.body["max_tokens"] == 16 else answer(call)
+
+    drafted.fault = moderate
+    report = drafted.make(options=options, depth="standard")
+    assert report.status == "completed" and not report.citations.unsupported
+    assert ["b.md" in warning for warning in report.warnings] == [True]
+
+
+@pytest.mark.slow
+def test_a_report_that_is_cancelled_after_its_drafts_resumes_from_them(drafted, install, world):
+    drafted.id = install.start("The harbour", OUTLINE, depth="standard", token_budget=400_000)
+    run_until(install, drafted.id, "storyline")
+    install.service.cancel_report(drafted.id)
+    install.service.generate_report(drafted.id)
+    assert drafted.finish().warnings == [] and drafted.text(2) == FERRY
+    assert asked_twice(world) == [] and written_alone(world) == []
+
+
+@pytest.mark.slow
+def test_the_draft_and_review_reach_no_search_export_or_rewriting(drafted, install, world):
+    options = install.documents({"a.md": FACTS}, search_api="local,tavily")
+    report = drafted.make(options=options, depth="standard")
+    assert any(map(is_whole, world.calls)) and world.of("tavily")
+    seen = [call.text for call in world.calls if not call.is_model]
+    for format in ("html", "json"):
+        seen.append(install.service.export_report(report.report_id, format).read_text("utf-8"))
+    earlier = len(world.calls)
+    world.hook, world.storyline = lambda call: None, lambda call: {}
+    talk = install.service.rewrite_report(report.report_id, "Make it a talk.")
+    assert install.finish(talk.report_id).status == "completed"
+    assert not any("draft" in call.fields for call in world.calls[earlier:])
+    seen += [call.text for call in world.calls[earlier:]]
+    assert [text for text in seen if "DRAFTED" in text or "REVIEWED" in text] == []
+
+
+@pytest.mark.slow
+def test_a_chinese_report_with_numbered_titles_is_split(drafted, world):
+    ferry, fee = "这里的渡轮每天都在黎明时分起航[1]。", "这个港口的停泊费用是300克朗[1]。"
+    whole = Reply(f"<review>缺少费用[1]。</review>\n### 一、渡轮班次\n{ferry}\n### 二、费用\n{fee}")
+    drafted.fault = lambda call: whole if call.kind == "prose" else None
+    report = drafted.make([{"title": "渡轮"}, {"title": "费用"}], depth="standard", language="zh")
+    assert [drafted.text(1), drafted.text(2)] == [ferry, fee]
+    assert report.warnings == [] and len(world.of("prose")) == 1
+
+
 def sections(*titles):
     return [SimpleNamespace(id=place, title=title) for place, title in enumerate(titles, 1)]
 
@@ -148,16 +239,56 @@ def sections(*titles):
     [
         ("# Harbours\n\nTo: CTO\n\n## 1. Cost\nA.\n## 二、**风险**\nB.", ["A.", "B."]),
         (
-            "It is dear [1].\n\n## cost\r\nA.\r\n\r\n风险\r\n---\r\nB.",
+            "</review>It is dear [1].\n\n## cost\r\nA.\r\n\r\n风险\r\n---\r\nB.",
             ["It is dear [1].\n\nA.", "B."],
         ),
         ("## Cost\n```sh\n## 风险\n```\n## 风险\nB.", ["```sh\n## 风险\n```", "B."]),
         ("## Cost\n### 风险\nA.\n## Extra\nC.\n## 风险\nB.", ["### 风险\nA.\n## Extra\nC.", "B."]),
         ("## 风险\nB.\n## Cost\nA.", []),
+        ("### Cost\nA.\n#### More\nC.\n### 风险\nB.", ["A.\n#### More\nC.", "B."]),
+        ("**Cost**\nA.\n\n**二、风险：**\n\nB.", ["A.", "B."]),
+        ("## 1. Cost: it is dear\nA.\n## 风险与对策\nB.", ["A.", "B."]),
+        ("# The harbour's cost\nTo: CTO\n## Cost\nA.\n## 风险\nB.", ["A.", "B."]),
+        ("## Cost\nA.\n## 汇率风险\nC.\n## 风险\nB.", ["A.\n## 汇率风险\nC.", "B."]),
+        ("```md\n## Cost\n```sh\nls\n```\n## 风险\nB.\n```\nDone.", ["```sh\nls\n```", "B."]),
     ],
 )
 def test_a_reply_is_split_at_the_titles(reply, texts):
     assert list(split_by_titles(reply, sections("Cost", "风险"), cut=False).values()) == texts
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "**Review**\n\nIt lacks a fee [1].\n\n{}",
+        "<review>\n### Missing\nIt lacks a fee [1].\n\n{}",
+        "<review>\n## Cost\nIt lacks a fee [1].\n## Risk\nIt is vague.\n\n{}",
+        "<review>It lacks a fee [1].</review>\n<review>And a date [2].</review>\n{}",
+        "{}\n<review>It lacked a fee [1].</review>",
+    ],
+)
+def test_no_form_of_review_is_taken_for_the_report(reply):
+    reply = reply.format("## Cost\nA.\n## Risk\nB.")
+    assert split_by_titles(reply, sections("Cost", "Risk"), cut=False) == {1: "A.", 2: "B."}
+
+
+def test_a_reply_that_is_cut_off_in_its_review_gives_no_section():
+    reply = "<review>\n## Cost\nIt lacks a fee [1].\n## Risk\nIt"
+    assert split_by_titles(reply, sections("Cost", "Risk"), cut=True) == {}
+
+
+@pytest.mark.parametrize(
+    ("titles", "headings"),
+    [
+        (["Notes", "Cost", "Notes"], ["Notes", "Cost", "Notes"]),
+        (["Market risk", "Risk", "Credit risk"], ["1. Market risk", "2. Risk", "3. Credit risk"]),
+        (["Cost: what it takes", "Phase 1", "Phase 2"], ["Cost", "2. Phase 1", "3. Phase 2"]),
+    ],
+)
+def test_titles_that_are_alike_each_get_their_own_text(titles, headings):
+    reply = "".join(f"## {heading}\nText {n}.\n" for n, heading in enumerate(headings, 1))
+    texts = split_by_titles(reply, sections(*titles), cut=False)
+    assert texts == {n: f"Text {n}." for n in (1, 2, 3)}
 
 
 LINES = ["## Cost", "## Risk", "# Other", "```", "", "---", "Risk", "> ## Cost", "\r", "\x0c"]
@@ -167,6 +298,6 @@ LINES = ["## Cost", "## Risk", "# Other", "```", "", "---", "Risk", "> ## Cost",
 @given(st.lists(st.sampled_from([*LINES, None]), max_size=12))
 def test_a_reply_that_gives_every_section_keeps_each_finding_once(lines):
     lines = [f"Fact{n}x holds [1].\n" if line is None else line for n, line in enumerate(lines)]
-    texts = split_by_titles("\n".join(lines), sections("Cost", "Risk"), cut=False)
+    texts = split_by_titles("\n".join(["</review>", *lines]), sections("Cost", "Risk"), cut=False)
     counts = ["".join(texts.values()).count(line.strip()) for line in lines if "Fact" in line]
-    assert set(counts) <= ({1} if len(texts) == 2 else {0, 1})
+    assert set(counts) <= ({1} if len(texts) == 2 and "```" not in lines else {0, 1})
