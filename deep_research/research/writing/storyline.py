@@ -11,7 +11,6 @@ from deep_research.core.depth import LONGEST, SHORTEST, TOKENS_PER_WORD, units_p
 from deep_research.core.findings import AuthorFindings
 from deep_research.core.records import Report, SavedPassage
 from deep_research.errors import ResearchError
-from deep_research.evidence.text import shorten
 from deep_research.messages import Message
 from deep_research.prose.citations import BRACKETED
 from deep_research.providers.interfaces import Reply
@@ -69,7 +68,6 @@ def settle_storyline(
     lengths = list_of(object_of(section=INTEGER, length=INTEGER), len(report.sections))
 
     def task(room: int, _: Numbering) -> dict[str, Any]:
-        gaps = "\n".join(f"- {gap}" for section in report.sections for gap in section.gaps)
         has_room_to_read = turn.may_read and room == WHOLE_CONTEXT
         has_room_to_draft = turn.may_draft and room == WHOLE_CONTEXT
         described = tables.describe(tables.offered(author.caller.refused), room // 4)
@@ -88,7 +86,6 @@ def settle_storyline(
             "described": described,
             "may_wait": turn.may_wait,
             "failures": turn.failures,
-            "gaps": shorten(gaps, room // 8),
             "length": report.words or _in_units(words, report),
         }
 
