@@ -25,10 +25,12 @@ class AuthorFindings(Findings):
     """The words that the storyline gives each section, by the section's id."""
     looked_up: list[int] = field(default_factory=list)
     """The ids of the passages that were found for what the author still wanted to know."""
+    draft: str = ""
+    """A first draft of the whole report, until the author has improved on it."""
     texts: dict[int, str] = field(default_factory=dict)
     """The sections that the author has written in one reply, as it wrote them, by their ids."""
     shown: list[int] = field(default_factory=list)
-    """The ids of the passages that those texts cite by their places here, counting from 1."""
+    """The ids of the passages that the draft or the texts cite by their places here, counting from 1."""
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:

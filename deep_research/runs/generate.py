@@ -5,6 +5,7 @@ from itertools import chain, takewhile, zip_longest
 from typing import Any, ClassVar
 
 from deep_research.core.bibliography import Bibliography, merged
+from deep_research.core.conversation import Conversation
 from deep_research.core.findings import AuthorFindings
 from deep_research.core.records import Report, Run, SavedPassage, Section, Status, Step
 from deep_research.core.requests import GenerateRequest, Request
@@ -17,6 +18,7 @@ from deep_research.research.writing.lengths import usual_words, words_to_write
 from deep_research.research.writing.sections import WrittenText, drafted_section, write_section
 from deep_research.runs import report_file
 from deep_research.runs.check_step import check_step
+from deep_research.runs.drafted_report import after_second_draft
 from deep_research.runs.editor_step import Edits, edit_new_report
 from deep_research.runs.gather_step import gather_step
 from deep_research.runs.naming_step import edit_and_name
@@ -85,21 +87,23 @@ class Generate(RunKind):
         # The sections take turns, so that each has its share if not all the evidence fits.
         in_turns = chain(*zip_longest(*(section.evidence for section in sections)))
         needed = [work.passages[number] for number in dict.fromkeys(in_turns) if number is not None]
-        words = sum(self.usual_words(work, section) for section in sections)
-        return storyline_step(work, self._material(work, needed), words)
+        return storyline_step(work, self._material(work, needed), self._usual_length(work))
+
+    def _usual_length(self, work: Work) -> int:
+        return sum(self.usual_words(work, section) for section in work.report.sections)
 
     def _write(self, work: Work) -> Checkpoint:
         section = work.section
+        findings, conversation = after_second_draft(work, self._usual_length(work))
 
         def write() -> WrittenText:
             if work.offline:
                 return quote_evidence(work)
-            findings = work.run.findings_as(AuthorFindings)
             shown = {place: work.passages[number] for place, number in enumerate(findings.shown, 1)}
             text = findings.texts.get(section.id, "")
             words = findings.lengths.get(section.id) or self.usual_words(work, section)
             drafted = drafted_section(work.writer, section, text, shown, words)
-            written = drafted or self._write_alone(work, findings.lengths)
+            written = drafted or self._write_alone(work, conversation, findings.lengths)
             if section.research and not section.evidence:
                 work.context.warn(Message("section_without_own_sources", title=section.title))
             return written
@@ -111,15 +115,21 @@ class Generate(RunKind):
             transaction.save_section(new)
             # Of sections that branch from one turn, the first to end carries the conversation on.
             # The next turn is shown the text of the others.
-            if written.conversation and transaction.conversation(work.run.id) == work.conversation:
-                transaction.save_conversation(work.run.id, written.conversation)
+            latest = written.conversation or conversation
+            is_new = latest != work.conversation
+            if is_new and transaction.conversation(work.run.id) == work.conversation:
+                transaction.save_conversation(work.run.id, latest)
+            if findings != work.run.findings_as(AuthorFindings):
+                transaction.set_run(work.run.id, findings=findings)
 
         return checkpoint
 
-    def _write_alone(self, work: Work, planned: Mapping[int, int]) -> WrittenText:
+    def _write_alone(
+        self, work: Work, conversation: Conversation | None, planned: Mapping[int, int]
+    ) -> WrittenText:
         """Have the author write the step's section in a turn of its own."""
         section = work.section
-        author = Author(work.writer, work.passages, work.conversation)
+        author = Author(work.writer, work.passages, conversation)
         material = self._material(work, needed_by(work, section))
         words = self.usual_words(work, section)
         if planned:

@@ -8,7 +8,6 @@ from deep_research.research.prompts import WHOLE_CONTEXT, size_of
 from deep_research.research.tables_at_hand import Outcome, TablesAtHand
 from deep_research.research.writing.author import Author, Material
 from deep_research.research.writing.lengths import DRAFT_TOKENS, longest_draft
-from deep_research.research.writing.second_draft import FirstDraft, write_second_draft
 from deep_research.research.writing.storyline import Storyline, StorylineTurn, settle_storyline
 from deep_research.runs.given_tables import tables_for_writing
 from deep_research.runs.run_kind import Checkpoint
@@ -32,12 +31,11 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
     look_up = SourceLookUp(work)
     found: list[SavedPassage] = []
     storyline, outcome = Storyline(), Outcome()
-    first: FirstDraft | None = None
-    before_draft = None
+    draft, shown, before_draft = "", list[int](), None
     for number in range(QUERYING_TURNS + 1):
         turn = StorylineTurn(
             may_read=is_new and number == 0 and can_afford_reading(work),
-            may_draft=wants_drafts and not first and _has_room_for_drafts(work, material),
+            may_draft=wants_drafts and not draft and _has_room_for_drafts(work, material),
             tables=tables,
             may_wait=number < QUERYING_TURNS and _can_afford_two_turns(work, material),
             failures=outcome.failures,
@@ -46,8 +44,7 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
         before = storyline.conversation
         latest = settle_storyline(Author(work.writer, passages, before), material, words, turn)
         if latest.draft and latest.conversation:
-            first = FirstDraft(latest.draft, [passages[n] for n in latest.conversation.passage_ids])
-            before_draft = before
+            draft, shown, before_draft = latest.draft, [*latest.conversation.passage_ids], before
         if storyline.findings.storyline and not latest.findings.storyline:
             storyline = storyline._replace(conversation=latest.conversation)
         else:
@@ -63,16 +60,10 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
             needed=[*outcome.results, *material.needed],
             background=[*material.background, *new],
         )
-    findings = replace(storyline.findings, looked_up=[passage.id for passage in found])
-    conversation = storyline.conversation
-    if first:
-        passages = {passage.id: passage for passage in found} | work.passages
-        # It goes on from before the draft, which it is then given as someone else's.
-        author = Author(work.writer, passages, before_draft)
-        planned = sum(findings.lengths.values()) or words
-        if second := write_second_draft(author, first, found, planned):
-            findings = replace(findings, texts=second.texts, shown=second.passage_ids)
-            conversation = second.conversation
+    looked_up = [passage.id for passage in found]
+    findings = replace(storyline.findings, looked_up=looked_up, draft=draft, shown=shown)
+    # The author goes on from before a draft, which it is then given as someone else's.
+    conversation = before_draft if draft else storyline.conversation
 
     def checkpoint(transaction: ReportTransaction) -> None:
         transaction.add_passages(found)

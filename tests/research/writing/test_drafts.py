@@ -127,6 +127,13 @@ def test_parallel_sections_have_no_draft(drafted, install, world):
 
 
 @pytest.mark.slow
+def test_the_storyline_is_shown_before_the_second_draft_is_asked_for(drafted, install, world):
+    report_id = install.start("The harbour", OUTLINE, depth="standard")
+    run_until(install, report_id, "storyline")
+    assert install.service.activity(report_id).storyline == "Take it." and not world.of("prose")
+
+
+@pytest.mark.slow
 def test_a_failure_after_the_drafts_asks_nothing_twice(drafted, world, monkeypatch):
     save = ReportTransaction.save_conversation
 
