@@ -1,8 +1,8 @@
 """Has the author find fault with a first draft, and write a better report in the same reply.
 
-Each part of this was measured in blind comparisons. A first draft only ties with the model working
-alone. The model finds less fault with a draft that it knows for its own. And when it plans in detail
-and then writes a section at a time, it repeats itself and fits fewer facts into the same length.
+In blind comparisons, a first draft scored below the model working alone. So did a report that was
+planned in detail and written a section at a time, which repeats itself and holds fewer facts. The
+draft is given as someone else's, since a model finds less fault with what it knows for its own.
 """
 
 import re
