@@ -63,8 +63,8 @@ def pdf_pages(report, **options):
         ("Go on now. " * 450, "en", None, False),
         ("Go on now. " * 450, "en", "memo", True),
         ("Go.", "en", "report", False),
-        ("建议扩产。" * 400, "zh", None, True),
-        ("建议扩产。" * 800, "zh", None, False),
+        ("建议扩产。" * 390, "zh", None, True),
+        ("建议扩产。" * 410, "zh", None, False),
     ],
     ids=range(6),
 )
