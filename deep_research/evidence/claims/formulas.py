@@ -33,6 +33,7 @@ LARGE_CONSTANTS = {168, 1024, 1440, 3600, 8760, 86_400}
 """These convert between units of time, or of memory."""
 CONSTANTS = {*range(13), 24, 52, 60, 365, 366, *LARGE_CONSTANTS}
 """These operands, and the powers of ten, need no source."""
+_SMALL_STEPS = {Decimal("0.01"), Decimal("0.1"), Decimal(10), Decimal(100)}
 _SIGNS = str.maketrans({"×": "*", "÷": "/", "[": "(", "]": ")", "^": "**"} | dict.fromkeys(SIGNS))
 _NUMBER = r"\d+\.?\d*|\.\d+"
 _POWER_OF_TEN = re.compile(r"(?<![\d.])10 ?\*\* ?(\d\d?)(?![\d.]| ?\*\*)")
@@ -181,7 +182,7 @@ def _amounts(tree: ast.expr, passages: Sequence[str]) -> tuple[Decimal, ...]:
     value, prefix = _value(tree), _change_of_prefix(tree)
     match tree:
         # A last step of 10 or 100 may change the unit too, as from 亿 to billions.
-        case ast.BinOp(left, ast.Mult() | ast.Div(), right) if _value(right) in (10, 100):
+        case ast.BinOp(left, ast.Mult() | ast.Div(), right) if _value(right) in _SMALL_STEPS:
             step, amounts = _value(right), [_value(left) / prefix, value / prefix]
         case _:
             step, amounts = max(prefix, 1 / prefix), [value / prefix, value]
@@ -198,7 +199,8 @@ def _change_of_prefix(tree: ast.expr) -> Decimal:
         case ast.BinOp(left, ast.Div(), right):
             return _change_of_prefix(left) / _change_of_prefix(right)
     value = _value(tree)
-    return value if value >= 1000 and _is_power_of_ten(value) else Decimal(1)
+    is_a_prefix = value > 0 and _is_power_of_ten(value) and value not in _SMALL_STEPS
+    return value if is_a_prefix else Decimal(1)
 
 
 def _unfounded(units: Mapping[str, set[int]]) -> tuple[str, ...]:
