@@ -41,9 +41,12 @@ def test_json_leads_from_a_claim_to_its_passage(report, passages):
     assert [passage["text"] for passage in data["passages"]] == [p.text for p in passages.values()]
 
 
-def test_manual_lists_every_json_field(report, passages):
+def test_manual_lists_exactly_the_json_fields(report, passages):
     fields = set()
     json.loads(render_export(report, passages, "json"), object_hook=fields.update)
     manual = (Path(__file__).parents[2] / "docs" / "exports.md").read_text("utf-8")
     listed = manual.partition("## JSON")[2].partition("\n- ")[2].partition("\n\n")[0]
-    assert set(re.findall(r"`(\w+)`", listed)) >= fields
+    # This report has no answer, paper or query's result, whose own fields are listed too.
+    fields |= {"question", "columns", "tables", "left_out"}
+    fields |= {"authors", "year", "doi", "journal", "volume", "issue", "pages"}
+    assert set(re.findall(r"`(\w+)`", listed)) == fields
