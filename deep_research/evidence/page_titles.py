@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from deep_research.core.options import MAX_TITLE
-from deep_research.evidence.text import HAN
+from deep_research.evidence.text import HAN, bare_letters
 
 # Chinese sites put no spaces around a separator. In other text, `_` and `-` may be part of a word.
 _SEPARATOR = re.compile(
@@ -22,21 +22,17 @@ def without_site(title: str, url: str, site_names: Iterable[str], headings: Iter
     if len(title) > MAX_TITLE:
         return title
     host = (urlsplit(url).hostname or "").removeprefix("www.")
-    names = {_letters(name) for name in (*site_names, host, *host.split(".")[:-1])} - {""}
+    names = {bare_letters(name) for name in (*site_names, host, *host.split(".")[:-1])} - {""}
     names |= {f"the{name}" for name in names}
-    own = set(map(_letters, headings)) - names - {""}
+    own = set(map(bare_letters, headings)) - names - {""}
     cuts = [found for found in _SEPARATOR.finditer(title) if found.start()]
-    if _letters(title) in own and not (cuts and _letters(title[cuts[-1].end() :]) in names):
+    if bare_letters(title) in own and not (cuts and bare_letters(title[cuts[-1].end() :]) in names):
         return title
     for cut in reversed(cuts):
-        if _letters(title[: cut.start()]) in own and not _YEAR.search(title, cut.end()):
+        if bare_letters(title[: cut.start()]) in own and not _YEAR.search(title, cut.end()):
             return title[: cut.start()]
     for cut in reversed(cuts):
-        if _letters(title[cut.end() :]) not in names:
+        if bare_letters(title[cut.end() :]) not in names:
             break
         title = title[: cut.start()]
     return title
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))

@@ -35,3 +35,8 @@ def shorten(text: str, max_tokens: int) -> str:
     while text and (size := count_tokens(text)) >= max_tokens:
         text = text[: min(len(text) - 1, len(text) * max(max_tokens, 0) // size)]
     return text.rstrip() + "…"
+
+
+def bare_letters(text: str) -> str:
+    """Return only the letters and digits, in one case, so that two names can be compared."""
+    return "".join(filter(str.isalnum, text.casefold()))

@@ -9,7 +9,7 @@ from deep_research.core.records import Claim, SavedPassage, Section
 from deep_research.evidence import Document, Passage
 from deep_research.evidence.passages import split_passages
 from deep_research.evidence.saved_passages import SavedPassageIndex
-from deep_research.evidence.text import count_tokens, shorten
+from deep_research.evidence.text import bare_letters, count_tokens, shorten
 from deep_research.messages import Message
 from deep_research.prose import Entry, StoredText
 from deep_research.prose.atoms import Atom
@@ -202,6 +202,6 @@ def _ids(groups: Iterable[Iterable[SavedPassage]]) -> tuple[int, ...]:
 
 def _naming(name: str, words: str) -> int:
     """Count the letters of the name, if the words hold it. One like "report" may be there by chance."""
-    wanted, held = ("".join(filter(str.isalnum, text.casefold())) for text in (name, words))
+    wanted, held = bare_letters(name), bare_letters(words)
     telling = count_tokens(wanted) > 3 or 2 * len(wanted) >= len(held) or "." in name
     return len(wanted) if telling and wanted in held else 0

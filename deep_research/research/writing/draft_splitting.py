@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from deep_research.core.records import Section
+from deep_research.evidence.text import bare_letters
 from deep_research.prose.citations import BRACKETED
 from deep_research.prose.commonmark import parser
 
@@ -47,7 +48,7 @@ def _split(
     text: str, sections: Sequence[Section], cut: bool, follows_review: bool = False
 ) -> dict[int, str]:
     """Unless the text `follows_review`, it may begin with one whose end is not marked."""
-    titles = [_letters(section.title) for section in sections]
+    titles = [bare_letters(section.title) for section in sections]
     found = _find_titles(text, titles, latest=not follows_review)
     if not found:
         text = _inside_fence(text)
@@ -129,11 +130,7 @@ def _headings(text: str) -> list[_Heading]:
         start, end = opening.map
         first_line = words.content.partition("\n")[0]
         if opening.type == "heading_open":
-            found.append(_Heading(_letters(words.content), opening.tag, start, end))
+            found.append(_Heading(bare_letters(words.content), opening.tag, start, end))
         elif opening.type == "paragraph_open" and _BOLD_LINE.fullmatch(first_line):
-            found.append(_Heading(_letters(first_line), "bold", start, start + 1))
+            found.append(_Heading(bare_letters(first_line), "bold", start, start + 1))
     return found
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text)).casefold()

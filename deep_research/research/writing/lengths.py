@@ -10,7 +10,7 @@ from deep_research.prose.length import words_in
 LEAST_SHARE, MOST_SHARE = 0.75, 1.3
 """A section makes up for the others' lengths only within these shares of its own."""
 DRAFT_TOKENS = 12_000
-"""A report that needs a longer reply than this is drafted in brief, and written section by section."""
+"""A report that needs a longer reply than this has no draft, and is written section by section."""
 
 
 def longest_draft(report: Report) -> int:
