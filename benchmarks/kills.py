@@ -58,7 +58,7 @@ TARGETS = [
     "check check",
 ]
 """A run and a step. Kills at random moments would fall in some of them hardly ever."""
-CALLS = ["reading", "storyline", "second draft", "editor"]
+CALLS = ["reading", "storyline", "second draft", "third draft", "editor"]
 """Calls with these purposes are targets too, since a kill in their step may well miss them."""
 LEAST_SHARE, LONGEST_AIM = 0.02, 0.1
 PRELOADED = ["deep_research.jobs.worker", *SLOW_IMPORTS, "openai", "trafilatura"]

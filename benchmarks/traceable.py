@@ -37,7 +37,9 @@ def tags_used_by(call: Call) -> list[str]:
 def purpose_of(call: Call) -> str:
     """Name what a call is for, if that says more than its kind."""
     if call.kind != "json":
-        return "second draft" if call.kind == "prose" and "<draft>" in call.last else call.kind
+        if call.kind == "prose" and "<draft>" in call.last:
+            return "second draft" if tags_after(DRAFT, call.last) else "third draft"
+        return call.kind
     fields = call.fields
     if "queries" in fields and _turn_of(call) > SEARCHING_TURNS:
         return "reading"

@@ -24,8 +24,16 @@ class Effort:
     """Without a storyline, a researched section aims at this length, and any other at half."""
     sections: tuple[int, int]
     """A planned outline usually has a number of sections in this range."""
-    drafts: bool = True
-    """The author drafts the whole report before it writes the sections, which takes as long again."""
+    reviews: int = 2
+    """The author drafts the whole report, and then reviews and rewrites it this many times.
+
+    With no review there is no draft, and each section is written in a turn of its own.
+    """
+
+    @property
+    def drafts(self) -> int:
+        """How often the whole report is written in one reply."""
+        return self.reviews + 1 if self.reviews else 0
 
     def of_length(self, words: float) -> "Effort":
         """Return the effort for sections of another length. A longer one needs more evidence."""
@@ -42,7 +50,7 @@ DEPTHS = {
         evidence=4000,
         words=300,
         sections=(3, 5),
-        drafts=False,
+        reviews=0,
     ),
     "standard": Effort(
         rounds=2, reading_turns=8, queries=4, evidence=8000, words=600, sections=(5, 8)

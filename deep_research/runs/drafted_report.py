@@ -8,21 +8,21 @@ from dataclasses import replace
 from deep_research.core.conversation import Conversation
 from deep_research.core.findings import AuthorFindings
 from deep_research.research.writing.author import Author
-from deep_research.research.writing.second_draft import FirstDraft, write_second_draft
+from deep_research.research.writing.redraft import Draft, improve
 from deep_research.runs.work import Work
 
 
-def after_second_draft(work: Work, usual_words: int) -> tuple[AuthorFindings, Conversation | None]:
+def after_redrafting(work: Work, usual_words: int) -> tuple[AuthorFindings, Conversation | None]:
     """Return the run's findings and the author's conversation, with no first draft left to review."""
     findings = work.run.findings_as(AuthorFindings)
     if not findings.draft:
         return findings, work.conversation
-    first = FirstDraft(findings.draft, [work.passages[number] for number in findings.shown])
+    first = Draft(findings.draft, [work.passages[number] for number in findings.shown])
     found = [work.passages[number] for number in findings.looked_up]
     # A context that is too small for the whole report may well hold a section.
     author = Author(work.writer.twin(), work.passages, work.conversation)
-    second = write_second_draft(author, first, found, sum(findings.lengths.values()) or usual_words)
-    if second is None:  # A new conversation is given the storyline, which this one has not seen.
+    final = improve(author, first, found, sum(findings.lengths.values()) or usual_words)
+    if final is None:  # A new conversation is given the storyline, which this one has not seen.
         return replace(findings, draft="", shown=[]), None
-    findings = replace(findings, draft="", texts=second.texts, shown=second.passage_ids)
-    return findings, second.conversation
+    shown = [passage.id for passage in final.shown]
+    return replace(findings, draft="", texts=final.texts, shown=shown), final.conversation

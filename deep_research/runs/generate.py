@@ -18,7 +18,7 @@ from deep_research.research.writing.lengths import usual_words, words_to_write
 from deep_research.research.writing.sections import WrittenText, drafted_section, write_section
 from deep_research.runs import report_file
 from deep_research.runs.check_step import check_step
-from deep_research.runs.drafted_report import after_second_draft
+from deep_research.runs.drafted_report import after_redrafting
 from deep_research.runs.editor_step import Edits, edit_new_report
 from deep_research.runs.gather_step import gather_step
 from deep_research.runs.naming_step import edit_and_name
@@ -94,7 +94,7 @@ class Generate(RunKind):
 
     def _write(self, work: Work) -> Checkpoint:
         section = work.section
-        findings, conversation = after_second_draft(work, self._usual_length(work))
+        findings, conversation = after_redrafting(work, self._usual_length(work))
 
         def write() -> WrittenText:
             if work.offline:

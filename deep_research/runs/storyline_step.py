@@ -78,7 +78,7 @@ def _wants_drafts(work: Work) -> bool:
     asked_tokens = (report.words or 0) / units_per_word(report.language) * TOKENS_PER_WORD
     fits_one_reply = asked_tokens <= longest_draft(report)
     # Sections that are to be written at the same time can't come from one reply.
-    return report.effort.drafts and fits_one_reply and work.settings.parallel_sections == 1
+    return report.effort.drafts > 0 and fits_one_reply and work.settings.parallel_sections == 1
 
 
 def _has_room_for_drafts(work: Work, material: Material) -> bool:

@@ -185,7 +185,7 @@ def _writers_tokens(report: Report) -> Tokens:
     storyline = (min(PROMPT_TOKENS + DESCRIPTION_ROOM + evidence, WHOLE_CONTEXT), AUTHOR_REPLY)
     reading_on = (PROMPT_TOKENS + read_by_author + RESULTS_ROOM, AUTHOR_REPLY)
     querying = [(PROMPT_TOKENS + RESULTS_ROOM, AUTHOR_REPLY)] * (QUERYING_TURNS - 1)
-    drafting = [(PROMPT_TOKENS + DRAFT_TOKENS + RESULTS_ROOM, DRAFT_TOKENS)] * 2 * effort.drafts
+    drafting = [(PROMPT_TOKENS + DRAFT_TOKENS + RESULTS_ROOM, DRAFT_TOKENS)] * effort.drafts
     author = [storyline, reading_on, *querying, *drafting, *writing, editing]
     if sum(map(sum, author)) <= WHOLE_CONTEXT:
         tokens.add_conversation(author)
@@ -225,9 +225,8 @@ def _minutes(report: Report, parallel: int) -> int:
     writing = _most_words(report) * TOKENS_PER_WORD / TOKENS_A_SECOND + count * FIRST_TOKEN_SECONDS
     writing /= min(parallel, max(count // 2, 1))
     storyline = editor = FIRST_TOKEN_SECONDS + AUTHOR_REPLY / TOKENS_A_SECOND
-    storylines = (
-        1 + QUERYING_TURNS
-    ) * storyline + 2 * effort.drafts * DRAFT_TOKENS / TOKENS_A_SECOND
+    storylines = (1 + QUERYING_TURNS) * storyline
+    writing += effort.drafts * DRAFT_TOKENS / TOKENS_A_SECOND
     # The last section, the summary and the edits are each checked with nothing else going on.
     return math.ceil((gathering + storylines + writing + editor + 3 * CHECK_SECONDS) / 60)
 

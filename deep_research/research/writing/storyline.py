@@ -20,7 +20,7 @@ from deep_research.research.replies import UnusableReplyError, json_in, lines_in
 from deep_research.research.tables import QueryFailure
 from deep_research.research.tables_at_hand import STATEMENTS, TablesAtHand
 from deep_research.research.writing.author import Author, Material
-from deep_research.research.writing.lengths import longest_draft, usual_words
+from deep_research.research.writing.lengths import fact_count, longest_draft, usual_words
 from deep_research.research.writing.quoting import Numbering
 
 REPLY_TOKENS = 1200
@@ -66,6 +66,7 @@ def settle_storyline(
     context, tables = author.caller.context, turn.tables
     report = context.report
     lengths = list_of(object_of(section=INTEGER, length=INTEGER), len(report.sections))
+    length = report.words or _in_units(words, report)
 
     def task(room: int, _: Numbering) -> dict[str, Any]:
         has_room_to_read = turn.may_read and room == WHOLE_CONTEXT
@@ -75,7 +76,7 @@ def settle_storyline(
             "schema": object_of(
                 **({"read": list_of(INTEGER, MOST_SOURCES)} if has_room_to_read else {}),
                 **({"sql": STATEMENTS} if described else {}),
-                **({"draft": TEXT} if has_room_to_draft else {}),
+                **({"notes": TEXT, "draft": TEXT} if has_room_to_draft else {}),
                 look_up=list_of(TEXT, MOST_PHRASES),
                 storyline=TEXT,
                 lengths=lengths,
@@ -83,10 +84,11 @@ def settle_storyline(
             "may_read": has_room_to_read,
             "may_draft": has_room_to_draft,
             "longest_draft": _in_units(longest_draft(report) // TOKENS_PER_WORD, report),
+            "fact_count": fact_count(round(length / units_per_word(report.language))),
             "described": described,
             "may_wait": turn.may_wait,
             "failures": turn.failures,
-            "length": report.words or _in_units(words, report),
+            "length": length,
         }
 
     def read(reply: Reply, asked: Prompt) -> Storyline:

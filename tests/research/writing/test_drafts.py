@@ -1,4 +1,4 @@
-"""The report is drafted, and then the author finds fault with that and writes a better one."""
+"""The report is drafted, and then the author twice finds fault and writes a better one."""
 
 from types import SimpleNamespace
 
@@ -21,6 +21,10 @@ def is_whole(call):
     return call.kind == "prose" and "## Summary\n## Ferry\n## Fee" in call.last
 
 
+def draft_in(call):
+    return call.last.partition("<draft>")[2].partition("</draft>")[0]
+
+
 def written_alone(world):
     return [title_written(call) for call in world.of("prose") if not is_whole(call)]
 
@@ -29,7 +33,8 @@ def written_alone(world):
 def drafted(small, world):
     """A report whose model gives a draft when it is asked, and then `whole` as the report."""
 
-    draft = {"draft": "Take the DRAFTED one.", "storyline": "Take it.", "look_up": ["Zennor"]}
+    draft = {"notes": "It is REVIEWED.", "draft": "Take the DRAFTED one."}
+    draft |= {"storyline": "Take it.", "look_up": ["Zennor"]}
     world.storyline = lambda call: draft
     small.whole = Reply(f"<review>\n## Fee\nIt lacks the REVIEWED fee [1].\n</review>\n{WHOLE}")
     small.fault = lambda call: small.whole if is_whole(call) else None
@@ -44,13 +49,17 @@ def test_the_author_improves_on_a_draft_and_writes_all_the_sections_at_once(
     world.research = lambda call: {"queries": ["ferry"], "keep": [1], "open": []}
     drafted.whole.body += "\nZennor levies 4,417 crowns [2]. It has 99 cranes [1]."
     report = drafted.make(options=options, depth="standard")
-    first, second, editor = [
+    first, second, third, editor = [
         c for c in world.calls if is_storyline(c) or c.kind == "prose" or is_editor(c)
     ]
     # It is shown the draft as someone else's, beside passages with the same numbers.
     assert len(messages_of(second)) == 1 and "Take the DRAFTED one." in second.last
     assert passages_in(first.last).items() < passages_in(second.last).items()
-    assert goes_on_from(editor, second)
+    # The third draft is made from the second alone, after the same evidence, which a cache serves.
+    assert len(messages_of(third)) == 1 and FERRY in draft_in(third)
+    assert "DRAFTED" not in third.last and "REVIEWED" not in third.last
+    assert third.last.partition("<draft>")[0] == second.last.partition("<draft>")[0]
+    assert goes_on_from(editor, third)
     assert [drafted.text(1), drafted.text(2)] == [BERTHS, FERRY]
     assert drafted.text(3).startswith(f"{FEE}\n\nZennor levies 4,417 crowns [2].")
     assert (report.citations.supported, report.citations.unsupported) == (4, 1)
@@ -80,6 +89,46 @@ def test_a_section_that_the_reply_lacks_gets_a_turn_of_its_own(drafted, world, w
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("third", "ferry"),
+    [
+        (Reply(WHOLE.replace(FERRY, FEE)), FEE),
+        (Reply(WHOLE.replace(FERRY, "")), FERRY),
+        (Reply(WHOLE.replace(FERRY, FEE) + "It is", finish_reason="length"), FERRY),
+        (Reply("I cannot help with that."), FERRY),
+        (error(400, "This model's maximum context length is 4096 tokens."), FERRY),
+    ],
+    ids=["whole", "empty section", "cut off", "refusal", "too long"],
+)
+def test_only_a_whole_third_draft_replaces_the_second(drafted, world, third, ferry):
+    answer = drafted.fault
+    drafted.fault = lambda call: (
+        third if is_whole(call) and FERRY in draft_in(call) else answer(call)
+    )
+    assert drafted.make(depth="standard").status == "completed"
+    assert drafted.text(2) == ferry and written_alone(world) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("wishes", "facts", "length"),
+    [
+        ({"words": 1300}, 20, "1300 words"),
+        ({"words": 2080, "language": "zh"}, 20, "2290 characters"),
+    ],
+)
+def test_every_draft_is_held_to_as_many_facts_as_its_length_has_room_for(
+    drafted, world, wishes, facts, length
+):
+    lengths = [{"section": number, "length": 100} for number in (1, 2, 3)]
+    world.storyline = lambda call: {"draft": "Take it.", "storyline": "Go.", "lengths": lengths}
+    drafted.make(depth="standard", **wishes)
+    first, *later = [call for call in world.calls if is_storyline(call) or is_whole(call)]
+    assert all(f"the {facts} facts" in call.last for call in [first, *later])
+    assert [f"close to {length}" in call.last for call in later] == [True, True]
+
+
+@pytest.mark.slow
 def test_a_report_too_long_for_one_reply_is_written_section_by_section(drafted, world):
     drafted.make(depth="standard", words=9000)
     assert not any(is_whole(call) or "draft" in call.fields for call in world.calls)
@@ -98,12 +147,12 @@ def test_a_draft_that_is_cut_off_is_reviewed_as_far_as_it_goes(drafted, world):
     answer = drafted.fault
     drafted.fault = lambda call: cut if is_storyline(call) else answer(call)
     assert drafted.make(depth="standard").warnings == []
-    assert ["Take the DRAFTED" in call.last for call in world.of("prose")] == [True]
+    assert ["Take the DRAFTED" in call.last for call in world.of("prose")] == [True, False]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("options", "limits"), [({}, [12_000] * 2), ({"max_tokens": 3500}, [3500] * 2)]
+    ("options", "limits"), [({}, [12_000] * 3), ({"max_tokens": 3500}, [3500] * 3)]
 )
 def test_only_a_limit_that_the_user_did_not_set_grows_for_a_draft(drafted, world, options, limits):
     drafted.make(depth="standard", options=TAVILY | options)
@@ -176,8 +225,9 @@ def test_a_query_beside_the_draft_has_its_result_shown_for_the_report(
     queries = iter(f'SELECT SUM("{column}") AS total FROM t1' for column in columns)
     world.sql = lambda call: [next(queries)] if is_storyline(call) else []
     drafted.make(options=options, depth="standard")
-    [whole] = filter(is_whole, world.calls)
+    whole, last = filter(is_whole, world.calls)
     assert "479800" in whole.last and "DRAFTED" in whole.last and len(messages_of(whole)) == 1
+    assert "479800" in last.last
     assert sum("draft" in call.fields for call in world.calls) == 1
 
 
@@ -234,7 +284,7 @@ def test_a_chinese_report_with_numbered_titles_is_split(drafted, world):
     drafted.fault = lambda call: whole if call.kind == "prose" else None
     report = drafted.make([{"title": "渡轮"}, {"title": "费用"}], depth="standard", language="zh")
     assert [drafted.text(1), drafted.text(2)] == [ferry, fee]
-    assert report.warnings == [] and len(world.of("prose")) == 1
+    assert report.warnings == [] and len(world.of("prose")) == 2
 
 
 def sections(*titles):
