@@ -55,12 +55,13 @@ def improve(
     Each review is of the draft before it. One that fails, or gives only a part, loses nothing.
     """
     report = author.caller.context.report
-    best = _redraft(author, first, found, words)
-    for _ in range(report.effort.reviews - 1):
+    reviews = report.effort.reviews
+    best = _redraft(author, first, found, words, is_last=reviews == 1)
+    for number in range(2, reviews + 1):
         if best is None or len(best.texts) < len(report.sections):
             break
         text = "\n\n".join(f"## {s.title}\n\n{best.texts[s.id]}" for s in report.sections)
-        latest = _redraft(author, Draft(text, best.shown), found, words)
+        latest = _redraft(author, Draft(text, best.shown), found, words, is_last=number == reviews)
         if latest is None or not all(latest.texts.get(s.id) for s in report.sections):
             break
         best = latest
@@ -68,7 +69,7 @@ def improve(
 
 
 def _redraft(
-    author: Author, draft: Draft, found: Sequence[SavedPassage], words: int
+    author: Author, draft: Draft, found: Sequence[SavedPassage], words: int, is_last: bool
 ) -> Redraft | None:
     report = author.caller.context.report
     most, reply_tokens = longest_draft(report), words * TOKENS_PER_WORD
@@ -83,6 +84,7 @@ def _redraft(
             "drafted": length_in_words(drafted, report.language),
             "length": length_in_words(most_words(words, report.language), report.language),
             "fact_count": fact_count(words),
+            "is_last": is_last,
         }
 
     def read(reply: Reply, asked: Prompt) -> Redraft | None:

@@ -59,6 +59,7 @@ def test_the_author_improves_on_a_draft_and_writes_all_the_sections_at_once(
     assert len(messages_of(third)) == 1 and FERRY in draft_in(third)
     assert "DRAFTED" not in third.last and "REVIEWED" not in third.last
     assert third.last.partition("<draft>")[0] == second.last.partition("<draft>")[0]
+    assert ["referee" in call.last for call in (first, second, third)] == [False, False, True]
     assert goes_on_from(editor, third)
     assert [drafted.text(1), drafted.text(2)] == [BERTHS, FERRY]
     assert drafted.text(3).startswith(f"{FEE}\n\nZennor levies 4,417 crowns [2].")
