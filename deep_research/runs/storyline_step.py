@@ -7,7 +7,7 @@ from deep_research.core.records import SavedPassage
 from deep_research.research.prompts import WHOLE_CONTEXT, size_of
 from deep_research.research.tables_at_hand import Outcome, TablesAtHand
 from deep_research.research.writing.author import Author, Material
-from deep_research.research.writing.lengths import DRAFT_TOKENS, longest_draft
+from deep_research.research.writing.lengths import DRAFT_TOKENS, LEAST_DRAFT_TOKENS, longest_draft
 from deep_research.research.writing.storyline import Storyline, StorylineTurn, settle_storyline
 from deep_research.runs.given_tables import tables_for_writing
 from deep_research.runs.run_kind import Checkpoint
@@ -76,7 +76,7 @@ def storyline_step(work: Work, material: Material, words: int) -> Checkpoint:
 def _wants_drafts(work: Work) -> bool:
     report = work.report
     asked_tokens = (report.words or 0) / units_per_word(report.language) * TOKENS_PER_WORD
-    fits_one_reply = asked_tokens <= longest_draft(report)
+    fits_one_reply = max(asked_tokens, LEAST_DRAFT_TOKENS) <= longest_draft(report)
     # Sections that are to be written at the same time can't come from one reply.
     return report.effort.drafts > 0 and fits_one_reply and work.settings.parallel_sections == 1
 

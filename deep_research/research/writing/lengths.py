@@ -11,6 +11,8 @@ LEAST_SHARE, MOST_SHARE = 0.75, 1.3
 """A section makes up for the others' lengths only within these shares of its own."""
 DRAFT_TOKENS = 12_000
 """A report that needs a longer reply than this has no draft, and is written section by section."""
+LEAST_DRAFT_TOKENS = 3000
+"""A reply with a lower limit than this may end in the notes that come before its draft."""
 WORDS_PER_FACT = 65
 """A report has room to explain one central fact in about this many words."""
 CHARACTER_ALLOWANCE = 1.1
@@ -21,6 +23,10 @@ def longest_draft(report: Report) -> int:
     """Return the limit on a reply that holds a draft. A `max_tokens` that the user set still holds."""
     chosen = combine({"max_tokens": DRAFT_TOKENS}, report.defaults, report.options)
     return min(chosen.max_tokens, DRAFT_TOKENS)
+
+
+def length_per_fact(language: str) -> str:
+    return length_in_words(WORDS_PER_FACT, language)
 
 
 def fact_count(words: int) -> int:

@@ -28,6 +28,9 @@ from deep_research.research.writing.lengths import (
 )
 from deep_research.research.writing.quoting import Numbering
 
+LEAST_KEPT = 0.25
+"""A section that shrinks below this share was declined, or put off with a word like "unchanged"."""
+
 
 class Draft(NamedTuple):
     text: str
@@ -62,10 +65,17 @@ def improve(
             break
         text = "\n\n".join(f"## {s.title}\n\n{best.texts[s.id]}" for s in report.sections)
         latest = _redraft(author, Draft(text, best.shown), found, words, is_last=number == reviews)
-        if latest is None or not all(latest.texts.get(s.id) for s in report.sections):
+        if latest is None or _lacks_a_section(latest, best):
             break
         best = latest
     return best
+
+
+def _lacks_a_section(new: Redraft, old: Redraft) -> bool:
+    return any(
+        len(new.texts.get(section_id, "")) < LEAST_KEPT * len(text)
+        for section_id, text in old.texts.items()
+    )
 
 
 def _redraft(

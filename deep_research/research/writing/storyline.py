@@ -20,7 +20,7 @@ from deep_research.research.replies import UnusableReplyError, json_in, lines_in
 from deep_research.research.tables import QueryFailure
 from deep_research.research.tables_at_hand import STATEMENTS, TablesAtHand
 from deep_research.research.writing.author import Author, Material
-from deep_research.research.writing.lengths import fact_count, longest_draft, usual_words
+from deep_research.research.writing.lengths import length_per_fact, longest_draft, usual_words
 from deep_research.research.writing.quoting import Numbering
 
 REPLY_TOKENS = 1200
@@ -66,7 +66,6 @@ def settle_storyline(
     context, tables = author.caller.context, turn.tables
     report = context.report
     lengths = list_of(object_of(section=INTEGER, length=INTEGER), len(report.sections))
-    length = report.words or _in_units(words, report)
 
     def task(room: int, _: Numbering) -> dict[str, Any]:
         has_room_to_read = turn.may_read and room == WHOLE_CONTEXT
@@ -84,11 +83,12 @@ def settle_storyline(
             "may_read": has_room_to_read,
             "may_draft": has_room_to_draft,
             "longest_draft": _in_units(longest_draft(report) // TOKENS_PER_WORD, report),
-            "fact_count": fact_count(round(length / units_per_word(report.language))),
+            # Only the model knows a length that the topic gives, so it must count the facts too.
+            "length_per_fact": length_per_fact(report.language),
             "described": described,
             "may_wait": turn.may_wait,
             "failures": turn.failures,
-            "length": length,
+            "length": report.words or _in_units(words, report),
         }
 
     def read(reply: Reply, asked: Prompt) -> Storyline:

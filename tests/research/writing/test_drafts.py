@@ -95,11 +95,12 @@ def test_a_section_that_the_reply_lacks_gets_a_turn_of_its_own(drafted, world, w
     [
         (Reply(WHOLE.replace(FERRY, FEE)), FEE),
         (Reply(WHOLE.replace(FERRY, "")), FERRY),
+        (Reply(WHOLE.replace(FERRY, "Same.")), FERRY),
         (Reply(WHOLE.replace(FERRY, FEE) + "It is", finish_reason="length"), FERRY),
         (Reply("I cannot help with that."), FERRY),
         (error(400, "This model's maximum context length is 4096 tokens."), FERRY),
     ],
-    ids=["whole", "empty section", "cut off", "refusal", "too long"],
+    ids=["whole", "empty section", "stub", "cut off", "refusal", "too long"],
 )
 def test_only_a_whole_third_draft_replaces_the_second(drafted, world, third, ferry):
     answer = drafted.fault
@@ -112,20 +113,21 @@ def test_only_a_whole_third_draft_replaces_the_second(drafted, world, third, fer
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("wishes", "facts", "length"),
+    ("wishes", "per_fact", "length"),
     [
-        ({"words": 1300}, 20, "1300 words"),
-        ({"words": 2080, "language": "zh"}, 20, "2290 characters"),
+        ({"words": 1300}, "60 words", "1300 words"),
+        ({"words": 2080, "language": "zh"}, "100 characters", "2290 characters"),
     ],
 )
 def test_every_draft_is_held_to_as_many_facts_as_its_length_has_room_for(
-    drafted, world, wishes, facts, length
+    drafted, world, wishes, per_fact, length
 ):
     lengths = [{"section": number, "length": 100} for number in (1, 2, 3)]
     world.storyline = lambda call: {"draft": "Take it.", "storyline": "Go.", "lengths": lengths}
     drafted.make(depth="standard", **wishes)
     first, *later = [call for call in world.calls if is_storyline(call) or is_whole(call)]
-    assert all(f"the {facts} facts" in call.last for call in [first, *later])
+    assert f"one for every {per_fact} of the report" in first.last
+    assert ["the 20 facts" in call.last for call in later] == [True, True]
     assert [f"close to {length}" in call.last for call in later] == [True, True]
 
 
@@ -162,8 +164,15 @@ def test_only_a_limit_that_the_user_did_not_set_grows_for_a_draft(drafted, world
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("wishes", [{}, {"depth": "standard", "token_budget": 60_000}])
-def test_a_quick_report_or_a_tight_budget_has_no_draft(drafted, world, wishes):
+@pytest.mark.parametrize(
+    "wishes",
+    [
+        {},
+        {"depth": "standard", "token_budget": 60_000},
+        {"depth": "standard", "options": TAVILY | {"max_tokens": 1500}},
+    ],
+)
+def test_a_quick_report_or_a_tight_limit_has_no_draft(drafted, world, wishes):
     drafted.make(**wishes)
     [storyline] = filter(is_storyline, world.calls)
     assert "draft" not in storyline.fields and written_alone(world) == ["Ferry", "Fee", "Summary"]
